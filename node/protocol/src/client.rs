@@ -1,0 +1,114 @@
+//! A blocking connection to the node. No runtime starts, so a verb costs little more than
+//! its process.
+
+use std::{
+    env,
+    io::{self, BufRead, BufReader, Write},
+    marker::PhantomData,
+    os::unix::net::UnixStream,
+};
+
+use serde::de::DeserializeOwned;
+
+use crate::{Call, Code, Envelope, Error, Home, Line, Request, Result, VERSION, limits, socket};
+
+pub struct Client {
+    stream: BufReader<UnixStream>,
+    tab: Option<String>,
+    acting_as: Option<String>,
+}
+
+impl Client {
+    /// The variable that names the tab in which a process runs.
+    pub const TAB_VARIABLE: &str = "TABMESH_TAB";
+
+    /// Fails with [`Code::NodeDown`] if no node runs in `home`.
+    pub fn connect(home: &Home) -> Result<Self> {
+        let path = home.node_socket();
+        let stream = socket::connect(&path).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused => {
+                Error::new(Code::NodeDown, "the node is not running", "`tabmesh up` starts it")
+            }
+            _ => Error::cannot(
+                format_args!("reach the node at {}", path.display()),
+                error,
+                "only the node's own user can; from an agent's sandbox, use the MCP tools",
+            ),
+        })?;
+        let tab = env::var(Self::TAB_VARIABLE).ok();
+        Ok(Self { stream: BufReader::new(stream), tab, acting_as: None })
+    }
+
+    /// Makes later requests as an agent of this node.
+    pub fn acting_as(self, agent: Option<String>) -> Self {
+        Self { acting_as: agent, ..self }
+    }
+
+    pub fn call<C: Call>(&mut self, call: C) -> Result<C::Reply> {
+        self.write(call.into())?;
+        self.read()?.ok_or_else(|| garbled("a stream in place of a reply"))
+    }
+
+    /// For the requests that are answered by a stream.
+    pub fn stream<C: Call>(&mut self, call: C) -> Result<Items<'_, C::Reply>> {
+        self.write(call.into())?;
+        Ok(Items { client: Some(self), item: PhantomData })
+    }
+
+    /// The connection itself, as a successful `attach` leaves it.
+    pub fn into_stream(self) -> BufReader<UnixStream> {
+        self.stream
+    }
+
+    fn write(&mut self, request: Request) -> Result<()> {
+        let (tab, acting_as) = (self.tab.clone(), self.acting_as.clone());
+        let mut line = serde_json::to_vec(&Envelope { v: VERSION, tab, acting_as, request })
+            .map_err(|e| Error::cannot("encode the request", e, "paths must be valid UTF-8"))?;
+        if line.len() > limits::LINE {
+            return Err(Error::request_too_large());
+        }
+        line.push(b'\n');
+        self.stream.get_mut().write_all(&line).map_err(|_| gone())
+    }
+
+    fn read<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
+        let mut line = Vec::new();
+        if self.stream.read_until(b'\n', &mut line).is_err() || !line.ends_with(b"\n") {
+            return Err(gone());
+        }
+        match serde_json::from_slice(&line).map_err(garbled)? {
+            Line::Ok(value) | Line::Item(value) => Ok(Some(value)),
+            Line::Error(error) => Err(error),
+            Line::End {} => Ok(None),
+        }
+    }
+}
+
+/// The items of a stream. It ends after its first error.
+pub struct Items<'a, T> {
+    client: Option<&'a mut Client>,
+    item: PhantomData<T>,
+}
+
+impl<T: DeserializeOwned> Iterator for Items<'_, T> {
+    type Item = Result<T>;
+
+    fn next(&mut self) -> Option<Result<T>> {
+        let item = self.client.as_mut()?.read().transpose();
+        if !matches!(item, Some(Ok(_))) {
+            self.client = None;
+        }
+        item
+    }
+}
+
+fn gone() -> Error {
+    let hint =
+        "the request may or may not have taken effect; `--key` makes a message safe to repeat";
+    Error::new(Code::NodeDown, "the node went away before it answered", hint)
+}
+
+fn garbled(cause: impl std::fmt::Display) -> Error {
+    let message = format!("cannot read the node's answer: {cause}");
+    Error::new(Code::Version, message, "after an upgrade, run `tabmesh restart`")
+}

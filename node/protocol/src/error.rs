@@ -1,0 +1,75 @@
+//! The one error type that crosses the socket.
+
+use std::fmt::Display;
+
+use serde::{Deserialize, Serialize};
+
+use crate::limits;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a request failed, and what to do about it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub code: Code,
+    pub message: String,
+    pub hint: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    /// The command line or request is malformed.
+    Usage,
+    /// A value is well formed but cannot be used.
+    Invalid,
+    NotFound,
+    Ambiguous,
+    TooLarge,
+    /// The caller may not do this.
+    Denied,
+    /// Someone else holds it, or it has already been done differently.
+    Conflict,
+    TimedOut,
+    /// Another node cannot be reached.
+    Unreachable,
+    /// This machine's node is not running, or went away before it answered.
+    NodeDown,
+    /// The other side speaks, or the store was written by, a later version.
+    Version,
+    /// The store could not be read or written. The request had no effect.
+    Storage,
+    /// Anything else, including a code from a later version.
+    #[serde(other)]
+    Failed,
+}
+
+impl Error {
+    pub fn new(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { code, message: message.into(), hint: hint.into() }
+    }
+
+    /// A failure of the system underneath: "cannot `action`: `cause`".
+    pub fn cannot(action: impl Display, cause: impl Display, hint: impl Into<String>) -> Self {
+        Self::new(Code::Failed, format!("cannot {action}: {cause}"), hint)
+    }
+
+    pub fn request_too_large() -> Self {
+        let message = format!("a request holds at most {} bytes", limits::LINE);
+        Self::new(
+            Code::TooLarge,
+            message,
+            "a message holds at most 1 MiB; send a file's path instead",
+        )
+    }
+
+    pub fn exit_status(&self) -> u8 {
+        match self.code {
+            Code::Usage => 2,
+            Code::Conflict => 3,
+            Code::TimedOut => 4,
+            _ => 1,
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! What a client of a tabmesh node needs: requests, replies, events, errors, and a
+//! blocking [`Client`] for the node's JSON Lines socket.
+//!
+//! This crate holds no state and no routing, and knows nothing of storage or the network.
+//! `docs/protocol.md` describes the same protocol for programs in other languages.
+
+mod client;
+mod error;
+mod event;
+mod home;
+mod id;
+pub mod limits;
+mod name;
+pub mod reply;
+pub mod request;
+pub mod socket;
+mod viewer;
+
+pub use client::{Client, Items};
+pub use error::{Code, Error, Result};
+pub use event::{Event, Happening};
+pub use home::Home;
+pub use id::{MessageId, TabId};
+pub use name::Name;
+pub use reply::{Line, Reply};
+pub use request::{Call, Envelope, Request};
+pub use viewer::{FromViewer, Size, ToViewer};
+
+/// The version of the client protocol. A node refuses a request that names a later one.
+pub const VERSION: u32 = 1;

@@ -1,0 +1,55 @@
+//! What follows a successful `attach` on the same connection, in both directions.
+
+use serde::{Deserialize, Serialize};
+
+/// A terminal's size in cells.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Size {
+    pub cols: u16,
+    pub rows: u16,
+}
+
+impl Default for Size {
+    fn default() -> Self {
+        Self { cols: 120, rows: 40 }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FromViewer {
+    /// Bytes from the viewer's terminal.
+    Input(#[serde(with = "base64")] Vec<u8>),
+    Resize(Size),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToViewer {
+    /// Bytes for the viewer's terminal. The first restore the screen and its modes.
+    Output(#[serde(with = "base64")] Vec<u8>),
+    /// The tab's program has exited, with this status as a shell would report it.
+    Exited(i32),
+}
+
+/// Base 64 in JSON, plain bytes in binary formats.
+mod base64 {
+    use data_encoding::BASE64;
+    use serde::{Deserialize, Deserializer, Serializer, de};
+
+    pub fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+        if serializer.is_human_readable() {
+            serializer.serialize_str(&BASE64.encode(bytes))
+        } else {
+            serializer.serialize_bytes(bytes)
+        }
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+        if deserializer.is_human_readable() {
+            BASE64.decode(String::deserialize(deserializer)?.as_bytes()).map_err(de::Error::custom)
+        } else {
+            serde_bytes::deserialize(deserializer)
+        }
+    }
+}

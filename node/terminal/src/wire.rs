@@ -1,0 +1,148 @@
+//! The keeper protocol. Old keepers meet new nodes, so it is small and only ever grows:
+//! variants are added at the end, and a frame that cannot be read is skipped.
+//!
+//! A frame is its length as four big-endian bytes, then a value in postcard. Every
+//! connection starts with a [`Hello`] and its [`Welcome`].
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use serde::{Deserialize, Serialize};
+use tabmesh_protocol::{Error, MessageId, Size, TabId, reply::Kind};
+
+pub const VERSION: u32 = 1;
+
+/// The longest frame, in either direction.
+pub const MAX_FRAME: usize = 16 << 20;
+
+/// The most letters in one offer.
+pub const MAX_LETTERS: usize = 32;
+
+/// The most of a body that is ever typed, in bytes. The node sends no more.
+pub const MAX_OPENING: usize = 4_000;
+
+/// The one frame on a new keeper's standard input. It answers on its standard output with
+/// one frame, a [`Started`], once its socket is listening.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Launch {
+    pub version: u32,
+    pub home: PathBuf,
+    pub tab: TabId,
+    /// The agent's name, for hints.
+    pub agent: String,
+    pub command: Vec<String>,
+    pub cwd: PathBuf,
+    /// The whole environment, but for what the keeper sets itself.
+    pub env: BTreeMap<String, String>,
+    pub size: Size,
+}
+
+/// The pid of the tab's program, or why it could not start.
+pub type Started = Result<u32, Error>;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Hello {
+    pub version: u32,
+    pub purpose: Purpose,
+}
+
+/// The keeper's version, or its refusal.
+pub type Welcome = Result<u32, Error>;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Purpose {
+    /// [`Order`]s go in and [`Report`]s come out, the first at once. A new such connection
+    /// replaces the last; when it closes, the offer is withdrawn.
+    Node,
+    /// [`tabmesh_protocol::FromViewer`] goes in and [`tabmesh_protocol::ToViewer`] comes out.
+    Viewer(Size),
+    /// One `String` comes out: the tab's text.
+    Screen { history: bool },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Order {
+    /// Replaces the letters that wait, in the order to type them. Those in the ledger are
+    /// passed over. Nothing is typed unless one of the rest wakes.
+    Offer { number: u64, letters: Vec<Letter> },
+    /// The node has these on disk and will not offer them again: drop them from the ledger.
+    Forget(Vec<MessageId>),
+    /// The operator says that there is no draft.
+    Deliver,
+    /// End the tab's processes.
+    Stop,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Letter {
+    pub id: MessageId,
+    pub kind: Kind,
+    pub from: String,
+    pub re: Option<MessageId>,
+    /// Milliseconds since the Unix epoch.
+    pub sent_at: u64,
+    /// The body, or its first [`MAX_OPENING`] bytes, not yet made safe.
+    pub opening: String,
+    /// Bytes in the whole body.
+    pub length: usize,
+    pub wakes: bool,
+    /// An earlier tab may have been given this one.
+    pub again: bool,
+}
+
+/// All that the node needs to know, sent whole whenever any of it changes, so that a node
+/// that has just started is as well informed as one that never stopped.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub pid: u32,
+    pub activity: Activity,
+    /// Why a letter would not be typed now, and what would release it.
+    pub hold: Option<String>,
+    /// What became of each letter that the node has not yet told the keeper to forget.
+    pub ledger: Vec<Given>,
+    /// The number of the last offer on this connection, once no letter outside that offer
+    /// is still on its way into the terminal.
+    pub offer: u64,
+    /// Rises with each turn: each batch typed, and each prompt that a person submits.
+    pub turn: u64,
+    /// The last turn that a person started.
+    pub human_turn: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Activity {
+    Undeclared,
+    Idle,
+    Working,
+    Blocked,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Given {
+    pub id: MessageId,
+    pub outcome: Outcome,
+    /// The turn that it started, or in which a hook handed it over.
+    pub turn: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Outcome {
+    /// Pasted and perhaps read, but the program went away before Enter. Only in an [`Exit`].
+    Abandoned,
+    /// Typed into a harness, which has yet to confirm it.
+    Unconfirmed,
+    /// Typed into a program that gives no receipts.
+    Typed,
+    /// Confirmed by the harness's prompt hook, or handed over by a hook.
+    Received,
+}
+
+/// What a keeper leaves in a file when its program ends, since the node may be down.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Exit {
+    pub version: u32,
+    /// As a shell would report it.
+    pub status: i32,
+    pub ledger: Vec<Given>,
+    /// The last screen, as text.
+    pub screen: String,
+}
