@@ -1,0 +1,176 @@
+//! One live connection to a member: its frames, its streams, and the events that frame its life.
+
+use std::net::SocketAddr;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+use std::{fmt, io};
+
+use bytes::Bytes;
+use iroh::TransportAddr;
+use iroh::endpoint::{Connection, RecvStream, SendStream};
+use tokio::io::{AsyncWriteExt, BufReader, BufWriter};
+use tokio::sync::mpsc;
+use tracing::{debug, warn};
+
+use crate::net::Shared;
+use crate::peer::Peer;
+use crate::policy::LinkId;
+use crate::relay::pass::{self, Pass};
+use crate::wire::{Close, MAX_FRAME, read_frame, write_frame};
+use crate::{Event, Stream, event, lock};
+
+/// The most bytes that may wait to be sent to one peer. Past it, the link is reset.
+pub const MAX_QUEUED: usize = 64 << 20;
+/// What a queued frame costs besides its bytes, so that empty frames are bounded too.
+const FRAME_OVERHEAD: usize = 64;
+
+/// The state of a live link.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LinkInfo {
+    pub path: Path,
+    pub rtt: Duration,
+    /// The wire version that the two ends agreed.
+    pub wire: u16,
+}
+
+/// The way that a link's packets go.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Path {
+    Direct(SocketAddr),
+    Relay(String),
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Direct(address) => write!(f, "direct {address}"),
+            Self::Relay(url) => write!(f, "relay {url}"),
+        }
+    }
+}
+
+pub(crate) struct Link {
+    pub id: LinkId,
+    pub connection: Connection,
+    /// The passes of the peer's live tickets.
+    pub passes: Mutex<Vec<Pass>>,
+    wire: u16,
+    outbox: mpsc::UnboundedSender<Bytes>,
+    queued: AtomicUsize,
+}
+
+impl Link {
+    /// Starts carrying frames on `frames`, the stream that held the greeting.
+    pub fn start(
+        peer: &Arc<Peer>,
+        shared: &Arc<Shared>,
+        id: LinkId,
+        wire: u16,
+        connection: Connection,
+        frames: Stream,
+    ) -> Arc<Self> {
+        let (outbox, queue) = mpsc::unbounded_channel();
+        let (passes, queued) = Default::default();
+        let link = Arc::new(Self { id, connection, passes, wire, outbox, queued });
+        tokio::spawn(link.clone().run(peer.clone(), shared.clone(), frames, queue));
+        link
+    }
+
+    pub fn send(&self, frame: Bytes) {
+        let cost = frame.len() + FRAME_OVERHEAD;
+        let queued = self.queued.fetch_add(cost, Ordering::Relaxed) + cost;
+        if frame.len() <= MAX_FRAME && queued <= MAX_QUEUED {
+            self.outbox.send(frame).ok();
+        } else if self.connection.close_reason().is_none() {
+            warn!(frame = frame.len(), queued, "resetting a link: too much to send");
+            Close::Reset.send(&self.connection);
+        }
+    }
+
+    pub fn info(&self) -> Option<LinkInfo> {
+        let paths = self.connection.paths();
+        // iroh selects a path for a peer, which may be one of the link that this one replaced.
+        let best = paths.iter().max_by_key(|path| (path.is_selected(), path.is_ip()))?;
+        let path = match best.remote_addr() {
+            TransportAddr::Ip(address) => Path::Direct(*address),
+            TransportAddr::Relay(url) => Path::Relay(url.to_string()),
+            _ => return None,
+        };
+        Some(LinkInfo { path, rtt: best.rtt(), wire: self.wire })
+    }
+
+    async fn run(
+        self: Arc<Self>,
+        peer: Arc<Peer>,
+        shared: Arc<Shared>,
+        Stream { send, recv }: Stream,
+        queue: mpsc::UnboundedReceiver<Bytes>,
+    ) {
+        // Held from before `Up` until after `Down`, which is what makes them alternate.
+        let mut turn = None;
+        let report = async {
+            let held = peer.turn.lock().await;
+            let slot = shared.events.reserve().await.map_err(io::Error::other)?;
+            *lock(&peer.link) = Some(self.clone());
+            slot.send(Event::Up(peer.key));
+            turn = Some(held);
+            tokio::try_join!(read(recv, &peer, &shared), self.accept(&peer, &shared)).map(drop)
+        };
+        let serial = shared.chooses(&peer.key).then_some(self.id.serial);
+        let outcome = tokio::select! {
+            outcome = self.write(send, serial, queue) => outcome,
+            outcome = report => outcome,
+            outcome = pass::share(&self.connection, shared.passes.subscribe()) => outcome,
+            outcome = pass::collect(&self.connection, &self.passes) => outcome,
+            error = self.connection.closed() => Err(error.into()),
+        };
+        debug!(peer = %peer.id.fmt_short(), ?outcome, "link ended");
+        if self.connection.close_reason().is_none() {
+            Close::Reset.send(&self.connection);
+        }
+        if turn.is_some() {
+            *lock(&peer.link) = None;
+            shared.events.send(Event::Down(peer.key)).await.ok();
+        }
+    }
+
+    /// Tells the peer the link's `serial`, if we chose it, and then sends the queue.
+    async fn write(
+        &self,
+        send: SendStream,
+        serial: Option<u64>,
+        mut queue: mpsc::UnboundedReceiver<Bytes>,
+    ) -> io::Result<()> {
+        let mut send = BufWriter::new(send);
+        if let Some(serial) = serial {
+            send.write_u64(serial).await?;
+        }
+        loop {
+            // Frames that are already waiting share packets; none waits for company.
+            if queue.is_empty() {
+                send.flush().await?;
+            }
+            let Some(frame) = queue.recv().await else { return Ok(()) };
+            write_frame(&mut send, &frame).await?;
+            self.queued.fetch_sub(frame.len() + FRAME_OVERHEAD, Ordering::Relaxed);
+        }
+    }
+
+    async fn accept(&self, peer: &Peer, shared: &Shared) -> io::Result<()> {
+        loop {
+            let stream = Event::Stream(peer.key, self.connection.accept_bi().await?.into());
+            shared.events.send(stream).await.map_err(|_| io::ErrorKind::BrokenPipe)?;
+        }
+    }
+}
+
+async fn read(recv: RecvStream, peer: &Peer, shared: &Shared) -> io::Result<()> {
+    let mut recv = BufReader::new(recv);
+    loop {
+        let frame = read_frame(&mut recv, MAX_FRAME).await?;
+        if !event::send_frame(&shared.events, peer.key, frame.into()).await {
+            return Err(io::ErrorKind::BrokenPipe.into());
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Which relays this node uses: those that members serve, and an outside one if the user asked.
+
+pub(crate) mod pass;
+pub(crate) mod server;
+
+use std::sync::Arc;
+
+use iroh::{Endpoint, EndpointAddr, RelayConfig, RelayMode, RelayUrl};
+
+use crate::config::Scope;
+use crate::contact::{MAX_ENTRY, MAX_RELAYS};
+use crate::net::Shared;
+use crate::{Contact, Error};
+
+/// Ends the URL of a member's relay in a contact. A joiner has no roster to tell it from a third
+/// party's.
+const MEMBER_MARK: &str = "#member";
+
+/// The relays that this node's own settings give it.
+#[derive(Debug)]
+pub(crate) struct Relays {
+    pub outside: Vec<RelayUrl>,
+    /// Where this node reaches the relay that it serves. Its public URL may not work from inside.
+    pub local: Option<RelayUrl>,
+}
+
+impl Relays {
+    /// The outside relay at which this node listens.
+    pub fn outside_home<'a>(&'a self, own: &'a EndpointAddr) -> Option<&'a RelayUrl> {
+        own.relay_urls().find(|url| self.outside.contains(url)).or(self.outside.first())
+    }
+}
+
+/// Reads the user's choice of an outside relay.
+pub(crate) fn outside(choice: Option<&str>) -> Result<Vec<RelayUrl>, Error> {
+    match choice.map(str::trim) {
+        None => Ok(Vec::new()),
+        Some(n0) if n0.eq_ignore_ascii_case("n0") => Ok(RelayMode::Default.relay_map().urls()),
+        Some(url) => Ok(vec![parse(url).ok_or_else(|| Error::BadRelay(url.to_owned()))?]),
+    }
+}
+
+pub(crate) fn mark(url: &RelayUrl) -> String {
+    format!("{url}{MEMBER_MARK}")
+}
+
+fn parse(text: &str) -> Option<RelayUrl> {
+    let url: RelayUrl = text.parse().ok()?;
+    (matches!(url.scheme(), "http" | "https") && url.as_str().len() <= MAX_ENTRY).then_some(url)
+}
+
+fn in_scope(scope: Scope, text: &str) -> Option<RelayUrl> {
+    parse(text).filter(|url| url.host_str().is_some_and(|host| scope.reaches_host(host)))
+}
+
+/// The relays that these members serve. Sorted, so that every node keeps the same few.
+pub(crate) fn served<'a>(
+    scope: Scope,
+    members: impl Iterator<Item = &'a Contact>,
+) -> Vec<RelayUrl> {
+    let urls = members.filter_map(|contact| in_scope(scope, contact.serves.first()?));
+    let mut urls: Vec<_> = urls.collect();
+    urls.sort();
+    urls.dedup();
+    urls.truncate(MAX_RELAYS - 1);
+    urls
+}
+
+/// The relays through which to dial a member. It dials us through the same members' relays, so
+/// the two meet there whatever its contact says.
+pub(crate) fn to_member(shared: &Shared, contact: &Contact) -> Vec<RelayUrl> {
+    let named = contact.relays.iter().filter_map(|url| parse(url));
+    let mut relays: Vec<_> = named.filter(|url| shared.relays.outside.contains(url)).collect();
+    relays.extend(shared.member_relays.borrow().iter().cloned());
+    relays.extend(shared.relays.local.clone());
+    relays
+}
+
+/// The relays through which to dial an inviter, and the outside ones that we may not use.
+pub(crate) fn to_inviter(shared: &Shared, contact: &Contact) -> (Vec<RelayUrl>, Vec<String>) {
+    let marked = contact.relays.iter().filter_map(|url| url.strip_suffix(MEMBER_MARK));
+    let members = marked.chain(contact.serves.iter().map(String::as_str));
+    let unmarked = contact.relays.iter().filter(|url| !url.ends_with(MEMBER_MARK));
+    let (mut usable, unasked): (Vec<_>, Vec<_>) =
+        unmarked.filter_map(|url| parse(url)).partition(|url| shared.relays.outside.contains(url));
+    usable.extend(members.filter_map(|url| in_scope(shared.scope, url)));
+    (usable, unasked.iter().map(ToString::to_string).collect())
+}
+
+/// Gives the endpoint the relays of the moment. It stays connected to the nearest of them.
+pub(crate) async fn install(shared: &Shared, endpoint: &Endpoint, installed: &mut Vec<RelayUrl>) {
+    let Relays { outside, local } = &shared.relays;
+    let mut wanted = shared.member_relays.borrow().clone();
+    wanted.extend(outside.iter().chain(local).cloned());
+    for url in installed.iter().filter(|url| !wanted.contains(url)) {
+        endpoint.remove_relay(url).await;
+    }
+    for url in wanted.iter().filter(|url| !installed.contains(url)) {
+        // A member's relay has no certificate, so it offers no address discovery over QUIC.
+        let config = match outside.contains(url) {
+            true => RelayConfig::from(url.clone()),
+            false => RelayConfig::new(url.clone(), None),
+        };
+        endpoint.insert_relay(url.clone(), Arc::new(config)).await;
+    }
+    *installed = wanted;
+}

@@ -1,0 +1,98 @@
+//! The bytes of a link: frames, the greeting, and the reasons for closing.
+
+use std::io;
+use std::ops::RangeInclusive;
+
+use iroh::endpoint::{Connection, ConnectionError};
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+
+/// The wire versions that this build speaks. They cover what the owner puts in frames too.
+pub const WIRE: RangeInclusive<u16> = 1..=1;
+/// The most bytes in one frame.
+pub const MAX_FRAME: usize = 8 << 20;
+
+/// It carries no version: peers that cannot agree on one must still be able to say so.
+pub(crate) const LINK_ALPN: &[u8] = b"tabmesh/link";
+pub(crate) const KNOCK_ALPN: &[u8] = b"tabmesh/knock/1";
+pub(crate) const MAX_HELLO: usize = 1024;
+
+/// Reads a big-endian `u32` and that many bytes.
+pub(crate) async fn read_frame(
+    from: &mut (impl AsyncRead + Unpin),
+    limit: usize,
+) -> io::Result<Vec<u8>> {
+    // Beyond this, memory is spent on bytes that have come and not on bytes that are promised.
+    const ON_TRUST: usize = 64 << 10;
+    let length = from.read_u32().await? as usize;
+    if length > limit {
+        let cause = format!("a frame of {length} bytes is over the limit of {limit}");
+        return Err(io::Error::new(io::ErrorKind::InvalidData, cause));
+    }
+    let mut frame = Vec::with_capacity(length.min(ON_TRUST));
+    if from.take(length as u64).read_to_end(&mut frame).await? < length {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    Ok(frame)
+}
+
+pub(crate) async fn write_frame(
+    to: &mut (impl AsyncWrite + Unpin),
+    frame: &[u8],
+) -> io::Result<()> {
+    to.write_u32(frame.len().try_into().map_err(io::Error::other)?).await?;
+    to.write_all(frame).await
+}
+
+/// Each side's first frame. Later versions may append fields, but never change these.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Hello {
+    pub wire: RangeInclusive<u16>,
+    /// Drawn at each start, to tell a restarted peer from a second dial by the same one.
+    pub run: u64,
+    /// The serial of the last link that the sender lost with this peer, who may not know yet.
+    pub lost: Option<u64>,
+}
+
+impl Hello {
+    pub fn encode(&self) -> io::Result<Vec<u8>> {
+        postcard::to_stdvec(self).map_err(io::Error::other)
+    }
+
+    pub fn decode(bytes: &[u8]) -> io::Result<Self> {
+        postcard::from_bytes(bytes).map_err(io::Error::other)
+    }
+}
+
+/// The highest version in both ranges.
+pub(crate) fn negotiate(ours: &RangeInclusive<u16>, theirs: &RangeInclusive<u16>) -> Option<u16> {
+    let highest = *ours.end().min(theirs.end());
+    (ours.contains(&highest) && theirs.contains(&highest)).then_some(highest)
+}
+
+/// Why a connection was closed, as its QUIC error code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Close {
+    /// Nothing is wrong: an exchange is over, a connection is spare, or the node is stopping.
+    Done = 0,
+    /// Frames may have been lost. Dial again.
+    Reset = 1,
+    NotMember = 2,
+    /// Another process with the same key took over the link.
+    Displaced = 3,
+    Busy = 4,
+}
+
+impl Close {
+    pub fn send(self, connection: &Connection) {
+        connection.close((self as u32).into(), format!("{self:?}").as_bytes());
+    }
+
+    /// Whether the peer closed `connection` for this reason.
+    pub fn ended(self, connection: &Connection) -> bool {
+        matches!(
+            connection.close_reason(),
+            Some(ConnectionError::ApplicationClosed(close)) if close.error_code == (self as u32).into()
+        )
+    }
+}
