@@ -35,7 +35,8 @@ pub(crate) async fn knock(
         return Err(Error::Knock(format!("the request is over the limit of {MAX_KNOCK} bytes")));
     }
     let contact = ticket.contact.clone().bounded();
-    let (relays, outside_relays) = relay::to_inviter(shared, &contact);
+    let (relays, outside_relays) =
+        relay::to_inviter(shared.scope, &shared.relays.outside, &contact);
 
     // An endpoint never forgets a relay's token or a peer's addresses. With one for each knock,
     // a bad ticket leaves nothing behind to spoil the next.

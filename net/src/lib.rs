@@ -41,3 +41,10 @@ pub type Key = [u8; 32];
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }
+
+/// The same cases on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(8226);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

@@ -130,3 +130,130 @@ impl LinkId {
             || chosen.map_or(hello.lost == Some(self.serial), |serial| serial > self.serial)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A link's liveness under clocks that the test moves.
+    struct Watch {
+        liveness: Liveness,
+        now: Instant,
+        wall: SystemTime,
+        packets: u64,
+    }
+
+    impl Watch {
+        fn new() -> Self {
+            let (now, wall) = (Instant::now(), SystemTime::UNIX_EPOCH + 1000 * BEAT);
+            Self { liveness: Liveness::new(now, wall), now, wall, packets: 0 }
+        }
+
+        fn beat(&mut self, packets: u64) -> bool {
+            self.now += BEAT;
+            self.wall += BEAT;
+            self.packets += packets;
+            self.liveness.check(self.now, self.wall, self.packets)
+        }
+
+        fn silent_beats_to_death(&mut self) -> Option<u32> {
+            (1..100).find(|_| !self.beat(0))
+        }
+    }
+
+    #[test]
+    fn a_silent_link_is_dead_within_six_beats_of_its_last_packet() {
+        let mut watch = Watch::new();
+        assert!(watch.beat(1));
+        // The packet came during the beat before these.
+        assert_eq!(watch.silent_beats_to_death(), Some(5));
+    }
+
+    #[test]
+    fn one_packet_in_five_beats_keeps_a_link_alive() {
+        let mut watch = Watch::new();
+        assert!((0..100).all(|beat| watch.beat(u64::from(beat % 5 == 0))));
+    }
+
+    #[test]
+    fn a_move_shortens_patience_for_a_while_only() {
+        for (healthy_beats, patience) in [(1, 2), (10, 5)] {
+            let mut watch = Watch::new();
+            watch.liveness.moved(watch.now);
+            assert!((0..healthy_beats).all(|_| watch.beat(1)));
+            assert_eq!(watch.silent_beats_to_death(), Some(patience));
+        }
+    }
+
+    #[test]
+    fn a_link_is_dead_after_a_suspend_or_a_stop_though_packets_were_waiting() {
+        let mut suspended = Watch::new();
+        suspended.wall += 60 * BEAT;
+        assert!(!suspended.beat(9));
+        let mut stopped = Watch::new();
+        stopped.now += 60 * BEAT;
+        assert!(!stopped.beat(9));
+    }
+
+    #[test]
+    fn a_clock_set_back_ends_no_link() {
+        let mut watch = Watch::new();
+        watch.wall -= 600 * BEAT;
+        assert!(watch.beat(1));
+    }
+
+    #[test]
+    fn unanswered_dials_never_back_off() {
+        let mut redial = Redial::new(Instant::now());
+        for _ in 0..1000 {
+            let now = redial.due();
+            redial.started(now);
+            assert_eq!(redial.due() - now, BEAT);
+        }
+    }
+
+    #[test]
+    fn refusals_are_retried_fast_then_slowly_until_there_is_news() {
+        let now = Instant::now();
+        let mut redial = Redial::new(now);
+        redial.refused(now);
+        assert_eq!(redial.due() - now, FIRST_PAUSE);
+        (0..100).for_each(|_| redial.refused(now));
+        assert_eq!(redial.due() - now, LONGEST_PAUSE);
+        redial.nudged(now);
+        assert_eq!(redial.due(), now);
+    }
+
+    #[test]
+    fn a_flood_of_news_does_not_become_a_flood_of_dials() {
+        let now = Instant::now();
+        let mut redial = Redial::new(now);
+        redial.started(now);
+        redial.nudged(now);
+        assert_eq!(redial.due() - now, FIRST_PAUSE);
+    }
+
+    #[test]
+    fn links_that_die_young_are_redialled_once_a_beat_and_others_at_once() {
+        let now = Instant::now();
+        let mut redial = Redial::new(now);
+        (0..100).for_each(|_| redial.lost(now, Duration::ZERO));
+        assert_eq!(redial.due() - now, BEAT);
+        redial.lost(now, 60 * BEAT);
+        assert_eq!(redial.due(), now);
+    }
+
+    #[test]
+    fn a_link_yields_to_a_new_run_a_loss_or_a_later_choice_and_to_nothing_else() {
+        let link = LinkId { run: 1, serial: 10 };
+        let hello = |run, lost| Hello { wire: 1..=1, run, lost };
+        assert!(link.yields_to(&hello(2, None), None));
+        assert!(link.yields_to(&hello(2, None), Some(3)));
+        assert!(link.yields_to(&hello(1, Some(10)), None));
+        assert!(link.yields_to(&hello(1, None), Some(11)));
+
+        assert!(!link.yields_to(&hello(1, None), None));
+        assert!(!link.yields_to(&hello(1, Some(9)), None));
+        assert!(!link.yields_to(&hello(1, Some(10)), Some(9)));
+    }
+}

@@ -77,13 +77,17 @@ pub(crate) fn to_member(shared: &Shared, contact: &Contact) -> Vec<RelayUrl> {
 }
 
 /// The relays through which to dial an inviter, and the outside ones that we may not use.
-pub(crate) fn to_inviter(shared: &Shared, contact: &Contact) -> (Vec<RelayUrl>, Vec<String>) {
+pub(crate) fn to_inviter(
+    scope: Scope,
+    outside: &[RelayUrl],
+    contact: &Contact,
+) -> (Vec<RelayUrl>, Vec<String>) {
     let marked = contact.relays.iter().filter_map(|url| url.strip_suffix(MEMBER_MARK));
     let members = marked.chain(contact.serves.iter().map(String::as_str));
     let unmarked = contact.relays.iter().filter(|url| !url.ends_with(MEMBER_MARK));
     let (mut usable, unasked): (Vec<_>, Vec<_>) =
-        unmarked.filter_map(|url| parse(url)).partition(|url| shared.relays.outside.contains(url));
-    usable.extend(members.filter_map(|url| in_scope(shared.scope, url)));
+        unmarked.filter_map(|url| parse(url)).partition(|url| outside.contains(url));
+    usable.extend(members.filter_map(|url| in_scope(scope, url)));
     (usable, unasked.iter().map(ToString::to_string).collect())
 }
 
@@ -104,4 +108,31 @@ pub(crate) async fn install(shared: &Shared, endpoint: &Endpoint, installed: &mu
         endpoint.insert_relay(url.clone(), Arc::new(config)).await;
     }
     *installed = wanted;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_ticket_leads_to_an_outside_relay_only_if_the_user_named_it() {
+        let member = parse("http://member.example:8226/").unwrap();
+        let third_party = parse("https://relay.example/").unwrap();
+        let relays = vec![third_party.to_string(), mark(&member)];
+        let contact = Contact { relays, ..Contact::default() };
+
+        let unasked = to_inviter(Scope(None), &[], &contact);
+        assert_eq!(unasked, (vec![member.clone()], vec![third_party.to_string()]));
+        let named = outside(Some(" HTTPS://Relay.Example ")).unwrap();
+        assert_eq!(to_inviter(Scope(None), &named, &contact), (vec![third_party, member], vec![]));
+    }
+
+    #[test]
+    fn a_node_bound_to_loopback_takes_up_no_relay_beyond_it() {
+        let serving = |url: &str| Contact { serves: vec![url.into()], ..Contact::default() };
+        let members = ["http://192.0.2.1/", "http://vm.example/", "http://[::1]/"].map(serving);
+        let loopback = Scope(Some([127, 0, 0, 1].into()));
+        assert_eq!(served(loopback, members.iter()), [parse("http://[::1]/").unwrap()]);
+        assert_eq!(served(Scope(None), members.iter()).len(), 3);
+    }
 }

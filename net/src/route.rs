@@ -53,3 +53,18 @@ impl Route {
         EndpointAddr::from_parts(node, self.known.iter().cloned())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_node_bound_to_loopback_neither_dials_nor_resolves_beyond_it() {
+        let addresses = ["192.0.2.1:1", "vm.example:1", "127.0.0.1:1", "localhost:1"];
+        let loopback = Scope(Some([127, 0, 0, 1].into()));
+        let mut route = Route::new(loopback, &addresses.map(String::from), Vec::new());
+        route.add([([192, 0, 2, 2], 1).into()]);
+        assert_eq!(route.known, [TransportAddr::Ip(([127, 0, 0, 1], 1).into())].into());
+        assert_eq!(route.names, ["localhost:1"]);
+    }
+}

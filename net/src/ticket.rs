@@ -128,3 +128,93 @@ fn unseal(text: &str) -> Result<Vec<u8>, Error> {
     }
     Ok(body.to_vec())
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+
+    use super::*;
+
+    fn tickets() -> impl Strategy<Value = Ticket> {
+        let ip = any::<(std::net::IpAddr, u16)>().prop_map(|at| SocketAddr::from(at).to_string());
+        let addresses = vec(prop_oneof![ip, "[a-z.]{1,40}:8226"], 0..=8);
+        let url = "http://[a-z.]{1,40}/";
+        let contact = (addresses, vec(url, 0..=4), vec(url, 0..=1))
+            .prop_map(|(addresses, relays, serves)| Contact { addresses, relays, serves });
+        (any::<(Key, [u8; 16], bool, u64)>(), contact).prop_map(
+            |((node, secret, mine, expires), contact)| Ticket {
+                node,
+                contact,
+                secret,
+                mine,
+                expires,
+            },
+        )
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_ticket_is_one_word_that_reads_back(ticket in tickets()) {
+            let text = ticket.to_string();
+            prop_assert!(text.bytes().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit()));
+            prop_assert_eq!(text.parse(), Ok(ticket));
+        }
+
+        #[test]
+        fn a_ticket_survives_being_copied_about(ticket in tickets(), width in 1..90usize) {
+            let text = ticket.to_string().to_uppercase();
+            let lines: Vec<_> = text.as_bytes().chunks(width).map(String::from_utf8_lossy).collect();
+            let copied = format!("\u{feff} \u{201c}{}\u{201d}\r\n", lines.join(" \r\n> "));
+            prop_assert_eq!(copied.parse(), Ok(ticket));
+        }
+
+        #[test]
+        fn a_ticket_cut_short_is_called_truncated(ticket in tickets(), cut: Index) {
+            let text = ticket.to_string();
+            let start = "tabmesh1".len();
+            let cut = &text[..start + cut.index(text.len() - start)];
+            prop_assert_eq!(cut.parse::<Ticket>(), Err(Error::TruncatedTicket));
+        }
+
+        #[test]
+        fn a_ticket_with_one_wrong_character_is_refused(
+            ticket in tickets(), at: Index, wrong in "[a-z0-9]",
+        ) {
+            let mut text = ticket.to_string();
+            let at = at.index(text.len());
+            prop_assume!(text[at..=at] != wrong);
+            text.replace_range(at..=at, &wrong);
+            prop_assert!(text.parse::<Ticket>().is_err());
+        }
+
+        #[test]
+        fn made_up_text_is_refused(text in "(tabmesh1(aa)?)?([a-z2-7]{0,80}|.{0,80})") {
+            prop_assert!(text.parse::<Ticket>().is_err());
+        }
+
+        #[test]
+        fn a_forged_body_is_damaged_or_a_bounded_ticket(
+            ticket in tickets(), changes in vec(any::<(Index, u8)>(), 1..8),
+        ) {
+            let mut body = unseal(&ticket.to_string())?;
+            for (at, byte) in changes {
+                *at.get_mut(&mut body) = byte;
+            }
+            match seal(&body).parse::<Ticket>() {
+                Ok(Ticket { contact, .. }) => prop_assert_eq!(contact.clone().bounded(), contact),
+                Err(error) => prop_assert_eq!(error, Error::DamagedTicket),
+            }
+        }
+    }
+
+    #[test]
+    fn a_later_version_and_other_text_are_named_as_such() {
+        assert_eq!("tabmesh2anything".parse::<Ticket>(), Err(Error::NewerTicket(2)));
+        assert_eq!("tabmesh join".parse::<Ticket>(), Err(Error::NotATicket));
+        assert_eq!("".parse::<Ticket>(), Err(Error::NotATicket));
+    }
+}

@@ -96,3 +96,73 @@ impl Close {
         )
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::pin::pin;
+    use std::task::{Context, Poll, Waker};
+
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// Reads and writes in memory never wait.
+    fn now<T>(future: impl Future<Output = T>) -> T {
+        match pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(value) => value,
+            Poll::Pending => unreachable!(),
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn frames_read_back_wherever_the_bytes_are_split(
+            frames in vec(vec(any::<u8>(), 0..50), 1..8), split: prop::sample::Index,
+        ) {
+            let mut bytes = Vec::new();
+            for frame in &frames {
+                now(write_frame(&mut bytes, frame))?;
+            }
+            let (first, second) = bytes.split_at(split.index(bytes.len()));
+            let mut from = first.chain(second);
+            for frame in frames {
+                prop_assert_eq!(now(read_frame(&mut from, 50))?, frame);
+            }
+            prop_assert!(now(read_frame(&mut from, 50)).is_err());
+        }
+
+        #[test]
+        fn a_frame_is_whole_and_within_the_limit_or_an_error(
+            claimed in prop_oneof![0..80u32, any::<u32>()], body in vec(any::<u8>(), 0..80),
+        ) {
+            let bytes = [&claimed.to_be_bytes()[..], &body].concat();
+            let expected = match body.get(..claimed as usize) {
+                _ if claimed > 50 => Err(io::ErrorKind::InvalidData),
+                Some(frame) => Ok(frame.to_vec()),
+                None => Err(io::ErrorKind::UnexpectedEof),
+            };
+            prop_assert_eq!(now(read_frame(&mut &bytes[..], 50)).map_err(|e| e.kind()), expected);
+        }
+
+        #[test]
+        fn a_greeting_is_read_with_later_fields_and_refused_when_cut(
+            low: u16, high: u16, run: u64, lost: Option<u64>, later: Vec<u8>,
+        ) {
+            let hello = Hello { wire: low..=high, run, lost };
+            let bytes = hello.encode()?;
+            prop_assert!((0..bytes.len()).all(|cut| Hello::decode(&bytes[..cut]).is_err()));
+            prop_assert_eq!(Hello::decode(&[bytes, later].concat())?, hello);
+        }
+
+        #[test]
+        fn the_agreed_version_is_the_highest_that_both_speak(
+            [a, b, c, d] in prop::array::uniform4(0..6u16),
+        ) {
+            let highest = (a..=b).filter(|version| (c..=d).contains(version)).max();
+            prop_assert_eq!(negotiate(&(a..=b), &(c..=d)), highest);
+        }
+    }
+}
