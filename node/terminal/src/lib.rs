@@ -1,1 +1,21 @@
+//! The keeper of one tab: a small process that holds the PTY and its emulator, outlives the
+//! node, and is the only writer to the PTY. Also the calls that reach a keeper from inside its
+//! tab, and the viewer that shows one.
+//!
+//! A keeper knows letters and processes, and nothing of agents, the mesh or the store.
+//! `docs/gate.md` describes its behaviour.
+
+mod client;
+pub mod gate;
+mod keeper;
+mod keys;
+pub mod platform;
+mod screen;
+pub mod text;
+mod viewer;
 pub mod wire;
+
+pub use client::{declare, hook};
+pub use keeper::keep;
+pub use viewer::{DETACH_KEY, Ending, terminal_size, view};
+pub use wire::{Declared, Declarer, HookEvent};

@@ -4,10 +4,15 @@
 //! A frame is its length as four big-endian bytes, then a value in postcard. Every
 //! connection starts with a [`Hello`] and its [`Welcome`].
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    fs::{self, File},
+    io::{self, Read, Write},
+    path::PathBuf,
+};
 
-use serde::{Deserialize, Serialize};
-use tabmesh_protocol::{Error, MessageId, Size, TabId, reply::Kind};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use tabmesh_protocol::{Error, Home, MessageId, Size, TabId, reply::Kind};
 
 pub const VERSION: u32 = 1;
 
@@ -19,6 +24,42 @@ pub const MAX_LETTERS: usize = 32;
 
 /// The most of a body that is ever typed, in bytes. The node sends no more.
 pub const MAX_OPENING: usize = 4_000;
+
+/// One frame, with its length in front.
+pub fn encode<T: Serialize + ?Sized>(value: &T) -> Vec<u8> {
+    // Postcard fails only on a path that is not UTF-8. That leaves an empty frame, which
+    // the reader refuses.
+    let mut frame = postcard::to_extend(value, vec![0; 4]).unwrap_or_else(|_| vec![0; 4]);
+    let length = u32::try_from(frame.len() - 4).unwrap_or(u32::MAX);
+    frame[..4].copy_from_slice(&length.to_be_bytes());
+    frame
+}
+
+/// The value in a frame's body, which is what follows the length.
+pub fn decode<T: DeserializeOwned>(body: &[u8]) -> Result<T, postcard::Error> {
+    postcard::from_bytes(body)
+}
+
+/// Blocks for the next frame and returns its body.
+pub fn read_frame(reader: &mut impl Read) -> io::Result<Vec<u8>> {
+    let mut prefix = [0; 4];
+    reader.read_exact(&mut prefix)?;
+    let mut body = vec![0; body_length(prefix)?];
+    reader.read_exact(&mut body)?;
+    Ok(body)
+}
+
+/// Blocks for the next frame and returns its value.
+pub fn read<T: DeserializeOwned>(reader: &mut impl Read) -> io::Result<T> {
+    decode(&read_frame(reader)?).map_err(|e| io::Error::new(io::ErrorKind::InvalidData, e))
+}
+
+pub(crate) fn body_length(prefix: [u8; 4]) -> io::Result<usize> {
+    match u32::from_be_bytes(prefix) as usize {
+        length @ ..=MAX_FRAME => Ok(length),
+        _ => Err(io::Error::new(io::ErrorKind::InvalidData, "a frame is over 16 MiB")),
+    }
+}
 
 /// The one frame on a new keeper's standard input. It answers on its standard output with
 /// one frame, a [`Started`], once its socket is listening.
@@ -57,6 +98,44 @@ pub enum Purpose {
     Viewer(Size),
     /// One `String` comes out: the tab's text.
     Screen { history: bool },
+    /// One `Result<Declared, Error>` comes out.
+    Declare(Declarer),
+    /// One `Result<Option<String>, Error>` comes out. If it holds mail, an empty frame goes
+    /// in to say that the caller has it; without that, the mail still waits.
+    Hook(HookEvent),
+}
+
+/// Who says that a process consumes messages.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Declarer {
+    /// `tabmesh ready`, for `pid` or else the caller's nearest ancestor in the foreground.
+    Program { pid: Option<u32> },
+    /// An MCP server, for the harness that started it.
+    Harness,
+}
+
+/// The process that a declaration is bound to.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Declared {
+    pub pid: u32,
+    pub command: String,
+}
+
+/// What a harness's hook reports.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum HookEvent {
+    SessionStart,
+    /// A prompt was submitted. It confirms each letter whose id it holds.
+    Prompt {
+        text: String,
+    },
+    /// A tool call ended. The reply may carry mail.
+    ToolDone,
+    /// A dialog is about to open.
+    Permission,
+    /// The turn is ending. If the reply carries mail, the turn goes on.
+    Stop,
+    SessionEnd,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -145,4 +224,25 @@ pub struct Exit {
     pub ledger: Vec<Given>,
     /// The last screen, as text.
     pub screen: String,
+}
+
+impl Exit {
+    pub fn path(home: &Home, tab: TabId) -> PathBuf {
+        home.run().join(format!("{tab}.exit"))
+    }
+
+    /// `None` while the tab runs, and if its keeper was killed.
+    pub fn read(home: &Home, tab: TabId) -> Option<Self> {
+        read(&mut File::open(Self::path(home, tab)).ok()?).ok()
+    }
+
+    /// The file appears whole or not at all.
+    pub(crate) fn write(&self, home: &Home, tab: TabId) -> io::Result<()> {
+        let path = Self::path(home, tab);
+        let unfinished = path.with_extension("part");
+        let mut file = File::create(&unfinished)?;
+        file.write_all(&encode(self))?;
+        file.sync_data()?;
+        fs::rename(unfinished, path)
+    }
 }

@@ -1,0 +1,244 @@
+//! One batch on its way in: the text, a pause, Enter, and the receipt.
+
+use std::time::Duration;
+
+use tabmesh_protocol::MessageId;
+
+use super::{Effect, Facts, Gate, Hold, MAX_UNCONFIRMED, Presence, Reader, render};
+use crate::wire::{Given, Outcome};
+
+/// Some programs take an Enter that closely follows other input as part of a paste.
+const SETTLE: Duration = Duration::from_millis(200);
+const RECEIPT_WAIT: Duration = Duration::from_secs(1);
+const MAX_ENTERS: u8 = 4;
+
+#[derive(Debug, Clone)]
+pub(super) struct Flight {
+    ids: Vec<MessageId>,
+    turn: u64,
+    form: Form,
+    /// Bytes in the text.
+    length: usize,
+    phase: Phase,
+    enters: u8,
+    /// The letters are in the ledger.
+    recorded: bool,
+    /// A dialog opened before Enter, and may have swallowed the text.
+    met_dialog: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Form {
+    Paste,
+    /// One line, then Enter.
+    Line,
+    /// One line with its newline, since a terminal in line mode delivers nothing sooner.
+    WholeLine,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    TextUnread,
+    Settling { until: Duration },
+    EnterUnread,
+    AwaitingReceipt { until: Duration },
+}
+
+impl Flight {
+    pub fn is_unread(&self) -> bool {
+        matches!(self.phase, Phase::TextUnread | Phase::EnterUnread)
+    }
+
+    pub fn deadline(&self) -> Option<Duration> {
+        match self.phase {
+            Phase::Settling { until } | Phase::AwaitingReceipt { until } => Some(until),
+            Phase::TextUnread | Phase::EnterUnread => None,
+        }
+    }
+
+    /// The program has yet to read the first byte.
+    fn is_untouched(&self, facts: &Facts) -> bool {
+        let text_unread = self.phase == Phase::TextUnread || self.form == Form::WholeLine;
+        text_unread && facts.unread >= self.length
+    }
+}
+
+impl Gate {
+    /// The letters that are on their way and not yet in the ledger.
+    pub(super) fn in_flight(&self) -> impl Iterator<Item = &MessageId> {
+        self.flight.iter().filter(|flight| !flight.recorded).flat_map(|flight| &flight.ids)
+    }
+
+    pub(super) fn take_off(&mut self, facts: &Facts) -> Option<Effect> {
+        if self.flight.is_some()
+            || facts.unread > 0
+            || !self.is_due()
+            || self.closed(facts).is_some()
+        {
+            return None;
+        }
+        let form = match facts {
+            Facts { line_mode: true, .. } => Form::WholeLine,
+            Facts { bracketed_paste: true, .. } => Form::Paste,
+            _ => Form::Line,
+        };
+        let (text, ids) = self.next_batch(|letters| match form {
+            Form::Paste => render::batch(letters, facts.wall),
+            Form::Line | Form::WholeLine => (render::line(letters[0], facts.wall), 1),
+        });
+        let (text, phase) = match form {
+            Form::Paste => (format!("\x1b[200~{text}\x1b[201~"), Phase::TextUnread),
+            Form::Line => (text, Phase::TextUnread),
+            Form::WholeLine => (text + "\n", Phase::EnterUnread),
+        };
+        self.turn += 1;
+        self.flight = Some(Flight {
+            ids,
+            turn: self.turn,
+            form,
+            length: text.len(),
+            phase,
+            enters: 0,
+            recorded: false,
+            met_dialog: false,
+        });
+        Some(Effect::Type(text))
+    }
+
+    pub(super) fn fly(&mut self, facts: &Facts) -> Option<Effect> {
+        self.flight.as_ref()?;
+        let closed = self.closed(facts);
+        if closed == Some(Hold::Blocked)
+            && let Some(effect) = self.meet_dialog(facts)
+        {
+            return Some(effect);
+        }
+        if facts.unread > 0 {
+            return None;
+        }
+        let declaration = self.declaration.as_ref()?;
+        let (reader, has_hooks) = (declaration.reader, declaration.status.has_hooks);
+        let flight = self.flight.as_mut()?;
+        match flight.phase {
+            Phase::TextUnread => flight.phase = Phase::Settling { until: facts.now + SETTLE },
+            Phase::EnterUnread => {
+                flight.phase = Phase::AwaitingReceipt { until: facts.now + RECEIPT_WAIT };
+                // After a dialog, only a receipt shows that there was anything to submit.
+                if !(flight.met_dialog && reader == Reader::Harness && has_hooks) {
+                    self.record_flight();
+                }
+            }
+            _ => {}
+        }
+        let flight = self.flight.as_mut()?;
+        // Lines in a queue go without the pause: should Enter join them, the last one's
+        // Enter still submits them all.
+        let queued =
+            || self.waiting.iter().any(|next| next.wakes && !flight.ids.contains(&next.id));
+        let hurried = flight.form == Form::Line && reader == Reader::Program && queued();
+        match flight.phase {
+            Phase::AwaitingReceipt { .. }
+                if reader == Reader::Program || (!has_hooks && closed == Some(Hold::Working)) =>
+            {
+                self.flight = None;
+            }
+            _ if closed.is_some() => {}
+            Phase::Settling { until } | Phase::AwaitingReceipt { until }
+                if facts.now >= until || hurried =>
+            {
+                if flight.enters < MAX_ENTERS {
+                    flight.enters += 1;
+                    flight.phase = Phase::EnterUnread;
+                    return Some(Effect::Type("\r".into()));
+                }
+                self.abandon_flight();
+            }
+            _ => {}
+        }
+        None
+    }
+
+    /// Takes back what a dialog would otherwise read. Half a paste stays, as its end marker
+    /// is what closes it.
+    fn meet_dialog(&mut self, facts: &Facts) -> Option<Effect> {
+        let flight = self.flight.as_mut()?;
+        flight.met_dialog |= matches!(flight.phase, Phase::TextUnread | Phase::Settling { .. });
+        if flight.is_untouched(facts) {
+            self.flight = None;
+        } else if flight.phase == Phase::EnterUnread && facts.unread > 0 {
+            flight.phase = Phase::Settling { until: facts.now + SETTLE };
+            flight.enters = flight.enters.saturating_sub(1);
+        } else {
+            return None;
+        }
+        Some(Effect::Flush)
+    }
+
+    /// The declared process has ended or paused, so another may read what it has not.
+    pub(super) fn reader_left(&mut self, facts: &Facts) {
+        let stalled = self.is_stalled(facts);
+        let Some(flight) = self.flight.as_mut().filter(|flight| flight.is_unread()) else { return };
+        self.must_flush = true;
+        let entering = flight.phase == Phase::EnterUnread;
+        if flight.is_untouched(facts) {
+            self.flight = None;
+        } else if entering && facts.unread == 0 && !stalled {
+            // A program that keeps up read its Enter, and left because of it.
+            self.enter_was_read();
+        } else if entering && flight.form != Form::WholeLine && facts.presence != Presence::Gone {
+            flight.phase = Phase::Settling { until: facts.now + SETTLE };
+        } else {
+            self.abandon_flight();
+        }
+    }
+
+    pub(super) fn enter_was_read(&mut self) {
+        if self.flight.as_ref().is_some_and(|flight| flight.phase == Phase::EnterUnread) {
+            self.record_flight();
+            self.flight = None;
+        }
+    }
+
+    /// A person's Enter submits whatever the gate had typed before it.
+    pub(super) fn person_pressed_enter(&mut self) {
+        if let Some(flight) = &mut self.flight {
+            flight.phase = Phase::EnterUnread;
+        }
+    }
+
+    /// Ends the flight if `named` holds for one of its letters.
+    pub(super) fn land_if(&mut self, named: impl Fn(&MessageId) -> bool) {
+        if let Some(flight) = &mut self.flight
+            && flight.ids.iter().any(&named)
+        {
+            // A person may have edited the others out before submitting.
+            if !flight.recorded {
+                self.repeats.extend(flight.ids.extract_if(.., |id| !named(id)));
+            }
+            self.record_flight();
+            self.flight = None;
+        }
+    }
+
+    /// Letters that never reached the ledger will be typed afresh, and say so.
+    pub(super) fn abandon_flight(&mut self) {
+        if let Some(flight) = self.flight.take().filter(|flight| !flight.recorded) {
+            self.repeats.retain(|id| !flight.ids.contains(id));
+            self.repeats.extend(flight.ids);
+            self.repeats.drain(..self.repeats.len().saturating_sub(MAX_UNCONFIRMED));
+        }
+    }
+
+    fn record_flight(&mut self) {
+        let Some(flight) = self.flight.as_mut().filter(|flight| !flight.recorded) else { return };
+        flight.recorded = true;
+        let outcome = match self.declaration.as_ref().map(|declaration| declaration.reader) {
+            Some(Reader::Harness) => Outcome::Unconfirmed,
+            _ => Outcome::Typed,
+        };
+        let turn = flight.turn;
+        for id in flight.ids.clone() {
+            self.give(Given { id, outcome, turn });
+        }
+    }
+}

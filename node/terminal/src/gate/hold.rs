@@ -1,0 +1,65 @@
+//! Why mail waits.
+
+/// The conditions that close the gate.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Hold {
+    Undeclared,
+    /// The process that was declared has exited or execed.
+    Ended,
+    Stopped,
+    Background,
+    Unreported,
+    /// A harness has left the terminal in line mode, as it does when run headless.
+    Headless,
+    Working,
+    Blocked,
+    Draft,
+    /// A draft in a harness whose hooks have never run, so that no prompt can end it.
+    DraftWithoutHooks,
+    PromptReturned,
+    NotReading,
+}
+
+impl Hold {
+    /// The cause, and what would release it.
+    pub fn explain(self, agent: &str) -> String {
+        let deliver = format!("`tabmesh deliver {agent}` releases it");
+        let wire = format!("start it with `tabmesh run {agent} --harness …`");
+        let declare = format!("a program does that with `tabmesh ready`; for a harness, {wire}");
+        match self {
+            Self::Undeclared => {
+                format!("nothing in the tab has declared that it reads messages; {declare}")
+            }
+            Self::Ended => format!(
+                "the declared process has exited or called exec, and no other has declared; {declare}"
+            ),
+            Self::Stopped => "the agent is suspended; `fg` in its tab resumes it".into(),
+            Self::Background => {
+                "the agent is not in the foreground of its tab; mail follows when it is".into()
+            }
+            Self::Unreported => format!(
+                "the harness has not reported its state; answer any start-up dialog \
+                 (`tabmesh attach {agent}`) or, if it lacks tabmesh's hooks, {wire}"
+            ),
+            Self::Headless => "the harness is not taking keys; mail follows when it shows its \
+                               prompt, or goes through its hooks"
+                .into(),
+            Self::Working => "the agent is working; mail follows when its turn ends".into(),
+            Self::Blocked => format!("a dialog is open; answer it with `tabmesh attach {agent}`"),
+            Self::Draft => format!(
+                "a person has a draft in the tab; mail follows when it is sent or erased, or {deliver}"
+            ),
+            Self::DraftWithoutHooks => format!(
+                "a person may have a draft in the tab, and no hook has run that would say when it \
+                 is sent; {deliver}"
+            ),
+            Self::PromptReturned => format!(
+                "the last prompt was interrupted and may be back as a draft; mail follows the next \
+                 prompt, or {deliver}"
+            ),
+            Self::NotReading => {
+                "the agent is not reading its input; mail follows when it does".into()
+            }
+        }
+    }
+}

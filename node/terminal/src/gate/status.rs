@@ -1,0 +1,123 @@
+//! What a program says that it is doing, by OSC 7501 and by hooks.
+
+use crate::wire::{Activity, HookEvent};
+
+const MAX_BLOCKED_CHILDREN: usize = 256;
+
+/// One report of the Program Status Protocol.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Record {
+    pub state: State,
+    /// Names a child record, such as a subagent's. Empty for the program itself.
+    pub id: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum State {
+    Idle,
+    Working,
+    Blocked,
+    Done,
+    Error,
+    /// Removes the record and those beneath it.
+    Clear,
+}
+
+impl Record {
+    /// Reads what follows `OSC 7501 ;`: pairs like `state=idle`, between colons.
+    pub fn parse(pairs: &str) -> Option<Self> {
+        let value = |wanted: &str| {
+            let mut pairs = pairs.rsplit(':').filter_map(|pair| pair.split_once('='));
+            pairs.find(|(key, _)| key.trim() == wanted).map(|(_, value)| value.trim())
+        };
+        let state = match value("state")? {
+            "idle" => State::Idle,
+            "working" => State::Working,
+            "blocked" => State::Blocked,
+            "done" => State::Done,
+            "error" => State::Error,
+            "clear" => State::Clear,
+            _ => return None,
+        };
+        Some(Self { state, id: value("id").unwrap_or_default().to_owned() })
+    }
+}
+
+/// The sum of one program's reports.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Status {
+    /// By OSC 7501. It outranks hooks, which miss interruptions and denials.
+    root: Option<Activity>,
+    /// A child that works leaves the prompt free, but one that is blocked has a dialog open.
+    blocked_children: Vec<String>,
+    hooked: Option<Activity>,
+    /// A prompt was submitted, and its turn has reported nothing since.
+    starting: bool,
+    /// A prompt was submitted, and nothing shows that the model took it up.
+    unanswered: bool,
+    pub has_hooks: bool,
+}
+
+impl Status {
+    /// `None` until the program has reported.
+    pub fn activity(&self) -> Option<Activity> {
+        match self.root.or(self.hooked) {
+            _ if !self.blocked_children.is_empty() => Some(Activity::Blocked),
+            Some(Activity::Idle) if self.starting => Some(Activity::Working),
+            activity => activity,
+        }
+    }
+
+    /// The last prompt was interrupted or refused, so it may be back in the input box.
+    pub fn prompt_returned(&self) -> bool {
+        self.unanswered && self.activity() == Some(Activity::Idle)
+    }
+
+    pub fn box_is_empty(&mut self) {
+        self.unanswered &= !self.prompt_returned();
+    }
+
+    pub fn record(&mut self, Record { state, id }: Record) {
+        if !id.is_empty() {
+            self.blocked_children.retain(|child| match child.strip_prefix(&id) {
+                Some("") => false,
+                Some(rest) => !(state == State::Clear && rest.starts_with('/')),
+                None => true,
+            });
+            if state == State::Blocked && self.blocked_children.len() < MAX_BLOCKED_CHILDREN {
+                self.blocked_children.push(id);
+            }
+            return;
+        }
+        self.starting = false;
+        self.unanswered &= !matches!(state, State::Blocked | State::Error);
+        match state {
+            State::Idle | State::Done | State::Error => self.root = Some(Activity::Idle),
+            State::Working => self.root = Some(Activity::Working),
+            State::Blocked => self.root = Some(Activity::Blocked),
+            State::Clear => *self = Self { has_hooks: self.has_hooks, ..Self::default() },
+        }
+    }
+
+    pub fn hook(&mut self, event: &HookEvent) {
+        self.has_hooks = true;
+        self.hooked = match event {
+            // It also fires when a harness compacts in the middle of a turn.
+            HookEvent::SessionStart => self.hooked.or(Some(Activity::Idle)),
+            HookEvent::Prompt { .. } | HookEvent::ToolDone => Some(Activity::Working),
+            HookEvent::Permission => Some(Activity::Blocked),
+            HookEvent::Stop => Some(Activity::Idle),
+            HookEvent::SessionEnd => None,
+        };
+        if *event != HookEvent::SessionStart {
+            self.starting = matches!(event, HookEvent::Prompt { .. });
+            self.unanswered = self.starting;
+        }
+    }
+
+    /// The turn goes on, though no hook will say so: a dialog was answered, or a stop was
+    /// met with mail.
+    pub fn resume(&mut self) {
+        self.hooked = self.hooked.and(Some(Activity::Working));
+    }
+}

@@ -1,0 +1,120 @@
+//! A tab without its connections: the terminal, the screen and the gate, kept in step.
+
+use std::time::{Instant, SystemTime};
+
+use tabmesh_protocol::{Result, Size};
+
+use super::{
+    binding::{self, Binding},
+    pty::Pty,
+};
+use crate::{
+    gate::{Effect, Facts, Gate, Key, Presence},
+    screen::{self, Output, Screen},
+    wire::{Declared, Declarer, HookEvent, Launch},
+};
+
+/// With this much input waiting, viewers are not read until the program catches up.
+const INPUT_PAUSE: usize = 64 << 10;
+/// With this much, a program that asks and never reads gets no more answers.
+const MAX_INPUT: usize = 1 << 20;
+
+pub struct Tab {
+    pub pty: Pty,
+    pub screen: Screen,
+    pub gate: Gate,
+    pub binding: Option<Binding>,
+    /// The zero of the gate's clock.
+    pub started: Instant,
+    buffer: Box<[u8]>,
+}
+
+impl Tab {
+    pub fn open(launch: &Launch) -> Result<Self> {
+        Ok(Self {
+            pty: Pty::spawn(launch)?,
+            screen: Screen::new(launch.size),
+            gate: Gate::default(),
+            binding: None,
+            started: Instant::now(),
+            buffer: vec![0; 64 << 10].into(),
+        })
+    }
+
+    /// Takes in some of the program's output, if there is any.
+    pub fn read(&mut self) -> Option<Output> {
+        let bytes = self.pty.read(&mut self.buffer);
+        let output = (!bytes.is_empty()).then(|| self.screen.feed(bytes))?;
+        if self.pty.queued() < MAX_INPUT {
+            self.pty.write(output.answers.as_bytes());
+        }
+        if !output.records.is_empty()
+            && let Some(job) = self.pty.foreground()
+        {
+            output.records.iter().for_each(|record| self.gate.record(job, record.clone()));
+        }
+        Some(output)
+    }
+
+    pub fn takes_input(&self) -> bool {
+        self.pty.queued() < INPUT_PAUSE
+    }
+
+    /// Passes on a person's input, in which the viewer's parser found `keys`.
+    pub fn input(&mut self, input: &[u8], keys: impl IntoIterator<Item = Key>) {
+        // Any flush that is due comes first, so that it spares these keys.
+        let facts = self.step();
+        keys.into_iter().for_each(|key| self.gate.key(key, &facts));
+        self.pty.write(input);
+    }
+
+    /// Says whether the size changed.
+    pub fn resize(&mut self, size: Size) -> bool {
+        let changed = screen::fit(size) != self.screen.size();
+        if changed {
+            self.screen.resize(size);
+            self.pty.resize(self.screen.size());
+        }
+        changed
+    }
+
+    pub fn declare(&mut self, who: Declarer, caller: u32) -> Result<Declared> {
+        self.step();
+        let binding = Binding::new(who, caller, &self.pty, self.binding.as_ref())?;
+        self.gate.declare(binding.reader, binding.process.group);
+        Ok(self.binding.insert(binding).declared())
+    }
+
+    pub fn hook(&mut self, event: &HookEvent, caller: u32) -> Result<Option<String>> {
+        let facts = self.facts();
+        let current = self.binding.as_ref().filter(|_| facts.presence != Presence::Gone);
+        let job = binding::hooked_job(caller, &self.pty, current)?;
+        Ok(self.gate.hook(job, event, &facts))
+    }
+
+    /// Lets the gate act until it rests, and returns the facts on which it did.
+    pub fn step(&mut self) -> Facts {
+        loop {
+            let facts = self.facts();
+            let effect = self.gate.poll(&facts);
+            self.binding.take_if(|_| facts.presence == Presence::Gone);
+            match effect {
+                Some(Effect::Type(text)) => self.pty.write(text.as_bytes()),
+                Some(Effect::Flush) => self.pty.discard_input(),
+                None => return facts,
+            }
+        }
+    }
+
+    fn facts(&self) -> Facts {
+        let unread = self.pty.unread();
+        Facts {
+            now: self.started.elapsed(),
+            wall: SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64),
+            unread,
+            presence: self.binding.as_ref().map_or(Presence::Gone, |it| it.presence(&self.pty)),
+            line_mode: self.pty.line_mode(),
+            bracketed_paste: self.screen.bracketed_paste(),
+        }
+    }
+}

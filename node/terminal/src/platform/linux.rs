@@ -1,0 +1,83 @@
+use std::{
+    fs, io,
+    os::{
+        fd::{BorrowedFd, OwnedFd},
+        unix::net::UnixStream,
+    },
+    time::Duration,
+};
+
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    io::Errno,
+    process::{Pid, PidfdFlags, pidfd_open},
+    termios::{QueueSelector, tcflush},
+};
+
+use super::{Interest, Peer, Process};
+
+pub fn process(pid: u32) -> Option<Process> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    // The name before it may hold anything, so count from the last parenthesis.
+    let after_name = stat.rsplit(|&byte| byte == b')').next()?;
+    let fields: Vec<_> = str::from_utf8(after_name).ok()?.split_ascii_whitespace().collect();
+    // Numbered as in proc_pid_stat(5).
+    let field = |number: usize| fields.get(number - 3).copied();
+    let id = |number| field(number)?.parse().ok();
+    let wide = |number| field(number)?.parse().ok();
+    let state = field(3).filter(|state| !matches!(*state, "Z" | "X"))?;
+    Some(Process {
+        pid,
+        parent: id(4)?,
+        group: id(5)?,
+        session: id(6)?,
+        stopped: state == "T",
+        // When it started, and where its code and its stack begin.
+        image: [wide(22)?, wide(26)?, wide(28)?],
+    })
+}
+
+pub fn arguments(pid: u32) -> Vec<String> {
+    let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    String::from_utf8_lossy(&line).split_terminator('\0').map(str::to_owned).collect()
+}
+
+pub fn pids() -> Vec<u32> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}
+
+/// A descriptor that turns readable when the process exits.
+pub fn watch(pid: u32) -> Option<OwnedFd> {
+    pidfd_open(Pid::from_raw(pid.try_into().ok()?)?, PidfdFlags::empty()).ok()
+}
+
+pub fn peer(stream: &UnixStream) -> io::Result<Peer> {
+    let peer = rustix::net::sockopt::socket_peercred(stream)?;
+    Ok(Peer { pid: peer.pid.as_raw_pid().unsigned_abs(), uid: peer.uid.as_raw() })
+}
+
+/// Drops the input that the terminal's program has yet to read.
+pub fn discard_input(master: BorrowedFd, slave: BorrowedFd) -> io::Result<()> {
+    // What does not fit in the slave's 4 KiB waits in the master's output queue.
+    tcflush(master, QueueSelector::OFlush)?;
+    Ok(tcflush(slave, QueueSelector::IFlush)?)
+}
+
+/// Sleeps until a descriptor is ready, a signal comes or the time is up, and says which
+/// descriptors can be read or have closed.
+pub fn wait(interests: &[Interest], timeout: Option<Duration>) -> io::Result<Vec<bool>> {
+    let mut fds = Vec::from_iter(interests.iter().map(|interest| {
+        let mut flags = PollFlags::empty();
+        flags.set(PollFlags::IN, interest.read);
+        flags.set(PollFlags::OUT, interest.write);
+        PollFd::from_borrowed_fd(interest.fd, flags)
+    }));
+    let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
+    match poll(&mut fds, timeout.as_ref()) {
+        Ok(_) | Err(Errno::INTR) => {
+            Ok(fds.iter().map(|fd| fd.revents().intersects(!PollFlags::OUT)).collect())
+        }
+        Err(error) => Err(error.into()),
+    }
+}

@@ -1,0 +1,200 @@
+//! alacritty's terminal, with a smaller history and its panics contained.
+
+use std::{
+    cell::RefCell,
+    collections::VecDeque,
+    panic::{self, AssertUnwindSafe},
+    rc::Rc,
+    time::Duration,
+};
+
+use alacritty_terminal::{
+    Term,
+    event::{Event, EventListener, WindowSize},
+    grid::Dimensions,
+    index::Line,
+    term::{Config, Osc52, test::TermSize},
+    vte::ansi::{NamedColor, Processor, Rgb, Timeout},
+};
+use tabmesh_protocol::Size;
+
+use super::paint;
+
+const HISTORY_LINES: usize = 10_000;
+const HISTORY_BYTES: usize = 16 << 20;
+/// Output goes in by slices this long, so that few lines wait in the grid's own history and
+/// a panic loses little.
+const SLICE: usize = 512;
+/// Combining marks kept on one character. alacritty has no limit.
+const MAX_MARKS: usize = 32;
+
+pub(super) struct Emulator {
+    pub term: Term<Events>,
+    parser: Processor<Unsynchronised>,
+    events: Events,
+    /// Rows that have left the main screen, as the output that draws each; the grid would
+    /// spend 24 bytes on every cell. A row that wraps has no line break.
+    pub history: VecDeque<Box<str>>,
+    history_bytes: usize,
+}
+
+impl Emulator {
+    pub fn new(size: Size) -> Self {
+        let events = Events::default();
+        let config = Config { osc52: Osc52::Disabled, ..Config::default() };
+        let term = Term::new(config, &dimensions(size), events.clone());
+        Self { term, parser: Processor::new(), events, history: VecDeque::new(), history_bytes: 0 }
+    }
+
+    pub fn size(&self) -> Size {
+        Size { cols: self.term.columns() as u16, rows: self.term.screen_lines() as u16 }
+    }
+
+    /// Runs `action`. If it panics, the terminal is replaced by one with as much of the same
+    /// state as can still be read, and the result is `None`.
+    pub fn guard<T>(&mut self, action: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        let result = panic::catch_unwind(AssertUnwindSafe(|| action(self))).ok();
+        if result.is_none() {
+            let (size, modes) = (self.size(), paint::modes(*self.term.mode()));
+            let copy = panic::catch_unwind(AssertUnwindSafe(|| {
+                let mut copy = Self::new(size);
+                copy.feed(&paint::snapshot(self, 0, ["", ""]));
+                copy
+            }));
+            let mut fresh = copy.unwrap_or_else(|_| Self::new(size));
+            fresh.feed(&modes);
+            (self.term, self.parser, self.events) = (fresh.term, fresh.parser, fresh.events);
+        }
+        result
+    }
+
+    pub fn feed(&mut self, mut output: &str) {
+        while !output.is_empty() {
+            let slice;
+            (slice, output) = output.split_at(output.floor_char_boundary(SLICE));
+            self.parser.advance(&mut self.term, slice.as_bytes());
+            self.collect_history();
+            if !slice.is_ascii() {
+                self.limit_marks();
+            }
+        }
+    }
+
+    pub fn resize(&mut self, size: Size) {
+        self.term.resize(dimensions(size));
+        self.collect_history();
+    }
+
+    pub fn collect_history(&mut self) {
+        let grid = self.term.grid_mut();
+        let mut drawn = String::new();
+        for age in (1..=grid.history_size() as i32).rev() {
+            drawn.clear();
+            paint::history_row(&mut drawn, &grid[Line(-age)]);
+            self.history_bytes += drawn.len();
+            self.history.push_back(drawn.as_str().into());
+            while self.history.len() > HISTORY_LINES || self.history_bytes > HISTORY_BYTES {
+                self.history_bytes -= self.history.pop_front().map_or(0, |row| row.len());
+            }
+        }
+        grid.clear_history();
+    }
+
+    pub fn clear_history(&mut self) {
+        (self.history, self.history_bytes) = (VecDeque::new(), 0);
+    }
+
+    /// The answers to the queries that have been fed.
+    pub fn answer(&mut self, answers: &mut String) {
+        for event in self.events.0.take() {
+            *answers += &match event {
+                Event::PtyWrite(answer) => answer,
+                Event::ColorRequest(index, answer) => {
+                    answer(self.term.colors()[index].unwrap_or_else(|| default_colour(index)))
+                }
+                Event::TextAreaSizeRequest(answer) => {
+                    let Size { cols, rows } = self.size();
+                    answer(WindowSize {
+                        num_lines: rows,
+                        num_cols: cols,
+                        cell_width: 8,
+                        cell_height: 16,
+                    })
+                }
+                _ => continue,
+            };
+        }
+    }
+
+    /// Marks pile up on the cell at or just before the cursor.
+    fn limit_marks(&mut self) {
+        let grid = self.term.grid_mut();
+        let cursor = grid.cursor.point;
+        for cell in grid[cursor.line][..cursor.column + 1].iter_mut().rev().take(3) {
+            if let Some(marks) = cell.zerowidth().filter(|marks| marks.len() > MAX_MARKS) {
+                let kept = marks[..MAX_MARKS].to_vec();
+                cell.extra = None;
+                kept.into_iter().for_each(|mark| cell.push_zerowidth(mark));
+            }
+        }
+    }
+}
+
+fn dimensions(size: Size) -> TermSize {
+    TermSize::new(size.cols.into(), size.rows.into())
+}
+
+/// xterm's palette, on a dark background. A tab has colours before it has a viewer.
+fn default_colour(index: usize) -> Rgb {
+    let grey = |level| Rgb { r: level, g: level, b: level };
+    match index {
+        7 => grey(229),
+        8 => grey(127),
+        ..16 => {
+            let level = |bit: usize| {
+                if index & bit == 0 {
+                    0
+                } else if index < 8 {
+                    205
+                } else {
+                    255
+                }
+            };
+            Rgb { r: level(1), g: level(2), b: level(4) }
+        }
+        16..232 => {
+            let level = |place: usize| [0, 95, 135, 175, 215, 255][(index - 16) / place % 6];
+            Rgb { r: level(36), g: level(6), b: level(1) }
+        }
+        232..256 => grey(8 + 10 * (index - 232) as u8),
+        _ if index == NamedColor::Background as usize => grey(0),
+        _ => grey(229),
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Events(Rc<RefCell<Vec<Event>>>);
+
+impl EventListener for Events {
+    fn send_event(&self, event: Event) {
+        if let Event::PtyWrite(_) | Event::ColorRequest(..) | Event::TextAreaSizeRequest(_) = event
+        {
+            self.0.borrow_mut().push(event);
+        }
+    }
+}
+
+/// Synchronised updates are for the viewer's terminal; holding them back here would only
+/// delay the answers to queries.
+#[derive(Default)]
+struct Unsynchronised;
+
+impl Timeout for Unsynchronised {
+    fn set_timeout(&mut self, _: Duration) {}
+
+    fn clear_timeout(&mut self) {}
+
+    fn pending_timeout(&self) -> bool {
+        false
+    }
+}
