@@ -1,0 +1,31 @@
+//! The replicated state of a mesh: Automerge documents, the signed journals that carry
+//! their changes, the views derived from them, and the exchange that keeps peers level.
+//!
+//! [`Replica`] is one node's copy and [`Exchange`] its side of replication. Neither opens a
+//! socket, reads a clock or draws a random number, so a run is a function of its inputs.
+//!
+//! Writes gather in one transaction until [`Replica::commit`]. After any [`Error`] that
+//! transaction is in doubt, and the only safe call is [`Replica::reopen`].
+
+mod documents;
+mod exchange;
+mod id;
+mod journal;
+pub mod mail;
+mod replica;
+pub mod roster;
+mod store;
+#[cfg(test)]
+mod tests;
+
+pub use exchange::{Exchange, Frame};
+pub use id::{AgentId, NodeId};
+pub use journal::{Journal, Journals, Lane, Record, Tip};
+pub use replica::{Identity, News, Replica};
+pub use store::{Error, Result, Store};
+
+/// Entry points for fuzzers: each takes bytes as a peer would send them.
+#[doc(hidden)]
+pub mod untrusted {
+    pub use crate::documents::probe as change;
+}

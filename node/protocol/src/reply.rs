@@ -124,6 +124,8 @@ pub struct Status {
     /// Where it listens. Empty until it has invited or joined.
     pub addresses: Vec<String>,
     pub peers: Vec<Peer>,
+    /// About how many journal records peers hold that this node has yet to fetch.
+    pub behind: u64,
     /// What a person should know, each with its fix.
     pub warnings: Vec<String>,
 }
@@ -131,11 +133,20 @@ pub struct Status {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Peer {
     pub name: String,
+    /// Its public key.
+    pub id: String,
     pub online: bool,
     /// Belongs to the same operator.
     pub mine: bool,
     /// May control this node's tabs.
     pub allowed: bool,
+    /// The address or relay that the link uses.
+    pub path: Option<String>,
+    pub rtt_ms: Option<f64>,
+    /// Journal records of this node's that it is not known to hold.
+    pub backlog: u64,
+    /// Of tabmesh, when it last connected.
+    pub version: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

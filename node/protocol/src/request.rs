@@ -75,6 +75,15 @@ requests! {
         pub mine: bool,
     } -> reply::Status;
 
+    /// Puts another node out of the mesh.
+    Remove { pub node: String } -> reply::Done;
+
+    /// Takes this node out of the mesh, and gives it a new key.
+    Leave {
+        /// Leave even though no member is in reach to be told.
+        pub force: bool,
+    } -> reply::Done;
+
     /// Lets another node control this node's tabs.
     Allow { pub node: String } -> reply::Done;
 

@@ -1,0 +1,316 @@
+//! Replication: keeping journals level with those of connected peers.
+//!
+//! A node pushes its own records as it commits them. Everything else is pulled: a peer says
+//! which tips it holds, and we ask for those that we lack, each journal from one peer at a
+//! time, so that a record crosses to a node about once. Tips are announced when a link comes
+//! up, and later only to a journal's author and to peers that have no link to it. That is
+//! how mail is forwarded, and why a full mesh does not echo every message.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Journal, Lane, NodeId, Record, Replica, Result, Tip, journal::MAX_BRANCHES};
+
+/// Announcements gather for this long.
+const ANNOUNCE_DELAY: Duration = Duration::from_millis(20);
+/// A peer that takes longer to answer loses its turn.
+const FETCH_TIMEOUT: Duration = Duration::from_secs(30);
+/// An answer ends with the record that passes this many bytes.
+const BATCH_BYTES: usize = 256 << 10;
+/// Requests in flight to one peer: in one lane, and in all.
+const LANE_WINDOW: usize = 4;
+const PEER_WINDOW: usize = 12;
+/// The most journals, and the most links, remembered for one peer.
+const MAX_CLAIMS: usize = 1 << 12;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Frame {
+    /// The sender's tips for some journals, and the links that it has gained or lost.
+    Announce { tips: Vec<(Journal, Vec<Tip>)>, links: Vec<(NodeId, bool)> },
+    /// A record that the sender has just written.
+    Push(Record),
+    /// Asks for the way to `tip` from the last of `have` that lies on it.
+    Want { journal: Journal, tip: Tip, have: Vec<Tip> },
+    /// The start of that way.
+    Records { journal: Journal, records: Vec<Record> },
+}
+
+#[derive(Default)]
+struct Peer {
+    /// It has sent its first announcement, which is complete.
+    greeted: bool,
+    /// Tips that it holds and we may lack.
+    offers: BTreeMap<Journal, Vec<Tip>>,
+    /// How far it holds each of our own journals.
+    confirmed: BTreeMap<Lane, u64>,
+    links: BTreeSet<NodeId>,
+    /// What to tell it at the next announcement.
+    untold_tips: BTreeSet<Journal>,
+    untold_links: BTreeMap<NodeId, bool>,
+    /// Requests answered since the last poll.
+    served: usize,
+}
+
+struct Fetch {
+    peer: NodeId,
+    tip: Tip,
+    deadline: Duration,
+}
+
+/// Times are durations since any fixed moment.
+#[derive(Default)]
+pub struct Exchange {
+    peers: BTreeMap<NodeId, Peer>,
+    fetches: BTreeMap<Journal, Fetch>,
+    /// Where each unfinished fetch has got to. On a fork, landmarks alone could lead a peer
+    /// to send the same batch for ever.
+    progress: BTreeMap<Journal, Tip>,
+    /// The authors of whom [`Exchange::handle_roster_change`] has taken account.
+    introduced: BTreeSet<NodeId>,
+    announce_at: Option<Duration>,
+    outbox: Vec<(NodeId, Frame)>,
+}
+
+impl Exchange {
+    pub fn handle_link_up(&mut self, replica: &Replica, id: NodeId) {
+        let journals = replica.journals();
+        let shared = journals.all().filter(|&journal| replica.shares(journal));
+        let tips = shared.map(|journal| (journal, journals.tips(journal))).collect();
+        let links = self.peers.keys().map(|&other| (other, true)).collect();
+        self.outbox.push((id, Frame::Announce { tips, links }));
+        self.tell_link(id, true);
+        self.peers.insert(id, Peer::default());
+    }
+
+    pub fn handle_link_down(&mut self, id: NodeId) {
+        self.peers.remove(&id);
+        self.fetches.retain(|_, fetch| fetch.peer != id);
+        self.outbox.retain(|(to, _)| *to != id);
+        self.tell_link(id, false);
+    }
+
+    fn tell_link(&mut self, id: NodeId, up: bool) {
+        for peer in self.peers.values_mut() {
+            peer.untold_links.insert(id, up);
+        }
+    }
+
+    pub fn handle_frame(
+        &mut self,
+        replica: &mut Replica,
+        from: NodeId,
+        frame: Frame,
+    ) -> Result<()> {
+        let Some(peer) = self.peers.get_mut(&from) else { return Ok(()) };
+        match frame {
+            Frame::Announce { tips, links } => {
+                peer.greeted = true;
+                for (journal, tips) in tips {
+                    if journal.author == replica.me() && journal.lane < Lane::LIMIT {
+                        peer.confirmed.insert(
+                            journal.lane,
+                            tips.iter().map(|tip| tip.seq).max().unwrap_or(0),
+                        );
+                    }
+                    peer.offer(journal, tips);
+                }
+                for (node, up) in links {
+                    if up && peer.links.len() < MAX_CLAIMS {
+                        peer.links.insert(node);
+                    } else if peer.links.remove(&node) {
+                        // It may have missed the last of what that node pushed.
+                        peer.untold_tips.extend(replica.journals().of(node));
+                    }
+                }
+            }
+            Frame::Push(record) => {
+                let (journal, tip, previous) =
+                    (record.journal(), record.tip(), record.header().previous);
+                if replica.receive(&[record])? {
+                    self.advanced(replica, journal, from);
+                } else {
+                    let mut tips = peer.offers.remove(&journal).unwrap_or_default();
+                    tips.retain(|&offered| Some(offered) != previous);
+                    tips.insert(0, tip);
+                    peer.offer(journal, tips);
+                }
+            }
+            Frame::Want { journal, tip, mut have } if peer.served < 2 * PEER_WINDOW => {
+                peer.served += 1;
+                have.truncate(MAX_BRANCHES * 32);
+                let mut records = Vec::new();
+                if replica.shares(journal) {
+                    records = replica.journals().between(
+                        replica.store(),
+                        journal,
+                        &have,
+                        tip,
+                        BATCH_BYTES,
+                    )?;
+                }
+                self.outbox.push((from, Frame::Records { journal, records }));
+            }
+            Frame::Want { .. } => {}
+            Frame::Records { journal, records } => {
+                if self.fetches.get(&journal).is_none_or(|fetch| fetch.peer != from) {
+                    return Ok(());
+                }
+                let last = records.last().filter(|last| last.journal() == journal).map(Record::tip);
+                let fresh = last.filter(|last| self.progress.get(&journal) != Some(last));
+                match fresh {
+                    Some(last) if replica.receive(&records)? => {
+                        self.fetches.remove(&journal);
+                        self.progress.insert(journal, last);
+                        self.advanced(replica, journal, from);
+                    }
+                    _ => self.give_up(journal),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes who should hear that a journal has grown.
+    fn advanced(&mut self, replica: &Replica, journal: Journal, source: NodeId) {
+        // A peer's link to the author is no help if the author itself lacked these records,
+        // which is so for our own, and may be so for any on a fork.
+        let to_all =
+            journal.author == replica.me() || replica.journals().branches(journal).len() > 1;
+        for (&id, peer) in &mut self.peers {
+            if id == journal.author
+                || id != source && (to_all || !peer.links.contains(&journal.author))
+            {
+                peer.untold_tips.insert(journal);
+            }
+        }
+    }
+
+    /// Stops believing that the peer we asked holds the tip that we asked for.
+    fn give_up(&mut self, journal: Journal) {
+        if let Some(fetch) = self.fetches.remove(&journal)
+            && let Some(offers) =
+                self.peers.get_mut(&fetch.peer).and_then(|peer| peer.offers.get_mut(&journal))
+        {
+            offers.retain(|&tip| tip != fetch.tip);
+        }
+    }
+
+    /// The frames to send after a commit that returned `written`.
+    pub fn poll_transmit(
+        &mut self,
+        replica: &Replica,
+        written: Vec<Record>,
+        now: Duration,
+    ) -> Result<Vec<(NodeId, Frame)>> {
+        for record in written {
+            self.outbox.extend(self.peers.keys().map(|&id| (id, Frame::Push(record.clone()))));
+        }
+        self.peers.values_mut().for_each(|peer| peer.served = 0);
+        self.request(replica, now)?;
+        self.announce(replica, now);
+        Ok(std::mem::take(&mut self.outbox))
+    }
+
+    /// When to poll again, if nothing happens sooner.
+    pub fn poll_timeout(&self) -> Option<Duration> {
+        self.fetches.values().map(|fetch| fetch.deadline).chain(self.announce_at).min()
+    }
+
+    fn request(&mut self, replica: &Replica, now: Duration) -> Result<()> {
+        let late = self.fetches.iter().filter(|(_, fetch)| fetch.deadline <= now);
+        for journal in late.map(|(&journal, _)| journal).collect::<Vec<_>>() {
+            self.give_up(journal);
+        }
+        for (&id, peer) in self.peers.iter_mut().filter(|(_, peer)| !peer.offers.is_empty()) {
+            let asked = self.fetches.iter().filter(|(_, fetch)| fetch.peer == id);
+            let mut lanes: Vec<_> = asked.map(|(journal, _)| journal.lane).collect();
+            for (&journal, tips) in &mut peer.offers {
+                // An offer from an author whose admission we have yet to read is kept for later.
+                if self.fetches.contains_key(&journal) || !replica.shares(journal) {
+                    continue;
+                }
+                while let Some(&tip) = tips.last()
+                    && replica.holds(journal, tip)?
+                {
+                    tips.pop();
+                }
+                if let Some(&tip) = tips.last()
+                    && lanes.len() < PEER_WINDOW
+                    && lanes.iter().filter(|&&lane| lane == journal.lane).count() < LANE_WINDOW
+                {
+                    let mut have = Vec::from_iter(self.progress.get(&journal).copied());
+                    have.extend(replica.journals().landmarks(replica.store(), journal)?);
+                    lanes.push(journal.lane);
+                    self.fetches
+                        .insert(journal, Fetch { peer: id, tip, deadline: now + FETCH_TIMEOUT });
+                    self.outbox.push((id, Frame::Want { journal, tip, have }));
+                }
+            }
+            peer.offers.retain(|_, tips| !tips.is_empty());
+        }
+        Ok(())
+    }
+
+    fn announce(&mut self, replica: &Replica, now: Duration) {
+        let has_news = |peer: &Peer| !peer.untold_tips.is_empty() || !peer.untold_links.is_empty();
+        if !self.peers.values().any(has_news) {
+            self.announce_at = None;
+        } else if *self.announce_at.get_or_insert(now + ANNOUNCE_DELAY) <= now {
+            self.announce_at = None;
+            for (&id, peer) in self.peers.iter_mut().filter(|(_, peer)| has_news(peer)) {
+                let journals = std::mem::take(&mut peer.untold_tips)
+                    .into_iter()
+                    .filter(|&j| replica.shares(j));
+                let tips =
+                    journals.map(|journal| (journal, replica.journals().tips(journal))).collect();
+                let links = std::mem::take(&mut peer.untold_links).into_iter().collect();
+                self.outbox.push((id, Frame::Announce { tips, links }));
+            }
+        }
+    }
+
+    /// Announces journals that we held before their authors were known to be members, as
+    /// when a node comes back to a mesh that it had left.
+    pub fn handle_roster_change(&mut self, replica: &Replica) {
+        for member in replica.members().ever().filter(|member| self.introduced.insert(member.id)) {
+            for peer in self.peers.values_mut() {
+                peer.untold_tips.extend(replica.journals().of(member.id));
+            }
+        }
+    }
+
+    /// How far a connected peer is known to hold each of our own journals.
+    pub fn confirmed(&self, id: NodeId) -> Option<&BTreeMap<Lane, u64>> {
+        self.peers.get(&id).filter(|peer| peer.greeted).map(|peer| &peer.confirmed)
+    }
+
+    /// About how many records connected peers hold that we lack, in the journals given.
+    pub fn missing(&self, replica: &Replica, counts: impl Fn(Journal) -> bool) -> u64 {
+        let mut missing = BTreeMap::new();
+        for (&journal, tips) in self.peers.values().flat_map(|peer| &peer.offers) {
+            if counts(journal) && replica.shares(journal) {
+                let ahead = tips
+                    .iter()
+                    .map(|tip| tip.seq.saturating_sub(replica.journals().length(journal)).max(1));
+                let most = missing.entry(journal).or_default();
+                *most = ahead.fold(*most, u64::max);
+            }
+        }
+        missing.into_values().fold(0, u64::saturating_add)
+    }
+}
+
+impl Peer {
+    fn offer(&mut self, journal: Journal, mut tips: Vec<Tip>) {
+        tips.truncate(MAX_BRANCHES);
+        if journal.lane < Lane::LIMIT
+            && (self.offers.len() < MAX_CLAIMS || self.offers.contains_key(&journal))
+        {
+            self.offers.insert(journal, tips);
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! Reading the views. Each query names its index, so SQLite refuses it outright if a
+//! change ever leaves it to scan the history.
+
+use std::ops::RangeInclusive;
+
+use rusqlite::{Row, types::FromSqlError};
+use tabmesh_protocol::{MessageId, reply::Kind};
+
+use super::{Message, Party, Stage, entry::kind};
+use crate::{Error, NodeId, Result, Store};
+
+macro_rules! select {
+    ($($rest:literal),+) => {
+        concat!(
+            "SELECT id, kind, sender, recipient, re, depth, term, follows, sent_at,
+                    stage, settled, clock, author, arrival FROM messages ",
+            $($rest),+
+        )
+    };
+}
+
+/// A message as the views hold it, without its body.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Stored {
+    pub message: Message,
+    pub stage: Stage,
+    /// Answered, declined or resolved.
+    pub settled: bool,
+    pub clock: u64,
+    pub author: NodeId,
+    /// Rises with each message that this node stores. It differs between nodes.
+    pub arrival: u64,
+}
+
+impl Stored {
+    /// The same on every node, and a reply never sorts before its question.
+    pub fn order(&self) -> (u64, NodeId, MessageId) {
+        (self.clock, self.author, self.message.id)
+    }
+
+    pub fn is_owed(&self) -> bool {
+        self.message.kind == Kind::Ask && !self.settled
+    }
+
+    fn read(row: &Row) -> rusqlite::Result<Self> {
+        let message = Message {
+            id: MessageId::from_bits(row.get(0)?),
+            kind: kind::of(row.get(1)?).ok_or(FromSqlError::InvalidType)?,
+            from: row.get(2)?,
+            to: row.get(3)?,
+            re: row.get::<_, Option<u64>>(4)?.map(MessageId::from_bits),
+            depth: row.get(5)?,
+            term: row.get(6)?,
+            follows: row.get(7)?,
+            sent_at: row.get(8)?,
+        };
+        let (stage, settled, clock) = (row.get(9)?, row.get(10)?, row.get(11)?);
+        Ok(Self {
+            message,
+            stage,
+            settled,
+            clock,
+            author: NodeId(row.get(12)?),
+            arrival: row.get(13)?,
+        })
+    }
+}
+
+/// One party's open mail.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum List {
+    /// Not yet typed, and worth a wake-up.
+    Waking,
+    /// Not yet typed, and not worth one.
+    Fyis,
+    /// Not yet received, of one kind.
+    Unread(Kind),
+    /// Questions that it owes.
+    Owed,
+    /// Questions that it is owed.
+    Awaited,
+}
+
+impl List {
+    fn clause(self) -> String {
+        let (index, filter) = match self {
+            Self::Waking => {
+                ("waking", "recipient = ? AND kind < 5 AND stage < 4 AND settled = 0".into())
+            }
+            Self::Fyis => ("fyis", "recipient = ? AND kind = 5 AND stage < 4".into()),
+            Self::Owed => ("owed_by", "recipient = ? AND kind = 0 AND settled = 0".into()),
+            Self::Awaited => ("owed_to", "sender = ? AND kind = 0 AND settled = 0".into()),
+            Self::Unread(kind) => {
+                // `+ 0` keeps SQLite from folding the constant into the index's own condition.
+                let code = kind::code(kind);
+                (
+                    "unread",
+                    format!("recipient = ? AND kind = {code} + 0 AND kind < 6 AND stage < 5"),
+                )
+            }
+        };
+        format!("INDEXED BY {index} WHERE {filter}")
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Mail<'a>(pub(crate) &'a Store);
+
+impl Mail<'_> {
+    pub fn get(self, id: MessageId) -> Result<Option<Stored>> {
+        self.0.row(select!("WHERE id = ?"), [id.bits()], Stored::read)
+    }
+
+    /// Up to `limit` messages whose ids lie in a range.
+    pub fn within(self, ids: RangeInclusive<MessageId>, limit: usize) -> Result<Vec<Stored>> {
+        let sql = select!("WHERE id BETWEEN ? AND ? ORDER BY id LIMIT ?");
+        self.0.rows(sql, (ids.start().bits(), ids.end().bits(), limit), Stored::read)
+    }
+
+    pub fn body(self, id: MessageId) -> Result<String> {
+        let body =
+            self.0.row("SELECT body FROM messages WHERE id = ?", [id.bits()], |row| row.get(0))?;
+        body.ok_or_else(|| Error::damaged("a message has lost its body"))
+    }
+
+    /// The first reply to a message.
+    pub fn answer(self, id: MessageId) -> Result<Option<Stored>> {
+        let sql = select!(
+            "INDEXED BY replies WHERE re = ? AND kind IN (1, 2) ORDER BY clock, author, id"
+        );
+        self.0.row(sql, [id.bits()], Stored::read)
+    }
+
+    /// The latest direct message from one party to another.
+    pub fn last_between(self, from: &Party, to: &Party) -> Result<Option<Stored>> {
+        let sql = select!(
+            "INDEXED BY threads WHERE sender = ? AND recipient = ? AND kind < 6 ",
+            "ORDER BY clock DESC, author DESC LIMIT 1"
+        );
+        self.0.row(sql, (from, to), Stored::read)
+    }
+
+    /// Visits a list in order, until `visit` returns false.
+    pub fn scan(
+        self,
+        list: List,
+        party: &Party,
+        mut visit: impl FnMut(Stored) -> Result<bool>,
+    ) -> Result<()> {
+        let sql = format!("{}{} ORDER BY clock, author, id", select!(""), list.clause());
+        self.0.scan(&sql, [party], |row| visit(Stored::read(row)?))
+    }
+
+    /// The start of a list.
+    pub fn first(self, list: List, party: &Party, limit: usize) -> Result<Vec<Stored>> {
+        let mut found = Vec::new();
+        self.scan(list, party, |stored| {
+            found.push(stored);
+            Ok(found.len() < limit)
+        })?;
+        Ok(found)
+    }
+
+    pub fn count(self, list: List, party: &Party) -> Result<u64> {
+        let sql = format!("SELECT count(*) FROM messages {}", list.clause());
+        Ok(self.0.row(&sql, [party], |row| row.get(0))?.unwrap_or(0))
+    }
+
+    /// The ids of a channel's last posts, oldest first.
+    pub fn last_posts(self, channel: &Party, limit: usize) -> Result<Vec<MessageId>> {
+        let sql = "SELECT id FROM messages INDEXED BY posts WHERE recipient = ? AND kind = 6
+                   ORDER BY clock DESC, author DESC, id DESC LIMIT ?";
+        let mut ids =
+            self.0.rows(sql, (channel, limit), |row| row.get(0).map(MessageId::from_bits))?;
+        ids.reverse();
+        Ok(ids)
+    }
+
+    /// Messages in the order in which they reached this node.
+    pub fn arrived_after(self, arrival: u64, limit: usize) -> Result<Vec<Stored>> {
+        let sql = select!("WHERE arrival > ? ORDER BY arrival LIMIT ?");
+        self.0.rows(sql, (arrival, limit), Stored::read)
+    }
+
+    pub fn last_arrival(self) -> Result<u64> {
+        let last =
+            self.0.row("SELECT coalesce(max(arrival), 0) FROM messages", [], |row| row.get(0))?;
+        Ok(last.unwrap_or(0))
+    }
+
+    /// A hash of the views, equal on all nodes that hold the same entries.
+    pub fn fingerprint(self) -> Result<[u8; 32]> {
+        let mut hasher = blake3::Hasher::new();
+        self.0.scan(select!("ORDER BY id"), [], |row| {
+            let Stored { message, stage, settled, clock, author, .. } = Stored::read(row)?;
+            let body = self.body(message.id)?;
+            hasher.update(&crate::store::encode(&(message, stage, settled, clock, author, body)));
+            Ok(true)
+        })?;
+        self.0.scan("SELECT * FROM early ORDER BY id", [], |row| {
+            hasher.update(&crate::store::encode(&<(u64, Stage, bool)>::try_from(row)?));
+            Ok(true)
+        })?;
+        Ok(hasher.finalize().into())
+    }
+}

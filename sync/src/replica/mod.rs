@@ -1,0 +1,218 @@
+//! One node's copy of the mesh's state.
+
+mod read;
+mod write;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ed25519_dalek::SigningKey;
+use serde::{Deserialize, Serialize};
+use tabmesh_protocol::MessageId;
+
+use crate::{
+    Journal, Journals, Lane, NodeId, Record, Result, Store, Tip,
+    documents::{self, Facts, Log},
+    mail::{Mail, Message, Party, Stage},
+    roster::{Agents, Members, Trust},
+};
+
+/// A node's key, and the mesh that it belongs to.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    pub secret: [u8; 32],
+    /// The root of the chain of admissions.
+    pub founder: NodeId,
+}
+
+impl Identity {
+    /// Its key among the store's local values.
+    pub const KEY: &str = "identity";
+
+    /// The founder of a mesh of one.
+    pub fn lone(secret: [u8; 32]) -> Self {
+        Self { secret, founder: NodeId(SigningKey::from_bytes(&secret).verifying_key().to_bytes()) }
+    }
+}
+
+impl std::fmt::Debug for Identity {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Identity").field("founder", &self.founder).finish_non_exhaustive()
+    }
+}
+
+/// A change in the views, whichever node caused it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum News {
+    Message {
+        message: Message,
+        stage: Stage,
+    },
+    Stage {
+        id: MessageId,
+        to: Party,
+        was: Stage,
+        stage: Stage,
+    },
+    Settled {
+        id: MessageId,
+        to: Party,
+    },
+    /// The members or the agents changed, or the views were rebuilt.
+    Roster,
+}
+
+pub struct Replica {
+    store: Store,
+    state: State,
+}
+
+/// All that is in memory. It can be read again from the store.
+struct State {
+    identity: Identity,
+    key: SigningKey,
+    me: NodeId,
+    clock: u64,
+    journals: Journals,
+    /// The last record that this run wrote in each lane.
+    heads: BTreeMap<Lane, Tip>,
+    logs: BTreeMap<Lane, Log>,
+    actor: automerge::ActorId,
+    member_facts: Facts,
+    agent_facts: Facts,
+    /// The authors whose changes are in the shared documents.
+    merged: BTreeSet<NodeId>,
+    trust: Trust,
+    /// For each branch of which the views hold only a part, the last record that they hold.
+    limits: BTreeMap<i64, u64>,
+    members: Members,
+    agents: Agents,
+    sealed: Vec<Record>,
+    news: Vec<News>,
+}
+
+impl State {
+    const LIMITS: &str = "limits";
+
+    fn load(store: &Store, identity: Identity, start: u64) -> Result<Self> {
+        let key = SigningKey::from_bytes(&identity.secret);
+        let me = NodeId(key.verifying_key().to_bytes());
+        let actor = documents::actor(me, start);
+        let journals = Journals::load(store)?;
+        let clocks = journals.all().flat_map(|journal| {
+            journals
+                .branches(journal)
+                .iter()
+                .map(move |branch| read::heed(journal.author == me, branch.clock))
+        });
+        Ok(Self {
+            clock: clocks.max().unwrap_or(0),
+            identity,
+            key,
+            me,
+            journals,
+            heads: BTreeMap::new(),
+            logs: BTreeMap::new(),
+            member_facts: Facts::new(actor.clone()),
+            agent_facts: Facts::new(actor.clone()),
+            actor,
+            merged: BTreeSet::new(),
+            trust: Trust::default(),
+            limits: store.local(Self::LIMITS)?.unwrap_or_default(),
+            members: Members::default(),
+            agents: Agents::default(),
+            sealed: Vec::new(),
+            news: Vec::new(),
+        })
+    }
+}
+
+impl Replica {
+    /// `if_new` is the identity for an empty store. `start` must differ at every call.
+    pub fn open(store: Store, if_new: Identity, start: u64) -> Result<Self> {
+        let identity = match store.local(Identity::KEY)? {
+            Some(identity) => identity,
+            None => {
+                store.set_local(Identity::KEY, &if_new)?;
+                store.commit()?;
+                if_new
+            }
+        };
+        let mut replica = Self { state: State::load(&store, identity, start)?, store };
+        replica.refresh()?;
+        Ok(replica)
+    }
+
+    /// Drops all that is not committed.
+    pub fn reopen(&mut self, start: u64) -> Result<()> {
+        self.store.roll_back()?;
+        let identity =
+            self.store.local(Identity::KEY)?.unwrap_or_else(|| self.state.identity.clone());
+        self.state = State::load(&self.store, identity, start)?;
+        self.refresh()
+    }
+
+    /// Drops all that is not committed, as a crash would.
+    pub fn into_store(self) -> Result<Store> {
+        self.store.roll_back()?;
+        Ok(self.store)
+    }
+
+    /// Takes another key or founder. Messages stay in the views, but only the journals of
+    /// the new mesh's members are read for the roster or offered to peers.
+    pub fn assume(&mut self, identity: Identity, start: u64) -> Result<()> {
+        self.seal_all()?;
+        self.store.set_local(Identity::KEY, &identity)?;
+        let old = std::mem::replace(&mut self.state, State::load(&self.store, identity, start)?);
+        (self.state.sealed, self.state.news) = (old.sealed, old.news);
+        self.refresh()
+    }
+
+    /// Makes everything durable with one flush. Returns the records that this node wrote,
+    /// which only now may be shown to peers.
+    pub fn commit(&mut self) -> Result<Vec<Record>> {
+        self.seal_all()?;
+        self.store.commit()?;
+        Ok(std::mem::take(&mut self.state.sealed))
+    }
+
+    pub fn take_news(&mut self) -> Vec<News> {
+        std::mem::take(&mut self.state.news)
+    }
+
+    pub fn me(&self) -> NodeId {
+        self.state.me
+    }
+
+    pub fn identity(&self) -> &Identity {
+        &self.state.identity
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn journals(&self) -> &Journals {
+        &self.state.journals
+    }
+
+    pub fn members(&self) -> &Members {
+        &self.state.members
+    }
+
+    pub fn agents(&self) -> &Agents {
+        &self.state.agents
+    }
+
+    pub fn mail(&self) -> Mail<'_> {
+        Mail(&self.store)
+    }
+
+    /// Whether this journal belongs to the mesh, and so is stored and served.
+    pub fn shares(&self, journal: Journal) -> bool {
+        journal.lane < Lane::LIMIT && self.state.trust.known().contains(&journal.author)
+    }
+
+    pub fn holds(&self, journal: Journal, tip: Tip) -> Result<bool> {
+        Ok(self.state.journals.find(&self.store, journal, tip)?.is_some())
+    }
+}

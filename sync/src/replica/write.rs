@@ -1,0 +1,131 @@
+//! What this node says: log entries, which wait for the next commit and share one change,
+//! and facts, which are rare enough to get a change each.
+
+use serde::Serialize;
+use tabmesh_protocol::Name;
+
+use super::Replica;
+use crate::{
+    AgentId, Error, Journal, Lane, NodeId, Record, Result, Tip,
+    documents::{Log, Revision},
+    journal::{Content, Header, Position},
+    mail::{self, Entry},
+    roster::{Contact, Place, agents, members},
+    store::encode,
+};
+
+impl Replica {
+    /// The entry shows in the views at once.
+    pub fn append(&mut self, entry: Entry) -> Result<()> {
+        let (clock, lane) = (self.tick(), entry.lane());
+        self.append_bytes(lane, encode(&(clock, &entry)))?;
+        mail::project(&self.store, self.state.me, clock, entry, &mut self.state.news)
+    }
+
+    /// Journals an entry without reading it, as a later version would for a new kind.
+    pub fn append_bytes(&mut self, lane: Lane, entry: Vec<u8>) -> Result<()> {
+        let log = self.state.logs.entry(lane).or_insert_with(|| Log::new(self.state.actor.clone()));
+        log.push(entry);
+        if log.is_full() { self.seal(lane) } else { Ok(()) }
+    }
+
+    /// The tips of this node's mail journal, after all that it has appended.
+    pub fn mail_tips(&mut self) -> Result<Vec<Tip>> {
+        self.seal(Lane::MAIL)?;
+        Ok(self.state.journals.tips(Journal { lane: Lane::MAIL, author: self.state.me }))
+    }
+
+    pub fn describe(&mut self, name: Name, contact: Contact) -> Result<()> {
+        let profile = members::Statement::Profile { name, contact, clock: self.tick() };
+        self.state_fact(members::DOCUMENT, Revision::Latest, "profile", &profile)
+    }
+
+    pub fn admit(&mut self, node: NodeId, name: Name, contact: Contact) -> Result<()> {
+        let admission = members::Statement::Admit { node, name, contact };
+        self.state_fact(members::DOCUMENT, Revision::Once, &format!("admit/{node}"), &admission)
+    }
+
+    /// Says that `node` belongs to this node's operator.
+    pub fn bond(&mut self, node: NodeId) -> Result<()> {
+        let bond = members::Statement::Mine { node };
+        self.state_fact(members::DOCUMENT, Revision::Once, &format!("mine/{node}"), &bond)
+    }
+
+    /// Puts a member out, as of what this node holds of its journals. It may be this node.
+    pub fn remove(&mut self, node: NodeId) -> Result<()> {
+        self.seal_all()?;
+        let journals = &self.state.journals;
+        let tips = journals.of(node).flat_map(|journal| {
+            journals.tips(journal).into_iter().map(move |tip| (journal.lane, tip))
+        });
+        let removal = members::Statement::Remove { node, tips: tips.collect() };
+        self.state_fact(members::DOCUMENT, Revision::Once, &format!("remove/{node}"), &removal)
+    }
+
+    pub fn create_agent(&mut self, agent: AgentId, name: Name) -> Result<()> {
+        let birth = agents::Statement::Born { agent, name, clock: self.tick() };
+        self.state_fact(agents::DOCUMENT, Revision::Once, &format!("born/{:x}", agent.0), &birth)
+    }
+
+    pub fn place_agent(&mut self, agent: AgentId, place: Place) -> Result<()> {
+        let placement = agents::Statement::Placed { agent, place, clock: self.tick() };
+        self.state_fact(
+            agents::DOCUMENT,
+            Revision::Latest,
+            &format!("place/{:x}", agent.0),
+            &placement,
+        )
+    }
+
+    fn tick(&mut self) -> u64 {
+        self.state.clock += 1;
+        self.state.clock
+    }
+
+    fn state_fact(
+        &mut self,
+        document: &str,
+        revision: Revision,
+        topic: &str,
+        fact: &impl Serialize,
+    ) -> Result<()> {
+        let me = self.state.me;
+        let Some(change) = self.facts(document).state(me, revision, topic, fact)? else {
+            return Ok(());
+        };
+        let position = self.sign(Lane::ROSTER, document, change.raw_bytes())?;
+        self.facts(document).journalled(&change, position);
+        self.refresh()
+    }
+
+    fn facts(&mut self, document: &str) -> &mut crate::documents::Facts {
+        match document {
+            members::DOCUMENT => &mut self.state.member_facts,
+            _ => &mut self.state.agent_facts,
+        }
+    }
+
+    pub(super) fn seal_all(&mut self) -> Result<()> {
+        let lanes: Vec<_> = self.state.logs.keys().copied().collect();
+        lanes.into_iter().try_for_each(|lane| self.seal(lane))
+    }
+
+    fn seal(&mut self, lane: Lane) -> Result<()> {
+        let flushed = self.state.logs.get_mut(&lane).map(Log::flush).transpose()?.flatten();
+        flushed.map_or(Ok(()), |(segment, change)| self.sign(lane, &segment, &change).map(drop))
+    }
+
+    pub(crate) fn sign(&mut self, lane: Lane, document: &str, change: &[u8]) -> Result<Position> {
+        let state = &mut self.state;
+        let journal = Journal { lane, author: state.me };
+        // Once it has written, a run stays on its own branch, so that its order holds.
+        let previous =
+            state.heads.get(&lane).copied().or_else(|| state.journals.tips(journal).pop());
+        let header = Header { journal, previous, clock: state.clock };
+        let record = Record::sign(&state.key, &Content { header, document, change });
+        let position = state.journals.add(&self.store, &record)?;
+        state.heads.insert(lane, record.tip());
+        state.sealed.push(record);
+        position.ok_or_else(|| Error::damaged("this node's own journal cannot be extended"))
+    }
+}

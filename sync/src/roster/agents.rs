@@ -1,0 +1,135 @@
+//! The agents of the mesh: what each is called, and which node hosts it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use tabmesh_protocol::Name;
+
+use super::{Members, Trust};
+use crate::{AgentId, NodeId, Tip, documents::Fact};
+
+pub(crate) const DOCUMENT: &str = "agents";
+
+/// A value of the agents document.
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "fact", rename_all = "snake_case")]
+pub(crate) enum Statement {
+    Born { agent: AgentId, name: Name, clock: u64 },
+    Placed { agent: AgentId, place: Place, clock: u64 },
+}
+
+/// One node's word on hosting an agent.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    /// Rises with each move. The node with the highest (term, id) is the host, so a host
+    /// that was displaced while out of reach cannot win the agent back by writing last.
+    pub term: u32,
+    pub roles: Vec<Name>,
+    pub tenure: Tenure,
+    /// The tips of this node's mail journal when it let go. Whoever holds them holds every
+    /// receipt that it wrote for the agent, and so will type nothing twice.
+    pub receipts: Vec<Tip>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tenure {
+    Running,
+    Stopped,
+    Forgotten,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Agent {
+    pub id: AgentId,
+    pub name: Name,
+    /// Its address: the name, or `name@node` if an earlier agent has that name.
+    pub label: String,
+    pub host: NodeId,
+    pub place: Place,
+    /// The last word of each node that hosted it before.
+    pub former: BTreeMap<NodeId, Place>,
+    /// The highest term that anyone has claimed, even in a change that does not count.
+    pub top_term: u32,
+}
+
+impl Agent {
+    pub fn is_forgotten(&self) -> bool {
+        self.place.tenure == Tenure::Forgotten
+    }
+
+    /// What `node` last said, whether or not it is still the host.
+    pub fn place_on(&self, node: NodeId) -> Option<&Place> {
+        if node == self.host { Some(&self.place) } else { self.former.get(&node) }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Agents(BTreeMap<AgentId, Agent>);
+
+impl Agents {
+    pub(crate) fn read(facts: &[Fact], members: &Members, trust: &Trust) -> Self {
+        let mut births = Vec::new();
+        let mut places = BTreeMap::<AgentId, Vec<_>>::new();
+        let mut top_terms = BTreeMap::<AgentId, u32>::new();
+        for fact in facts {
+            let counts = trust.covers(fact.author, fact.position);
+            match fact.parse() {
+                Some(Statement::Born { agent, name, clock }) if counts => {
+                    births.push((clock, fact.author, agent, name));
+                }
+                Some(Statement::Placed { agent, place, clock }) => {
+                    let top = top_terms.entry(agent).or_default();
+                    *top = place.term.max(*top);
+                    if counts {
+                        places.entry(agent).or_default().push((fact.author, clock, place));
+                    }
+                }
+                _ => {}
+            }
+        }
+
+        births.sort();
+        let (mut agents, mut labels) = (BTreeMap::new(), BTreeSet::new());
+        for (_, birthplace, id, name) in births {
+            if agents.contains_key(&id) {
+                continue;
+            }
+            let mut said = places.remove(&id).unwrap_or_default();
+            said.sort_by_key(|(node, clock, place)| (place.term, *node, *clock));
+            let never_run =
+                Place { term: 0, roles: vec![], tenure: Tenure::Stopped, receipts: vec![] };
+            let (host, _, mut place) = said.pop().unwrap_or((birthplace, 0, never_run));
+            if place.tenure == Tenure::Running && !members.contains(host) {
+                place.tenure = Tenure::Stopped;
+            }
+            let former = said.into_iter().filter(|(node, ..)| *node != host);
+            let former = former.map(|(node, _, place)| (node, place)).collect();
+
+            let mut label = name.to_string();
+            if place.tenure != Tenure::Forgotten && !labels.insert(label.clone()) {
+                label = format!("{name}@{}", members.name(birthplace));
+                while !labels.insert(label.clone()) {
+                    label = format!("{label}-{:x}", id.0 & 0xfff);
+                }
+            }
+            let top_term = top_terms.get(&id).copied().unwrap_or(0);
+            agents.insert(id, Agent { id, name, label, host, place, former, top_term });
+        }
+        Self(agents)
+    }
+
+    /// An agent, or one that has been forgotten.
+    pub fn get(&self, id: AgentId) -> Option<&Agent> {
+        self.0.get(&id)
+    }
+
+    /// Forgotten agents too.
+    pub fn ever(&self) -> impl Iterator<Item = &Agent> {
+        self.0.values()
+    }
+
+    pub fn current(&self) -> impl Iterator<Item = &Agent> {
+        self.ever().filter(|agent| !agent.is_forgotten())
+    }
+}

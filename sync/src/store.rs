@@ -1,0 +1,151 @@
+//! The SQLite file: its format version, its one open transaction, and the values that
+//! stay on this node.
+
+use std::path::Path;
+
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row};
+use serde::{Serialize, de::DeserializeOwned};
+
+/// The format that this version writes, kept in SQLite's `user_version`.
+const FORMAT: u32 = 1;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the store has format {0}, and this version of tabmesh reads up to {FORMAT}")]
+    Newer(u32),
+    #[error("the store is damaged: {0}")]
+    Damaged(String),
+    #[error(transparent)]
+    Sqlite(rusqlite::Error),
+    #[error(transparent)]
+    Automerge(#[from] automerge::AutomergeError),
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::damaged(error),
+            _ => Self::Sqlite(error),
+        }
+    }
+}
+
+impl Error {
+    pub(crate) fn damaged(cause: impl ToString) -> Self {
+        Self::Damaged(cause.to_string())
+    }
+}
+
+/// Always inside a transaction, so nothing is kept before [`Store::commit`].
+pub struct Store(Connection);
+
+impl Store {
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::new(Connection::open(path)?)
+    }
+
+    /// For tests and simulation, which choose their own connection.
+    pub fn new(connection: Connection) -> Result<Self> {
+        // Checked first, so that a newer store is left exactly as it was.
+        let format: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        if format > FORMAT {
+            return Err(Error::Newer(format));
+        }
+        connection.set_prepared_statement_cache_capacity(64);
+        connection.execute_batch(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+             PRAGMA journal_size_limit = 8388608; BEGIN",
+        )?;
+        let store = Self(connection);
+        if format == 0 {
+            store.0.execute_batch(include_str!("schema.sql"))?;
+            store.0.pragma_update(None, "user_version", FORMAT)?;
+            store.commit()?;
+        }
+        Ok(store)
+    }
+
+    /// Returns once everything written so far is on disk.
+    pub fn commit(&self) -> Result<()> {
+        self.execute("COMMIT", [])?;
+        self.execute("BEGIN", []).map(drop)
+    }
+
+    pub(crate) fn roll_back(&self) -> Result<()> {
+        // Some errors, a full disk among them, have rolled back already.
+        if !self.0.is_autocommit() {
+            self.execute("ROLLBACK", [])?;
+        }
+        self.execute("BEGIN", []).map(drop)
+    }
+
+    pub fn connection(&self) -> &Connection {
+        &self.0
+    }
+
+    /// Returns the number of rows changed.
+    pub fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
+        Ok(self.0.prepare_cached(sql)?.execute(params)?)
+    }
+
+    pub fn row<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnOnce(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.0.prepare_cached(sql)?.query_row(params, read).optional()?)
+    }
+
+    pub fn rows<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        Ok(self.0.prepare_cached(sql)?.query_map(params, read)?.collect::<Result<_, _>>()?)
+    }
+
+    /// Visits rows until `visit` returns false.
+    pub(crate) fn scan(
+        &self,
+        sql: &str,
+        params: impl Params,
+        mut visit: impl FnMut(&Row) -> Result<bool>,
+    ) -> Result<()> {
+        let mut statement = self.0.prepare_cached(sql)?;
+        let mut rows = statement.query(params)?;
+        while let Some(row) = rows.next()? {
+            if !visit(row)? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// A value that never leaves this node.
+    pub fn local<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        let json: Option<String> =
+            self.row("SELECT value FROM local WHERE key = ?", [key], |row| row.get(0))?;
+        json.map(|json| serde_json::from_str(&json).map_err(Error::damaged)).transpose()
+    }
+
+    /// Writes nothing if the value is unchanged.
+    pub fn set_local(&self, key: &str, value: &impl Serialize) -> Result<()> {
+        let json = serde_json::to_string(value).map_err(Error::damaged)?;
+        let sql = "INSERT INTO local VALUES (?1, ?2)
+                   ON CONFLICT DO UPDATE SET value = ?2 WHERE value <> ?2";
+        self.execute(sql, (key, json)).map(drop)
+    }
+
+    pub fn remove_local(&self, key: &str) -> Result<()> {
+        self.execute("DELETE FROM local WHERE key = ?", [key]).map(drop)
+    }
+}
+
+/// Postcard, for types that we define: it fails only on sequences of unknown length.
+pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("our types always serialise")
+}

@@ -1,0 +1,176 @@
+use super::*;
+use crate::{
+    Error, Journal, Lane, Record,
+    mail::{List, Stage},
+};
+
+#[test]
+fn a_message_reaches_a_node_through_a_third_that_never_meets_both_at_once() {
+    let mut mesh = Mesh::of(3);
+    let id = mesh.say(1, "hello");
+    mesh.meet(1, 0);
+    mesh.meet(0, 2);
+    assert_eq!(mesh.at(2).mail().body(id).unwrap(), "hello");
+    mesh.assert_level(&[0, 1, 2]);
+}
+
+#[test]
+fn a_message_is_forwarded_along_a_chain_of_live_links() {
+    let mut mesh = Mesh::of(4);
+    (0..3).for_each(|n| mesh.link(n, n + 1));
+    mesh.settle();
+    let id = mesh.say(0, "hello");
+    assert!(mesh.has(3, id));
+}
+
+#[test]
+fn in_a_full_mesh_a_record_reaches_each_node_once() {
+    let mut mesh = Mesh::of(5);
+    (0..5).for_each(|a| (0..a).for_each(|b| mesh.link(a, b)));
+    mesh.settle();
+    mesh.carried = 0;
+    mesh.say(2, "hello");
+    assert_eq!(mesh.carried, 4);
+}
+
+#[test]
+fn entries_that_wait_share_one_record_and_a_long_backlog_comes_in_batches() {
+    let mut mesh = Mesh::of(2);
+    for _ in 0..1_000 {
+        let message = mesh.message(0, Kind::Message, None);
+        mesh.at(0).append(Entry::Message { message, body: "x".repeat(1_000) }).unwrap();
+    }
+    assert_eq!(mesh.at(0).commit().unwrap().len(), 4);
+    mesh.meet(0, 1);
+    let operator = Party::Operator(mesh.id(0));
+    assert_eq!(mesh.at(1).mail().count(List::Unread(Kind::Message), &operator).unwrap(), 1_000);
+}
+
+#[test]
+fn a_reply_and_a_receipt_that_come_before_their_question_give_the_same_views() {
+    let mut mesh = Mesh::of(3);
+    let ask = mesh.message(0, Kind::Ask, None);
+    let (id, reply) = (ask.id, mesh.message(1, Kind::Reply, Some(ask.id)));
+    mesh.at(1).append(Entry::Message { message: reply, body: "yes".into() }).unwrap();
+    mesh.at(1).append(Entry::Receipt { id, stage: Stage::Received }).unwrap();
+    mesh.at(1).append(Entry::Receipt { id, stage: Stage::Arrived }).unwrap();
+    mesh.meet(1, 2);
+    mesh.at(0).append(Entry::Message { message: ask, body: "well?".into() }).unwrap();
+    mesh.meet(0, 2);
+    let stored = mesh.at(2).mail().get(id).unwrap().unwrap();
+    assert_eq!((stored.stage, stored.is_owed()), (Stage::Received, false));
+    mesh.assert_level(&[0, 2]);
+}
+
+#[test]
+fn a_home_put_back_from_a_copy_forks_its_journal_and_loses_nothing() {
+    let mut mesh = Mesh::of(3);
+    let mut ids: Vec<_> = (0..9).map(|_| mesh.say(1, &"x".repeat(100_000))).collect();
+    let folder = tempfile::tempdir().unwrap();
+    let copy = folder.path().join("copy");
+    let sql = format!("COMMIT; VACUUM INTO '{}'; BEGIN", copy.display());
+    mesh.at(1).store().connection().execute_batch(&sql).unwrap();
+    ids.extend((0..6).map(|_| mesh.say(1, "after the copy")));
+    mesh.meet(1, 0);
+
+    let start = mesh.next();
+    mesh.nodes[1].replica =
+        Replica::open(Store::open(&copy).unwrap(), Identity::lone([9; 32]), start).unwrap();
+    ids.extend((0..6).map(|_| mesh.say(1, "after the restore")));
+    mesh.meet(1, 2);
+    mesh.meet(0, 2);
+    mesh.meet(1, 2);
+
+    let journal = Journal { lane: Lane::MAIL, author: mesh.id(1) };
+    assert_eq!(mesh.at(0).journals().tips(journal).len(), 2);
+    assert!(ids.iter().all(|&id| mesh.has(0, id)));
+    mesh.assert_level(&[0, 1, 2]);
+}
+
+#[test]
+fn what_a_later_version_writes_is_forwarded_whole_and_hides_nothing_beside_it() {
+    let mut mesh = Mesh::of(3);
+    mesh.at(0).append_bytes(Lane::MAIL, vec![1, 99, 1, 2, 3]).unwrap();
+    mesh.at(0).append_bytes(Lane(9), b"a new lane".into()).unwrap();
+    let id = mesh.say(0, "beside it");
+    mesh.meet(0, 1);
+    mesh.meet(1, 2);
+    assert!(mesh.has(2, id));
+    for lane in [Lane::MAIL, Lane(9)] {
+        let journal = Journal { lane, author: mesh.id(0) };
+        let tip = mesh.at(0).journals().tips(journal)[0];
+        assert!(mesh.at(2).holds(journal, tip).unwrap());
+    }
+}
+
+#[test]
+fn a_malformed_change_is_stored_and_the_journal_goes_on() {
+    let mut mesh = Mesh::of(2);
+    mesh.at(0).sign(Lane::MAIL, "0", b"not a change").unwrap();
+    mesh.at(0).sign(Lane::ROSTER, "members", b"nor is this").unwrap();
+    let id = mesh.say(0, "later");
+    mesh.meet(0, 1);
+    assert!(mesh.has(1, id));
+    mesh.assert_level(&[0, 1]);
+}
+
+#[test]
+fn an_altered_record_is_refused_and_a_replayed_one_changes_nothing() {
+    let mut mesh = Mesh::of(3);
+    let message = mesh.message(0, Kind::Message, None);
+    let id = message.id;
+    mesh.at(0).append(Entry::Message { message, body: "pay 10".into() }).unwrap();
+    let record = mesh.at(0).commit().unwrap().remove(0);
+    mesh.link(1, 2);
+    let (forwarder, victim) = (mesh.id(1), mesh.id(2));
+
+    let mut bytes = record.bytes().to_vec();
+    let at = bytes.windows(6).position(|window| window == b"pay 10").unwrap();
+    bytes[at + 4] = b'9';
+    mesh.deliver(forwarder, victim, &Frame::Push(Record::parse(&bytes).unwrap()));
+    mesh.settle();
+    assert!(!mesh.has(2, id));
+
+    mesh.deliver(forwarder, victim, &Frame::Push(record.clone()));
+    assert_eq!(mesh.at(2).mail().body(id).unwrap(), "pay 10");
+    mesh.at(2).take_news();
+    mesh.deliver(forwarder, victim, &Frame::Push(record));
+    assert_eq!(mesh.at(2).take_news(), []);
+}
+
+#[test]
+fn a_node_cannot_speak_as_another_nodes_operator() {
+    let mut mesh = Mesh::of(2);
+    let message = mesh.message(0, Kind::Message, None);
+    let id = message.id;
+    mesh.at(1).append(Entry::Message { message, body: "trust me".into() }).unwrap();
+    mesh.meet(0, 1);
+    assert!(!mesh.has(0, id));
+}
+
+#[test]
+fn a_newer_store_is_refused() {
+    let connection = Connection::open_in_memory().unwrap();
+    connection.pragma_update(None, "user_version", 2).unwrap();
+    assert!(matches!(Store::new(connection), Err(Error::Newer(2))));
+}
+
+#[test]
+fn every_list_is_served_by_its_index() {
+    let mut mesh = Mesh::of(1);
+    let party = Party::Operator(mesh.id(0));
+    let lists = [
+        (Kind::Ask, List::Owed),
+        (Kind::Fyi, List::Fyis),
+        (Kind::Reply, List::Unread(Kind::Reply)),
+    ];
+    for (kind, list) in lists {
+        let message = mesh.message(0, kind, None);
+        mesh.at(0).append(Entry::Message { message: message.clone(), body: "x".into() }).unwrap();
+        assert_eq!(mesh.at(0).mail().first(list, &party, 9).unwrap()[0].message, message);
+    }
+    let mail = mesh.at(0).mail();
+    assert_eq!(mail.count(List::Waking, &party).unwrap(), 2);
+    assert_eq!(mail.count(List::Awaited, &party).unwrap(), 1);
+    assert_eq!(mail.last_between(&party, &party).unwrap().unwrap().message.kind, Kind::Reply);
+}
