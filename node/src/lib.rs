@@ -1,0 +1,16 @@
+//! The node of one machine: all of tabmesh's state and routing.
+//!
+//! [`hub`] decides everything and touches nothing but its store. The drivers behind [`run`]
+//! connect it to clients, keepers and the network, and decide nothing.
+
+mod backup;
+mod contact;
+mod driver;
+mod harness;
+pub mod hub;
+mod settings;
+mod storage;
+
+pub use backup::{backup, restore};
+pub use driver::run;
+pub use settings::Settings;

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row};
+use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params, Row};
 use serde::{Serialize, de::DeserializeOwned};
 
 /// The format that this version writes, kept in SQLite's `user_version`.
@@ -65,6 +65,20 @@ impl Store {
             store.commit()?;
         }
         Ok(store)
+    }
+
+    /// Writes a store that may be in use, as it was at one moment, into an empty file.
+    pub fn copy(from: &Path, to: &Path) -> Result<()> {
+        let source = Connection::open_with_flags(from, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        Ok(source.execute("VACUUM INTO ?", [to.to_string_lossy()]).map(drop)?)
+    }
+
+    /// Reads every page.
+    pub fn check(&self) -> Result<()> {
+        match self.row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))? {
+            Some(fault) if fault != "ok" => Err(Error::Damaged(fault)),
+            _ => Ok(()),
+        }
     }
 
     /// Returns once everything written so far is on disk.

@@ -64,6 +64,18 @@ impl Error {
         )
     }
 
+    pub fn newer_request(version: u32) -> Self {
+        let message = format!(
+            "the request has protocol version {version}, and the node speaks {}",
+            crate::VERSION
+        );
+        Self::new(
+            Code::Version,
+            message,
+            "upgrade tabmesh on that node's machine, and run `tabmesh restart` there",
+        )
+    }
+
     pub fn exit_status(&self) -> u8 {
         match self.code {
             Code::Usage => 2,

@@ -11,6 +11,7 @@ use tabmesh_protocol::{
 use crate::{AgentId, Lane, NodeId, Tip, store::encode};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "an entry lives only from its reading to its use")]
 pub enum Entry {
     Message {
         message: Message,

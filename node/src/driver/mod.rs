@@ -1,0 +1,193 @@
+//! The process around the hub: one thread steps it, and tasks on another move bytes.
+
+mod clients;
+mod handle;
+mod keepers;
+mod launch;
+mod logs;
+mod network;
+mod relay;
+
+use std::{sync::Arc, time::Instant};
+
+use tabmesh_protocol::{Error, Home, Name, Result, socket};
+use tabmesh_sync as sync;
+use tokio::{
+    net::UnixListener,
+    signal::unix::{SignalKind, signal},
+    sync::mpsc,
+    time::sleep_until,
+};
+
+use self::{handle::Handle, keepers::Keepers, network::Network};
+use crate::{
+    hub::{self, Effect, Hub, Input, Now},
+    settings::Config,
+    storage,
+};
+
+/// The most inputs from each source in one step, and so in one commit.
+const BATCH: usize = 256;
+
+/// Runs the node of `home` until it is told to end. `ready` is called once it answers.
+pub fn run(home: &Home, ready: impl FnOnce()) -> Result<()> {
+    // Held until the process exits: `down` waits for it.
+    std::mem::forget(storage::lock(home)?);
+    let config = Config::load(home)?;
+    logs::start(home);
+    let failed = |error| {
+        Error::cannot("start the node", error, "check this user's limits on files and threads")
+    };
+    let exe = std::env::current_exe().map_err(failed)?;
+    let mut ready = Some(ready);
+    loop {
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .map_err(failed)?;
+        let ended = runtime.block_on(async {
+            let (handle, inputs) = Handle::new(home.clone(), exe.clone());
+            Driver::open(handle, &config)?
+                .serve(inputs, || ready.take().map_or((), |ready| ready()))
+                .await
+        });
+        runtime.shutdown_background();
+        match ended {
+            Ok(()) => return Ok(()),
+            Err(Stopped::Failed(error)) => return Err(error),
+            // So many point at the disk, and another store would fare no better.
+            Err(Stopped::Damaged(cause)) if storage::damaged(home).len() >= 8 => {
+                return Err(Error::cannot("keep a store", cause, "check this machine's disk"));
+            }
+            Err(Stopped::Damaged(cause)) => {
+                let folder = storage::set_aside(home, "damaged")?;
+                tracing::error!(cause, folder = %folder.display(), "set a damaged store aside");
+            }
+        }
+    }
+}
+
+enum Stopped {
+    Damaged(String),
+    Failed(Error),
+}
+
+impl Stopped {
+    fn by_store(home: &Home, error: sync::Error) -> Self {
+        match error {
+            sync::Error::Damaged(cause) => Self::Damaged(cause),
+            error => Self::Failed(storage::store_error(&storage::store_path(home), &error)),
+        }
+    }
+}
+
+struct Driver {
+    hub: Hub,
+    handle: Arc<Handle>,
+    keepers: Keepers,
+    network: Network,
+    epoch: Instant,
+    /// Inputs for the next step.
+    batch: Vec<Input>,
+}
+
+impl Driver {
+    fn open(handle: Arc<Handle>, config: &Config) -> Result<Self, Stopped> {
+        let system = rustix::system::uname();
+        let host_name = system.nodename().to_string_lossy();
+        let settings = hub::Config {
+            name: config.name.clone(),
+            host_name: Name::lossy(host_name.split('.').next().unwrap_or_default()),
+            max_depth: config.max_depth,
+            pid: std::process::id(),
+            seed: rand::random(),
+        };
+        let now = Now { wall: storage::wall_time(), ..Now::default() };
+        let hub = storage::open(&handle.home).and_then(|store| Hub::open(store, settings, now));
+        Ok(Self {
+            hub: hub.map_err(|error| Stopped::by_store(&handle.home, error))?,
+            keepers: Keepers::new(handle.clone()),
+            network: Network::new(handle.clone(), config.clone()),
+            handle,
+            epoch: Instant::now(),
+            batch: Vec::new(),
+        })
+    }
+
+    async fn serve(
+        mut self,
+        inputs: mpsc::Receiver<Input>,
+        ready: impl FnOnce(),
+    ) -> Result<(), Stopped> {
+        let served = self.step_until_shutdown(inputs, ready).await;
+        // Whatever is left of it is replaced at the next start.
+        let _ = std::fs::remove_file(self.handle.home.node_socket());
+        self.network.stop().await;
+        served
+    }
+
+    async fn step_until_shutdown(
+        &mut self,
+        mut inputs: mpsc::Receiver<Input>,
+        ready: impl FnOnce(),
+    ) -> Result<(), Stopped> {
+        let path = self.handle.home.node_socket();
+        let failed = |error| Stopped::Failed(storage::unusable(&path, error));
+        for kind in [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()] {
+            let (mut signal, shutdown) =
+                (signal(kind).map_err(failed)?, self.handle.shutdown.clone());
+            tokio::spawn(async move { signal.recv().await.map(|()| shutdown.cancel()) });
+        }
+        self.step().await?;
+        let listener = socket::listen(&path).map_err(failed)?;
+        let listener =
+            listener.set_nonblocking(true).and_then(|()| UnixListener::from_std(listener));
+        tokio::spawn(clients::accept(listener.map_err(failed)?, self.handle.clone()));
+        tracing::info!(version = env!("CARGO_PKG_VERSION"), "started");
+        ready();
+
+        while !self.handle.shutdown.is_cancelled() {
+            if self.batch.is_empty() {
+                let wake = self.hub.next_wake().and_then(|wake| self.epoch.checked_add(wake));
+                tokio::select! {
+                    Some(input) = inputs.recv() => self.batch.push(input),
+                    input = self.network.next() => self.batch.extend(input),
+                    () = async { sleep_until(wake.unwrap_or(self.epoch).into()).await }, if wake.is_some() => {}
+                    () = self.handle.shutdown.cancelled() => break,
+                }
+            }
+            self.batch.extend(std::iter::from_fn(|| inputs.try_recv().ok()).take(BATCH));
+            self.network.drain(&mut self.batch, BATCH);
+            self.step().await?;
+        }
+        Ok(())
+    }
+
+    async fn step(&mut self) -> Result<(), Stopped> {
+        let now = Now { steady: self.epoch.elapsed(), wall: storage::wall_time() };
+        let effects = self.hub.step(now, std::mem::take(&mut self.batch));
+        for effect in effects.map_err(|error| Stopped::by_store(&self.handle.home, error))? {
+            match effect {
+                Effect::Respond(client, response) => self.handle.respond(client, response),
+                Effect::Network(plan) => self.batch.extend(self.network.follow(plan).await),
+                Effect::Send(peer, frame) => self.network.send(peer, frame),
+                Effect::ResetLink(peer) => self.network.reset(peer),
+                Effect::Revoke(peer) => self.network.revoke(peer),
+                Effect::Knock { client, ticket, request } => {
+                    self.network.knock(client, *ticket, request)
+                }
+                Effect::Launch(launch) => self.keepers.launch(*launch),
+                Effect::Watch(tab) => self.keepers.watch(tab),
+                Effect::Order(tab, order) => self.keepers.order(tab, order),
+                Effect::Discard(tab) => self.keepers.discard(tab),
+                Effect::Lifeline(lifeline) => {
+                    if let Err(error) = storage::write_lifeline(&self.handle.home, &lifeline) {
+                        tracing::warn!(%error, "the lifeline is out of date");
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}

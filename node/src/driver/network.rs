@@ -1,0 +1,186 @@
+//! Keeping the network as the hub wants it, and turning its events into inputs.
+
+use std::{collections::HashMap, fs, sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use tabmesh_net::{Event, Net, Ticket};
+use tabmesh_protocol::Code;
+use tabmesh_sync::NodeId;
+use tokio::{
+    sync::mpsc,
+    time::{Instant, sleep_until},
+};
+use tokio_util::sync::CancellationToken;
+
+use super::{clients, handle::Handle};
+use crate::{
+    contact,
+    hub::{self, ClientId, Input, Origin, Response},
+    settings::Config,
+    storage,
+};
+
+/// How soon to try again when the network cannot start, as when its address is not up yet.
+const RETRY: Duration = Duration::from_secs(1);
+/// A step takes no more frames once they come to this many bytes, so that local requests
+/// never wait long behind a catch-up.
+const STEP_BYTES: usize = 256 << 10;
+
+pub struct Network {
+    handle: Arc<Handle>,
+    config: Config,
+    plan: Option<hub::Network>,
+    running: Option<(Net, mpsc::Receiver<Event>)>,
+    retry_at: Option<Instant>,
+    /// Ends the streams of each peer.
+    sessions: HashMap<NodeId, CancellationToken>,
+}
+
+impl Network {
+    pub fn new(handle: Arc<Handle>, config: Config) -> Self {
+        Self { handle, config, plan: None, running: None, retry_at: None, sessions: HashMap::new() }
+    }
+
+    /// Returns the input that says why the network could not start, if so.
+    pub async fn follow(&mut self, plan: Option<hub::Network>) -> Option<Input> {
+        if self.plan.as_ref().map(|plan| &plan.identity) != plan.as_ref().map(|plan| &plan.identity)
+        {
+            self.stop().await;
+        }
+        self.plan = plan;
+        self.apply().await
+    }
+
+    async fn apply(&mut self) -> Option<Input> {
+        let plan = self.plan.as_ref()?;
+        if self.running.is_none() {
+            let port_file = self.handle.home.state().join("port");
+            let last_port = fs::read_to_string(&port_file).ok().and_then(|port| port.parse().ok());
+            let config =
+                self.config.network(plan.identity.secret, plan.identity.founder.0, last_port);
+            let (net, events) = match Net::start(config).await {
+                Ok(started) => started,
+                Err(error) => {
+                    self.retry_at = Some(Instant::now() + RETRY);
+                    return Some(Input::Listening(Err(contact::error(Code::Failed, &error))));
+                }
+            };
+            if last_port != Some(net.port())
+                && let Err(error) =
+                    storage::write_whole(&port_file, net.port().to_string().as_bytes())
+            {
+                tracing::warn!(%error, "the port may differ at the next start");
+            }
+            self.handle.set_net(Some(net.clone()));
+            (self.running, self.retry_at) = (Some((net, events)), None);
+        }
+        let (net, _) = self.running.as_ref()?;
+        net.set_tickets(plan.tickets.clone());
+        net.set_members(
+            plan.members.iter().map(|(id, at)| (id.0, contact::to_net(at.clone()))).collect(),
+        );
+        None
+    }
+
+    pub async fn stop(&mut self) {
+        (self.running, self.retry_at) = (None, None);
+        if let Some(net) = self.handle.set_net(None) {
+            net.close().await;
+        }
+    }
+
+    /// Waits for the network to do something, which may or may not concern the hub.
+    pub async fn next(&mut self) -> Option<Input> {
+        if let Some(at) = self.retry_at {
+            sleep_until(at).await;
+            return self.apply().await;
+        }
+        if let Some((_, events)) = &mut self.running
+            && let Some(event) = events.recv().await
+        {
+            return self.translate(event);
+        }
+        std::future::pending().await
+    }
+
+    /// Adds what has happened already, up to `limit` events.
+    pub fn drain(&mut self, batch: &mut Vec<Input>, limit: usize) {
+        let mut bytes = 0;
+        for _ in 0..limit {
+            let Some(Ok(event)) = self.running.as_mut().map(|(_, events)| events.try_recv()) else {
+                break;
+            };
+            if let Event::Frame(_, frame) = &event {
+                bytes += frame.len();
+            }
+            batch.extend(self.translate(event));
+            if bytes >= STEP_BYTES {
+                break;
+            }
+        }
+    }
+
+    fn translate(&mut self, event: Event) -> Option<Input> {
+        let handle = self.handle.clone();
+        match event {
+            Event::Up(peer) => return Some(Input::LinkUp(NodeId(peer))),
+            Event::Down(peer) => {
+                self.revoke(NodeId(peer));
+                return Some(Input::LinkDown(NodeId(peer)));
+            }
+            Event::Frame(peer, frame) => return Some(Input::Frame(NodeId(peer), frame)),
+            Event::Contact(at) => return Some(Input::Listening(Ok(contact::from_net(at)))),
+            Event::Incompatible { peer, .. } => {
+                return Some(Input::Incompatible { peer: NodeId(peer) });
+            }
+            Event::Stream(peer, stream) => {
+                let session = self.sessions.entry(NodeId(peer)).or_default().clone();
+                let served = async move {
+                    clients::serve(stream, Origin::Peer(NodeId(peer)), &handle).await
+                };
+                tokio::spawn(session.run_until_cancelled_owned(served));
+            }
+            Event::Knock { from, secret, request, reply } => {
+                tokio::spawn(async move {
+                    let knock =
+                        |client| Input::Knock { client, from: NodeId(from), secret, request };
+                    if let Some(Response::Knock(answer)) =
+                        handle.ask(knock, std::future::pending()).await
+                    {
+                        let _ = reply.send(answer);
+                    }
+                });
+            }
+        }
+        None
+    }
+
+    pub fn send(&self, peer: NodeId, frame: Bytes) {
+        if let Some((net, _)) = &self.running {
+            net.send(peer.0, frame);
+        }
+    }
+
+    pub fn reset(&self, peer: NodeId) {
+        if let Some((net, _)) = &self.running {
+            net.reset(peer.0);
+        }
+    }
+
+    pub fn revoke(&mut self, peer: NodeId) {
+        if let Some(session) = self.sessions.remove(&peer) {
+            session.cancel();
+        }
+    }
+
+    pub fn knock(&self, client: ClientId, ticket: Ticket, request: Vec<u8>) {
+        let (Some(net), handle) = (self.handle.net(), self.handle.clone()) else { return };
+        tokio::spawn(async move {
+            let answer = net
+                .knock(&ticket, request)
+                .await
+                .map_err(|error| contact::error(Code::Unreachable, &error));
+            handle.tell(Input::KnockAnswered { client, answer }).await;
+        });
+    }
+}

@@ -1,0 +1,121 @@
+//! Joining a client to what answers it without the hub: a keeper, or another node.
+//!
+//! Where a function returns a `bool`, it is whether the client can make another request.
+
+use std::{io, path::PathBuf, time::Duration};
+
+use tabmesh_protocol::{
+    Code, Envelope, Error, FromViewer, Line, Request, Size, TabId, ToViewer, reply,
+};
+use tabmesh_sync::NodeId;
+use tabmesh_terminal::wire::{self, MAX_FRAME, Purpose};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    time::timeout,
+};
+
+use super::{
+    clients::{Socket, write, write_error},
+    handle::Handle,
+    keepers, launch,
+};
+
+const MAX_VIEWER_LINE: u64 = 1 << 20;
+const KEEPER_PATIENCE: Duration = Duration::from_secs(10);
+/// Longer than any wait of the other node's own.
+const PEER_PATIENCE: Duration = Duration::from_secs(60);
+
+fn silent_keeper(cause: io::Error) -> Error {
+    Error::cannot("reach the tab", cause, "it may just have ended; `tabmesh agents` shows")
+}
+
+pub async fn screen(
+    client: &mut impl Socket,
+    handle: &Handle,
+    tab: TabId,
+    history: bool,
+) -> io::Result<()> {
+    let text = async {
+        keepers::read(&mut keepers::open(handle, tab, Purpose::Screen { history }).await?).await
+    };
+    match timeout(KEEPER_PATIENCE, text).await.unwrap_or_else(|late| Err(late.into())) {
+        Ok(text) => write(client, &Line::Ok(reply::Screen { text })).await,
+        Err(cause) => write_error(client, silent_keeper(cause)).await,
+    }
+}
+
+pub async fn view(
+    client: &mut impl Socket,
+    handle: &Handle,
+    tab: TabId,
+    size: Size,
+) -> io::Result<bool> {
+    let opened = timeout(KEEPER_PATIENCE, keepers::open(handle, tab, Purpose::Viewer(size))).await;
+    let keeper = match opened.unwrap_or_else(|late| Err(late.into())) {
+        Ok(keeper) => keeper,
+        Err(cause) => return write_error(client, silent_keeper(cause)).await.map(|()| true),
+    };
+    write(client, &Line::Ok(reply::Done {})).await?;
+    let (from_keeper, mut to_keeper) = keeper.into_split();
+    let (from_client, mut to_client) = tokio::io::split(client);
+    let (mut from_keeper, mut from_client) =
+        (BufReader::new(from_keeper), BufReader::new(from_client));
+    let output = async {
+        while let Ok(frame) = keepers::read_frame(&mut from_keeper).await {
+            if let Ok(output) = wire::decode::<ToViewer>(&frame) {
+                write(&mut to_client, &output).await?;
+            }
+        }
+        Ok(false)
+    };
+    let input = async {
+        let mut line = Vec::new();
+        while (&mut from_client).take(MAX_VIEWER_LINE).read_until(b'\n', &mut line).await? > 0 {
+            if let Ok(input) = serde_json::from_slice::<FromViewer>(&line) {
+                // A keeper that has gone may still have last words to be read.
+                let _ = to_keeper.write_all(&wire::encode(&input)).await;
+            }
+            line.clear();
+        }
+        Ok(false)
+    };
+    tokio::select! {
+        ended = output => ended,
+        ended = input => ended,
+    }
+}
+
+pub async fn forward(
+    client: &mut impl Socket,
+    handle: &Handle,
+    node: NodeId,
+    mut envelope: Envelope,
+    caller_cwd: Option<PathBuf>,
+) -> io::Result<bool> {
+    if let (Request::Run(run), Some(cwd)) = (&mut envelope.request, caller_cwd) {
+        run.checkout = launch::repository(&cwd).await.map(|(_, checkout)| checkout);
+    }
+    let exchange = async {
+        let mut peer = BufReader::new(handle.net()?.open(node.0).await.ok()?);
+        write(&mut peer, &envelope).await.ok()?;
+        let mut line = Vec::new();
+        (&mut peer).take(2 * MAX_FRAME as u64).read_until(b'\n', &mut line).await.ok()?;
+        line.ends_with(b"\n").then_some((peer, line))
+    };
+    let Ok(Some((mut peer, line))) = timeout(PEER_PATIENCE, exchange).await else {
+        let hint = "the request may or may not have taken effect; see `tabmesh agents`";
+        return write_error(
+            client,
+            Error::new(Code::Unreachable, "the other node did not answer", hint),
+        )
+        .await
+        .map(|()| true);
+    };
+    client.write_all(&line).await?;
+    let attached = matches!(envelope.request, Request::Attach(_))
+        && matches!(serde_json::from_slice(&line), Ok(Line::Ok(reply::Done {})));
+    if attached {
+        tokio::io::copy_bidirectional(client, &mut peer).await?;
+    }
+    Ok(!attached)
+}

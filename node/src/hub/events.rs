@@ -1,0 +1,118 @@
+//! The event log, and the streams that clients follow.
+
+use std::time::Duration;
+
+use tabmesh_protocol::{Code, Event, Happening, Reply, reply::AgentState, request};
+use tabmesh_sync::{self as sync, roster::Agent};
+
+use super::{
+    Hub, Response, Result, Resume,
+    io::Cursor,
+    refuse,
+    requests::{Outcome, Wait},
+};
+
+/// Events kept.
+const KEPT: u64 = 100_000;
+/// Items in one page of a stream.
+pub(super) const PAGE: usize = 256;
+
+#[derive(PartialEq)]
+pub(super) struct Announced {
+    name: String,
+    node: String,
+    state: AgentState,
+    held: Option<String>,
+}
+
+impl Hub {
+    pub(super) fn emit(&self, what: &Happening) -> sync::Result<()> {
+        let json = serde_json::to_string(what).expect("events always serialise");
+        self.store().execute("INSERT INTO events VALUES (NULL, ?, ?)", (self.now.wall, json))?;
+        let cursor = self.store().connection().last_insert_rowid().unsigned_abs();
+        if cursor.is_multiple_of(64) && cursor > KEPT {
+            self.store().execute("DELETE FROM events WHERE cursor <= ?", [cursor - KEPT])?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn announce_agent(&mut self, agent: &Agent) -> sync::Result<()> {
+        let (name, node) = (agent.label.clone(), self.replica.members().name(agent.host));
+        let now =
+            Announced { name, node, state: self.presence(agent).state, held: self.held(agent)? };
+        // Agents that were already stopped when the node started are not news.
+        let was_news = self
+            .announced
+            .get(&agent.id)
+            .map_or(now.state != AgentState::Stopped, |was| *was != now);
+        if was_news {
+            let Announced { name, node, state, held } = &now;
+            self.emit(&Happening::Agent {
+                name: name.clone(),
+                node: node.clone(),
+                state: *state,
+                held: held.clone(),
+            })?;
+        }
+        self.announced.insert(agent.id, now);
+        Ok(())
+    }
+
+    pub(super) fn events(&self, call: &request::Events) -> Result<Outcome> {
+        let sql = "SELECT coalesce((SELECT min(cursor) FROM events), 1), coalesce((SELECT max(cursor) FROM events), 0)";
+        let (first, last): (u64, u64) =
+            self.store().row(sql, [], |row| row.try_into())?.unwrap_or((1, 0));
+        let after = call.since.unwrap_or(if call.follow { last } else { first - 1 });
+        if after > last {
+            let message = format!("cursor {after} is past this node's last event, {last}");
+            return refuse(
+                Code::Invalid,
+                message,
+                "a cursor belongs to one node and its store; start again without one",
+            );
+        }
+        Ok(stream(Cursor::Events { after, follow: call.follow }))
+    }
+
+    pub(super) fn next_page(&self, cursor: &mut Cursor) -> Result<Outcome> {
+        let (items, more) = match cursor {
+            Cursor::Events { after, follow } => {
+                let items = self.events_after(after)?;
+                let more = *follow || items.len() == PAGE;
+                (items, more)
+            }
+            Cursor::Posts { channel, backlog, follow } => (
+                self.posts_after(channel, backlog, follow)?,
+                follow.is_some() || !backlog.is_empty(),
+            ),
+        };
+        if items.is_empty() && more {
+            return Ok(Outcome::Pending);
+        }
+        Ok(Outcome::Done(Response::Page { items, next: more.then(|| Resume(cursor.clone())) }))
+    }
+
+    fn events_after(&self, after: &mut u64) -> Result<Vec<Reply>> {
+        let sql = "SELECT cursor, at, json FROM events WHERE cursor > ? ORDER BY cursor LIMIT ?";
+        let rows: Vec<(u64, u64, String)> =
+            self.store().rows(sql, (*after, PAGE), |row| row.try_into())?;
+        if let Some((first, ..)) = rows.first().filter(|(first, ..)| *first > *after + 1) {
+            let message = format!("the events after cursor {after} are no longer kept");
+            return refuse(
+                Code::NotFound,
+                message,
+                format!("read the present state, and go on from cursor {}", first - 1),
+            );
+        }
+        let event = |(cursor, at, json): (u64, u64, String)| {
+            *after = cursor;
+            Event { cursor, at, what: serde_json::from_str(&json).unwrap_or(Happening::Unknown) }
+                .into()
+        };
+        Ok(rows.into_iter().map(event).collect())
+    }
+}
+
+pub(super) fn stream(cursor: Cursor) -> Outcome {
+    Outcome::Wait(Wait::Stream(cursor), Duration::MAX)
+}

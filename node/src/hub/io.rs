@@ -1,0 +1,210 @@
+//! All that passes between the hub and its drivers.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    path::PathBuf,
+    time::Duration,
+};
+
+use bytes::Bytes;
+use tabmesh_net::Ticket;
+use tabmesh_protocol::{Envelope, Error, MessageId, Reply, Size, TabId};
+use tabmesh_sync::{Identity, NodeId, mail::Party, roster::Contact};
+use tabmesh_terminal::wire::{Exit, Order, Report};
+
+use super::Lifeline;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Now {
+    /// Since any fixed moment. It never goes back, and times every wait.
+    pub steady: Duration,
+    /// Milliseconds since the Unix epoch: for display, and for the expiry of tickets.
+    pub wall: u64,
+}
+
+/// Names one request, which gets exactly one [`Effect::Respond`] unless its client goes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ClientId(pub u64);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    /// A process of this machine, and the tab whose keeper is among its ancestors.
+    Local(Option<TabId>),
+    Peer(NodeId),
+}
+
+#[derive(Debug, Clone)]
+pub enum Input {
+    Request {
+        client: ClientId,
+        origin: Origin,
+        envelope: Box<Envelope>,
+    },
+    /// Asks for a stream's next page.
+    Resume {
+        client: ClientId,
+        resume: Resume,
+    },
+    ClientGone(ClientId),
+
+    /// Where the [`Network`] listens, or why it cannot: when it starts, and on any change.
+    Listening(Result<Contact, Error>),
+    LinkUp(NodeId),
+    LinkDown(NodeId),
+    Frame(NodeId, Bytes),
+    /// A member that shares no wire version with us.
+    Incompatible {
+        peer: NodeId,
+    },
+    /// A stranger presents a ticket, and is answered with [`Response::Knock`].
+    Knock {
+        client: ClientId,
+        from: NodeId,
+        secret: [u8; 16],
+        request: Vec<u8>,
+    },
+    /// The outcome of an [`Effect::Knock`].
+    KnockAnswered {
+        client: ClientId,
+        answer: Result<Vec<u8>, Error>,
+    },
+
+    /// The outcome of an [`Effect::Launch`]. After a success the tab is watched.
+    Launched {
+        tab: TabId,
+        result: Result<Started, Error>,
+    },
+    /// A tab was started in this clone of a repository.
+    Checkout {
+        root_commit: String,
+        path: PathBuf,
+    },
+    /// `first` marks a new connection, on which the keeper holds no offer.
+    Report {
+        tab: TabId,
+        first: bool,
+        report: Report,
+    },
+    /// Without an `exit`, the keeper was killed.
+    TabEnded {
+        tab: TabId,
+        exit: Option<Exit>,
+    },
+}
+
+impl Input {
+    pub(super) fn client(&self) -> Option<ClientId> {
+        match self {
+            Self::Request { client, .. }
+            | Self::Resume { client, .. }
+            | Self::Knock { client, .. } => Some(*client),
+            _ => None,
+        }
+    }
+}
+
+/// To be carried out in order.
+#[derive(Debug, Clone)]
+pub enum Effect {
+    Respond(ClientId, Response),
+
+    /// The network that there should be from now on, if any.
+    Network(Option<Network>),
+    Send(NodeId, Bytes),
+    ResetLink(NodeId),
+    /// End this peer's requests and attachments.
+    Revoke(NodeId),
+    Knock {
+        client: ClientId,
+        ticket: Box<Ticket>,
+        request: Vec<u8>,
+    },
+
+    Launch(Box<Launch>),
+    /// Connect to a tab's keeper afresh, and pass on its reports and its end.
+    Watch(TabId),
+    Order(TabId, Order),
+    /// The tab's end is on record, so what its keeper left can go.
+    Discard(TabId),
+
+    /// Keep this outside the store.
+    Lifeline(Box<Lifeline>),
+}
+
+#[derive(Debug, Clone)]
+pub enum Response {
+    Reply(Result<Reply, Error>),
+    /// Reply with success, and end the node.
+    Shutdown,
+    /// Items of a stream. With a `next`, write them and then [`Input::Resume`].
+    Page {
+        items: Vec<Reply>,
+        next: Option<Resume>,
+    },
+    /// Another node serves this request. For a `run`, `caller_cwd` gives its `checkout`.
+    Forward {
+        node: NodeId,
+        envelope: Box<Envelope>,
+        caller_cwd: Option<PathBuf>,
+    },
+    /// Reply with success, and join the connection to the tab's keeper.
+    View {
+        tab: TabId,
+        size: Size,
+    },
+    /// Reply with the text that the tab's keeper gives.
+    Screen {
+        tab: TabId,
+        history: bool,
+    },
+    Knock(Vec<u8>),
+}
+
+/// Where a stream has got to.
+#[derive(Debug, Clone)]
+pub struct Resume(pub(super) Cursor);
+
+#[derive(Debug, Clone)]
+pub(super) enum Cursor {
+    Events {
+        after: u64,
+        follow: bool,
+    },
+    /// The posts still to send, and then, to follow, the last arrival that was looked at.
+    Posts {
+        channel: Party,
+        backlog: VecDeque<MessageId>,
+        follow: Option<u64>,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Network {
+    pub identity: Identity,
+    /// The only nodes to link with.
+    pub members: Vec<(NodeId, Contact)>,
+    /// The secrets of the tickets that can still be used.
+    pub tickets: Vec<[u8; 16]>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Launch {
+    pub tab: TabId,
+    pub agent: String,
+    /// Empty for the harness's own command, or else the user's shell.
+    pub command: Vec<String>,
+    pub harness: Option<String>,
+    /// Relative to the user's home folder, unless absolute.
+    pub cwd: PathBuf,
+    /// Folders to use instead of `cwd`; the first that exists wins.
+    pub preferred: Vec<PathBuf>,
+    /// `None` for the user's login environment.
+    pub env: Option<BTreeMap<String, String>>,
+    pub size: Size,
+}
+
+#[derive(Debug, Clone)]
+pub struct Started {
+    pub pid: u32,
+    pub notes: Vec<String>,
+}

@@ -1,0 +1,120 @@
+//! Messages: writing them, reading them, and what the node does when one moves.
+
+mod depth;
+mod read;
+mod write;
+
+use serde::Serialize;
+use tabmesh_protocol::{Code, Happening, MessageId, reply::Kind};
+use tabmesh_sync::{
+    self as sync,
+    mail::{Entry, Message, Party, Stage, Stored},
+};
+
+use super::{Hub, Result, refuse};
+
+/// The id that `cause` always gives, on any node, so that saying it twice says it once.
+pub(super) fn derived_id(cause: &impl Serialize) -> MessageId {
+    let hash = blake3::hash(&postcard::to_stdvec(cause).expect("plain data always serialises"));
+    MessageId::from_bits(hash.as_bytes().first_chunk().copied().map_or(0, u64::from_le_bytes))
+}
+
+impl Hub {
+    pub(super) fn message_arrived(&mut self, message: &Message, stage: Stage) -> sync::Result<()> {
+        let (from, to) = (self.label(&message.from), self.label(&message.to));
+        self.emit(&Happening::Message { id: message.id, kind: message.kind, from, to })?;
+        self.touch(&message.to);
+        let me = self.replica.me();
+        let is_home = match message.to {
+            Party::Agent(agent) => {
+                self.replica.agents().get(agent).is_some_and(|agent| agent.host == me)
+            }
+            _ => self.is_same(&Party::Operator(me), &message.to),
+        };
+        if is_home && stage == Stage::Queued {
+            self.advance(message.id, Stage::Arrived)
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(super) fn stage_changed(
+        &mut self,
+        id: MessageId,
+        to: &Party,
+        was: Stage,
+        stage: Stage,
+    ) -> sync::Result<()> {
+        self.touch(to);
+        if stage.delivery() == was.delivery() {
+            return Ok(());
+        }
+        self.emit(&Happening::Delivery { id, delivery: stage.delivery() })
+    }
+
+    pub(super) fn question_settled(&mut self, id: MessageId, to: &Party) -> sync::Result<()> {
+        self.touch(to);
+        match self.replica.mail().get(id)? {
+            Some(stored) if stored.message.kind == Kind::Ask => {
+                self.emit(&Happening::Settled { id })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn touch(&mut self, recipient: &Party) {
+        if let Party::Agent(agent) = recipient {
+            self.dirty.insert(*agent);
+        }
+    }
+
+    /// Writes a receipt, if it says anything new.
+    pub(super) fn advance(&mut self, id: MessageId, stage: Stage) -> sync::Result<()> {
+        match self.replica.mail().get(id)? {
+            Some(stored) if stored.stage < stage => {
+                self.replica.append(Entry::Receipt { id, stage })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Sends a notice, once for each `cause`.
+    pub(super) fn notify(
+        &mut self,
+        to: Party,
+        cause: &impl Serialize,
+        body: String,
+    ) -> sync::Result<()> {
+        let id = derived_id(&("notice", cause));
+        if self.replica.mail().get(id)?.is_some() {
+            return Ok(());
+        }
+        tracing::info!("{body}");
+        let message = self.compose(id, Kind::Notice, Party::Mesh, to, None)?;
+        self.replica.append(Entry::Message { message, body })
+    }
+
+    /// The message with this id, or with the one id that starts like this.
+    fn find_message(&self, id: &str) -> Result<Stored> {
+        let shown: String = id.trim().chars().take(32).collect();
+        let found =
+            MessageId::prefix(id).map(|ids| self.replica.mail().within(ids, 3)).transpose()?;
+        match <[Stored; 1]>::try_from(found.unwrap_or_default()) {
+            Ok([stored]) => Ok(stored),
+            Err(none) if none.is_empty() => refuse(
+                Code::NotFound,
+                format!("no message has the id {shown:?}"),
+                "`tabmesh inbox` lists yours",
+            ),
+            Err(several) => {
+                let ids: Vec<_> =
+                    several.iter().map(|stored| stored.message.id.to_string()).collect();
+                refuse(
+                    Code::Ambiguous,
+                    format!("several ids start with {shown:?}"),
+                    format!("give more of it, as in {}", ids.join(" or ")),
+                )
+            }
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! `show`, `inbox`, `log`, and waiting for an answer.
+
+use std::{collections::VecDeque, time::Duration};
+
+use tabmesh_protocol::{
+    Code, MessageId, Reply, limits,
+    reply::{self, Inbox, Kind, Totals},
+    request,
+};
+use tabmesh_sync::{
+    self as sync,
+    mail::{List, Party, Stage, Stored},
+};
+
+use crate::hub::{
+    Hub, Result,
+    caller::Caller,
+    events::{self, PAGE},
+    io::Cursor,
+    refuse,
+    requests::{Outcome, Wait},
+};
+
+const DEFAULT_LOG: usize = 50;
+/// A page of a stream, or a list of an inbox, ends with the body that passes this many bytes.
+const PAGE_BYTES: usize = 1 << 20;
+
+impl Hub {
+    fn present(&self, stored: &Stored) -> sync::Result<reply::Message> {
+        let (message, mail) = (&stored.message, self.replica.mail());
+        let answer = if stored.settled { mail.answer(message.id)? } else { None };
+        Ok(reply::Message {
+            id: message.id,
+            from: self.label(&message.from),
+            to: self.label(&message.to),
+            kind: message.kind,
+            body: mail.body(message.id)?,
+            delivery: stored.stage.delivery(),
+            sent_at: message.sent_at,
+            re: message.re,
+            owed: stored.is_owed(),
+            answer: answer.map(|answer| answer.message.id),
+            held: self.hold_on(stored),
+        })
+    }
+
+    pub(super) fn hold_on(&self, stored: &Stored) -> Option<String> {
+        let Party::Agent(agent) = stored.message.to else { return None };
+        let agent =
+            self.replica.agents().get(agent).filter(|agent| self.is_waiting(stored, agent))?;
+        let rides = || format!("an FYI wakes nobody; it goes with {}'s next message", agent.label);
+        self.presence(agent).hold.or_else(|| (stored.message.kind == Kind::Fyi).then(rides))
+    }
+
+    /// Marks as received those of `shown` that are the reader's own mail.
+    pub(super) fn mark_read(&mut self, reader: &Party, shown: &[&Stored]) -> sync::Result<()> {
+        let mut read = shown.to_vec();
+        read.retain(|stored| {
+            stored.stage < Stage::Received && self.is_same(reader, &stored.message.to)
+        });
+        if let Party::Agent(agent) = reader {
+            // What was typed has been counted, in the turn that it started.
+            let untyped: Vec<_> =
+                read.iter().copied().filter(|stored| stored.stage < Stage::Unconfirmed).collect();
+            self.count_reading(*agent, &untyped)?;
+        }
+        read.iter().try_for_each(|stored| self.advance(stored.message.id, Stage::Received))
+    }
+
+    /// Presents a message as it stands once `reader` has seen it.
+    fn read(&mut self, reader: &Party, stored: &Stored) -> sync::Result<reply::Message> {
+        self.mark_read(reader, &[stored])?;
+        self.present(&self.replica.mail().get(stored.message.id)?.unwrap_or_else(|| stored.clone()))
+    }
+
+    pub(in crate::hub) fn show(&mut self, caller: &Caller, id: &str) -> Result<Outcome> {
+        let stored = self.find_message(id)?;
+        Ok(self.read(&caller.party, &stored)?.into())
+    }
+
+    pub(in crate::hub) fn inbox(&mut self, caller: &Caller) -> Result<Outcome> {
+        use List::{Awaited, Owed, Unread};
+        let mut list = |lists: &[List], reads| self.inbox_list(&caller.party, lists, reads);
+        let (to_answer, owed) = list(&[Owed], true)?;
+        let (to_consume, answers) = list(&[Kind::Reply, Kind::Decline].map(Unread), true)?;
+        let (waiting_on, awaited) = list(&[Awaited], false)?;
+        let (unread, others) = list(&[Kind::Message, Kind::Fyi, Kind::Notice].map(Unread), true)?;
+        let totals =
+            Totals { to_answer: owed, to_consume: answers, waiting_on: awaited, unread: others };
+        Ok(Inbox { to_answer, to_consume, waiting_on, unread, totals }.into())
+    }
+
+    /// The oldest messages of some lists taken together, and how many they hold in all.
+    fn inbox_list(
+        &mut self,
+        owner: &Party,
+        lists: &[List],
+        reads: bool,
+    ) -> sync::Result<(Vec<reply::Message>, u64)> {
+        let (mut oldest, mut total) = (Vec::new(), 0);
+        for alias in self.aliases(owner) {
+            for &list in lists {
+                oldest.extend(self.replica.mail().first(list, &alias, limits::INBOX)?);
+                total += self.replica.mail().count(list, &alias)?;
+            }
+        }
+        oldest.sort_by_key(Stored::order);
+        let (mut shown, mut bytes) = (Vec::new(), 0);
+        for stored in oldest.iter().take(limits::INBOX) {
+            let message = if reads { self.read(owner, stored)? } else { self.present(stored)? };
+            bytes += message.body.len();
+            shown.push(message);
+            if bytes > PAGE_BYTES {
+                break;
+            }
+        }
+        Ok((shown, total))
+    }
+
+    pub(in crate::hub) fn await_answer(
+        &mut self,
+        caller: &Caller,
+        call: &request::Answer,
+    ) -> Result<Outcome> {
+        let Ok(patience) = Duration::try_from_secs_f64(call.seconds) else {
+            return refuse(
+                Code::Usage,
+                format!("{} is not a time to wait", call.seconds),
+                "give a number of seconds",
+            );
+        };
+        let question = self.find_message(&call.id)?.message.id;
+        Ok(Outcome::Wait(Wait::Answer { question, reader: caller.party.clone() }, patience))
+    }
+
+    pub(in crate::hub) fn poll_answer(
+        &mut self,
+        question: MessageId,
+        reader: &Party,
+        late: bool,
+    ) -> Result<Outcome> {
+        if let Some(answer) = self.replica.mail().answer(question)? {
+            return Ok(self.read(reader, &answer)?.into());
+        }
+        let stored = self.find_message(&question.to_string())?;
+        if stored.settled {
+            return refuse(
+                Code::Failed,
+                format!("{question} was resolved without an answer"),
+                "ask again if you still need one",
+            );
+        }
+        if !late {
+            return Ok(Outcome::Pending);
+        }
+        let why = self.hold_on(&stored).map(|hold| format!(" ({hold})")).unwrap_or_default();
+        let message =
+            format!("{} has not answered {question} yet{why}", self.label(&stored.message.to));
+        refuse(
+            Code::TimedOut,
+            message,
+            "the question stands, and its answer will come to your inbox",
+        )
+    }
+
+    pub(in crate::hub) fn log(&self, call: &request::Log) -> Result<Outcome> {
+        let (channel, mail) = (self.find_channel(&call.channel)?, self.replica.mail());
+        let backlog =
+            mail.last_posts(&channel, call.last.unwrap_or(DEFAULT_LOG).min(limits::LOG + 1))?;
+        if backlog.len() > limits::LOG {
+            return refuse(
+                Code::TooLarge,
+                format!("a log starts with at most {} messages", limits::LOG),
+                "ask for fewer",
+            );
+        }
+        let follow = call.follow.then(|| mail.last_arrival()).transpose()?;
+        Ok(events::stream(Cursor::Posts { channel, backlog: backlog.into(), follow }))
+    }
+
+    pub(in crate::hub) fn posts_after(
+        &self,
+        channel: &Party,
+        backlog: &mut VecDeque<MessageId>,
+        follow: &mut Option<u64>,
+    ) -> sync::Result<Vec<Reply>> {
+        let mail = self.replica.mail();
+        while let Some(seen) = follow.as_mut().filter(|_| backlog.is_empty()) {
+            let arrived = mail.arrived_after(*seen, PAGE)?;
+            let Some(last) = arrived.last() else { break };
+            *seen = last.arrival;
+            backlog.extend(
+                arrived
+                    .iter()
+                    .filter(|post| post.message.to == *channel)
+                    .map(|post| post.message.id),
+            );
+        }
+        let (mut page, mut bytes) = (Vec::new(), 0);
+        while page.len() < PAGE
+            && bytes < PAGE_BYTES
+            && let Some(id) = backlog.pop_front()
+        {
+            if let Some(stored) = mail.get(id)? {
+                let post = self.present(&stored)?;
+                bytes += post.body.len();
+                page.push(post.into());
+            }
+        }
+        Ok(page)
+    }
+}

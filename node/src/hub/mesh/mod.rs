@@ -1,0 +1,269 @@
+//! This node among the others: who they are, which are in reach, and what they may do here.
+
+mod admission;
+mod departure;
+mod links;
+mod status;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use serde::{Deserialize, Serialize};
+use tabmesh_protocol::{Error, Name};
+use tabmesh_sync::{self as sync, Exchange, NodeId, Store, mail::Party, roster::Contact};
+
+pub(super) use links::Presence;
+
+use super::{
+    Effect, Hub, Input, Network, Now, Result,
+    caller::Caller,
+    requests::{Outcome, done},
+};
+
+/// The least time between two rounds of putting the roster right about this node. Two
+/// running copies of one home would otherwise correct each other without rest.
+const REPAIR_INTERVAL: Duration = Duration::from_secs(5);
+
+/// Who may come in, and who may control this node's tabs. It is never replicated.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Access {
+    /// The node has invited or joined, and so has reason to listen.
+    pub networked: bool,
+    pub tickets: Vec<admission::Issued>,
+    /// `allow` and `disallow`, which overrule a shared operator.
+    pub grants: BTreeMap<NodeId, bool>,
+}
+
+impl Access {
+    pub const KEY: &str = "access";
+}
+
+/// What keeps the mail of a mesh that this node has left readable.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Past {
+    /// The keys by which this node's operator was known.
+    pub operators: Vec<NodeId>,
+    pub labels: Vec<(Party, String)>,
+}
+
+impl Past {
+    const KEY: &str = "past";
+}
+
+#[derive(Default)]
+pub(super) struct Mesh {
+    pub access: Access,
+    pub past: Past,
+    /// Nodes to link with until the roster says who they are.
+    introductions: Vec<(NodeId, Contact)>,
+    pub exchange: Exchange,
+    links: BTreeMap<NodeId, links::Link>,
+    /// The last few runs of each peer, by which two copies of one home show themselves.
+    runs: BTreeMap<NodeId, Vec<u64>>,
+    twins: BTreeSet<NodeId>,
+    incompatible: BTreeSet<NodeId>,
+    /// What the drivers were last asked for.
+    network: Option<Network>,
+    listening: Option<Result<Contact, Error>>,
+    /// The roster or the access has changed since the network was planned, and since the
+    /// lifeline was made.
+    replan: bool,
+    changed: bool,
+    /// The roster may be wrong about this node.
+    needs_repair: bool,
+    next_repair: Duration,
+    /// Peers hold records of ours that we lack, as after a restore.
+    pub recovering: bool,
+}
+
+impl Mesh {
+    pub const INTRODUCTIONS: &str = "introductions";
+
+    pub fn load(store: &Store) -> sync::Result<Self> {
+        Ok(Self {
+            access: store.local(Access::KEY)?.unwrap_or_default(),
+            past: store.local(Past::KEY)?.unwrap_or_default(),
+            introductions: store.local(Self::INTRODUCTIONS)?.unwrap_or_default(),
+            replan: true,
+            needs_repair: true,
+            ..Self::default()
+        })
+    }
+
+    /// Forgets all but what the drivers have said of the network.
+    pub fn reload(&mut self, store: &Store) -> sync::Result<()> {
+        *self = Self { listening: self.listening.take(), ..Self::load(store)? };
+        Ok(())
+    }
+
+    /// Takes in what is said only once, and so must outlast a step that fails.
+    pub fn observe(&mut self, input: &Input) {
+        match input {
+            Input::Listening(listening) => {
+                self.listening = Some(listening.clone());
+                (self.needs_repair, self.next_repair) = (true, Duration::ZERO);
+            }
+            Input::Incompatible { peer } => drop(self.incompatible.insert(*peer)),
+            _ => {}
+        }
+    }
+
+    pub fn next_wake(&self, now: Now) -> Option<Duration> {
+        let repair = (self.needs_repair && !self.recovering).then_some(self.next_repair);
+        let expiries =
+            self.network.iter().flat_map(|network| &network.tickets).filter_map(|secret| {
+                let ticket = self.access.tickets.iter().find(|ticket| ticket.secret == *secret)?;
+                Some(now.steady + Duration::from_millis(ticket.expires.saturating_sub(now.wall)))
+            });
+        expiries.chain(repair).chain(self.exchange.poll_timeout()).min()
+    }
+
+    pub fn is_linked(&self, node: NodeId) -> bool {
+        self.links.contains_key(&node)
+    }
+
+    pub fn take_changed(&mut self) -> bool {
+        std::mem::take(&mut self.changed)
+    }
+}
+
+impl Hub {
+    pub(super) fn roster_changed(&mut self) -> sync::Result<()> {
+        self.mesh.exchange.handle_roster_change(&self.replica);
+        (self.mesh.replan, self.mesh.needs_repair) = (true, true);
+        let gone: Vec<_> =
+            self.mesh.links.keys().copied().filter(|&peer| !self.is_peer(peer)).collect();
+        gone.into_iter().try_for_each(|peer| self.link_down(peer))?;
+        self.dirty.extend(self.replica.agents().ever().map(|agent| agent.id));
+        Ok(())
+    }
+
+    /// Makes the roster tell the truth about this node, once the node has all its own records.
+    pub(super) fn tend_mesh(&mut self) -> sync::Result<()> {
+        if self.outage.is_some() {
+            return Ok(());
+        }
+        let me = self.replica.me();
+        self.mesh.recovering =
+            self.mesh.exchange.missing(&self.replica, |journal| journal.author == me) > 0;
+        self.dirty.append(&mut self.tabs.stalled);
+        if self.mesh.needs_repair
+            && !self.mesh.recovering
+            && self.mesh.next_repair <= self.now.steady
+        {
+            if self.repair_profile()? | self.repair_places()? {
+                self.mesh.next_repair = self.now.steady + REPAIR_INTERVAL;
+            }
+            self.digest()?;
+            self.mesh.needs_repair = false;
+        }
+        Ok(())
+    }
+
+    /// Returns whether anything was wrong.
+    fn repair_profile(&mut self) -> sync::Result<bool> {
+        let Some(listed) = self.replica.members().get(self.replica.me()) else { return Ok(false) };
+        let contact = match &self.mesh.listening {
+            Some(Ok(contact)) => contact.clone(),
+            _ => listed.contact.clone(),
+        };
+        let name = self.own_name()?;
+        self.store().set_local("name", &name)?;
+        let wrong = (&listed.chosen, &listed.contact) != (&name, &contact);
+        if wrong {
+            self.replica.describe(name, contact)?;
+        }
+        Ok(wrong)
+    }
+
+    /// The name that the user chose, unless another member has it; or else the name so far.
+    fn own_name(&self) -> sync::Result<Name> {
+        let so_far: Option<Name> = self.store().local("name")?;
+        let chosen = self
+            .config
+            .name
+            .clone()
+            .filter(|name| so_far.is_none() || !self.is_taken(name, self.replica.me()));
+        let listed = self.replica.members().get(self.replica.me()).filter(|me| me.depth > Some(0));
+        Ok(chosen
+            .or(so_far)
+            .or(listed.map(|me| me.chosen.clone()))
+            .unwrap_or_else(|| self.config.host_name.clone()))
+    }
+
+    fn is_taken(&self, name: &Name, except: NodeId) -> bool {
+        self.replica
+            .members()
+            .current()
+            .any(|member| member.name == name.as_str() && member.id != except)
+    }
+
+    fn is_removed(&self) -> bool {
+        !self.replica.members().contains(self.replica.me())
+    }
+
+    fn is_peer(&self, node: NodeId) -> bool {
+        let introduced = || self.mesh.introductions.iter().any(|(id, _)| *id == node);
+        node != self.replica.me()
+            && self.replica.members().get(node).map_or_else(introduced, |member| !member.removed)
+    }
+
+    /// The nodes to link with.
+    pub(super) fn contacts(&self) -> Vec<(NodeId, Contact)> {
+        let members =
+            self.replica.members().current().map(|member| (member.id, member.contact.clone()));
+        let contacts: BTreeMap<_, _> =
+            self.mesh.introductions.iter().cloned().chain(members).collect();
+        contacts.into_iter().filter(|(id, _)| self.is_peer(*id)).collect()
+    }
+
+    pub(super) fn plan_network(&mut self) -> sync::Result<()> {
+        let tickets = self.mesh.access.tickets.iter().filter(|ticket| ticket.is_open(self.now));
+        let tickets: Vec<_> = tickets.map(|ticket| ticket.secret).collect();
+        let planned = self.mesh.network.as_ref().map_or(&[][..], |network| &network.tickets);
+        if !std::mem::take(&mut self.mesh.replan) && tickets == planned {
+            return Ok(());
+        }
+        self.mesh.changed = true;
+        let members = self.contacts();
+        let network = (self.mesh.access.networked || !members.is_empty()).then(|| Network {
+            identity: self.replica.identity().clone(),
+            members,
+            tickets,
+        });
+        if network != self.mesh.network {
+            if network.is_none() {
+                self.mesh.listening = None;
+            }
+            self.mesh.network.clone_from(&network);
+            // First, so that a joiner is a member by the time that it hears so.
+            self.effects.insert(0, Effect::Network(network));
+        }
+        Ok(())
+    }
+
+    fn save_access(&mut self) -> sync::Result<()> {
+        self.mesh.replan = true;
+        self.store().set_local(Access::KEY, &self.mesh.access)
+    }
+
+    pub(super) fn may_control(&self, node: NodeId) -> bool {
+        let members = self.replica.members();
+        let granted = self.mesh.access.grants.get(&node).copied();
+        members.contains(node)
+            && granted.unwrap_or_else(|| members.share_an_operator(self.replica.me(), node))
+    }
+
+    pub(super) fn grant(&mut self, caller: &Caller, node: &str, allowed: bool) -> Result<Outcome> {
+        caller.must_be_a_person("grant or withdraw control")?;
+        let node = self.find_other_node(node)?;
+        self.mesh.access.grants.insert(node, allowed);
+        self.save_access()?;
+        if !allowed {
+            self.effects.push(Effect::Revoke(node));
+        }
+        done()
+    }
+}

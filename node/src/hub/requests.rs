@@ -1,0 +1,203 @@
+//! From a request to its one response, now or after a wait.
+
+use std::time::Duration;
+
+use tabmesh_protocol::{Code, Envelope, Error, MessageId, Reply, Request, TabId, VERSION, reply};
+use tabmesh_sync::{self as sync, NodeId, mail::Party};
+
+use super::{ClientId, Fault, Hub, Origin, Response, Result, io::Cursor, io::Resume, refuse};
+
+/// Requests that may wait at once.
+const MAX_WAITING: usize = 4_096;
+
+pub(super) enum Outcome {
+    Done(Response),
+    /// Look again after each step, and for the last time after this long.
+    Wait(Wait, Duration),
+    /// Make the whole request again after each step, and fail like this after this long.
+    Retry(Error, Duration),
+    /// Nothing has changed since the last look.
+    Pending,
+}
+
+impl<T: Into<Reply>> From<T> for Outcome {
+    fn from(reply: T) -> Self {
+        Self::Done(Response::Reply(Ok(reply.into())))
+    }
+}
+
+pub(super) fn done() -> Result<Outcome> {
+    Ok(reply::Done {}.into())
+}
+
+pub(super) struct Waiting {
+    pub wait: Wait,
+    pub deadline: Option<Duration>,
+}
+
+pub(super) enum Wait {
+    Retry {
+        origin: Origin,
+        envelope: Box<Envelope>,
+    },
+    Stream(Cursor),
+    Answer {
+        question: MessageId,
+        reader: Party,
+    },
+    Launch(TabId),
+    TabEnd(TabId),
+    LastTabEnd,
+    /// For the inviter's answer.
+    Knock(Box<tabmesh_net::Ticket>),
+    /// For the roster, after that answer.
+    Roster {
+        inviter: NodeId,
+    },
+    /// For peers to take in that this node has left.
+    Farewell,
+}
+
+impl Hub {
+    pub(super) fn begin(
+        &mut self,
+        client: ClientId,
+        origin: Origin,
+        envelope: Envelope,
+    ) -> sync::Result<()> {
+        let outcome = self.serve(client, origin, &envelope);
+        let retry = Wait::Retry { origin, envelope: Box::new(envelope) };
+        self.conclude(client, Waiting { wait: retry, deadline: None }, outcome)
+    }
+
+    pub(super) fn follow(&mut self, client: ClientId, resume: Resume) -> sync::Result<()> {
+        let waiting = Waiting { wait: Wait::Stream(resume.0), deadline: None };
+        self.conclude(client, waiting, Ok(Outcome::Pending))
+    }
+
+    fn serve(&mut self, client: ClientId, origin: Origin, envelope: &Envelope) -> Result<Outcome> {
+        // Any version may look at the node and end it, or it could not be upgraded.
+        if envelope.v > VERSION
+            && !matches!(envelope.request, Request::Status(_) | Request::Down(_))
+        {
+            return Err(Error::newer_request(envelope.v).into());
+        }
+        if let Some(outcome) = self.unready(origin, &envelope.request) {
+            return Ok(outcome);
+        }
+        let caller = self.caller(origin, envelope)?;
+        match &envelope.request {
+            Request::Status(_) => Ok(self.status()?.into()),
+            Request::Down(call) => self.down(&caller, call),
+            Request::Invite(call) => self.invite(&caller, call),
+            Request::Join(call) => self.join(client, &caller, call),
+            Request::Remove(call) => self.remove(&caller, &call.node),
+            Request::Leave(call) => self.leave(&caller, call.force),
+            Request::Allow(call) => self.grant(&caller, &call.node, true),
+            Request::Disallow(call) => self.grant(&caller, &call.node, false),
+            Request::Events(call) => self.events(call),
+            Request::Run(call) => self.run(&caller, call),
+            Request::Agents(_) => Ok(self.list_agents(&caller)?.into()),
+            Request::Deliver(call) => self.deliver(&caller, call),
+            Request::Attach(call) => self.attach(&caller, call),
+            Request::Screen(call) => self.screen(&caller, call),
+            Request::Stop(call) => self.stop(&caller, call),
+            Request::Forget(call) => self.forget(&caller, &call.name),
+            Request::Send(call) => self.send(&caller, call),
+            Request::Ask(call) => self.ask(&caller, call),
+            Request::Answer(call) => self.await_answer(&caller, call),
+            Request::Reply(call) => self.reply(&caller, call),
+            Request::Resolve(call) => self.resolve(&caller, &call.id),
+            Request::Show(call) => self.show(&caller, &call.id),
+            Request::Inbox(_) => self.inbox(&caller),
+            Request::Post(call) => self.post(&caller, call),
+            Request::Log(call) => self.log(call),
+        }
+    }
+
+    /// Holds back a request that would be answered from a picture that is about to fill in.
+    fn unready(&self, origin: Origin, request: &Request) -> Option<Outcome> {
+        let reads = matches!(request, Request::Agents(_) | Request::Log(_) | Request::Events(_));
+        match (request, &self.outage) {
+            (Request::Status(_) | Request::Down(_), _) => None,
+            (_, Some(_)) if reads => None,
+            (_, Some(outage)) => Some(Outcome::Retry(outage.refusal(), super::RETRY_STORE)),
+            (_, None) => self.tabs.is_settling(origin, self.now.steady - self.started).then(|| {
+                let error =
+                    Error::new(Code::TimedOut, "the tab has not finished starting", "try again");
+                Outcome::Retry(error, Duration::from_secs(10))
+            }),
+        }
+    }
+
+    pub(super) fn poll_waiting(&mut self) -> sync::Result<()> {
+        self.poll(|wait| !matches!(wait, Wait::Stream(_)))
+    }
+
+    /// Streams come last in a step, so that they see all of it.
+    pub(super) fn poll_streams(&mut self) -> sync::Result<()> {
+        self.poll(|wait| matches!(wait, Wait::Stream(_)))
+    }
+
+    fn poll(&mut self, chosen: fn(&Wait) -> bool) -> sync::Result<()> {
+        let clients = self.waiting.iter().filter(|(_, waiting)| chosen(&waiting.wait));
+        for client in clients.map(|(&client, _)| client).collect::<Vec<_>>() {
+            let Some(mut waiting) = self.waiting.remove(&client) else { continue };
+            let late = self.is_late(&waiting);
+            let outcome = match &mut waiting.wait {
+                Wait::Retry { origin, envelope } => self.serve(client, *origin, envelope),
+                Wait::Stream(cursor) => self.next_page(cursor),
+                Wait::Answer { question, reader } => self.poll_answer(*question, reader, late),
+                Wait::TabEnd(tab) => self.poll_tab_end(Some(*tab), late),
+                Wait::LastTabEnd => self.poll_tab_end(None, late),
+                Wait::Roster { inviter } => self.poll_roster(*inviter, late),
+                Wait::Farewell => self.poll_farewell(late),
+                Wait::Launch(_) | Wait::Knock(_) if late => refuse(
+                    Code::TimedOut,
+                    "the node got no answer in time",
+                    "`tabmesh status` shows where things stand",
+                ),
+                Wait::Launch(_) | Wait::Knock(_) => Ok(Outcome::Pending),
+            };
+            self.conclude(client, waiting, outcome)?;
+        }
+        Ok(())
+    }
+
+    fn is_late(&self, waiting: &Waiting) -> bool {
+        waiting.deadline.is_some_and(|deadline| deadline <= self.now.steady)
+    }
+
+    pub(super) fn conclude(
+        &mut self,
+        client: ClientId,
+        mut waiting: Waiting,
+        outcome: Result<Outcome>,
+    ) -> sync::Result<()> {
+        let failure = |error| Some(Response::Reply(Err(error)));
+        let response = match outcome {
+            Err(Fault::Store(error)) => return Err(error),
+            Err(Fault::Refused(error)) => failure(error),
+            Ok(Outcome::Done(response)) => Some(response),
+            Ok(Outcome::Retry(error, _)) if self.is_late(&waiting) => failure(error),
+            Ok(_) if self.waiting.len() >= MAX_WAITING => {
+                let message = format!("{MAX_WAITING} requests are waiting already");
+                failure(Error::new(Code::TooLarge, message, "end some clients that wait or follow"))
+            }
+            Ok(Outcome::Retry(_, patience)) => {
+                waiting.deadline.get_or_insert(self.now.steady + patience);
+                None
+            }
+            Ok(Outcome::Wait(wait, patience)) => {
+                waiting = Waiting { wait, deadline: self.now.steady.checked_add(patience) };
+                None
+            }
+            Ok(Outcome::Pending) => None,
+        };
+        match response {
+            Some(response) => self.respond(client, response),
+            None => drop(self.waiting.insert(client, waiting)),
+        }
+        Ok(())
+    }
+}

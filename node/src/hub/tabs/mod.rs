@@ -1,0 +1,153 @@
+//! This node's tabs, and the agents that they host.
+
+mod control;
+mod hosting;
+mod offer;
+mod presence;
+mod receipts;
+mod run;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use serde::{Deserialize, Serialize};
+use tabmesh_protocol::{MessageId, Name, TabId};
+use tabmesh_sync::{self as sync, AgentId, Store};
+use tabmesh_terminal::wire::{Activity, Report};
+
+use super::{Effect, Hub, Origin, mesh::Presence};
+
+/// How long after its start the node lets requests wait for its keepers' first reports.
+const SETTLE: Duration = Duration::from_secs(1);
+
+/// What is stored of a tab. It is written before the keeper starts, so no tab goes astray.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct TabRecord {
+    pub agent: AgentId,
+    pub name: Name,
+    pub roles: Vec<Name>,
+    /// It runs a harness, or an agent started it, so no person is behind its requests.
+    pub automated: bool,
+    /// The roster says that the agent runs here. That waits until the program has started,
+    /// so a launch that fails creates no agent and displaces none.
+    pub placed: bool,
+    /// The agent has gone elsewhere, for good as far as this tab is concerned.
+    pub displaced: bool,
+    /// The tab has been given the news of that.
+    pub told: bool,
+}
+
+pub(super) struct Tab {
+    pub id: TabId,
+    pub record: TabRecord,
+    /// `None` until the keeper has spoken on its present connection.
+    report: Option<Report>,
+    offer: offer::Offer,
+    /// Letters that the keeper may type, or may have typed without our hearing of it yet.
+    exposed: BTreeSet<MessageId>,
+    /// What to remember of the launch, once it has worked.
+    recipe: Option<run::Recipe>,
+    pid: Option<u32>,
+    stopping: bool,
+}
+
+impl Tab {
+    fn new(id: TabId, record: TabRecord) -> Self {
+        let (offer, exposed) = Default::default();
+        Self { id, record, report: None, offer, exposed, recipe: None, pid: None, stopping: false }
+    }
+
+    /// Whether what runs here is an agent, and not a person at a shell.
+    pub fn is_an_agents(&self) -> bool {
+        self.record.automated
+            || self.report.as_ref().is_none_or(|report| report.activity != Activity::Undeclared)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Tabs {
+    open: BTreeMap<TabId, Tab>,
+    /// What peers have been told of each agent here.
+    pub shared: BTreeMap<AgentId, Presence>,
+    /// Agents that wait for records from elsewhere, and so are looked at after every step.
+    pub stalled: BTreeSet<AgentId>,
+    changed: bool,
+}
+
+impl Tabs {
+    pub const KEY: &str = "tabs";
+
+    pub fn load(store: &Store) -> sync::Result<Self> {
+        let mut tabs = Self::default();
+        for (id, record) in store.local::<BTreeMap<_, _>>(Self::KEY)?.unwrap_or_default() {
+            let exposed = store.local(&exposed_key(id))?.unwrap_or_default();
+            tabs.open.insert(id, Tab { exposed, ..Tab::new(id, record) });
+        }
+        Ok(tabs)
+    }
+
+    fn save(&mut self, store: &Store) -> sync::Result<()> {
+        self.changed = true;
+        store.set_local(Self::KEY, &self.records())
+    }
+
+    pub fn take_changed(&mut self) -> bool {
+        std::mem::take(&mut self.changed)
+    }
+
+    pub fn records(&self) -> BTreeMap<TabId, TabRecord> {
+        self.all().map(|tab| (tab.id, tab.record.clone())).collect()
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Tab> {
+        self.open.values()
+    }
+
+    pub fn get(&self, id: TabId) -> Option<&Tab> {
+        self.open.get(&id)
+    }
+
+    /// The tab that an agent is bound to.
+    pub fn of(&self, agent: AgentId) -> Option<&Tab> {
+        self.all().find(|tab| tab.record.agent == agent && !tab.record.displaced)
+    }
+
+    /// Whether a request should wait a moment for news of the tabs: its own, if that is
+    /// still starting, or any, if the node is.
+    pub fn is_settling(&self, origin: Origin, uptime: Duration) -> bool {
+        matches!(origin, Origin::Local(Some(tab)) if self.get(tab).is_some_and(|tab| !tab.record.placed))
+            || uptime < SETTLE && self.all().any(|tab| tab.record.placed && tab.report.is_none())
+    }
+
+    /// When [`Tabs::is_settling`] stops holding requests back, if it now does.
+    pub fn settled_at(&self, started: Duration, now: Duration) -> Option<Duration> {
+        Some(started + SETTLE).filter(|&at| now < at && !self.open.is_empty())
+    }
+}
+
+fn exposed_key(tab: TabId) -> String {
+    format!("exposed/{tab}")
+}
+
+impl Hub {
+    pub(super) fn watch_tabs(&mut self) {
+        self.effects.extend(self.tabs.all().map(|tab| Effect::Watch(tab.id)));
+    }
+
+    /// Brings an agent's tabs, its peers and the event log up to date with the views.
+    pub(super) fn tend_agent(&mut self, id: AgentId) -> sync::Result<()> {
+        let Some(agent) = self.replica.agents().get(id).cloned() else { return Ok(()) };
+        self.let_go(&agent)?;
+        self.tell_of_namesakes(&agent)?;
+        let tabs: Vec<_> =
+            self.tabs.all().filter(|tab| tab.record.agent == id).map(|tab| tab.id).collect();
+        tabs.into_iter().try_for_each(|tab| self.make_offer(tab, &agent))?;
+        self.share_presence(
+            id,
+            self.tabs.of(id).filter(|tab| tab.record.placed).map(Tab::presence),
+        );
+        if agent.is_forgotten() { Ok(()) } else { self.announce_agent(&agent) }
+    }
+}

@@ -1,0 +1,256 @@
+//! Which letters a keeper should hold. The keeper decides when it is safe to type them;
+//! this decides that they are this tab's to type, and in what order.
+
+use std::collections::BTreeSet;
+
+use tabmesh_protocol::{MessageId, TabId, reply::Kind};
+use tabmesh_sync::{
+    self as sync, Journal, Lane, NodeId,
+    mail::{List, Party, Stage, Stored},
+    roster::{Agent, Tenure},
+};
+use tabmesh_terminal::wire::{Letter, MAX_LETTERS, MAX_OPENING, Order};
+
+use super::exposed_key;
+use crate::hub::{Effect, Hub, address::MESH, lifeline::REPLACED_AT, mail::derived_id};
+
+/// What the keeper was last offered.
+#[derive(Default)]
+pub(super) struct Offer {
+    pub number: u64,
+    /// `None` on a new connection, where the first offer is made even if it is empty.
+    items: Option<Vec<Item>>,
+    /// Why the node itself is keeping mail back.
+    pub hold: Option<String>,
+}
+
+impl Offer {
+    /// For a new connection. No report on it can bear this number.
+    pub fn after(last: &Self) -> Self {
+        Self { number: last.number + 1, ..Self::default() }
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = MessageId> {
+        self.items.iter().flatten().map(|item| item.id)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Item {
+    id: MessageId,
+    wakes: bool,
+    again: bool,
+}
+
+/// Why one message, and so all after it from the same sender, cannot be offered yet.
+enum Obstacle {
+    TooDeep,
+    /// The sender knew of a move that we have yet to hear of.
+    Moved,
+    /// An earlier message, written on this other node, may not have come yet.
+    Follows(NodeId),
+}
+
+impl Hub {
+    pub(super) fn make_offer(&mut self, id: TabId, agent: &Agent) -> sync::Result<()> {
+        let Some(tab) = self.tabs.get(id).filter(|tab| tab.record.placed) else { return Ok(()) };
+        let Some(report) = &tab.report else { return Ok(()) };
+        let given: BTreeSet<_> = report.ledger.iter().map(|given| given.id).collect();
+        let (items, hold) = if tab.record.displaced {
+            let notice = Item { id: displacement_id(id), wakes: true, again: false };
+            (Vec::from_iter((!tab.record.told).then_some(notice)), None)
+        } else if let Some(hold) = self.whole_hold(agent)? {
+            self.tabs.stalled.insert(agent.id);
+            (Vec::new(), Some(hold))
+        } else {
+            self.choose(agent, &given)?
+        };
+
+        let letters = match self.tabs.get(id) {
+            Some(tab) if tab.offer.items.as_ref() == Some(&items) => None,
+            _ => {
+                Some(items.iter().map(|&item| self.letter(item, agent)).collect::<Result<_, _>>()?)
+            }
+        };
+        let Some(tab) = self.tabs.open.get_mut(&id) else { return Ok(()) };
+        tab.offer.hold = hold;
+        if let Some(letters) = letters {
+            (tab.offer.number, tab.offer.items) = (tab.offer.number + 1, Some(items));
+            if !tab.record.displaced && tab.offer.ids().any(|id| !tab.exposed.contains(&id)) {
+                tab.exposed.extend(tab.offer.ids());
+                self.replica.store().set_local(&exposed_key(id), &tab.exposed)?;
+            }
+            self.effects
+                .push(Effect::Order(id, Order::Offer { number: tab.offer.number, letters }));
+        }
+        // After the offer, so that the keeper never forgets a letter that it still holds.
+        self.trim_ledger(id)
+    }
+
+    /// Why nothing may be offered: receipts are on their way that could show it typed already.
+    fn whole_hold(&self, agent: &Agent) -> sync::Result<Option<String>> {
+        if self.mesh.recovering || agent.host != self.replica.me() {
+            return Ok(Some(
+                "this node is fetching its own history from its peers; mail follows by itself"
+                    .into(),
+            ));
+        }
+        let reachable =
+            self.unsettled_hosts(agent)?.into_iter().find(|&(node, _)| self.mesh.is_linked(node));
+        Ok(reachable.map(|(node, _)| {
+            format!(
+                "{} is handing {} over; mail follows by itself",
+                self.replica.members().name(node),
+                agent.label
+            )
+        }))
+    }
+
+    /// Former hosts whose receipts we may lack, each with its term.
+    fn unsettled_hosts(&self, agent: &Agent) -> sync::Result<Vec<(NodeId, u32)>> {
+        let mut unsettled = Vec::new();
+        for (&author, place) in &agent.former {
+            let mut settled = place.tenure != Tenure::Running;
+            for &tip in &place.receipts {
+                settled &= self.replica.holds(Journal { lane: Lane::MAIL, author }, tip)?;
+            }
+            if !settled {
+                unsettled.push((author, place.term));
+            }
+        }
+        Ok(unsettled)
+    }
+
+    fn choose(
+        &mut self,
+        agent: &Agent,
+        given: &BTreeSet<MessageId>,
+    ) -> sync::Result<(Vec<Item>, Option<String>)> {
+        let released = self.depth(agent.id)?.released;
+        let (mut chosen, mut blocked) = (Vec::new(), Vec::<(Stored, Obstacle)>::new());
+        for list in [List::Waking, List::Fyis] {
+            let enough = chosen.len() + MAX_LETTERS;
+            self.replica.mail().scan(list, &Party::Agent(agent.id), |stored| {
+                if !given.contains(&stored.message.id) && !is_behind(&stored, &blocked) {
+                    match self.obstacle(&stored, agent, released)? {
+                        Some(obstacle) => blocked.push((stored, obstacle)),
+                        None => chosen.push(stored),
+                    }
+                }
+                Ok(chosen.len() < enough)
+            })?;
+        }
+        chosen.retain(|stored| !is_behind(stored, &blocked));
+        chosen.sort_by_key(Stored::order);
+        let wakes = |stored: &Stored| stored.message.kind != Kind::Fyi;
+        // FYIs that fill the offer must not keep out what waits behind them.
+        let wakes_later = chosen.iter().skip(MAX_LETTERS).any(wakes);
+        chosen.truncate(MAX_LETTERS);
+
+        let doubted_term = self.unsettled_hosts(agent)?.into_iter().map(|(_, term)| term).max();
+        let replaced_at: Option<u64> = self.store().local(REPLACED_AT)?;
+        let mut items = Vec::new();
+        for stored in &chosen {
+            let again = stored.stage >= Stage::Doubtful
+                || Some(stored.message.term) <= doubted_term
+                || Some(stored.message.sent_at) < replaced_at;
+            items.push(Item { id: stored.message.id, wakes: wakes(stored) || wakes_later, again });
+            if stored.stage == Stage::Queued {
+                self.advance(stored.message.id, Stage::Arrived)?;
+            }
+        }
+        let mut hold = None;
+        for (stored, obstacle) in blocked {
+            hold = hold.or(Some(self.explain(agent, &stored, &obstacle)?));
+        }
+        Ok((items, hold))
+    }
+
+    fn obstacle(
+        &self,
+        stored: &Stored,
+        agent: &Agent,
+        released: u64,
+    ) -> sync::Result<Option<Obstacle>> {
+        let message = &stored.message;
+        if message.term > agent.top_term {
+            return Ok(Some(Obstacle::Moved));
+        }
+        if let Some(follows) = message.follows {
+            let journal = Journal { lane: Lane::MAIL, author: follows.node };
+            if self.replica.members().get(follows.node).is_some()
+                && !self.replica.holds(journal, follows.tip)?
+            {
+                return Ok(Some(Obstacle::Follows(follows.node)));
+            }
+        }
+        let too_deep = message.depth > self.config.max_depth
+            && message.kind != Kind::Fyi
+            && stored.arrival > released;
+        Ok(too_deep.then_some(Obstacle::TooDeep))
+    }
+
+    /// Says why a message is held, and sees to it that the hold can end.
+    fn explain(
+        &mut self,
+        agent: &Agent,
+        stored: &Stored,
+        obstacle: &Obstacle,
+    ) -> sync::Result<String> {
+        let (name, from) = (&agent.label, self.label(&stored.message.from));
+        Ok(match obstacle {
+            Obstacle::TooDeep => {
+                let limit = self.config.max_depth;
+                let hold = format!(
+                    "agents have passed more than {limit} messages with no person taking part; `tabmesh deliver {name}` lets them go on"
+                );
+                let text =
+                    format!("Message {} from {from} to {name} is held: {hold}.", stored.message.id);
+                self.notify(
+                    Party::Operator(self.replica.me()),
+                    &("loop", stored.message.id),
+                    text,
+                )?;
+                hold
+            }
+            Obstacle::Moved => {
+                format!("{from} has seen {name} move to another node; mail follows it there")
+            }
+            Obstacle::Follows(node) => {
+                self.tabs.stalled.insert(agent.id);
+                format!(
+                    "an earlier message from {from} is on its way from {}",
+                    self.replica.members().name(*node)
+                )
+            }
+        })
+    }
+
+    fn letter(&self, item: Item, agent: &Agent) -> sync::Result<Letter> {
+        let Item { id, wakes, again } = item;
+        let (kind, from, re, sent_at, mut opening) = match self.replica.mail().get(id)? {
+            Some(Stored { message, .. }) => (
+                message.kind,
+                self.label(&message.from),
+                message.re,
+                message.sent_at,
+                self.replica.mail().body(id)?,
+            ),
+            // The one letter that is not mail, since it is for a tab and not for its agent.
+            None => (Kind::Notice, MESH.into(), None, self.now.wall, self.displacement(agent)),
+        };
+        let length = opening.len();
+        opening.truncate(opening.floor_char_boundary(MAX_OPENING));
+        Ok(Letter { id, kind, from, re, sent_at, opening, length, wakes, again })
+    }
+}
+
+pub(super) fn displacement_id(tab: TabId) -> MessageId {
+    derived_id(&("displacement", tab))
+}
+
+fn is_behind(stored: &Stored, blocked: &[(Stored, Obstacle)]) -> bool {
+    blocked
+        .iter()
+        .any(|(held, _)| held.message.from == stored.message.from && held.order() < stored.order())
+}

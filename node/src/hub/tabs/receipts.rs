@@ -1,0 +1,111 @@
+//! From what keepers report to receipts.
+
+use tabmesh_protocol::TabId;
+use tabmesh_sync::{self as sync, mail::Stage};
+use tabmesh_terminal::wire::{Exit, Given, Order, Outcome, Report};
+
+use super::{
+    exposed_key,
+    offer::{Offer, displacement_id},
+};
+use crate::hub::{Effect, Hub};
+
+/// Where a stopped agent's last screen is kept.
+pub(super) fn screen_key(agent: sync::AgentId) -> String {
+    format!("screen/{:x}", agent.0)
+}
+
+impl Hub {
+    pub(in crate::hub) fn report(
+        &mut self,
+        id: TabId,
+        first: bool,
+        report: Report,
+    ) -> sync::Result<()> {
+        let Some(tab) = self.tabs.open.get_mut(&id).filter(|tab| first || tab.report.is_some())
+        else {
+            return Ok(());
+        };
+        if first {
+            tab.offer = Offer::after(&tab.offer);
+            if tab.stopping {
+                self.effects.push(Effect::Order(id, Order::Stop));
+            }
+        }
+        if report.offer == tab.offer.number {
+            // All else that was ever offered is in the ledger, or will never be typed.
+            tab.exposed = tab.offer.ids().filter(|_| !tab.record.displaced).collect();
+        }
+        tab.pid = Some(report.pid);
+        tab.report = Some(report.clone());
+        self.dirty.insert(tab.record.agent);
+        self.place(id)?;
+        self.record_ledger(id, &report.ledger, report.human_turn)
+    }
+
+    fn record_ledger(&mut self, id: TabId, ledger: &[Given], human_turn: u64) -> sync::Result<()> {
+        let Some(tab) = self.tabs.open.get_mut(&id) else { return Ok(()) };
+        let (agent, displaced) = (tab.record.agent, tab.record.displaced);
+        if displaced
+            && !tab.record.told
+            && ledger.iter().any(|given| given.id == displacement_id(id))
+        {
+            tab.record.told = true;
+            self.tabs.save(self.replica.store())?;
+        }
+        for given in ledger {
+            let stage = match given.outcome {
+                Outcome::Abandoned => Stage::Doubtful,
+                // A displaced tab is alive and has the letter, so the next must not repeat it.
+                Outcome::Unconfirmed if !displaced => Stage::Unconfirmed,
+                Outcome::Unconfirmed | Outcome::Typed => Stage::Typed,
+                Outcome::Received => Stage::Received,
+            };
+            self.advance(given.id, stage)?;
+        }
+        if displaced { Ok(()) } else { self.follow_turns(agent, ledger, human_turn) }
+    }
+
+    /// Lets the keeper forget the letters that can never be offered again.
+    pub(super) fn trim_ledger(&mut self, id: TabId) -> sync::Result<()> {
+        let Some(report) = self.tabs.open.get_mut(&id).and_then(|tab| tab.report.as_mut()) else {
+            return Ok(());
+        };
+        let mut finished = Vec::new();
+        for given in &report.ledger {
+            let stage = self.replica.mail().get(given.id)?.map(|stored| stored.stage);
+            // An unconfirmed letter stays, so that its receipt can still come.
+            if stage == Some(Stage::Received)
+                || stage == Some(Stage::Typed) && given.outcome != Outcome::Unconfirmed
+            {
+                finished.push(given.id);
+            }
+        }
+        if !finished.is_empty() {
+            report.ledger.retain(|given| !finished.contains(&given.id));
+            self.effects.push(Effect::Order(id, Order::Forget(finished)));
+        }
+        Ok(())
+    }
+
+    pub(in crate::hub) fn tab_ended(&mut self, id: TabId, exit: Option<Exit>) -> sync::Result<()> {
+        self.effects.push(Effect::Discard(id));
+        if let Some(exit) = &exit {
+            self.place(id)?;
+            self.record_ledger(id, &exit.ledger, 0)?;
+        }
+        let Some(tab) = self.tabs.open.remove(&id) else { return Ok(()) };
+        let agent = tab.record.agent;
+        tracing::info!(agent = %tab.record.name, status = exit.as_ref().map(|exit| exit.status), "tab ended");
+        match exit {
+            Some(exit) => self.store().set_local(&screen_key(agent), &exit.screen)?,
+            None => {
+                tab.exposed.iter().try_for_each(|&letter| self.advance(letter, Stage::Doubtful))?
+            }
+        }
+        self.store().remove_local(&exposed_key(id))?;
+        self.tabs.save(self.replica.store())?;
+        self.dirty.insert(agent);
+        if self.tabs.of(agent).is_none() { self.vacate(agent) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,185 @@
+//! `config.toml`, which `up` writes and people may edit.
+
+use std::{fmt::Display, fs, io, net::SocketAddr};
+
+use serde::Deserialize;
+use tabmesh_protocol::{Code, Error, Home, Name, Result};
+use toml_edit::{Array, DocumentMut, Item, Value};
+
+use crate::storage;
+
+/// What `up` was given. `None` keeps what is remembered.
+#[derive(Debug, Default, Clone)]
+pub struct Settings {
+    pub name: Option<String>,
+    /// `none` for every interface.
+    pub bind: Option<String>,
+    /// `none` for no address.
+    pub advertise: Option<Vec<String>>,
+    /// `none` for no relay.
+    pub relay: Option<String>,
+    pub serve_relay: Option<bool>,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Config {
+    pub name: Option<Name>,
+    #[serde(deserialize_with = "socket_address")]
+    pub bind: Option<SocketAddr>,
+    pub advertise: Vec<String>,
+    pub relay: Option<String>,
+    pub serve_relay: bool,
+    pub max_depth: u32,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            name: None,
+            bind: None,
+            advertise: Vec::new(),
+            relay: None,
+            serve_relay: false,
+            max_depth: 50,
+        }
+    }
+}
+
+fn socket_address<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<SocketAddr>, D::Error> {
+    parse_bind(&String::deserialize(deserializer)?).map(Some).map_err(serde::de::Error::custom)
+}
+
+fn parse_bind(text: &str) -> Result<SocketAddr> {
+    let hint = "give one such as 0.0.0.0:8226; port 0 picks a free one";
+    text.trim()
+        .parse()
+        .map_err(|_| Error::new(Code::Invalid, format!("{text:?} is not IP:PORT"), hint))
+}
+
+impl Config {
+    pub fn load(home: &Home) -> Result<Self> {
+        Self::parse(home, &read(home)?)
+    }
+
+    fn parse(home: &Home, text: &str) -> Result<Self> {
+        let mut config: Self =
+            toml_edit::de::from_str(text).map_err(|error| unreadable(home, error))?;
+        for value in config.advertise.iter_mut().chain(&mut config.relay) {
+            *value = value.trim().into();
+        }
+        Ok(config)
+    }
+
+    pub fn network(
+        &self,
+        secret: [u8; 32],
+        mesh: [u8; 32],
+        last_port: Option<u16>,
+    ) -> tabmesh_net::Config {
+        let Self { bind, advertise, relay, serve_relay, .. } = self.clone();
+        tabmesh_net::Config { secret, mesh, bind, last_port, advertise, relay, serve_relay }
+    }
+}
+
+impl Settings {
+    /// Writes these into the config, leaving its comments and layout alone. Returns whether
+    /// anything changed.
+    pub fn remember(&self, home: &Home) -> Result<bool> {
+        let given = |text: &&String| !text.trim().eq_ignore_ascii_case("none");
+        let mut changes: Vec<(&str, Option<Value>)> = Vec::new();
+        if let Some(name) = &self.name {
+            changes.push(("name", Some(name.parse::<Name>()?.as_str().into())));
+        }
+        if let Some(bind) = &self.bind {
+            let bind = Some(bind).filter(given).map(|bind| parse_bind(bind)).transpose()?;
+            changes.push(("bind", bind.map(|bind| bind.to_string().into())));
+        }
+        if let Some(addresses) = &self.advertise {
+            let addresses: Array =
+                addresses.iter().filter(given).map(|address| address.trim()).collect();
+            changes.push(("advertise", (!addresses.is_empty()).then(|| addresses.into())));
+        }
+        if let Some(relay) = &self.relay {
+            changes.push(("relay", Some(relay).filter(given).map(|relay| relay.trim().into())));
+        }
+        if let Some(serve) = self.serve_relay {
+            changes.push(("serve_relay", serve.then(|| true.into())));
+        }
+
+        let before = read(home)?;
+        let mut document: DocumentMut = before.parse().map_err(|error| unreadable(home, error))?;
+        for (key, value) in changes {
+            match (value, document.get_mut(key).and_then(Item::as_value_mut)) {
+                (None, _) => drop(document.remove(key)),
+                (Some(value), None) => document[key] = Item::Value(value),
+                (Some(mut value), Some(old)) => {
+                    *value.decor_mut() = old.decor().clone();
+                    *old = value;
+                }
+            }
+        }
+        let after = document.to_string();
+        if Config::parse(home, &before).ok() == Some(Config::parse(home, &after)?) {
+            return Ok(false);
+        }
+        home.create()?;
+        let path = fs::canonicalize(home.config()).unwrap_or_else(|_| home.config());
+        storage::write_whole(&path, after.as_bytes()).map(|()| true)
+    }
+}
+
+fn read(home: &Home) -> Result<String> {
+    match fs::read_to_string(home.config()) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+        read => read.map_err(|error| unreadable(home, error)),
+    }
+}
+
+fn unreadable(home: &Home, cause: impl Display) -> Error {
+    let message =
+        format!("cannot read {}: {}", home.config().display(), cause.to_string().trim_end());
+    Error::new(Code::Invalid, message, "correct that file, which is TOML in UTF-8, or delete it")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn home_with(config: &str) -> (tempfile::TempDir, Home) {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::at(folder.path());
+        fs::write(home.config(), config).unwrap();
+        (folder, home)
+    }
+
+    #[test]
+    fn remembering_keeps_comments_and_the_same_settings_change_nothing() {
+        let (_folder, home) = home_with("# mine\nname = \"old\" # for now\nmax_depth = 9\n");
+        let settings = Settings { name: Some("Desk".into()), ..Settings::default() };
+        assert!(settings.remember(&home).unwrap());
+        assert_eq!(read(&home).unwrap(), "# mine\nname = \"desk\" # for now\nmax_depth = 9\n");
+        assert!(!settings.remember(&home).unwrap());
+    }
+
+    #[test]
+    fn a_bad_setting_is_refused_and_not_remembered() {
+        let (_folder, home) = home_with("");
+        let bind = Settings { bind: Some("nowhere".into()), ..Settings::default() };
+        let relay = Settings { relay: Some("ftp://example".into()), ..Settings::default() };
+        for settings in [bind, relay] {
+            assert_eq!(settings.remember(&home).unwrap_err().code, Code::Invalid);
+        }
+        assert_eq!(read(&home).unwrap(), "");
+    }
+
+    #[test]
+    fn a_file_saved_on_windows_reads_the_same_and_a_mistyped_key_is_named() {
+        let (_folder, home) = home_with("\u{feff}name = \" Desk \"\r\nbind = \"127.0.0.1:0 \"\r\n");
+        let clean = Config::parse(&home, "name = \"desk\"\nbind = \"127.0.0.1:0\"\n");
+        assert_eq!(Config::load(&home).unwrap(), clean.unwrap());
+        assert!(Config::parse(&home, "nmae = \"desk\"").unwrap_err().message.contains("nmae"));
+    }
+}

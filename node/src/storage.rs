@@ -1,0 +1,128 @@
+//! The files of a home: its lock, its store, and the lifeline that outlasts the store.
+
+use std::{
+    fs::{self, File, TryLockError},
+    io::{self, Write},
+    path::{Path, PathBuf},
+    time::{SystemTime, UNIX_EPOCH},
+};
+
+use tabmesh_protocol::{Code, Error, Home, Result};
+use tabmesh_sync::{self as sync, Store};
+
+use crate::hub::Lifeline;
+
+const STORE: &str = "store.db";
+
+/// Milliseconds since the Unix epoch.
+pub fn wall_time() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64)
+}
+
+pub fn store_path(home: &Home) -> PathBuf {
+    home.state().join(STORE)
+}
+
+fn lifeline_path(home: &Home) -> PathBuf {
+    home.state().join("lifeline.json")
+}
+
+/// Whoever holds the returned file is the only one to touch the home's store.
+pub fn lock(home: &Home) -> Result<File> {
+    home.create()?;
+    let failed = |error| unusable(&home.lock(), error);
+    let file = File::options().create(true).append(true).open(home.lock()).map_err(failed)?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::Error(error)) => Err(failed(error)),
+        Err(TryLockError::WouldBlock) => {
+            let message = format!("a node is running in {} already", home.path().display());
+            Err(Error::new(
+                Code::Conflict,
+                message,
+                "`tabmesh down` ends it; another TABMESH_HOME makes another node",
+            ))
+        }
+    }
+}
+
+/// An empty store in a home that has had one takes up where that one left off.
+pub fn open(home: &Home) -> sync::Result<Store> {
+    let store = Store::open(&store_path(home))?;
+    if store.local::<sync::Identity>(sync::Identity::KEY)?.is_none()
+        && let Some(lifeline) = read_lifeline(home)
+    {
+        Lifeline::graft(Some(lifeline), &store, wall_time())?;
+    }
+    Ok(store)
+}
+
+/// Moves the store into a new folder beside it, and returns that folder.
+pub fn set_aside(home: &Home, why: &str) -> Result<PathBuf> {
+    let folder = home.state().join(format!("{why}-{}", wall_time()));
+    fs::create_dir(&folder).map_err(|error| unusable(&folder, error))?;
+    // The log goes first: left behind, it would be applied to the next store.
+    for name in [format!("{STORE}-wal"), format!("{STORE}-shm"), STORE.into()] {
+        match fs::rename(home.state().join(&name), folder.join(&name)) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                return Err(unusable(&folder, error));
+            }
+            _ => {}
+        }
+    }
+    Ok(folder)
+}
+
+/// The folders in which damaged stores were set aside.
+pub fn damaged(home: &Home) -> Vec<PathBuf> {
+    let entries = fs::read_dir(home.state()).into_iter().flatten().flatten();
+    entries
+        .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"damaged-"))
+        .map(|entry| entry.path())
+        .collect()
+}
+
+pub fn read_lifeline(home: &Home) -> Option<Lifeline> {
+    serde_json::from_slice(&fs::read(lifeline_path(home)).ok()?).ok()
+}
+
+pub fn write_lifeline(home: &Home, lifeline: &Lifeline) -> Result<()> {
+    write_whole(
+        &lifeline_path(home),
+        &serde_json::to_vec(lifeline).expect("plain data always serialises"),
+    )
+}
+
+/// Replaces a file, for its owner alone, so that a crash leaves the old one or the new.
+pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || {
+        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+        file.write_all(bytes)?;
+        file.as_file().sync_all()?;
+        file.persist(path).map(drop).map_err(|error| error.error)
+    };
+    write().map_err(|error| unusable(path, error))
+}
+
+pub fn unusable(path: &Path, cause: io::Error) -> Error {
+    Error::cannot(
+        format_args!("use {}", path.display()),
+        cause,
+        "check its permissions, and that its disk has room",
+    )
+}
+
+pub fn store_error(path: &Path, error: &sync::Error) -> Error {
+    let message = format!("cannot use {}: {error}", path.display());
+    match error {
+        sync::Error::Newer(_) => {
+            Error::new(Code::Version, message, "upgrade tabmesh; the store has not been touched")
+        }
+        sync::Error::Damaged(_) => {
+            Error::new(Code::Storage, message, "use a file that `tabmesh backup` wrote")
+        }
+        _ => {
+            Error::new(Code::Storage, message, "check its permissions, and that its disk has room")
+        }
+    }
+}
