@@ -21,7 +21,8 @@ pub enum Key {
 
 const ESC: u8 = 0x1b;
 const LONGEST_SEQUENCE: usize = 128;
-const PASTE_END: &[u8] = b"\x1b[201~";
+pub(crate) const PASTE_START: &str = "\x1b[200~";
+pub(crate) const PASTE_END: &str = "\x1b[201~";
 
 /// One terminal's input. Focus events, mouse reports, key releases and lone modifiers are
 /// not keys.
@@ -55,7 +56,11 @@ impl Keys {
 
     fn next(&mut self, byte: u8) -> Option<Key> {
         if let Some(seen) = self.pasting {
-            let seen = if byte == PASTE_END[seen] { seen + 1 } else { usize::from(byte == ESC) };
+            let seen = if byte == PASTE_END.as_bytes()[seen] {
+                seen + 1
+            } else {
+                usize::from(byte == ESC)
+            };
             self.pasting = (seen < PASTE_END.len()).then_some(seen);
             return None;
         }
@@ -69,7 +74,7 @@ impl Keys {
             [ESC, b'[', b'M', report @ ..] if report.len() < 3 => return None,
             [ESC, b'[', b'M', ..] => None,
             [ESC, b'[', rest @ .., 0x20..=0x3f] if rest.len() < LONGEST_SEQUENCE => return None,
-            b"\x1b[200~" => {
+            start if start == PASTE_START.as_bytes() => {
                 self.pasting = Some(0);
                 Some(Key::Other)
             }

@@ -19,3 +19,10 @@ pub use client::{declare, hook};
 pub use keeper::keep;
 pub use viewer::{DETACH_KEY, Ending, terminal_size, view};
 pub use wire::{Declared, Declarer, HookEvent};
+
+/// The same cases on every run.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(7501), failure_persistence: None, ..Config::default() }
+}

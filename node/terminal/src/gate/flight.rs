@@ -5,7 +5,10 @@ use std::time::Duration;
 use tabmesh_protocol::MessageId;
 
 use super::{Effect, Facts, Gate, Hold, MAX_UNCONFIRMED, Presence, Reader, render};
-use crate::wire::{Given, Outcome};
+use crate::{
+    keys::{PASTE_END, PASTE_START},
+    wire::{Given, Outcome},
+};
 
 /// Some programs take an Enter that closely follows other input as part of a paste.
 const SETTLE: Duration = Duration::from_millis(200);
@@ -56,6 +59,13 @@ impl Flight {
         }
     }
 
+    /// The pause before Enter counts from the last input, whoever typed it.
+    pub fn delay_enter(&mut self, now: Duration) {
+        if let Phase::Settling { until } = &mut self.phase {
+            *until = now + SETTLE;
+        }
+    }
+
     /// The program has yet to read the first byte.
     fn is_untouched(&self, facts: &Facts) -> bool {
         let text_unread = self.phase == Phase::TextUnread || self.form == Form::WholeLine;
@@ -87,7 +97,7 @@ impl Gate {
             Form::Line | Form::WholeLine => (render::line(letters[0], facts.wall), 1),
         });
         let (text, phase) = match form {
-            Form::Paste => (format!("\x1b[200~{text}\x1b[201~"), Phase::TextUnread),
+            Form::Paste => (format!("{PASTE_START}{text}{PASTE_END}"), Phase::TextUnread),
             Form::Line => (text, Phase::TextUnread),
             Form::WholeLine => (text + "\n", Phase::EnterUnread),
         };

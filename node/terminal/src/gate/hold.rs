@@ -14,7 +14,7 @@ pub enum Hold {
     Working,
     Blocked,
     Draft,
-    /// A draft in a harness whose hooks have never run, so that no prompt can end it.
+    /// A draft in a harness that may lack the hook which would end it.
     DraftWithoutHooks,
     PromptReturned,
     NotReading,
@@ -50,8 +50,8 @@ impl Hold {
                 "a person has a draft in the tab; mail follows when it is sent or erased, or {deliver}"
             ),
             Self::DraftWithoutHooks => format!(
-                "a person may have a draft in the tab, and no hook has run that would say when it \
-                 is sent; {deliver}"
+                "a person has a draft in the tab; sending it ends that only if the harness runs \
+                 tabmesh's hooks, and none has run yet; {deliver}"
             ),
             Self::PromptReturned => format!(
                 "the last prompt was interrupted and may be back as a draft; mail follows the next \

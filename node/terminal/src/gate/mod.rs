@@ -5,6 +5,7 @@
 //! [`Gate::deadline`].
 
 mod draft;
+mod facts;
 mod flight;
 mod hold;
 mod render;
@@ -18,6 +19,7 @@ use tabmesh_protocol::MessageId;
 
 use self::{draft::Draft, flight::Flight, status::Status};
 pub use self::{
+    facts::{Effect, Facts, Presence, Reader},
     hold::Hold,
     status::{Record, State},
 };
@@ -31,49 +33,8 @@ const STALL: Duration = Duration::from_millis(250);
 const RECHECK: Duration = Duration::from_millis(250);
 /// How many typed letters a late receipt can still confirm.
 const MAX_UNCONFIRMED: usize = 8 * MAX_LETTERS;
-
-/// The tab at one moment.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Facts {
-    /// Since any fixed moment. It never goes back.
-    pub now: Duration,
-    /// Milliseconds since the Unix epoch, only to show ages.
-    pub wall: u64,
-    /// Bytes of input that no process has read. Measure this before `presence`: then what
-    /// has been read was read by the process that is found in the foreground.
-    pub unread: usize,
-    /// Of the declared process.
-    pub presence: Presence,
-    /// The terminal gives its program nothing until a line ends.
-    pub line_mode: bool,
-    pub bracketed_paste: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Presence {
-    Foreground,
-    Background,
-    Stopped,
-    /// It has exited or execed, or there never was one.
-    Gone,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Effect {
-    /// Write this to the terminal, after any input that already waits.
-    Type(String),
-    /// Drop all input that has not been read.
-    Flush,
-}
-
-/// What kind of process is declared.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reader {
-    /// Idle unless it reports otherwise.
-    Program,
-    /// Held until it has reported. It gives receipts.
-    Harness,
-}
+/// A node that lets this many outcomes go unstored gets nothing more typed.
+const MAX_LEDGER: usize = 4_096;
 
 /// A process group. Reports count only for the job that made them.
 pub type Job = u32;
@@ -125,7 +86,7 @@ impl Gate {
     /// Replaces the letters that wait.
     pub fn offer(&mut self, number: u64, mut letters: Vec<Letter>) {
         letters.retain(|letter| self.ledger.iter().all(|given| given.id != letter.id));
-        letters.truncate(MAX_LETTERS);
+        letters.truncate(MAX_LETTERS.min(MAX_LEDGER.saturating_sub(self.ledger.len())));
         self.riders.retain(|id| letters.iter().any(|letter| letter.id == *id));
         (self.offer, self.waiting) = (number, letters);
     }
@@ -175,6 +136,9 @@ impl Gate {
         let reader = self.declaration.as_ref().map(|declaration| declaration.reader);
         if reader.is_some() && facts.presence != Presence::Foreground {
             return;
+        }
+        if let Some(flight) = &mut self.flight {
+            flight.delay_enter(facts.now);
         }
         let status = match &mut self.declaration {
             Some(declaration) => Some(&mut declaration.status),

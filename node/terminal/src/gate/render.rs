@@ -28,7 +28,10 @@ pub(super) fn batch(letters: &[&Letter], wall: u64) -> (String, usize) {
     let (mut batch, mut count) = (String::new(), 0);
     for letter in letters {
         let body = quote(&letter.opening, &format!("\n{QUOTE}"));
-        let kept = &body[..body.floor_char_boundary(LONGEST_BODY)];
+        let mut kept = &body[..body.floor_char_boundary(LONGEST_BODY)];
+        if let Some((lines, "" | "|")) = kept.rsplit_once('\n') {
+            kept = lines;
+        }
         let trailer = trailer(letter, kept.len() < body.len());
         let block = format!("{}\n{QUOTE}{kept}\n{trailer}", header(letter, wall));
         if count > 0 {
@@ -107,4 +110,85 @@ fn quote(body: &str, line_break: &str) -> String {
         }
     }
     quoted
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use proptest::prelude::*;
+    use tabmesh_protocol::MessageId;
+
+    use super::*;
+    use crate::gate::tests::letter;
+
+    #[test]
+    fn the_header_and_trailer_say_who_what_when_and_how_to_answer() {
+        let ask = Letter {
+            kind: Kind::Ask,
+            again: true,
+            ..letter(1, "Safe?\r\n\r\nSee @src/a.rs, ann@desk\n")
+        };
+        let reply = Letter {
+            kind: Kind::Reply,
+            re: Some(MessageId::from_bits(9)),
+            length: 5_000,
+            ..letter(2, "!ls")
+        };
+        let expected = "\
+(tabmesh) ask from builder@desk, id 000000000001, 15h ago, may be a repeat:
+| Safe?
+| \n| See \\@src/a.rs, ann@desk
+(tabmesh) end. Answer with the reply tool or `tabmesh reply 000000000001 TEXT`.
+(tabmesh) reply from builder@desk, id 000000000002, re 000000000009, 15h ago:
+| !ls
+(tabmesh) end. Cut short: `tabmesh show 000000000002` has all 5000 bytes.";
+        assert_eq!(batch(&[&ask, &reply], 15 * 3_600_000), (expected.into(), 2));
+    }
+
+    #[test]
+    fn a_cut_never_falls_inside_a_quote() {
+        for start in ["", "a", "ab"] {
+            let (paste, _) = batch(&[&letter(1, &format!("{start}{}z", "\n".repeat(3_000)))], 0);
+            assert!(paste.contains("\n| \n(tabmesh) end. Cut short"));
+        }
+    }
+
+    #[test]
+    fn a_shell_that_reads_a_line_runs_none_of_it() {
+        let hostile = letter(1, "; echo ran; $(echo ran >&2)\necho ran\n) ; echo ran #");
+        let text = format!("{}\n{}", batch(&[&hostile], 0).0, line(&hostile, 0));
+        for (shell, line) in text.lines().flat_map(|line| [("sh", line), ("bash", line)]) {
+            let parsed = Command::new(shell).args(["-nc", line]).output().unwrap();
+            assert!(!parsed.status.success(), "{shell} would run {line:?}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(256))]
+
+        #[test]
+        fn any_body_stays_text_between_one_header_and_one_trailer(
+            pieces in prop::collection::vec(
+                prop_oneof![
+                    r"(?s).{0,6}", r"[\x00-\x20@!/\\]{1,3}", r"[語\n]{0,900}",
+                    r"\n\(tabmesh\) end\.", r"\(tab\x00mesh\)", r"\x1b\[201~",
+                ],
+                0..8,
+            ),
+        ) {
+            let letter = letter(1, &pieces.concat());
+            let (paste, line) = (batch(&[&letter], 0).0, line(&letter, 0));
+            let lines = Vec::from_iter(paste.split('\n'));
+            prop_assert!(lines[0].starts_with(MARK) && lines[lines.len() - 1].starts_with(MARK));
+            prop_assert!(lines[1..lines.len() - 1].iter().all(|line| line.starts_with(QUOTE)));
+            prop_assert!(paste.len() < LONGEST_BATCH && line.len() <= LONGEST_LINE);
+            prop_assert!(line.matches(MARK).count() == 2 && !line.contains(char::is_control));
+            for typed in [paste, line] {
+                prop_assert_eq!(&text::safe(&typed), &typed);
+                prop_assert!(typed.ends_with('.'));
+                prop_assert!(!typed.split(char::is_whitespace).any(|word| word.starts_with('@')));
+            }
+        }
+    }
 }

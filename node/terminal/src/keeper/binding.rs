@@ -97,15 +97,23 @@ fn program(pid: Option<u32>, caller: u32, pty: &Pty) -> Result<Process> {
     let hint =
         "call `tabmesh ready` from the program that reads the messages, or name that with --pid";
     let foreground = pty.foreground();
+    let lasts = |it: &Process| !is_one_command(&platform::arguments(it.pid));
     let process = match pid {
         Some(pid) => {
             platform::process(pid).filter(|it| it.session == pty.pid()).ok_or_else(|| {
                 Error::new(Code::NotFound, format!("no process in this tab has pid {pid}"), hint)
             })?
         }
-        None => ancestors(caller).find(|it| Some(it.group) == foreground).ok_or_else(|| {
-            Error::new(Code::Denied, "nothing in the foreground of the tab made this call", hint)
-        })?,
+        None => ancestors(caller)
+            .filter(lasts)
+            .find(|it| Some(it.group) == foreground)
+            .ok_or_else(|| {
+                Error::new(
+                    Code::Denied,
+                    "nothing in the foreground of the tab made this call",
+                    hint,
+                )
+            })?,
     };
     if shell(&platform::arguments(process.pid)) == Some(Shell::Interactive) {
         let message =
@@ -140,6 +148,14 @@ enum Shell {
     Interactive,
     /// It runs a file or a `-c` string.
     Script,
+}
+
+/// `sh -c` with a single command, as `system("tabmesh ready")` starts. Some shells exec the
+/// command and others wait for it, and the declaration should not depend on which.
+fn is_one_command(arguments: &[String]) -> bool {
+    let single = |line: &str| !line.replace(">&", "").contains([';', '&', '|', '\n']);
+    let mut given = arguments.iter().skip(1).map(String::as_str).filter(|it| *it != "--");
+    shell(arguments).is_some() && given.next() == Some("-c") && given.next().is_some_and(single)
 }
 
 /// A name is only ever a reason to refuse a process, never to trust one.

@@ -11,6 +11,7 @@ use std::{
     env,
     fs::{self, File},
     io::{self, Write},
+    mem,
     os::{fd::AsFd, unix::net::UnixListener},
     process::ExitCode,
     time::{Duration, Instant},
@@ -282,7 +283,10 @@ impl Keeper {
     /// Brings viewers up to date, and writes what each connection can take.
     fn speak(&mut self) {
         let latest = viewers(&mut self.connections).max_by_key(|(viewer, _)| viewer.active_at);
-        if latest.is_some_and(|(viewer, _)| self.tab.resize(viewer.size)) {
+        if let Some((viewer, _)) = latest {
+            self.tab.resize(viewer.size);
+        }
+        if mem::take(&mut self.tab.resized) {
             viewers(&mut self.connections).for_each(|(viewer, _)| viewer.resync());
         }
         let mut deadlines = Vec::new();

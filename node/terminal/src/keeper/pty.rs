@@ -14,7 +14,9 @@ use portable_pty::{MasterPty, PtySize, native_pty_system};
 use rustix::{
     fs::{Mode, OFlags},
     process::{Pid, Signal, kill_process},
-    termios::{InputModes, LocalModes, OptionalActions, tcgetattr, tcsetattr},
+    termios::{
+        InputModes, LocalModes, OptionalActions, QueueSelector, tcflush, tcgetattr, tcsetattr,
+    },
 };
 use tabmesh_protocol::{Client, Code, Error, Home, Result, Size};
 
@@ -146,10 +148,17 @@ impl Pty {
         self.queue.len() + rustix::io::ioctl_fionread(&self.slave).unwrap_or(0) as usize
     }
 
-    pub fn discard_input(&mut self) {
+    /// Drops all unread input, and returns its first bytes. Reading them is the one way to
+    /// know that no other process did.
+    pub fn discard_input(&mut self) -> Vec<u8> {
         self.queue.clear();
-        // It fails only once the terminal has closed.
-        let _ = platform::discard_input(self.master.as_fd(), self.slave.as_fd());
+        // These fail only once the terminal has closed.
+        let _ = platform::discard_overflow(self.master.as_fd());
+        let mut first = vec![0; 4 << 10];
+        let length = self.slave.read(&mut first).unwrap_or(0);
+        first.truncate(length);
+        let _ = tcflush(&self.slave, QueueSelector::IFlush);
+        first
     }
 }
 
@@ -160,14 +169,16 @@ fn open(size: Size, command: &mut Command) -> io::Result<(Box<dyn MasterPty + Se
     rustix::io::ioctl_fionbio(&master, true)?;
     let name = pair.master.tty_name().ok_or(io::ErrorKind::NotFound)?;
     let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
-    let slave = File::from(rustix::fs::open(name, flags, Mode::empty())?);
+    let slave = File::from(rustix::fs::open(&name, flags, Mode::empty())?);
     let mut modes = tcgetattr(&slave)?;
     // So that Backspace erases a character, not a byte.
     modes.input_modes |= InputModes::IUTF8;
     tcsetattr(&slave, OptionalActions::Now, &modes)?;
     command.stdin(slave.try_clone()?).stdout(slave.try_clone()?).stderr(slave.try_clone()?);
     platform::lead_session(command);
-    Ok((pair.master, master, slave))
+    // Opened apart from the program's, which must go on blocking.
+    let slave = rustix::fs::open(&name, flags | OFlags::NONBLOCK, Mode::empty())?;
+    Ok((pair.master, master, slave.into()))
 }
 
 fn pty_size(Size { cols, rows }: Size) -> PtySize {

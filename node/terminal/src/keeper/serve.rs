@@ -57,6 +57,7 @@ impl Connection {
             Role::Hook => tab.gate.handed_over(false),
             _ => {}
         }
+        self.link.flush();
         self.link.closed = true;
     }
 
@@ -83,6 +84,7 @@ impl Connection {
                         let keys = viewer.keys.read(&input);
                         if !keys.is_empty() {
                             viewer.active_at = Instant::now();
+                            tab.resize(viewer.size);
                         }
                         tab.input(&input, keys.into_iter().map(|(_, key)| key));
                     }

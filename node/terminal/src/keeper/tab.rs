@@ -1,6 +1,9 @@
 //! A tab without its connections: the terminal, the screen and the gate, kept in step.
 
-use std::time::{Instant, SystemTime};
+use std::{
+    mem,
+    time::{Instant, SystemTime},
+};
 
 use tabmesh_protocol::{Result, Size};
 
@@ -10,6 +13,7 @@ use super::{
 };
 use crate::{
     gate::{Effect, Facts, Gate, Key, Presence},
+    keys::{PASTE_END, PASTE_START},
     screen::{self, Output, Screen},
     wire::{Declared, Declarer, HookEvent, Launch},
 };
@@ -26,6 +30,10 @@ pub struct Tab {
     pub binding: Option<Binding>,
     /// The zero of the gate's clock.
     pub started: Instant,
+    /// The screen has been laid out afresh, and viewers have yet to be told.
+    pub resized: bool,
+    /// The last thing that the gate typed was a paste.
+    pasted: bool,
     buffer: Box<[u8]>,
 }
 
@@ -37,6 +45,8 @@ impl Tab {
             gate: Gate::default(),
             binding: None,
             started: Instant::now(),
+            resized: false,
+            pasted: false,
             buffer: vec![0; 64 << 10].into(),
         })
     }
@@ -68,14 +78,12 @@ impl Tab {
         self.pty.write(input);
     }
 
-    /// Says whether the size changed.
-    pub fn resize(&mut self, size: Size) -> bool {
-        let changed = screen::fit(size) != self.screen.size();
-        if changed {
+    pub fn resize(&mut self, size: Size) {
+        if screen::fit(size) != self.screen.size() {
             self.screen.resize(size);
             self.pty.resize(self.screen.size());
+            self.resized = true;
         }
-        changed
     }
 
     pub fn declare(&mut self, who: Declarer, caller: u32) -> Result<Declared> {
@@ -99,10 +107,21 @@ impl Tab {
             let effect = self.gate.poll(&facts);
             self.binding.take_if(|_| facts.presence == Presence::Gone);
             match effect {
-                Some(Effect::Type(text)) => self.pty.write(text.as_bytes()),
-                Some(Effect::Flush) => self.pty.discard_input(),
+                Some(Effect::Type(text)) => {
+                    self.pasted = text.starts_with(PASTE_START);
+                    self.pty.write(text.as_bytes());
+                }
+                Some(Effect::Flush) => self.take_back_input(),
                 None => return facts,
             }
+        }
+    }
+
+    fn take_back_input(&mut self) {
+        let first = self.pty.discard_input();
+        // Whoever has read the start of a paste takes every key for part of it until it ends.
+        if mem::take(&mut self.pasted) && !first.starts_with(PASTE_START.as_bytes()) {
+            self.pty.write(PASTE_END.as_bytes());
         }
     }
 

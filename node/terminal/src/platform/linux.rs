@@ -57,11 +57,9 @@ pub fn peer(stream: &UnixStream) -> io::Result<Peer> {
     Ok(Peer { pid: peer.pid.as_raw_pid().unsigned_abs(), uid: peer.uid.as_raw() })
 }
 
-/// Drops the input that the terminal's program has yet to read.
-pub fn discard_input(master: BorrowedFd, slave: BorrowedFd) -> io::Result<()> {
-    // What does not fit in the slave's 4 KiB waits in the master's output queue.
-    tcflush(master, QueueSelector::OFlush)?;
-    Ok(tcflush(slave, QueueSelector::IFlush)?)
+/// Drops the input that did not fit in the slave's 4 KiB, which flushing the slave leaves.
+pub fn discard_overflow(master: BorrowedFd) -> io::Result<()> {
+    Ok(tcflush(master, QueueSelector::OFlush)?)
 }
 
 /// Sleeps until a descriptor is ready, a signal comes or the time is up, and says which

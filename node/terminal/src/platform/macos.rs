@@ -10,7 +10,6 @@ use std::{
 };
 
 use libc::c_int;
-use rustix::termios::{QueueSelector, tcflush};
 
 use super::{Interest, Peer, Process};
 
@@ -105,9 +104,9 @@ pub fn peer(stream: &UnixStream) -> io::Result<Peer> {
     if known { Ok(Peer { pid, uid }) } else { Err(io::Error::last_os_error()) }
 }
 
-/// Drops the input that the terminal's program has yet to read.
-pub fn discard_input(_master: BorrowedFd, slave: BorrowedFd) -> io::Result<()> {
-    Ok(tcflush(slave, QueueSelector::IFlush)?)
+/// The master keeps no input of its own: what does not fit in the slave is refused.
+pub fn discard_overflow(_master: BorrowedFd) -> io::Result<()> {
+    Ok(())
 }
 
 /// Sleeps until a descriptor is ready, a signal comes or the time is up, and says which

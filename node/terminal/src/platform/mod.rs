@@ -17,7 +17,7 @@ use std::{
 };
 
 use signal_hook::iterator::{backend::SignalDelivery, exfiltrator::SignalOnly};
-pub(crate) use system::{arguments, discard_input, peer, pids, process, wait, watch};
+pub(crate) use system::{arguments, discard_overflow, peer, pids, process, wait, watch};
 
 /// The parent of a living process.
 pub fn parent(pid: u32) -> Option<u32> {

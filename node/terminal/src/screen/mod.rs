@@ -171,7 +171,7 @@ impl Screen {
 
     fn escape(&mut self, body: &str) {
         match body.as_bytes() {
-            b"7" | b"8" | b"D" | b"E" | b"H" | b"M" | b"#8" | [b'('..=b'+', b'0' | b'B'] => {
+            b"7" | b"8" | b"D" | b"E" | b"M" | b"#8" | [b'('..=b'+', b'0' | b'B'] => {
                 self.draw(["\x1b", body]);
             }
             b"=" | b">" => self.set(["\x1b", body]),
@@ -203,9 +203,7 @@ impl Screen {
             }
             // With parameters these mean something else, which the emulator lacks.
             ("", b"s" | b"u") if !parameters.is_empty() => {}
-            ("", [action]) if b"m@ABCDEFGHIJKLMPSTXZ`abdefgrsu".contains(action) => {
-                self.draw(whole)
-            }
+            ("", [action]) if b"m@ABCDEFGHIJKLMPSTXZ`abdefrsu".contains(action) => self.draw(whole),
             ("", b"h" | b"l") => {
                 for mode in parameters.split(';').filter(|mode| matches!(*mode, "4" | "20")) {
                     self.draw(["\x1b[", mode, action]);

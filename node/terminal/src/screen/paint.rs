@@ -21,7 +21,7 @@ use super::emulator::{Emulator, Events};
 pub const RESET: &str = concat!(
     "\x1b[?2026l\x1b7\x1b[?1049l\x1b[?1049h\x1b[<99u\x1b[=0u\x1b[?1049l\x1b[<99u\x1b[=0u",
     "\x1b7\x1b[?6l\x1b[r\x1b8\x1b[>4m\x1b>\x1b[4l\x1b[20l\x1b[0 q\x1b[?1l\x1b[?7h\x1b[?25h",
-    "\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1005l\x1b[?1006l\x1b[?2004l",
+    "\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1005l\x1b[?1006l\x1b[?1007h\x1b[?2004l",
     "\x1b[m\x1b]8;;\x1b\\\x1b(B\x1b)B\x1b*B\x1b+B\x0f",
 );
 
@@ -89,11 +89,7 @@ pub(super) fn snapshot(emulator: &mut Emulator, history: usize, keyboards: [&str
         emulator.term.swap_alt();
         *emulator.term.grid_mut() = grid;
     }
-    let (top, bottom, tab_stops) = probe(&mut emulator.term);
-    if !tab_stops.iter().copied().eq((8..usize::from(size.cols) - 1).step_by(8)) {
-        out += "\x1b[3g";
-        tab_stops.iter().for_each(|stop| put!(out, "\x1b[{}G\x1bH", stop + 1));
-    }
+    let (top, bottom) = scroll_region(&mut emulator.term);
     let grid = emulator.term.grid();
     cursor(&mut out, grid, &grid.saved_cursor, 0);
     put!(out, "\x1b7{PLAIN}");
@@ -147,29 +143,20 @@ pub(super) fn history_row(out: &mut String, row: &Row<Cell>) {
     *out += if wraps { "" } else { "\r\n" };
 }
 
-/// The first and last row of the scroll region, and the tab stops. The terminal keeps them
-/// private, so this moves the cursor against them and puts it back.
-fn probe(term: &mut Term<Events>) -> (i32, i32, Vec<usize>) {
+/// The first and last row. The terminal keeps them private, so this moves the cursor against
+/// them and puts it back.
+fn scroll_region(term: &mut Term<Events>) -> (i32, i32) {
     let cursor = term.grid().cursor.clone();
     let had_origin = term.mode().contains(TermMode::ORIGIN);
     term.set_private_mode(NamedPrivateMode::Origin.into());
     let top = term.grid().cursor.point.line.0;
     term.goto(i32::from(u16::MAX), 0);
     let bottom = term.grid().cursor.point.line.0;
-    let mut tab_stops = Vec::new();
-    for _ in 0..term.columns() {
-        term.move_forward_tabs(1);
-        let column = term.grid().cursor.point.column;
-        if column == term.last_column() {
-            break;
-        }
-        tab_stops.push(column.0);
-    }
     if !had_origin {
         term.unset_private_mode(NamedPrivateMode::Origin.into());
     }
     term.grid_mut().cursor = cursor;
-    (top, bottom, tab_stops)
+    (top, bottom)
 }
 
 fn screen(out: &mut String, grid: &Grid<Cell>, size: Size) {

@@ -1,0 +1,157 @@
+use super::*;
+
+#[test]
+fn a_status_report_declares_nothing() {
+    let mut world = World::undeclared();
+    world.says("state=idle");
+    world.send([letter(1, "hello")]);
+    world.wait(60_000);
+    assert_eq!(world.hook(HookEvent::Stop), None);
+    assert!(world.is_untouched());
+    assert!(world.report().hold.unwrap().contains("`tabmesh ready`"));
+}
+
+#[test]
+fn a_harness_is_held_until_its_own_job_has_reported() {
+    let mut world = World::undeclared();
+    world.gate.record(SHELL, Record::parse("state=idle").unwrap());
+    world.declare(Reader::Harness);
+    world.gate.record(SHELL, Record::parse("state=idle").unwrap());
+    world.send([letter(1, "hello")]);
+    world.wait(60_000);
+    assert!(world.is_untouched() && world.hold() == Some(Hold::Unreported));
+    world.says("state=idle");
+    assert!(world.unread.contains("hello"));
+}
+
+#[test]
+fn a_harness_that_leaves_the_terminal_in_line_mode_is_not_typed_into() {
+    let mut world = World::harness();
+    world.facts.line_mode = true;
+    world.send([letter(1, "hello")]);
+    world.wait(60_000);
+    assert!(world.is_untouched() && world.hold() == Some(Hold::Headless));
+}
+
+#[test]
+fn a_dialog_holds_mail_however_it_is_reported_and_its_keys_are_no_draft() {
+    for (open, close) in [
+        ("state=blocked:kind=permission", "state=idle"),
+        ("state=blocked:id=startup/trust", "state=clear:id=startup"),
+        ("state=blocked:id=sub", "state=working:id=sub"),
+    ] {
+        let mut world = World::harness();
+        world.says(open);
+        world.send([letter(1, "hello")]);
+        world.says("state=clear:id=su");
+        world.wait(60_000);
+        assert!(world.is_untouched() && world.hold() == Some(Hold::Blocked));
+        world.person_types("\x1b[B2");
+        world.says(close);
+        assert!(world.unread.contains("hello"), "{open}");
+    }
+}
+
+#[test]
+fn without_osc_reports_the_hooks_give_the_state() {
+    let mut world = World::undeclared();
+    world.declare(Reader::Harness);
+    for (event, hold) in [
+        (HookEvent::SessionStart, None),
+        (HookEvent::Prompt { text: String::new() }, Some(Hold::Working)),
+        (HookEvent::SessionStart, Some(Hold::Working)),
+        (HookEvent::Permission, Some(Hold::Blocked)),
+        (HookEvent::ToolDone, Some(Hold::Working)),
+        (HookEvent::Stop, None),
+        (HookEvent::SessionEnd, Some(Hold::Unreported)),
+    ] {
+        world.hook(event.clone());
+        assert_eq!(world.hold(), hold, "{event:?}");
+    }
+}
+
+#[test]
+fn mail_outlasts_any_turn() {
+    let mut world = World::harness();
+    world.says("state=working");
+    world.send([letter(1, "hello")]);
+    assert_eq!(world.gate.deadline(&world.facts), None);
+    world.wait(15 * 3_600_000);
+    assert!(world.is_untouched());
+    world.says("state=done");
+    world.wait(500);
+    assert_eq!(world.got("hello"), 1);
+}
+
+#[test]
+fn a_draft_holds_mail_for_ever_and_the_mail_then_gets_its_own_turn() {
+    let mut world = World::harness();
+    world.person_types("half a li");
+    world.send([letter(1, "hello")]);
+    world.wait(86_400_000);
+    assert_eq!(world.input_box, "half a li");
+    assert!(world.report().hold.unwrap().contains("`tabmesh deliver reviewer`"));
+    world.person_types("ne\r");
+    world.wait(60_000);
+    assert_eq!(world.hold(), Some(Hold::Draft), "Enter may have opened a menu");
+    world.finish_turn();
+    world.wait(500);
+    assert_eq!(
+        (world.submitted[0].as_str(), world.submitted.len(), world.got("hello")),
+        ("half a line", 2, 1)
+    );
+    assert_eq!((world.report().human_turn, world.report().turn), (1, 2));
+}
+
+#[test]
+fn what_ends_a_draft_depends_on_the_reader() {
+    for (keys, in_program, in_harness) in [
+        ("añ\x7f\x7f", false, false),
+        ("añ\x7f", true, true),
+        ("a\x1b[D\x7f", true, true),
+        ("\x1b[200~a\r\x1b[201~", true, true),
+        ("a\r", false, true),
+        ("a\x03", false, true),
+        ("\r\x1b[I\x1b[<0;1;1M", false, false),
+    ] {
+        for (mut world, held) in [(World::program(), in_program), (World::harness(), in_harness)] {
+            world.person_types(keys);
+            assert_eq!(world.hold(), held.then_some(Hold::Draft), "{keys:?}");
+            world.gate.deliver();
+            assert_eq!(world.hold(), None);
+        }
+    }
+}
+
+#[test]
+fn a_prompt_does_not_end_what_was_typed_after_it() {
+    let mut world = World::harness();
+    world.person_types("first\rsec");
+    world.finish_turn();
+    assert_eq!(world.hold(), Some(Hold::Draft));
+}
+
+#[test]
+fn a_turn_that_ends_without_its_stop_hook_may_have_put_the_prompt_back() {
+    for (end, hold) in [("state=done", Some(Hold::PromptReturned)), ("state=error", None)] {
+        let mut world = World::harness();
+        world.hook(HookEvent::Prompt { text: "go".into() });
+        assert_eq!(world.hold(), Some(Hold::Working));
+        world.says(end);
+        assert_eq!(world.hold(), hold);
+        world.gate.deliver();
+        assert_eq!(world.hold(), None);
+    }
+}
+
+#[test]
+fn keys_for_the_shell_leave_a_suspended_agents_draft_as_it_was() {
+    for (draft, hold) in [("half", Some(Hold::Draft)), ("", None)] {
+        let mut world = World::program();
+        world.person_types(&format!("{draft}\x1a"));
+        world.facts.presence = Presence::Stopped;
+        world.person_types("fg\r");
+        world.facts.presence = Presence::Foreground;
+        assert_eq!(world.hold(), hold);
+    }
+}
