@@ -10,6 +10,7 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tracing::debug;
 
+use crate::endpoint::Via;
 use crate::knock;
 use crate::net::Shared;
 use crate::policy::SILENCE;
@@ -22,7 +23,7 @@ const MAX_PENDING: usize = 128;
 const TRUSTING: usize = 16;
 const MAX_KNOCKS: usize = 8;
 
-pub(crate) async fn run(shared: Arc<Shared>, endpoint: Endpoint) {
+pub(crate) async fn run(shared: Arc<Shared>, endpoint: Endpoint, via: Via) {
     let knocks = Arc::new(Semaphore::new(MAX_KNOCKS));
     let mut pending = JoinSet::new();
     while let Some(incoming) = endpoint.accept().await {
@@ -34,7 +35,7 @@ pub(crate) async fn run(shared: Arc<Shared>, endpoint: Endpoint) {
         } else {
             let (shared, knocks) = (shared.clone(), knocks.clone());
             pending.spawn(async move {
-                if let Err(error) = admit(&shared, &knocks, incoming).await {
+                if let Err(error) = admit(&shared, &knocks, incoming, via).await {
                     debug!(%error, "an incoming connection came to nothing");
                 }
             });
@@ -42,7 +43,12 @@ pub(crate) async fn run(shared: Arc<Shared>, endpoint: Endpoint) {
     }
 }
 
-async fn admit(shared: &Shared, knocks: &Semaphore, incoming: Incoming) -> io::Result<()> {
+async fn admit(
+    shared: &Shared,
+    knocks: &Semaphore,
+    incoming: Incoming,
+    via: Via,
+) -> io::Result<()> {
     let connection = timeout(SILENCE, incoming).await?.map_err(io::Error::other)?;
     if connection.alpn() == KNOCK_ALPN {
         match knocks.try_acquire() {
@@ -51,7 +57,7 @@ async fn admit(shared: &Shared, knocks: &Semaphore, incoming: Incoming) -> io::R
         }
     } else {
         match shared.peer(connection.remote_id().as_bytes()) {
-            Some(peer) => return peer.greet(shared, connection).await,
+            Some(peer) => return peer.greet(shared, connection, via).await,
             None => Close::NotMember.send(&connection),
         }
     }

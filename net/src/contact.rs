@@ -3,7 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
-use iroh::{Endpoint, EndpointAddr, Watcher};
+use iroh::{Endpoint, Watcher};
 use serde::{Deserialize, Serialize};
 
 use crate::net::Shared;
@@ -62,11 +62,10 @@ pub(crate) fn advertised(addresses: &[String]) -> Result<Vec<String>, Error> {
     addresses.iter().map(check).collect()
 }
 
-/// This node's contact, given what its endpoint knows of itself.
-pub(crate) fn ours(shared: &Shared, own: &EndpointAddr) -> Contact {
-    // Any other port is a NAT's passing choice, which would churn the roster.
-    let lasting = |at: &&SocketAddr| at.port() == shared.port && shared.scope.reaches(at.ip());
-    let mut local: Vec<_> = own.ip_addrs().filter(lasting).collect();
+/// This node's contact, as things stand.
+pub(crate) fn ours(shared: &Shared) -> Contact {
+    let mut local = shared.local.borrow().clone();
+    local.retain(|at| shared.scope.reaches(at.ip()));
     local.sort_by_key(|at| match at.ip() {
         IpAddr::V4(ip) => (false, ip.is_link_local(), ip.is_private()),
         IpAddr::V6(ip) => (true, false, ip.is_unique_local()),
@@ -78,7 +77,7 @@ pub(crate) fn ours(shared: &Shared, own: &EndpointAddr) -> Contact {
     // One URL only: a relay keeps one live connection for each key, whichever name it came by.
     let served = shared.relays.local.as_ref().and(addresses.first());
     let serves = served.map(|address| format!("http://{address}/")).into_iter().collect();
-    let outside = shared.relays.outside_home(own).map(ToString::to_string);
+    let outside = shared.outside_home.borrow().as_ref().map(ToString::to_string);
     let members = shared.member_relays.borrow();
     let relays = outside.into_iter().chain(members.iter().map(relay::mark)).collect();
     Contact { addresses, relays, serves }.bounded()
@@ -88,20 +87,22 @@ pub(crate) fn ours(shared: &Shared, own: &EndpointAddr) -> Contact {
 pub(crate) async fn follow(shared: Arc<Shared>, endpoint: Endpoint) {
     let mut own = endpoint.watch_addr();
     let mut member_relays = shared.member_relays.subscribe();
-    let mut installed = Vec::new();
+    let mut outside_home = shared.outside_home.subscribe();
     loop {
-        member_relays.mark_unchanged();
-        relay::install(&shared, &endpoint, &mut installed).await;
-
-        let now = own.get();
-        let local: Vec<_> = now.ip_addrs().filter(|at| at.port() == shared.port).copied().collect();
+        let local: Vec<_> = own.get().ip_addrs().copied().collect();
         // With no network at all, the last addresses are the best guess at the next.
         let offline = !shared.scope.is_loopback() && local.iter().all(|at| at.ip().is_loopback());
         if *shared.local.borrow() != local {
-            shared.local.send_replace(local);
-            shared.all_peers().iter().for_each(|peer| peer.moved());
+            let mut gone = shared.local.send_replace(local.clone());
+            gone.retain(|at| !local.contains(at));
+            for peer in shared.all_peers() {
+                if let Some(link) = peer.live() {
+                    link.reset_if_from(&gone);
+                }
+                peer.moved();
+            }
         }
-        let contact = ours(&shared, &now);
+        let contact = ours(&shared);
         if !offline && *shared.contact.borrow() != contact {
             shared.contact.send_replace(contact);
         }
@@ -109,6 +110,7 @@ pub(crate) async fn follow(shared: Arc<Shared>, endpoint: Endpoint) {
         tokio::select! {
             changed = own.updated() => if changed.is_err() { return },
             _ = member_relays.changed() => {}
+            _ = outside_home.changed() => {}
         }
     }
 }

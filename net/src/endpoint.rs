@@ -19,6 +19,14 @@ const STRANGERS_WINDOW: u32 = 128 << 10;
 /// How long to wait for peers to confirm a close. One that is cut off never does.
 const FAREWELL: Duration = Duration::from_millis(300);
 
+/// Which of a node's two endpoints a connection belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Via {
+    Port,
+    /// It began at a relay, though it may since have found a direct path.
+    Relay,
+}
+
 /// Binds `port`, or a free one if that is zero, and returns which.
 pub(crate) async fn bind(
     secret: &SecretKey,

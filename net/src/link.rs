@@ -8,13 +8,14 @@ use std::{fmt, io};
 
 use bytes::Bytes;
 use iroh::TransportAddr;
-use iroh::endpoint::{Connection, RecvStream, SendStream};
+use iroh::endpoint::{Connection, LocalTransportAddr, RecvStream, SendStream};
 use tokio::io::{AsyncWriteExt, BufReader, BufWriter};
 use tokio::sync::mpsc;
 use tracing::{debug, warn};
 
+use crate::endpoint::Via;
 use crate::net::Shared;
-use crate::peer::Peer;
+use crate::peer::{Offer, Peer};
 use crate::policy::LinkId;
 use crate::relay::pass::{self, Pass};
 use crate::wire::{Close, MAX_FRAME, read_frame, write_frame};
@@ -52,6 +53,7 @@ impl fmt::Display for Path {
 
 pub(crate) struct Link {
     pub id: LinkId,
+    pub via: Via,
     pub connection: Connection,
     /// The passes of the peer's live tickets.
     pub passes: Mutex<Vec<Pass>>,
@@ -61,18 +63,16 @@ pub(crate) struct Link {
 }
 
 impl Link {
-    /// Starts carrying frames on `frames`, the stream that held the greeting.
+    /// Starts carrying frames, on the stream that held the greeting.
     pub fn start(
         peer: &Arc<Peer>,
         shared: &Arc<Shared>,
         id: LinkId,
-        wire: u16,
-        connection: Connection,
-        frames: Stream,
+        Offer { connection, via, frames, wire, .. }: Offer,
     ) -> Arc<Self> {
         let (outbox, queue) = mpsc::unbounded_channel();
         let (passes, queued) = Default::default();
-        let link = Arc::new(Self { id, connection, passes, wire, outbox, queued });
+        let link = Arc::new(Self { id, via, connection, passes, wire, outbox, queued });
         tokio::spawn(link.clone().run(peer.clone(), shared.clone(), frames, queue));
         link
     }
@@ -84,6 +84,16 @@ impl Link {
             self.outbox.send(frame).ok();
         } else if self.connection.close_reason().is_none() {
             warn!(frame = frame.len(), queued, "resetting a link: too much to send");
+            Close::Reset.send(&self.connection);
+        }
+    }
+
+    /// Resets the link if its every path starts at one of the addresses that this machine has lost.
+    pub fn reset_if_from(&self, gone: &[SocketAddr]) {
+        let stranded = |from: &LocalTransportAddr| {
+            gone.iter().any(|at| *from == LocalTransportAddr::Ip(Some(at.ip())))
+        };
+        if self.connection.paths().iter().all(|path| stranded(path.local_addr())) {
             Close::Reset.send(&self.connection);
         }
     }

@@ -9,10 +9,12 @@ use std::sync::{Arc, Mutex, Weak};
 use bytes::Bytes;
 use iroh::{Endpoint, EndpointId, RelayMap, RelayUrl, SecretKey};
 use tokio::sync::{Notify, mpsc, watch};
+use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::config::Scope;
+use crate::endpoint::Via;
 use crate::link::Link;
 use crate::peer::Peer;
 use crate::policy::SILENCE;
@@ -46,6 +48,10 @@ pub(crate) struct Shared {
     pub local: watch::Sender<Vec<SocketAddr>>,
     /// The relays that other members serve.
     pub member_relays: watch::Sender<Vec<RelayUrl>>,
+    /// The outside relay at which this node listens.
+    pub outside_home: watch::Sender<Option<RelayUrl>>,
+    /// The endpoint that uses relays, while there are any.
+    pub relayed: Mutex<Option<Endpoint>>,
     /// The passes of this node's live tickets.
     pub passes: watch::Sender<Vec<Pass>>,
     serials: AtomicU64,
@@ -83,6 +89,8 @@ impl Net {
             scope: config.scope(),
             port,
             advertise,
+            outside_home: watch::Sender::new(outside.first().cloned()),
+            relayed: Mutex::default(),
             relays: Relays { outside, local },
             wire,
             run: rand::random(),
@@ -100,14 +108,15 @@ impl Net {
             review_relay: Arc::default(),
             runtime: tokio::runtime::Handle::current(),
         });
-        shared.contact.send_replace(contact::ours(&shared, &own));
+        shared.contact.send_replace(contact::ours(&shared));
 
         if let Some(server) = server {
             shared.spawn(server.run(shared.clone(), shared.review_relay.clone()));
         }
         shared.spawn(contact::report(shared.clone()));
         shared.spawn(contact::follow(shared.clone(), endpoint.clone()));
-        shared.spawn(accept::run(shared.clone(), endpoint));
+        shared.spawn(accept::run(shared.clone(), endpoint, Via::Port));
+        shared.spawn(relay::client::run(shared.clone()));
         if !shared.scope.is_loopback() {
             shared.spawn(discovery::run(shared.clone()));
         }
@@ -207,12 +216,11 @@ impl Net {
 
     /// Ends every link, so that peers see `Down` at once. Frames that are still queued are lost.
     pub async fn close(&self) {
-        // A relay that we serve must outlast the farewells that go through it.
-        let endpoint = lock(&self.shared.endpoint).take();
+        let endpoints = [&self.shared.endpoint, &self.shared.relayed].map(|it| lock(it).take());
         self.shared.all_peers().iter().for_each(|peer| peer.stop.cancel());
-        if let Some(endpoint) = endpoint {
-            endpoint::close(endpoint).await;
-        }
+        let closing: JoinSet<_> = endpoints.into_iter().flatten().map(endpoint::close).collect();
+        closing.join_all().await;
+        // Last, because a relay that we serve must outlast the farewells that go through it.
         self.shared.stop.cancel();
     }
 

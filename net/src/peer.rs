@@ -1,32 +1,26 @@
-//! One other member, and the task that keeps exactly one link to it.
+//! One other member: what is known of it, and the greeting that makes a connection an offer.
 
-use std::future::pending;
+mod upkeep;
+
 use std::io;
 use std::net::SocketAddr;
 use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant, SystemTime};
 
 use iroh::endpoint::Connection;
 use iroh::{Endpoint, EndpointId};
 use tokio::io::AsyncReadExt;
 use tokio::sync::{Notify, mpsc};
-use tokio::task::JoinSet;
-use tokio::time::{sleep_until, timeout};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
-use tracing::debug;
 
+use self::upkeep::Upkeep;
+use crate::endpoint::{self, Via};
 use crate::link::Link;
 use crate::net::Shared;
-use crate::policy::{LinkId, Liveness, Redial, SILENCE};
-use crate::route::Route;
-use crate::wire::{Close, Hello, LINK_ALPN, MAX_HELLO, negotiate, read_frame, write_frame};
-use crate::{Contact, Event, Key, Stream, endpoint, lock, relay};
-
-/// How long a dial may go unanswered. Several run at once.
-const DIAL_TIMEOUT: Duration = Duration::from_secs(4);
-/// How often the names of a peer that is down are resolved again.
-const LOOKUP_INTERVAL: Duration = Duration::from_secs(10);
+use crate::policy::SILENCE;
+use crate::wire::{Hello, MAX_HELLO, negotiate, read_frame, write_frame};
+use crate::{Contact, Event, Key, Stream, lock};
 
 pub(crate) struct Peer {
     pub key: Key,
@@ -47,11 +41,12 @@ pub(crate) struct Peer {
 }
 
 /// A connection that has been greeted and could be the link.
-struct Offer {
-    connection: Connection,
-    frames: Stream,
+pub(crate) struct Offer {
+    pub connection: Connection,
+    pub via: Via,
+    pub frames: Stream,
+    pub wire: u16,
     hello: Hello,
-    wire: u16,
     /// Its serial, if it is the peer that chooses.
     chosen: Option<u64>,
 }
@@ -79,17 +74,7 @@ impl Peer {
             nudged: Notify::new(),
             moved: Notify::new(),
         });
-        let keeper = Keeper {
-            peer: peer.clone(),
-            shared: shared.clone(),
-            endpoint,
-            held: None,
-            redial: Redial::new(Instant::now()),
-            dials: JoinSet::new(),
-            lookups: JoinSet::new(),
-            looked_up: None,
-        };
-        tokio::spawn(keeper.run(offered));
+        tokio::spawn(Upkeep::new(peer.clone(), shared.clone(), endpoint).run(offered));
         peer
     }
 
@@ -113,13 +98,18 @@ impl Peer {
     }
 
     /// Exchanges greetings on a new connection, dialled by either end, and offers it as the link.
-    pub async fn greet(&self, shared: &Shared, connection: Connection) -> io::Result<()> {
-        let offer = timeout(SILENCE, self.exchange(shared, connection)).await??;
+    pub async fn greet(&self, shared: &Shared, connection: Connection, via: Via) -> io::Result<()> {
+        let offer = timeout(SILENCE, self.exchange(shared, connection, via)).await??;
         *lock(&self.incompatible) = None;
         self.offers.send(offer).await.map_err(|_| io::ErrorKind::BrokenPipe.into())
     }
 
-    async fn exchange(&self, shared: &Shared, connection: Connection) -> io::Result<Offer> {
+    async fn exchange(
+        &self,
+        shared: &Shared,
+        connection: Connection,
+        via: Via,
+    ) -> io::Result<Offer> {
         let dialled = connection.side().is_client();
         let opened =
             if dialled { connection.open_bi().await } else { connection.accept_bi().await };
@@ -138,7 +128,7 @@ impl Peer {
             return Err(io::Error::other("no wire version in common"));
         };
         let chosen = if shared.chooses(&self.key) { None } else { Some(frames.read_u64().await?) };
-        Ok(Offer { connection, frames, hello, wire, chosen })
+        Ok(Offer { connection, via, frames, hello, wire, chosen })
     }
 
     fn report_incompatible(&self, shared: &Shared, theirs: RangeInclusive<u16>) {
@@ -148,140 +138,5 @@ impl Peer {
         if reported.as_ref() != Some(&theirs) && shared.events.try_send(event).is_ok() {
             *reported = Some(theirs);
         }
-    }
-}
-
-/// Drives the policy for one peer. It never waits for the owner or for the network.
-struct Keeper {
-    peer: Arc<Peer>,
-    shared: Arc<Shared>,
-    endpoint: Endpoint,
-    held: Option<Held>,
-    redial: Redial,
-    /// Each says whether the peer answered and refused.
-    dials: JoinSet<bool>,
-    lookups: JoinSet<Vec<SocketAddr>>,
-    looked_up: Option<Instant>,
-}
-
-struct Held {
-    link: Arc<Link>,
-    since: Instant,
-    liveness: Liveness,
-}
-
-impl Keeper {
-    async fn run(mut self, mut offered: mpsc::Receiver<Offer>) {
-        let peer = self.peer.clone();
-        loop {
-            let due = self.held.as_ref().map_or(self.redial.due(), |held| held.liveness.due());
-            tokio::select! {
-                biased;
-                () = peer.stop.cancelled() => break,
-                () = closed(self.held.as_ref()) => self.release(Close::Reset),
-                Some(offer) = offered.recv() => self.consider(offer),
-                () = sleep_until(due.into()) => self.beat(),
-                Some(dial) = self.dials.join_next() => {
-                    if matches!(dial, Ok(true)) {
-                        self.redial.refused(Instant::now());
-                    }
-                }
-                Some(found) = self.lookups.join_next() => self.resolved(found.unwrap_or_default()),
-                () = peer.nudged.notified() => self.redial.nudged(Instant::now()),
-                () = peer.moved.notified() => self.moved(),
-            }
-        }
-        self.release(Close::Done);
-    }
-
-    fn beat(&mut self) {
-        let now = Instant::now();
-        if let Some(held) = &mut self.held {
-            let packets = held.link.connection.stats().udp_rx.datagrams;
-            if !held.liveness.check(now, SystemTime::now(), packets) {
-                self.release(Close::Reset);
-            }
-            return;
-        }
-        let route = self.route();
-        if self.lookups.is_empty() && self.looked_up.is_none_or(|at| now - at > LOOKUP_INTERVAL) {
-            self.looked_up = Some(now);
-            route.look_up(&mut self.lookups);
-        }
-        self.redial.started(now);
-        self.dial(&route);
-    }
-
-    fn moved(&mut self) {
-        let now = Instant::now();
-        self.looked_up = None;
-        self.redial.nudged(now);
-        if let Some(held) = &mut self.held {
-            held.liveness.moved(now);
-        }
-    }
-
-    /// The endpoint remembers every address that it was given, so later dials use these too.
-    fn resolved(&mut self, found: Vec<SocketAddr>) {
-        if self.held.is_none() && !found.is_empty() {
-            let mut route = self.route();
-            route.add(found);
-            self.dial(&route);
-        }
-    }
-
-    fn route(&self) -> Route {
-        let contact = lock(&self.peer.contact).clone();
-        let relays = relay::to_member(&self.shared, &contact);
-        let mut route = Route::new(self.shared.scope, &contact.addresses, relays);
-        route.add(lock(&self.peer.sighted).iter().copied());
-        route
-    }
-
-    fn dial(&mut self, route: &Route) {
-        let (peer, shared) = (self.peer.clone(), self.shared.clone());
-        let (endpoint, to) = (self.endpoint.clone(), route.to(peer.id));
-        self.dials.spawn(async move {
-            let dialled = timeout(DIAL_TIMEOUT, endpoint.connect(to, LINK_ALPN)).await;
-            let Ok(Ok(connection)) = dialled else { return false };
-            let Err(error) = peer.greet(&shared, connection.clone()).await else { return false };
-            debug!(peer = %peer.id.fmt_short(), %error, "a dial did not become the link");
-            Close::NotMember.ended(&connection) || lock(&peer.incompatible).is_some()
-        });
-    }
-
-    fn consider(&mut self, Offer { connection, frames, hello, wire, chosen }: Offer) {
-        if let Some(current) = self.held.as_ref().map(|held| held.link.id) {
-            if !current.yields_to(&hello, chosen) {
-                return Close::Done.send(&connection);
-            }
-            self.release(if hello.run == current.run { Close::Reset } else { Close::Displaced });
-        }
-        self.dials.abort_all();
-        let id = LinkId { run: hello.run, serial: chosen.unwrap_or_else(|| self.shared.serial()) };
-        let link = Link::start(&self.peer, &self.shared, id, wire, connection, frames);
-        let since = Instant::now();
-        self.held = Some(Held { link, since, liveness: Liveness::new(since, SystemTime::now()) });
-    }
-
-    /// While a connection to a peer is open, iroh sends new dials down its path alone. So a
-    /// doubtful link is closed before another is looked for.
-    fn release(&mut self, why: Close) {
-        let Some(Held { link, since, .. }) = self.held.take() else { return };
-        let now = Instant::now();
-        *lock(&self.peer.lost) = Some(link.id.serial);
-        if Close::Displaced.ended(&link.connection) {
-            self.redial.displaced(now);
-        } else {
-            self.redial.lost(now, now - since);
-        }
-        why.send(&link.connection);
-    }
-}
-
-async fn closed(held: Option<&Held>) {
-    match held {
-        Some(held) => drop(held.link.connection.closed().await),
-        None => pending().await,
     }
 }

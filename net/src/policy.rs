@@ -112,6 +112,31 @@ impl Liveness {
     }
 }
 
+/// Whether the endpoint that uses relays should be replaced.
+///
+/// A TCP connection that has been cut looks connected long after, so any sign of an outage raises a
+/// doubt, and the first relay to answer after that is the moment to start afresh.
+#[derive(Debug, Default)]
+pub(crate) struct RelayDoubt {
+    in_use: bool,
+    doubted: bool,
+}
+
+impl RelayDoubt {
+    /// Whether to probe the relays. `in_use` says that the endpoint carries a link.
+    pub fn observe(&mut self, in_use: bool, moved: bool, connected: bool) -> bool {
+        self.doubted = !in_use && (self.doubted || self.in_use || moved);
+        self.in_use = in_use;
+        !in_use && (self.doubted || !connected)
+    }
+
+    /// Whether to replace the endpoint now.
+    pub fn probed(&mut self, answered: bool) -> bool {
+        self.doubted |= !answered;
+        self.doubted && answered
+    }
+}
+
 /// Names a link. The end with the lower key chooses links, and numbers them in rising order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct LinkId {
@@ -241,6 +266,24 @@ mod tests {
         assert_eq!(redial.due() - now, BEAT);
         redial.lost(now, 60 * BEAT);
         assert_eq!(redial.due(), now);
+    }
+
+    #[test]
+    fn the_relays_endpoint_is_replaced_when_a_relay_answers_after_its_last_link_was_lost() {
+        let mut doubt = RelayDoubt::default();
+        assert!(!doubt.observe(true, true, false), "never while it carries a link");
+        assert!(doubt.observe(false, false, true));
+        assert!(!doubt.probed(false));
+        assert!(doubt.observe(false, false, true));
+        assert!(doubt.probed(true));
+    }
+
+    #[test]
+    fn a_relay_that_answers_but_will_not_have_us_causes_no_replacement() {
+        let mut doubt = RelayDoubt::default();
+        assert!(!doubt.observe(false, false, true), "a quiet, connected endpoint is left alone");
+        assert!(doubt.observe(false, false, false));
+        assert!(!doubt.probed(true));
     }
 
     #[test]

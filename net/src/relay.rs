@@ -1,11 +1,10 @@
 //! Which relays this node uses: those that members serve, and an outside one if the user asked.
 
+pub(crate) mod client;
 pub(crate) mod pass;
 pub(crate) mod server;
 
-use std::sync::Arc;
-
-use iroh::{Endpoint, EndpointAddr, RelayConfig, RelayMode, RelayUrl};
+use iroh::{RelayMode, RelayUrl};
 
 use crate::config::Scope;
 use crate::contact::{MAX_ENTRY, MAX_RELAYS};
@@ -22,13 +21,6 @@ pub(crate) struct Relays {
     pub outside: Vec<RelayUrl>,
     /// Where this node reaches the relay that it serves. Its public URL may not work from inside.
     pub local: Option<RelayUrl>,
-}
-
-impl Relays {
-    /// The outside relay at which this node listens.
-    pub fn outside_home<'a>(&'a self, own: &'a EndpointAddr) -> Option<&'a RelayUrl> {
-        own.relay_urls().find(|url| self.outside.contains(url)).or(self.outside.first())
-    }
 }
 
 /// Reads the user's choice of an outside relay.
@@ -89,25 +81,6 @@ pub(crate) fn to_inviter(
         unmarked.filter_map(|url| parse(url)).partition(|url| outside.contains(url));
     usable.extend(members.filter_map(|url| in_scope(scope, url)));
     (usable, unasked.iter().map(ToString::to_string).collect())
-}
-
-/// Gives the endpoint the relays of the moment. It stays connected to the nearest of them.
-pub(crate) async fn install(shared: &Shared, endpoint: &Endpoint, installed: &mut Vec<RelayUrl>) {
-    let Relays { outside, local } = &shared.relays;
-    let mut wanted = shared.member_relays.borrow().clone();
-    wanted.extend(outside.iter().chain(local).cloned());
-    for url in installed.iter().filter(|url| !wanted.contains(url)) {
-        endpoint.remove_relay(url).await;
-    }
-    for url in wanted.iter().filter(|url| !installed.contains(url)) {
-        // A member's relay has no certificate, so it offers no address discovery over QUIC.
-        let config = match outside.contains(url) {
-            true => RelayConfig::from(url.clone()),
-            false => RelayConfig::new(url.clone(), None),
-        };
-        endpoint.insert_relay(url.clone(), Arc::new(config)).await;
-    }
-    *installed = wanted;
 }
 
 #[cfg(test)]

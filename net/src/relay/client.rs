@@ -1,0 +1,129 @@
+//! A second endpoint, with the same key, for the links that begin at a relay.
+//!
+//! iroh backs off from a lost relay for up to half a minute and cannot be hurried, so the way back
+//! is a new endpoint. This one holds no port that anyone knows and none of the links that were
+//! dialled directly, which makes it cheap to replace.
+
+use std::sync::Arc;
+
+use iroh::{Endpoint, RelayConfig, RelayUrl, Watcher};
+use tokio::net::{TcpStream, lookup_host};
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+use tracing::{debug, warn};
+
+use super::Relays;
+use crate::endpoint::{self, Via};
+use crate::net::Shared;
+use crate::policy::{BEAT, RelayDoubt};
+use crate::wire::{KNOCK_ALPN, LINK_ALPN};
+use crate::{accept, lock};
+
+pub(crate) async fn run(shared: Arc<Shared>) {
+    let mut member_relays = shared.member_relays.subscribe();
+    loop {
+        let installed = wanted(&shared);
+        if installed.is_empty() {
+            member_relays.changed().await.ok();
+            continue;
+        }
+        let map = installed.iter().map(|url| config(&shared, url)).collect();
+        match endpoint::bind(&shared.secret, shared.scope, 0, &[LINK_ALPN, KNOCK_ALPN], map).await {
+            Ok((endpoint, _)) => {
+                *lock(&shared.relayed) = Some(endpoint.clone());
+                shared.all_peers().iter().for_each(|peer| peer.nudge());
+                tokio::select! {
+                    () = accept::run(shared.clone(), endpoint.clone(), Via::Relay) => return,
+                    () = follow(&shared, &endpoint, installed) => {}
+                    () = outage_ended(&shared, &endpoint) => debug!("a relay is back in reach"),
+                }
+                *lock(&shared.relayed) = None;
+                tokio::spawn(endpoint::close(endpoint));
+            }
+            Err(error) => {
+                warn!(%error, "cannot use relays");
+                sleep(10 * BEAT).await;
+            }
+        }
+    }
+}
+
+fn wanted(shared: &Shared) -> Vec<RelayUrl> {
+    let Relays { outside, local } = &shared.relays;
+    shared.member_relays.borrow().iter().chain(local).chain(outside).cloned().collect()
+}
+
+fn config(shared: &Shared, url: &RelayUrl) -> RelayConfig {
+    match shared.relays.outside.contains(url) {
+        true => RelayConfig::from(url.clone()),
+        // A member's relay has no certificate, so it offers no address discovery over QUIC.
+        false => RelayConfig::new(url.clone(), None),
+    }
+}
+
+/// Keeps the endpoint's relays those of the roster, and notes the outside one at which it listens.
+/// Returns when there are none left.
+async fn follow(shared: &Shared, endpoint: &Endpoint, mut installed: Vec<RelayUrl>) {
+    let mut member_relays = shared.member_relays.subscribe();
+    let mut own = endpoint.watch_addr();
+    loop {
+        let wanted = wanted(shared);
+        if wanted.is_empty() {
+            return;
+        }
+        for url in installed.iter().filter(|url| !wanted.contains(url)) {
+            endpoint.remove_relay(url).await;
+        }
+        for url in wanted.iter().filter(|url| !installed.contains(url)) {
+            endpoint.insert_relay(url.clone(), Arc::new(config(shared, url))).await;
+        }
+        installed = wanted;
+        if let Some(home) = own.get().relay_urls().find(|url| shared.relays.outside.contains(url)) {
+            shared.outside_home.send_replace(Some(home.clone()));
+        }
+        tokio::select! {
+            Ok(_) = own.updated() => {}
+            _ = member_relays.changed() => {}
+        }
+    }
+}
+
+/// Returns when a relay answers that the endpoint has probably lost.
+async fn outage_ended(shared: &Shared, endpoint: &Endpoint) {
+    let mut doubt = RelayDoubt::default();
+    let mut local = shared.local.subscribe();
+    loop {
+        let beat = sleep(BEAT / 2);
+        let missing = shared.all_peers().iter().any(|peer| peer.live().is_none());
+        let moved = local.borrow_and_update().has_changed();
+        let connected = endpoint.home_relay_status().get().iter().any(|home| home.is_connected());
+        if doubt.observe(carries_a_link(shared), moved, connected) && missing {
+            let answered = answers(wanted(shared)).await;
+            if doubt.probed(answered) && !carries_a_link(shared) {
+                return;
+            }
+        }
+        beat.await;
+    }
+}
+
+fn carries_a_link(shared: &Shared) -> bool {
+    shared.all_peers().iter().filter_map(|peer| peer.live()).any(|link| link.via == Via::Relay)
+}
+
+/// Whether any of the relays takes a TCP connection within a beat.
+async fn answers(relays: Vec<RelayUrl>) -> bool {
+    let probe = async |url: RelayUrl| {
+        let address = format!("{}:{}", url.host_str()?, url.port_or_known_default()?);
+        // A lookup cannot be cancelled, so it is waited for rather than left to pile up.
+        let found: Vec<_> = lookup_host(address).await.ok()?.collect();
+        timeout(BEAT, TcpStream::connect(&found[..])).await.ok()?.ok()
+    };
+    let mut probes: JoinSet<_> = relays.into_iter().map(probe).collect();
+    while let Some(outcome) = probes.join_next().await {
+        if matches!(outcome, Ok(Some(_))) {
+            return true;
+        }
+    }
+    false
+}
