@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use crate::Key;
+use crate::{Error, contact, relay};
 
 /// The port that a node prefers: UDP for links, and TCP for the relay if it serves one.
 pub const DEFAULT_PORT: u16 = 8226;
@@ -12,8 +12,7 @@ pub const DEFAULT_PORT: u16 = 8226;
 pub struct Config {
     /// The node's ed25519 secret key.
     pub secret: [u8; 32],
-    /// The mesh's founder. Nothing on the network depends on it, so a join needs no restart.
-    pub mesh: Key,
+
     /// `None` is every interface, IPv4 and IPv6. Port 0 leaves the port open; any other must be free.
     pub bind: Option<SocketAddr>,
     /// Tried first when `bind` leaves the port open.
@@ -27,6 +26,12 @@ pub struct Config {
 }
 
 impl Config {
+    /// Refuses the addresses and relay that [`Net::start`](crate::Net::start) would.
+    pub fn check(&self) -> Result<(), Error> {
+        contact::advertised(&self.advertise)?;
+        relay::outside(self.relay.as_deref()).map(drop)
+    }
+
     /// The ports to try, in order. Zero is any free port.
     pub(crate) fn ports(&self) -> Vec<u16> {
         // A port that is free for UDP on IPv4 can still be taken for IPv6 or TCP.

@@ -8,7 +8,7 @@ use std::{
 
 use tabmesh_protocol::{Code, Error, Home, Result};
 use tabmesh_sync::{self as sync, Identity, Replica, Store};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
 
 use crate::{
     hub::Lifeline,
@@ -37,29 +37,48 @@ pub fn backup(home: &Home, to: &Path) -> Result<()> {
     copy.persist_noclobber(to).map(drop).map_err(|error| unusable(to, error.error))
 }
 
-/// Makes a backup the store of a home whose node is down. Nothing changes unless the backup
-/// is sound. Returns the folder in which the store that it replaces is kept, if there was one.
-pub fn restore(home: &Home, from: &Path) -> Result<Option<PathBuf>> {
-    let _lock = storage::lock(home)?;
-    let path = storage::store_path(home);
-    let scratch = tempfile::tempdir_in(home.state()).map_err(|error| unusable(&path, error))?;
-    let copy = scratch.path().join("store.db");
-    // Not `fs::copy`, which would carry over the permissions of a backup made read-only.
-    let copied =
-        File::open(from).and_then(|mut from| io::copy(&mut from, &mut File::create(&copy)?));
-    copied.map_err(|error| unusable(from, error))?;
-    prepare(&copy, storage::read_lifeline(home)).map_err(|error| store_error(from, &error))?;
-    let replaced = path.exists().then(|| storage::set_aside(home, "replaced")).transpose()?;
-    fs::rename(&copy, &path).map_err(|error| unusable(&path, error))?;
-    Ok(replaced)
+/// A backup that has been copied into the home and found sound. Nothing has changed yet.
+pub struct Restore {
+    home: Home,
+    scratch: TempDir,
 }
 
-fn prepare(copy: &Path, lifeline: Option<Lifeline>) -> sync::Result<()> {
+impl Restore {
+    const COPY: &str = "store.db";
+
+    /// The node may be running.
+    pub fn prepare(home: &Home, from: &Path) -> Result<Self> {
+        home.create()?;
+        let scratch =
+            tempfile::tempdir_in(home.state()).map_err(|error| unusable(&home.state(), error))?;
+        let copy = scratch.path().join(Self::COPY);
+        // Not `fs::copy`, which would carry over the permissions of a backup made read-only.
+        let copied =
+            File::open(from).and_then(|mut from| io::copy(&mut from, &mut File::create(&copy)?));
+        copied.map_err(|error| unusable(from, error))?;
+        check(&copy).map_err(|error| store_error(from, &error))?;
+        Ok(Self { home: home.clone(), scratch })
+    }
+
+    /// The node must be down. Returns the folder in which the store that this replaces is
+    /// kept, if there was one.
+    pub fn finish(self) -> Result<Option<PathBuf>> {
+        let (home, copy) = (&self.home, self.scratch.path().join(Self::COPY));
+        let _lock = storage::lock(home)?;
+        let graft =
+            |store| Lifeline::graft(storage::read_lifeline(home), &store, storage::wall_time());
+        Store::open(&copy).and_then(graft).map_err(|error| store_error(&copy, &error))?;
+        let path = storage::store_path(home);
+        let replaced = path.exists().then(|| storage::set_aside(home, "replaced")).transpose()?;
+        fs::rename(&copy, &path).map_err(|error| unusable(&path, error))?;
+        Ok(replaced)
+    }
+}
+
+fn check(copy: &Path) -> sync::Result<()> {
     let store = Store::open(copy)?;
     store.check()?;
-    let identity: Identity = store
-        .local(Identity::KEY)?
-        .ok_or_else(|| sync::Error::Damaged("it holds no node".into()))?;
-    let store = Replica::open(store, identity, 0)?.into_store()?;
-    Lifeline::graft(lifeline, &store, storage::wall_time())
+    let identity = store.local(Identity::KEY)?;
+    let identity = identity.ok_or_else(|| sync::Error::Damaged("it holds no node".into()))?;
+    Replica::open(store, identity, 0).map(drop)
 }

@@ -11,6 +11,6 @@ pub mod hub;
 mod settings;
 mod storage;
 
-pub use backup::{backup, restore};
+pub use backup::{Restore, backup};
 pub use driver::run;
 pub use settings::Settings;

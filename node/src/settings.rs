@@ -6,7 +6,7 @@ use serde::Deserialize;
 use tabmesh_protocol::{Code, Error, Home, Name, Result};
 use toml_edit::{Array, DocumentMut, Item, Value};
 
-use crate::storage;
+use crate::{contact, storage};
 
 /// What `up` was given. `None` keeps what is remembered.
 #[derive(Debug, Default, Clone)]
@@ -70,17 +70,13 @@ impl Config {
         for value in config.advertise.iter_mut().chain(&mut config.relay) {
             *value = value.trim().into();
         }
-        Ok(config)
+        let checked = config.network([0; 32], None).check();
+        checked.map(|()| config).map_err(|error| contact::error(Code::Invalid, &error))
     }
 
-    pub fn network(
-        &self,
-        secret: [u8; 32],
-        mesh: [u8; 32],
-        last_port: Option<u16>,
-    ) -> tabmesh_net::Config {
+    pub fn network(&self, secret: [u8; 32], last_port: Option<u16>) -> tabmesh_net::Config {
         let Self { bind, advertise, relay, serve_relay, .. } = self.clone();
-        tabmesh_net::Config { secret, mesh, bind, last_port, advertise, relay, serve_relay }
+        tabmesh_net::Config { secret, bind, last_port, advertise, relay, serve_relay }
     }
 }
 

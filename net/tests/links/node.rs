@@ -11,7 +11,7 @@ use tokio::sync::mpsc::Receiver;
 pub fn config(seed: u8) -> Config {
     Config {
         secret: [seed; 32],
-        mesh: [0; 32],
+
         bind: Some(([127, 0, 0, 1], 0).into()),
         last_port: None,
         advertise: Vec::new(),

@@ -21,7 +21,8 @@ use crate::{
 const MAX_CLIENTS: usize = 512;
 /// A longer request must take its turn, and a peer may make none.
 const SHORT_REQUEST: usize = 128 << 10;
-const LONG_REQUEST_TIME: Duration = Duration::from_secs(30);
+/// The longest that a client may take over a transfer that holds others up.
+const SLOW_CLIENT: Duration = Duration::from_secs(30);
 
 pub trait Socket: AsyncRead + AsyncWrite + Unpin + Send {}
 impl<T: AsyncRead + AsyncWrite + Unpin + Send> Socket for T {}
@@ -102,7 +103,7 @@ async fn read_request<'a>(
     }
     let turn = handle.long_requests.acquire().await.ok();
     let mut rest = socket.take((limits::LINE + 1 - line.len()) as u64);
-    timeout(LONG_REQUEST_TIME, rest.read_until(b'\n', line)).await??;
+    timeout(SLOW_CLIENT, rest.read_until(b'\n', line)).await??;
     Ok(if is_cut(line, limits::LINE + 1) { Err(Error::request_too_large()) } else { Ok(turn) })
 }
 
@@ -150,6 +151,11 @@ async fn respond(
             }
             Some(Response::Reply(Ok(reply))) => write(socket, &Line::Ok(reply)).await?,
             Some(Response::Reply(Err(error))) => write_error(socket, error).await?,
+            Some(Response::Reading { reply, ids }) => {
+                let written = timeout(SLOW_CLIENT, write(socket, &Line::Ok(reply))).await;
+                handle.tell(Input::Read { ids, seen: matches!(written, Ok(Ok(()))) }).await;
+                written??;
+            }
             Some(Response::Shutdown) => {
                 let _ends_the_node = handle.shutdown.drop_guard_ref();
                 write(socket, &Line::Ok(reply::Done {})).await?;

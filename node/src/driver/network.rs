@@ -56,8 +56,7 @@ impl Network {
         if self.running.is_none() {
             let port_file = self.handle.home.state().join("port");
             let last_port = fs::read_to_string(&port_file).ok().and_then(|port| port.parse().ok());
-            let config =
-                self.config.network(plan.identity.secret, plan.identity.founder.0, last_port);
+            let config = self.config.network(plan.identity.secret, last_port);
             let (net, events) = match Net::start(config).await {
                 Ok(started) => started,
                 Err(error) => {

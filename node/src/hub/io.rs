@@ -46,6 +46,11 @@ pub enum Input {
         resume: Resume,
     },
     ClientGone(ClientId),
+    /// Whether a [`Response::Reading`] reached its client.
+    Read {
+        ids: Vec<MessageId>,
+        seen: bool,
+    },
 
     /// Where the [`Network`] listens, or why it cannot: when it starts, and on any change.
     Listening(Result<Contact, Error>),
@@ -134,6 +139,12 @@ pub enum Effect {
 #[derive(Debug, Clone)]
 pub enum Response {
     Reply(Result<Reply, Error>),
+    /// A reply that shows the caller its own mail. That counts as received only on an
+    /// [`Input::Read`], so a crash in between can repeat a message but not swallow one.
+    Reading {
+        reply: Reply,
+        ids: Vec<MessageId>,
+    },
     /// Reply with success, and end the node.
     Shutdown,
     /// Items of a stream. With a `next`, write them and then [`Input::Resume`].

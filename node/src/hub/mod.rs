@@ -23,7 +23,7 @@ use std::{
 pub use io::{ClientId, Effect, Input, Launch, Network, Now, Origin, Response, Resume, Started};
 pub use lifeline::Lifeline;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
-use tabmesh_protocol::{Code, Error, Name};
+use tabmesh_protocol::{Code, Error, MessageId, Name};
 use tabmesh_sync::{self as sync, AgentId, Identity, News, Replica, Store};
 
 /// After a failed commit, links and tabs are left alone for this long.
@@ -57,9 +57,13 @@ pub struct Hub {
     dirty: BTreeSet<AgentId>,
     /// What was last told of each agent, so that only changes become events.
     announced: BTreeMap<AgentId, events::Announced>,
+    /// Messages on their way to a client that is reading them, and so not to be typed.
+    being_read: BTreeSet<MessageId>,
     lifeline: Option<Lifeline>,
     outage: Option<Outage>,
     effects: Vec<Effect>,
+    /// They follow the other effects, so a client finds those under way when it is answered.
+    responses: Vec<Effect>,
 }
 
 /// The store has refused a write.
@@ -109,9 +113,11 @@ impl Hub {
             waiting: BTreeMap::new(),
             dirty: BTreeSet::new(),
             announced: BTreeMap::new(),
+            being_read: BTreeSet::new(),
             lifeline: None,
             outage: None,
             effects: Vec::new(),
+            responses: Vec::new(),
         };
         hub.watch_tabs();
         Ok(hub)
@@ -129,6 +135,7 @@ impl Hub {
             Err(error @ sync::Error::Damaged(_)) => return Err(error),
             Err(error) => self.start_outage(&error, clients)?,
         }
+        self.effects.append(&mut self.responses);
         Ok(std::mem::take(&mut self.effects))
     }
 
@@ -201,6 +208,7 @@ impl Hub {
             Input::Listening(_) | Input::Incompatible { .. } => Ok(()),
             _ if self.outage.is_some() => Ok(()),
             Input::KnockAnswered { client, answer } => self.finish_knock(client, answer),
+            Input::Read { ids, seen } => self.finish_reading(&ids, seen),
             Input::LinkUp(peer) => self.link_up(peer),
             Input::LinkDown(peer) => self.link_down(peer),
             Input::Frame(peer, bytes) => self.frame(peer, &bytes),
@@ -243,13 +251,14 @@ impl Hub {
         self.mesh.reload(self.replica.store())?;
         self.tabs = tabs::Tabs::load(self.replica.store())?;
         self.announced.clear();
+        self.being_read.clear();
         self.waiting.clear();
         self.lifeline = None;
         let outage = Outage { cause: error.to_string(), retry_at: self.now.steady + RETRY_STORE };
         let refusal = outage.refusal();
         self.outage = Some(outage);
         let refuse = |client| Effect::Respond(client, Response::Reply(Err(refusal.clone())));
-        self.effects = clients.into_iter().map(refuse).collect();
+        (self.effects, self.responses) = (Vec::new(), clients.into_iter().map(refuse).collect());
         Ok(())
     }
 
@@ -258,7 +267,7 @@ impl Hub {
     }
 
     fn respond(&mut self, client: ClientId, response: Response) {
-        self.effects.push(Effect::Respond(client, response));
+        self.responses.push(Effect::Respond(client, response));
     }
 }
 

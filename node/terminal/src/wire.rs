@@ -209,7 +209,7 @@ pub enum Outcome {
     Abandoned,
     /// Typed into a harness, which has yet to confirm it.
     Unconfirmed,
-    /// Typed into a program that gives no receipts.
+    /// Typed into a program that gives no receipts, or so long ago that none is awaited.
     Typed,
     /// Confirmed by the harness's prompt hook, or handed over by a hook.
     Received,

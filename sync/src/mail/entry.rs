@@ -8,7 +8,7 @@ use tabmesh_protocol::{
     reply::{Delivery, Kind},
 };
 
-use crate::{AgentId, Lane, NodeId, Tip, store::encode};
+use crate::{AgentId, Lane, NodeId, Tip, roster::Term, store::encode};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[expect(clippy::large_enum_variant, reason = "an entry lives only from its reading to its use")]
@@ -48,7 +48,7 @@ pub struct Message {
     /// Messages since a person last took part, for the loop guard.
     pub depth: u32,
     /// The recipient's term, as the sender knew it.
-    pub term: u32,
+    pub term: Term,
     pub follows: Option<Follows>,
     /// Milliseconds since the Unix epoch. Only ever displayed.
     pub sent_at: u64,

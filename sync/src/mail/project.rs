@@ -42,7 +42,7 @@ fn is_sound(author: NodeId, clock: u64, message: &Message, body: &str) -> bool {
     may_speak
         && (message.kind == Kind::Post) == matches!(message.to, Party::Channel(_))
         && body.len() <= limits::BODY
-        && i64::try_from(clock.max(message.sent_at)).is_ok()
+        && i64::try_from(clock.max(message.sent_at).max(message.term.0)).is_ok()
 }
 
 fn insert(
@@ -78,8 +78,8 @@ fn insert(
     store.execute(
         "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         params![
-            id, stage, settled, clock, author.0, kind, from, to, re, depth, term, follows, sent_at,
-            body
+            id, stage, settled, clock, author.0, kind, from, to, re, depth, term.0, follows,
+            sent_at, body
         ],
     )?;
     if twin.is_none() {

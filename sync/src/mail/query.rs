@@ -7,7 +7,7 @@ use rusqlite::{Row, types::FromSqlError};
 use tabmesh_protocol::{MessageId, reply::Kind};
 
 use super::{Message, Party, Stage, entry::kind};
-use crate::{Error, NodeId, Result, Store};
+use crate::{Error, NodeId, Result, Store, roster::Term};
 
 macro_rules! select {
     ($($rest:literal),+) => {
@@ -50,7 +50,7 @@ impl Stored {
             to: row.get(3)?,
             re: row.get::<_, Option<u64>>(4)?.map(MessageId::from_bits),
             depth: row.get(5)?,
-            term: row.get(6)?,
+            term: Term(row.get(6)?),
             follows: row.get(7)?,
             sent_at: row.get(8)?,
         };

@@ -18,12 +18,27 @@ pub(crate) enum Statement {
     Placed { agent: AgentId, place: Place, clock: u64 },
 }
 
+/// One spell of hosting an agent. It rises with each move, and its low bits come from the
+/// host's id, so two nodes that claim an agent at once claim different terms.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Term(pub u64);
+
+impl Term {
+    const HOST_BITS: u32 = 24;
+
+    pub fn next(self, host: NodeId) -> Self {
+        let [a, b, c, ..] = host.0;
+        let moves = (self.0 >> Self::HOST_BITS).min(u32::MAX.into()) + 1;
+        Self(moves << Self::HOST_BITS | u64::from(u32::from_be_bytes([0, a, b, c])))
+    }
+}
+
 /// One node's word on hosting an agent.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {
-    /// Rises with each move. The node with the highest (term, id) is the host, so a host
-    /// that was displaced while out of reach cannot win the agent back by writing last.
-    pub term: u32,
+    /// The node with the highest term is the host, so one that was displaced while out of
+    /// reach cannot win the agent back by writing last.
+    pub term: Term,
     pub roles: Vec<Name>,
     pub tenure: Tenure,
     /// The tips of this node's mail journal when it let go. Whoever holds them holds every
@@ -35,7 +50,10 @@ pub struct Place {
 #[serde(rename_all = "snake_case")]
 pub enum Tenure {
     Running,
+    /// Stopped, and free to start again here without asking anyone.
     Stopped,
+    /// This node knows that another has the agent, and types for it no more.
+    Yielded,
     Forgotten,
 }
 
@@ -50,7 +68,7 @@ pub struct Agent {
     /// The last word of each node that hosted it before.
     pub former: BTreeMap<NodeId, Place>,
     /// The highest term that anyone has claimed, even in a change that does not count.
-    pub top_term: u32,
+    pub top_term: Term,
 }
 
 impl Agent {
@@ -71,7 +89,7 @@ impl Agents {
     pub(crate) fn read(facts: &[Fact], members: &Members, trust: &Trust) -> Self {
         let mut births = Vec::new();
         let mut places = BTreeMap::<AgentId, Vec<_>>::new();
-        let mut top_terms = BTreeMap::<AgentId, u32>::new();
+        let mut top_terms = BTreeMap::<AgentId, Term>::new();
         for fact in facts {
             let counts = trust.covers(fact.author, fact.position);
             match fact.parse() {
@@ -81,9 +99,10 @@ impl Agents {
                 Some(Statement::Placed { agent, place, clock }) => {
                     let top = top_terms.entry(agent).or_default();
                     *top = place.term.max(*top);
-                    if counts {
-                        places.entry(agent).or_default().push((fact.author, clock, place));
-                    }
+                    // A word that does not count still shows that its node may have typed.
+                    let place =
+                        if counts { place } else { Place { tenure: Tenure::Running, ..place } };
+                    places.entry(agent).or_default().push((counts, fact.author, clock, place));
                 }
                 _ => {}
             }
@@ -96,15 +115,18 @@ impl Agents {
                 continue;
             }
             let mut said = places.remove(&id).unwrap_or_default();
-            said.sort_by_key(|(node, clock, place)| (place.term, *node, *clock));
+            said.sort_by_key(|(counts, node, clock, place)| (*counts, place.term, *node, *clock));
             let never_run =
-                Place { term: 0, roles: vec![], tenure: Tenure::Stopped, receipts: vec![] };
-            let (host, _, mut place) = said.pop().unwrap_or((birthplace, 0, never_run));
-            if place.tenure == Tenure::Running && !members.contains(host) {
+                Place { term: Term(0), roles: vec![], tenure: Tenure::Stopped, receipts: vec![] };
+            let winner = said.pop_if(|(counts, ..)| *counts);
+            let (_, host, _, mut place) = winner.unwrap_or((true, birthplace, 0, never_run));
+            if place.tenure == Tenure::Yielded
+                || place.tenure == Tenure::Running && !members.contains(host)
+            {
                 place.tenure = Tenure::Stopped;
             }
-            let former = said.into_iter().filter(|(node, ..)| *node != host);
-            let former = former.map(|(node, _, place)| (node, place)).collect();
+            let former = said.into_iter().filter(|(_, node, ..)| *node != host);
+            let former = former.map(|(_, node, _, place)| (node, place)).collect();
 
             let mut label = name.to_string();
             if place.tenure != Tenure::Forgotten && !labels.insert(label.clone()) {
@@ -113,7 +135,7 @@ impl Agents {
                     label = format!("{label}-{:x}", id.0 & 0xfff);
                 }
             }
-            let top_term = top_terms.get(&id).copied().unwrap_or(0);
+            let top_term = top_terms.get(&id).copied().unwrap_or_default();
             agents.insert(id, Agent { id, name, label, host, place, former, top_term });
         }
         Self(agents)

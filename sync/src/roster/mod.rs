@@ -4,6 +4,6 @@ pub(crate) mod agents;
 pub(crate) mod members;
 mod trust;
 
-pub use agents::{Agent, Agents, Place, Tenure};
+pub use agents::{Agent, Agents, Place, Tenure, Term};
 pub use members::{Contact, Member, Members};
 pub(crate) use trust::Trust;

@@ -11,7 +11,7 @@ use tabmesh_protocol::{MessageId, Name, reply::Kind};
 use crate::{
     Exchange, Frame, Identity, NodeId, Replica, Store,
     mail::{Entry, Message, Party},
-    roster::Contact,
+    roster::{Contact, Term},
 };
 
 struct Node {
@@ -142,7 +142,7 @@ impl Mesh {
     fn message(&mut self, n: usize, kind: Kind, re: Option<MessageId>) -> Message {
         let (from, to) = (Party::Operator(self.id(n)), Party::Operator(self.id(0)));
         let id = MessageId::from_bits(self.next());
-        Message { id, kind, from, to, re, depth: 0, term: 0, follows: None, sent_at: 0 }
+        Message { id, kind, from, to, re, depth: 0, term: Term(0), follows: None, sent_at: 0 }
     }
 
     fn say(&mut self, n: usize, body: &str) -> MessageId {

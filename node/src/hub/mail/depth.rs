@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 use tabmesh_sync::{
     self as sync, AgentId,
-    mail::{Party, Stored},
+    mail::{Party, Stage, Stored},
 };
 use tabmesh_terminal::wire::Given;
 
@@ -81,9 +81,12 @@ impl Hub {
 
     /// Counts what an agent has read for itself. With no tab it has no turns, and each
     /// reading stands for one.
-    pub(super) fn count_reading(&self, agent: AgentId, read: &[&Stored]) -> sync::Result<()> {
+    pub(super) fn count_reading(&self, reader: &Party, read: &[Stored]) -> sync::Result<()> {
+        let Party::Agent(agent) = *reader else { return Ok(()) };
+        // What was typed has been counted, in the turn that it started.
+        let untyped = read.iter().filter(|stored| stored.stage < Stage::Unconfirmed);
         self.update_depth(agent, |depth| {
-            if let Some(deepest) = read.iter().map(|stored| depth.of(stored)).max() {
+            if let Some(deepest) = untyped.map(|stored| depth.of(stored)).max() {
                 let so_far = self.tabs.of(agent).map_or(0, |_| depth.deepest);
                 depth.deepest = deepest.max(so_far);
             }

@@ -13,7 +13,7 @@ use tabmesh_sync::{
 };
 
 use crate::hub::{
-    Hub, Result,
+    Hub, Response, Result,
     caller::Caller,
     events::{self, PAGE},
     io::Cursor,
@@ -52,50 +52,81 @@ impl Hub {
         self.presence(agent).hold.or_else(|| (stored.message.kind == Kind::Fyi).then(rides))
     }
 
-    /// Marks as received those of `shown` that are the reader's own mail.
-    pub(super) fn mark_read(&mut self, reader: &Party, shown: &[&Stored]) -> sync::Result<()> {
-        let mut read = shown.to_vec();
-        read.retain(|stored| {
-            stored.stage < Stage::Received && self.is_same(reader, &stored.message.to)
-        });
-        if let Party::Agent(agent) = reader {
-            // What was typed has been counted, in the turn that it started.
-            let untyped: Vec<_> =
-                read.iter().copied().filter(|stored| stored.stage < Stage::Unconfirmed).collect();
-            self.count_reading(*agent, &untyped)?;
+    /// Presents a message as it stands once `reader` has seen it, and adds it to `read` if
+    /// that is news.
+    fn read(
+        &self,
+        reader: &Party,
+        stored: &Stored,
+        read: &mut Vec<Stored>,
+    ) -> sync::Result<reply::Message> {
+        if stored.stage == Stage::Received || !self.is_same(reader, &stored.message.to) {
+            return self.present(stored);
         }
-        read.iter().try_for_each(|stored| self.advance(stored.message.id, Stage::Received))
+        read.push(stored.clone());
+        self.present(&Stored { stage: Stage::Received, ..stored.clone() })
     }
 
-    /// Presents a message as it stands once `reader` has seen it.
-    fn read(&mut self, reader: &Party, stored: &Stored) -> sync::Result<reply::Message> {
-        self.mark_read(reader, &[stored])?;
-        self.present(&self.replica.mail().get(stored.message.id)?.unwrap_or_else(|| stored.clone()))
+    fn start_reading(&mut self, reader: &Party, reply: Reply, read: &[Stored]) -> Result<Outcome> {
+        if read.is_empty() {
+            return Ok(reply.into());
+        }
+        self.count_reading(reader, read)?;
+        self.touch(reader);
+        let ids: Vec<_> = read.iter().map(|stored| stored.message.id).collect();
+        self.being_read.extend(&ids);
+        Ok(Outcome::Done(Response::Reading { reply, ids }))
+    }
+
+    pub(in crate::hub) fn finish_reading(
+        &mut self,
+        ids: &[MessageId],
+        seen: bool,
+    ) -> sync::Result<()> {
+        for &id in ids {
+            self.being_read.remove(&id);
+            if seen {
+                self.advance(id, Stage::Received)?;
+            } else if let Some(stored) = self.replica.mail().get(id)? {
+                self.touch(&stored.message.to);
+            }
+        }
+        Ok(())
+    }
+
+    fn read_one(&mut self, reader: &Party, stored: &Stored) -> Result<Outcome> {
+        let mut read = Vec::new();
+        let message = self.read(reader, stored, &mut read)?;
+        self.start_reading(reader, message.into(), &read)
     }
 
     pub(in crate::hub) fn show(&mut self, caller: &Caller, id: &str) -> Result<Outcome> {
-        let stored = self.find_message(id)?;
-        Ok(self.read(&caller.party, &stored)?.into())
+        self.read_one(&caller.party, &self.find_message(id)?)
     }
 
     pub(in crate::hub) fn inbox(&mut self, caller: &Caller) -> Result<Outcome> {
         use List::{Awaited, Owed, Unread};
-        let mut list = |lists: &[List], reads| self.inbox_list(&caller.party, lists, reads);
-        let (to_answer, owed) = list(&[Owed], true)?;
-        let (to_consume, answers) = list(&[Kind::Reply, Kind::Decline].map(Unread), true)?;
-        let (waiting_on, awaited) = list(&[Awaited], false)?;
-        let (unread, others) = list(&[Kind::Message, Kind::Fyi, Kind::Notice].map(Unread), true)?;
+        let mut read = Vec::new();
+        let mut list = |lists: &[List]| self.inbox_list(&caller.party, lists, &mut read);
+        let (to_answer, owed) = list(&[Owed])?;
+        let (to_consume, answers) = list(&[Kind::Reply, Kind::Decline].map(Unread))?;
+        let (waiting_on, awaited) = list(&[Awaited])?;
+        let (unread, others) = list(&[Kind::Message, Kind::Fyi, Kind::Notice].map(Unread))?;
         let totals =
             Totals { to_answer: owed, to_consume: answers, waiting_on: awaited, unread: others };
-        Ok(Inbox { to_answer, to_consume, waiting_on, unread, totals }.into())
+        self.start_reading(
+            &caller.party,
+            Inbox { to_answer, to_consume, waiting_on, unread, totals }.into(),
+            &read,
+        )
     }
 
     /// The oldest messages of some lists taken together, and how many they hold in all.
     fn inbox_list(
-        &mut self,
+        &self,
         owner: &Party,
         lists: &[List],
-        reads: bool,
+        read: &mut Vec<Stored>,
     ) -> sync::Result<(Vec<reply::Message>, u64)> {
         let (mut oldest, mut total) = (Vec::new(), 0);
         for alias in self.aliases(owner) {
@@ -107,7 +138,7 @@ impl Hub {
         oldest.sort_by_key(Stored::order);
         let (mut shown, mut bytes) = (Vec::new(), 0);
         for stored in oldest.iter().take(limits::INBOX) {
-            let message = if reads { self.read(owner, stored)? } else { self.present(stored)? };
+            let message = self.read(owner, stored, read)?;
             bytes += message.body.len();
             shown.push(message);
             if bytes > PAGE_BYTES {
@@ -140,7 +171,7 @@ impl Hub {
         late: bool,
     ) -> Result<Outcome> {
         if let Some(answer) = self.replica.mail().answer(question)? {
-            return Ok(self.read(reader, &answer)?.into());
+            return self.read_one(reader, &answer);
         }
         let stored = self.find_message(&question.to_string())?;
         if stored.settled {

@@ -8,7 +8,8 @@ use tabmesh_protocol::{
 };
 use tabmesh_sync::{
     self as sync, Journal, Lane,
-    mail::{Entry, Follows, Message, Party, Stored},
+    mail::{Entry, Follows, Message, Party, Stage, Stored},
+    roster::Term,
 };
 
 use super::derived_id;
@@ -105,7 +106,8 @@ impl Hub {
             );
         }
         check_text(&call.text)?;
-        self.mark_read(&caller.party, &[&original])?;
+        self.count_reading(&caller.party, std::slice::from_ref(&original))?;
+        self.advance(id, Stage::Received)?;
         let kind = if call.decline { Kind::Decline } else { Kind::Reply };
         let (text, key) = (call.text.as_str(), call.key.as_deref());
         self.dispatch(
@@ -163,9 +165,9 @@ impl Hub {
         to: Party,
         re: Option<MessageId>,
     ) -> sync::Result<Message> {
-        let (mut term, mut follows) = (0, None);
+        let (mut term, mut follows) = (Term(0), None);
         if let Party::Agent(agent) = to {
-            term = self.replica.agents().get(agent).map_or(0, |agent| agent.place.term);
+            term = self.replica.agents().get(agent).map_or(term, |agent| agent.place.term);
             follows = self.predecessor(&from, &to)?;
         }
         let (depth, sent_at) = (self.next_depth(&from)?, self.now.wall);

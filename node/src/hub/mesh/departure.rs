@@ -115,7 +115,7 @@ impl Hub {
             let tenure =
                 if self.tabs.of(agent.id).is_some() { Tenure::Running } else { Tenure::Stopped };
             let place = Place {
-                term: agent.top_term.saturating_add(1),
+                term: agent.top_term.next(self.replica.me()),
                 tenure,
                 receipts: Vec::new(),
                 ..agent.place

@@ -238,7 +238,6 @@ impl Hub {
                 self.mesh.listening = None;
             }
             self.mesh.network.clone_from(&network);
-            // First, so that a joiner is a member by the time that it hears so.
             self.effects.insert(0, Effect::Network(network));
         }
         Ok(())

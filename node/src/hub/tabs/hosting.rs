@@ -5,7 +5,7 @@ use tabmesh_protocol::{Code, TabId};
 use tabmesh_sync::{
     self as sync, AgentId,
     mail::{Entry, List, Party, Stage},
-    roster::{Agent, Place, Tenure},
+    roster::{Agent, Place, Tenure, Term},
 };
 
 use crate::hub::{
@@ -24,12 +24,19 @@ impl Hub {
         tab.record.placed = true;
         let record = tab.record.clone();
         self.tabs.save(self.replica.store())?;
+        let me = self.replica.me();
         let term = match self.replica.agents().get(record.agent) {
-            Some(agent) if agent.host == self.replica.me() && !agent.is_forgotten() => {
+            Some(agent)
+                if agent.host == me
+                    && agent.place.term == agent.top_term.max(Term(1))
+                    && !agent.is_forgotten() =>
+            {
                 agent.place.term
             }
-            Some(agent) => agent.top_term.saturating_add(1),
-            None => self.replica.create_agent(record.agent, record.name).map(|()| 1)?,
+            Some(agent) => agent.top_term.next(me),
+            None => {
+                self.replica.create_agent(record.agent, record.name).map(|()| Term(0).next(me))?
+            }
         };
         let place =
             Place { term, roles: record.roles, tenure: Tenure::Running, receipts: Vec::new() };
@@ -37,14 +44,19 @@ impl Hub {
     }
 
     /// Puts on the roster that this node has stopped typing for an agent.
-    pub(super) fn vacate(&mut self, agent: AgentId) -> sync::Result<()> {
-        let place =
-            self.replica.agents().get(agent).and_then(|agent| agent.place_on(self.replica.me()));
-        let Some(place) = place.filter(|place| place.tenure == Tenure::Running).cloned() else {
+    pub(super) fn vacate(&mut self, id: AgentId) -> sync::Result<()> {
+        let (me, Some(agent)) = (self.replica.me(), self.replica.agents().get(id)) else {
             return Ok(());
         };
+        let tenure = if agent.host == me { Tenure::Stopped } else { Tenure::Yielded };
+        let stale = |place: &&Place| ![tenure, Tenure::Forgotten].contains(&place.tenure);
+        let Some(place) = agent.place_on(me).filter(stale).cloned() else { return Ok(()) };
+        // What a removed node says counts for nothing, so it would say this for ever.
+        if !self.replica.members().contains(me) {
+            return Ok(());
+        }
         let receipts = self.replica.mail_tips()?;
-        self.replica.place_agent(agent, Place { tenure: Tenure::Stopped, receipts, ..place })
+        self.replica.place_agent(id, Place { tenure, receipts, ..place })
     }
 
     /// If the agent now belongs to another node, unbinds its tab here, and vacates once the
@@ -66,9 +78,12 @@ impl Hub {
             self.notify(Party::Operator(self.replica.me()), &("displaced", tab), text)?;
         }
         let old_tabs: Vec<_> = self.tabs.all().filter(|tab| tab.record.agent == agent.id).collect();
-        if !old_tabs.is_empty()
-            && old_tabs.iter().all(|tab| tab.exposed.is_empty() && tab.report.is_some())
-        {
+        // With no tab, a place that says "running" is for `repair_places` to look into first.
+        let is_lost = old_tabs.is_empty()
+            && agent
+                .place_on(self.replica.me())
+                .is_some_and(|place| place.tenure == Tenure::Running);
+        if !is_lost && old_tabs.iter().all(|tab| tab.exposed.is_empty() && tab.report.is_some()) {
             self.vacate(agent.id)?;
         }
         Ok(())
@@ -164,7 +179,7 @@ impl Hub {
             self.notify(question.message.from, &("unanswered", id), text)?;
         }
         let place = Place {
-            term: agent.top_term.saturating_add(1),
+            term: agent.top_term.next(self.replica.me()),
             tenure: Tenure::Forgotten,
             ..agent.place
         };

@@ -96,8 +96,8 @@ impl Hub {
             ));
         }
         let reachable =
-            self.unsettled_hosts(agent)?.into_iter().find(|&(node, _)| self.mesh.is_linked(node));
-        Ok(reachable.map(|(node, _)| {
+            self.unsettled_hosts(agent)?.into_iter().find(|&node| self.mesh.is_linked(node));
+        Ok(reachable.map(|node| {
             format!(
                 "{} is handing {} over; mail follows by itself",
                 self.replica.members().name(node),
@@ -106,16 +106,16 @@ impl Hub {
         }))
     }
 
-    /// Former hosts whose receipts we may lack, each with its term.
-    fn unsettled_hosts(&self, agent: &Agent) -> sync::Result<Vec<(NodeId, u32)>> {
+    /// Former hosts that may yet type for the agent, or whose receipts we lack.
+    fn unsettled_hosts(&self, agent: &Agent) -> sync::Result<Vec<NodeId>> {
         let mut unsettled = Vec::new();
         for (&author, place) in &agent.former {
-            let mut settled = place.tenure != Tenure::Running;
+            let mut settled = place.tenure == Tenure::Yielded;
             for &tip in &place.receipts {
                 settled &= self.replica.holds(Journal { lane: Lane::MAIL, author }, tip)?;
             }
             if !settled {
-                unsettled.push((author, place.term));
+                unsettled.push(author);
             }
         }
         Ok(unsettled)
@@ -131,7 +131,11 @@ impl Hub {
         for list in [List::Waking, List::Fyis] {
             let enough = chosen.len() + MAX_LETTERS;
             self.replica.mail().scan(list, &Party::Agent(agent.id), |stored| {
-                if !given.contains(&stored.message.id) && !is_behind(&stored, &blocked) {
+                let id = stored.message.id;
+                if !given.contains(&id)
+                    && !self.being_read.contains(&id)
+                    && !is_behind(&stored, &blocked)
+                {
                     match self.obstacle(&stored, agent, released)? {
                         Some(obstacle) => blocked.push((stored, obstacle)),
                         None => chosen.push(stored),
@@ -147,12 +151,13 @@ impl Hub {
         let wakes_later = chosen.iter().skip(MAX_LETTERS).any(wakes);
         chosen.truncate(MAX_LETTERS);
 
-        let doubted_term = self.unsettled_hosts(agent)?.into_iter().map(|(_, term)| term).max();
+        // Former hosts hold back what was sent in this term, but may have typed anything else.
+        let contested = !self.unsettled_hosts(agent)?.is_empty();
         let replaced_at: Option<u64> = self.store().local(REPLACED_AT)?;
         let mut items = Vec::new();
         for stored in &chosen {
             let again = stored.stage >= Stage::Doubtful
-                || Some(stored.message.term) <= doubted_term
+                || contested && stored.message.term != agent.place.term
                 || Some(stored.message.sent_at) < replaced_at;
             items.push(Item { id: stored.message.id, wakes: wakes(stored) || wakes_later, again });
             if stored.stage == Stage::Queued {

@@ -365,8 +365,13 @@ impl Gate {
             None => self.ledger.push(given),
         }
         if given.outcome != Outcome::Received {
-            if self.unconfirmed.len() == MAX_UNCONFIRMED {
-                self.unconfirmed.pop_front();
+            // No receipt can come for the oldest now, so the node need not keep it open.
+            if self.unconfirmed.len() == MAX_UNCONFIRMED
+                && let Some(oldest) = self.unconfirmed.pop_front()
+                && oldest.outcome == Outcome::Unconfirmed
+                && let Some(entry) = self.ledger.iter_mut().find(|entry| entry.id == oldest.id)
+            {
+                entry.outcome = Outcome::Typed;
             }
             self.unconfirmed.push_back(given);
         }

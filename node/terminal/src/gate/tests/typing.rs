@@ -60,6 +60,16 @@ fn a_receipt_counts_after_the_node_has_forgotten_the_letter() {
 }
 
 #[test]
+fn a_harness_that_never_confirms_leaves_a_bounded_number_of_letters_open() {
+    let mut world = World::harness();
+    for id in 0..MAX_UNCONFIRMED as u64 + 2 {
+        world.send([letter(id, "hello")]);
+        world.wait(10_000);
+    }
+    assert_eq!(world.outcomes()[..3], [Outcome::Typed, Outcome::Typed, Outcome::Unconfirmed]);
+}
+
+#[test]
 fn a_restarted_node_neither_repeats_nor_skips() {
     let mut world = World::program();
     world.send([letter(1, "first")]);

@@ -1,0 +1,68 @@
+//! What every verb is given: the global options, and the ways to reach the node.
+
+use std::{
+    env, thread,
+    time::{Duration, Instant},
+};
+
+use serde::Serialize;
+use tabmesh_protocol::{Call, Client, Code, Home, Result, TabId};
+
+use crate::{daemon, failure::Outcome, output};
+
+/// How often a waiting verb looks for a node that went away.
+const RECONNECT_EVERY: Duration = Duration::from_millis(100);
+
+#[derive(Clone)]
+pub struct Context {
+    pub json: bool,
+    pub acting_as: Option<String>,
+}
+
+impl Context {
+    /// Connects, starting the node if it is not running.
+    pub fn client(&self) -> Result<Client> {
+        Ok(daemon::connect(&Home::from_env()?)?.acting_as(self.acting_as.clone()))
+    }
+
+    /// Connects only to a node that is running.
+    pub fn running_client(&self) -> Result<Client> {
+        Ok(Client::connect(&Home::from_env()?)?.acting_as(self.acting_as.clone()))
+    }
+
+    pub fn call<C: Call>(&self, call: C) -> Result<C::Reply> {
+        self.client()?.call(call)
+    }
+
+    /// Repeats `attempt` for as long as the node is away, up to `deadline`. It never starts
+    /// the node, or `down` could not keep one down while some verb waits.
+    pub fn across_restarts<T>(
+        &self,
+        deadline: Option<Instant>,
+        mut attempt: impl FnMut(Client) -> Result<T>,
+    ) -> Result<T> {
+        loop {
+            let result = self.running_client().and_then(&mut attempt);
+            let away = result.as_ref().is_err_and(|error| error.code == Code::NodeDown);
+            if !away || deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                return result;
+            }
+            thread::sleep(RECONNECT_EVERY);
+        }
+    }
+
+    /// Prints `value` as JSON, or as `text` words it.
+    pub fn print<T: Serialize>(&self, value: &T, text: impl FnOnce(&T) -> String) -> Outcome {
+        output::line(if self.json { output::to_json(value) } else { text(value) })
+    }
+}
+
+/// The tab that this process runs in.
+pub fn tab() -> Option<TabId> {
+    env::var(Client::TAB_VARIABLE).ok()?.parse().ok()
+}
+
+/// Makes one message safe to repeat when the node goes away before it answers.
+pub fn fresh_key() -> String {
+    format!("{:032x}", rand::random::<u128>())
+}

@@ -1,0 +1,159 @@
+//! Starting and ending the node's process.
+
+use std::{
+    env,
+    fs::{self, File},
+    io::{self, Read},
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    sync::LazyLock,
+    thread,
+    time::{Duration, Instant},
+};
+
+use rustix::process::{Signal, kill_process};
+use tabmesh_protocol::{Client, Code, Error, Home, Result, TabId, request::Down};
+
+use crate::{failure::Report, platform};
+
+/// How long another process may take to bring the node up or down.
+const PATIENCE: Duration = Duration::from_secs(60);
+const POLL: Duration = Duration::from_millis(5);
+/// A start can lose to a node on its way down, or to another verb's look at the lock.
+const STARTS: usize = 10;
+
+/// This binary. A long-lived verb asks early: after an upgrade, Linux reports the old file.
+pub fn exe() -> Result<&'static Path> {
+    static EXE: LazyLock<io::Result<PathBuf>> = LazyLock::new(env::current_exe);
+    EXE.as_deref().map_err(|e| Error::cannot("find the tabmesh binary", e, "is /proc mounted?"))
+}
+
+/// Connects to the node, starting it if nobody else has.
+pub fn connect(home: &Home) -> Result<Client> {
+    let mut starts = 0;
+    let mut last_start = Ok(());
+    wait(home, "answer", || {
+        match Client::connect(home) {
+            Err(error) if error.code == Code::NodeDown => {}
+            connected => return connected.map(Some),
+        }
+        if is_locked(home) {
+            return Ok(None);
+        }
+        if starts == STARTS {
+            last_start.clone()?;
+            return Err(Error::cannot("start the node", "it exits at once", see_logs(home)));
+        }
+        starts += 1;
+        last_start = start(home);
+        match &last_start {
+            Err(error) if error.code != Code::Conflict => Err(error.clone()),
+            _ => Ok(None),
+        }
+    })
+}
+
+/// Returns once the new node is ready or gone: either closes its standard error.
+fn start(home: &Home) -> Result<()> {
+    let mut command = Command::new(exe()?);
+    command.args(["up", "--foreground", "--detached", "--json"]).current_dir("/");
+    command.env(Home::VARIABLE, home.path()).env_remove(Client::TAB_VARIABLE);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
+
+    let mut complaint = String::new();
+    platform::spawn_detached(command)
+        .and_then(|stderr| stderr.map_or(Ok(0), |mut pipe| pipe.read_to_string(&mut complaint)))
+        .map_err(|e| Error::cannot("start the node", e, "try `tabmesh up --foreground`"))?;
+    match serde_json::from_str(&complaint) {
+        Ok(Report { error }) => Err(error),
+        Err(_) if complaint.is_empty() => Ok(()),
+        Err(_) => Err(Error::cannot("start the node", complaint.trim(), see_logs(home))),
+    }
+}
+
+/// In a detached node: lets go of whoever started it, and keeps any panic message.
+pub fn report_ready(home: &Home) {
+    let log = File::options().create(true).append(true).open(home.logs().join("stderr.log"));
+    // Standard output is /dev/null, which will do if the disk is full.
+    let _ = match log {
+        Ok(log) => rustix::stdio::dup2_stderr(log),
+        Err(_) => rustix::stdio::dup2_stderr(io::stdout()),
+    };
+}
+
+/// Ends the node and waits for it to exit. Returns whether one was running.
+pub fn stop(home: &Home) -> Result<bool> {
+    let running = wait(home, "answer", || match Client::connect(home) {
+        Err(error) if error.code == Code::NodeDown => Ok((!is_locked(home)).then_some(None)),
+        connected => connected.map(|client| Some(Some(client))),
+    })?;
+    running.map(|client| end(home, client, Down { all: false })).transpose().map(|r| r.is_some())
+}
+
+/// Ends the node and its tabs. Returns whether anything was running.
+pub fn stop_all(home: &Home) -> Result<bool> {
+    // Tabs outlive their node, and only a node can end them and record that it did.
+    let mut ran = false;
+    for _ in 0..STARTS {
+        if !has_tabs(home) {
+            return Ok(stop(home)? || ran);
+        }
+        ran = true;
+        if end(home, connect(home)?, Down { all: true })? == Ended::AsAsked {
+            return Ok(true);
+        }
+    }
+    Err(Error::cannot("end the tabs", "the node keeps going away", see_logs(home)))
+}
+
+#[derive(PartialEq)]
+enum Ended {
+    AsAsked,
+    Otherwise,
+}
+
+fn end(home: &Home, mut client: Client, down: Down) -> Result<Ended> {
+    let node = platform::listener(&home.node_socket());
+    let ended = match (client.call(down), node) {
+        (Ok(_), _) => Ended::AsAsked,
+        (Err(error), _) if error.code == Code::NodeDown => Ended::Otherwise,
+        // Every version understands SIGTERM.
+        (Err(error), Some(node)) if error.code == Code::Version => {
+            kill_process(node, Signal::TERM).map_err(|_| error)?;
+            Ended::Otherwise
+        }
+        (Err(error), _) => return Err(error),
+    };
+    // Another verb may start the next node before the lock is seen to be free.
+    let replaced = || platform::listener(&home.node_socket()).is_some_and(|pid| Some(pid) != node);
+    wait(home, "exit", || Ok((!is_locked(home) || replaced()).then_some(())))?;
+    Ok(ended)
+}
+
+fn is_locked(home: &Home) -> bool {
+    File::open(home.lock()).is_ok_and(|lock| lock.try_lock_shared().is_err())
+}
+
+fn has_tabs(home: &Home) -> bool {
+    let tab_of = |path: &Path| path.file_stem()?.to_str()?.parse::<TabId>().ok();
+    let mut files = fs::read_dir(home.run()).into_iter().flatten().flatten().map(|f| f.path());
+    files.any(|path| tab_of(&path).is_some_and(|tab| path == home.tab_socket(tab)))
+}
+
+fn wait<T>(home: &Home, to: &str, mut poll: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+    let began = Instant::now();
+    loop {
+        if let Some(value) = poll()? {
+            return Ok(value);
+        }
+        if began.elapsed() > PATIENCE {
+            let message = format!("the node did not {to} within {} s", PATIENCE.as_secs());
+            return Err(Error::new(Code::TimedOut, message, see_logs(home)));
+        }
+        thread::sleep(POLL);
+    }
+}
+
+fn see_logs(home: &Home) -> String {
+    format!("its logs are in {}", home.logs().display())
+}

@@ -1,0 +1,50 @@
+//! Processes and sockets, where the standard library stops.
+
+use std::{
+    fs, io,
+    os::{fd::RawFd, unix::process::CommandExt},
+    path::Path,
+    process::{ChildStderr, Command},
+};
+
+use rustix::process::Pid;
+use tabmesh_protocol::socket;
+
+/// Starts `command` in a session of its own, as nobody's child, with none of the descriptors
+/// that this process inherited. The node knows callers by their ancestry, and harnesses end
+/// whole process trees, so a node must not descend from the agent that happened to start it.
+#[allow(unsafe_code)]
+pub fn spawn_detached(mut command: Command) -> io::Result<Option<ChildStderr>> {
+    let open = fs::read_dir("/dev/fd")?.flatten();
+    let open = open.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    let inherited: Vec<RawFd> = open.filter(|&fd| fd > libc::STDERR_FILENO).collect();
+    // SAFETY: the closure runs between fork and exec. It allocates nothing, and fork, _exit,
+    // fcntl and setsid are async-signal-safe. A descriptor since closed only makes fcntl fail.
+    unsafe {
+        command.pre_exec(move || {
+            match libc::fork() {
+                -1 => return Err(io::Error::last_os_error()),
+                0 => {}
+                _ => libc::_exit(0),
+            }
+            for &fd in &inherited {
+                libc::fcntl(fd, libc::F_SETFD, libc::FD_CLOEXEC);
+            }
+            rustix::process::setsid()?;
+            Ok(())
+        });
+    }
+    let mut go_between = command.spawn()?;
+    // This fails only if SIGCHLD is ignored, and then there is nothing to reap.
+    let _ = go_between.wait();
+    Ok(go_between.stderr)
+}
+
+/// The process that listens at `path`. tokio knows each platform's way to ask.
+pub fn listener(path: &Path) -> Option<Pid> {
+    let stream = socket::connect(path).ok()?;
+    stream.set_nonblocking(true).ok()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().ok()?;
+    let _inside = runtime.enter();
+    Pid::from_raw(tokio::net::UnixStream::from_std(stream).ok()?.peer_cred().ok()?.pid()?)
+}

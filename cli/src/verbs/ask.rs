@@ -1,0 +1,72 @@
+use std::time::{Duration, Instant};
+
+use tabmesh_protocol::{
+    Code, Error,
+    reply::Kind,
+    request::{Answer, Ask},
+};
+use tabmesh_terminal::text::safe;
+
+use crate::{
+    context::{Context, fresh_key},
+    failure::{Failure, Outcome},
+    input, output, render,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// NAME, NAME@NODE, role:ROLE or operator
+    to: String,
+    /// The question, or - for standard input
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+    /// Wait this long and print the answer; exit 1 if it is declined, and 4 if none comes
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    wait: Option<Duration>,
+    /// Makes it safe to repeat: the same key twice is one question
+    #[arg(long)]
+    key: Option<String>,
+}
+
+pub fn run(cx: &Context, Args { to, text, wait, key }: Args) -> Outcome {
+    let mut ask = Ask { to, text: input::text(text)?, key };
+    let Some(wait) = wait else {
+        return cx.print(&cx.call(ask)?, render::sent);
+    };
+
+    ask.key.get_or_insert_with(fresh_key);
+    // Only the first attempt may start the node, and starting it is no part of the wait.
+    let first = cx.call(ask.clone());
+    let deadline = Instant::now() + wait;
+    let sent = first.or_else(|error| match error.code {
+        Code::NodeDown => cx.across_restarts(Some(deadline), |mut node| node.call(ask.clone())),
+        _ => Err(error),
+    })?;
+    if let Some(why) = sent.held.as_ref().filter(|_| !cx.json) {
+        output::note(&format!("held: {why}"));
+    }
+
+    let id = sent.id;
+    let answer = cx.across_restarts(Some(deadline), |mut node| {
+        let seconds = deadline.saturating_duration_since(Instant::now()).as_secs_f64();
+        node.call(Answer { id: id.to_string(), seconds })
+    });
+    let answer = answer.map_err(|error| match error.code {
+        Code::NodeDown | Code::TimedOut => Error::new(
+            Code::TimedOut,
+            format!("{} has not answered {id} within {} s", sent.to, wait.as_secs_f64()),
+            format!("the question stands: `tabmesh inbox` will have the answer, and `tabmesh resolve {id}` withdraws it"),
+        ),
+        _ => error,
+    })?;
+    if answer.kind == Kind::Decline {
+        let message = format!("{} declined {id}: {}", answer.from, answer.body);
+        return Err(Failure::new(Code::Denied, message, "`tabmesh agents` lists whom else to ask"));
+    }
+    cx.print(&answer, |answer| safe(&answer.body))
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.trim().parse().ok().filter(|s| (0.0..=f64::from(u32::MAX)).contains(s));
+    seconds.map(Duration::from_secs_f64).ok_or("expected a number of seconds, such as 30 or 0.5")
+}

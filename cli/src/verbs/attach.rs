@@ -1,0 +1,78 @@
+use std::{
+    io::{self, IsTerminal},
+    thread,
+    time::{Duration, Instant},
+};
+
+use tabmesh_protocol::{Client, Code, Result, Size, request::Attach};
+use tabmesh_terminal::{DETACH_KEY, Ending, terminal_size, view};
+
+use crate::{
+    context::Context,
+    failure::{Failure, Outcome},
+    output,
+};
+
+/// How long a lost tab is waited for, through a restart of a node or a cut in the link.
+const PATIENCE: Duration = Duration::from_secs(60);
+const RETRY_EVERY: Duration = Duration::from_millis(200);
+
+#[derive(clap::Args)]
+#[command(after_help = format!("{DETACH_KEY} detaches, and leaves the agent running."))]
+pub struct Args {
+    /// The agent
+    name: String,
+}
+
+pub fn run(cx: &Context, Args { name }: Args) -> Outcome {
+    if terminal().is_none() {
+        let hint = "`tabmesh screen NAME` prints a tab's text";
+        return Err(Failure::new(Code::Failed, "attach needs a terminal", hint));
+    }
+    watch(cx, &name, open(cx, &name)?)
+}
+
+/// The size of the terminal, if both input and output are one.
+pub fn terminal() -> Option<Size> {
+    let interactive = io::stdin().is_terminal() && io::stdout().is_terminal();
+    interactive.then(|| terminal_size().unwrap_or_default())
+}
+
+pub fn open(cx: &Context, name: &str) -> Result<Client> {
+    request(cx.client()?, name)
+}
+
+fn request(mut client: Client, name: &str) -> Result<Client> {
+    client.call(Attach { name: name.into(), size: terminal().unwrap_or_default() })?;
+    Ok(client)
+}
+
+pub fn watch(cx: &Context, name: &str, mut connection: Client) -> Outcome {
+    output::note(&format!("attached to {name}; {DETACH_KEY} detaches"));
+    let farewell = loop {
+        match view(connection.into_stream())? {
+            Ending::Lost => connection = reopen(cx, name)?,
+            Ending::Detached => break format!("detached; `tabmesh attach {name}` returns"),
+            Ending::Exited(0) => break format!("{name} has exited"),
+            Ending::Exited(status) => {
+                let message = format!("{name} exited with status {status}");
+                let hint = format!("`tabmesh screen {name}` prints its last screen");
+                return Err(Failure::new(Code::Failed, message, hint));
+            }
+        }
+    };
+    output::note(&farewell);
+    Ok(())
+}
+
+fn reopen(cx: &Context, name: &str) -> Result<Client> {
+    output::note(&format!("lost the connection to {name}; reconnecting (Ctrl-C gives up)"));
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        thread::sleep(RETRY_EVERY);
+        match cx.across_restarts(Some(deadline), |client| request(client, name)) {
+            Err(error) if error.code == Code::Unreachable && Instant::now() < deadline => {}
+            result => return result,
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! The verbs, in the order that `--help` lists them.
+
+mod agents;
+mod allow;
+mod ask;
+mod attach;
+mod backup;
+mod deliver;
+mod demo;
+mod disallow;
+mod down;
+mod events;
+mod forget;
+mod hook;
+mod inbox;
+mod invite;
+mod join;
+mod leave;
+mod log;
+mod mcp;
+mod post;
+mod ready;
+mod remove;
+mod reply;
+mod resolve;
+mod restart;
+mod restore;
+mod run;
+mod screen;
+mod send;
+mod show;
+mod status;
+mod stop;
+mod up;
+
+use crate::{
+    context::Context,
+    failure::{Failure, Outcome},
+};
+
+// Deferred, so that a call pays to build the arguments of one verb and not of all.
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+pub enum Verb {
+    /// Start this machine's node
+    ///
+    /// Returns once the node answers. Settings are remembered, and changing one restarts a
+    /// running node. Verbs that need the node start it themselves.
+    Up(up::Args),
+    /// End the node; its agents keep running
+    Down(down::Args),
+    /// Replace the node, as after an upgrade; its agents keep running
+    Restart,
+    /// Show the node and its peers; exit 1 if it is not running
+    Status,
+    /// Print a single-use ticket that admits another machine
+    ///
+    /// Members share all history, direct messages too, and may message every agent.
+    Invite(invite::Args),
+    /// Join the mesh that issued a ticket
+    ///
+    /// Members share all history, direct messages too, and may message every agent.
+    Join(join::Args),
+    /// Let another node run, watch, type into and stop this node's tabs
+    ///
+    /// That is a shell as you on this machine, and so includes all that this node controls.
+    Allow(allow::Args),
+    /// Withdraw another node's control of this node's tabs
+    Disallow(disallow::Args),
+    /// Put another node out of the mesh
+    Remove(remove::Args),
+    /// Take this node out of the mesh, under a new key
+    Leave(leave::Args),
+    /// Copy this node's store to a new file, even while it runs
+    Backup(backup::Args),
+    /// Put a backup in place of this node's store, and fetch the rest from peers
+    ///
+    /// Agents keep running, and the store that is replaced is kept. Tickets and `allow` grants
+    /// are void afterwards, since they may have been used or withdrawn.
+    Restore(restore::Args),
+    /// Print what has happened on this node
+    Events(events::Args),
+
+    /// Start an agent in a new tab, and attach to it
+    ///
+    /// A local tab gets this folder and environment. A remote one gets that node's login
+    /// environment, and its checkout of this repository if it knows one.
+    Run(run::Args),
+    /// List the mesh's agents, and why any mail waits
+    Agents,
+    /// Declare that a program in this tab consumes messages
+    ///
+    /// Nothing is typed into a tab until a program in it has declared. The declaration ends when
+    /// that program exits. A harness started with `run --harness` declares by itself.
+    Ready(ready::Args),
+    /// Release mail that a draft or the loop guard holds
+    Deliver(deliver::Args),
+    /// Take over this terminal with an agent's tab, on any node
+    Attach(attach::Args),
+    /// Print the text of an agent's tab
+    Screen(screen::Args),
+    /// End an agent's tab; it keeps its name and its mail
+    Stop(stop::Args),
+    /// Give up a stopped agent's name
+    Forget(forget::Args),
+
+    /// Send a message
+    Send(send::Args),
+    /// Ask a question, which is owed until it is answered, declined or resolved
+    Ask(ask::Args),
+    /// Answer or decline a message
+    Reply(reply::Args),
+    /// Settle a question without an answer
+    Resolve(resolve::Args),
+    /// Print a whole message and how far it has got
+    Show(show::Args),
+    /// List what you owe, unread answers, whom you wait for, and other unread mail
+    ///
+    /// Reading a question does not settle it. Reading an answer consumes it.
+    Inbox,
+    /// Post to a channel
+    Post(post::Args),
+    /// Print a channel's messages, oldest first
+    Log(log::Args),
+
+    /// Serve the messaging verbs as MCP tools on standard input and output
+    Mcp,
+    /// Watch two nodes and their agents at work, on loopback in temporary homes
+    Demo,
+
+    #[command(hide = true)]
+    Keeper,
+    #[command(hide = true)]
+    Hook,
+    #[command(hide = true)]
+    DemoAgent,
+}
+
+impl Verb {
+    pub fn run(self, cx: &Context) -> Outcome {
+        match self {
+            Self::Up(args) => up::run(cx, args),
+            Self::Down(args) => down::run(cx, args),
+            Self::Restart => restart::run(cx),
+            Self::Status => status::run(cx),
+            Self::Invite(args) => invite::run(cx, args),
+            Self::Join(args) => join::run(cx, args),
+            Self::Allow(args) => allow::run(cx, args),
+            Self::Disallow(args) => disallow::run(cx, args),
+            Self::Remove(args) => remove::run(cx, args),
+            Self::Leave(args) => leave::run(cx, args),
+            Self::Backup(args) => backup::run(cx, args),
+            Self::Restore(args) => restore::run(cx, args),
+            Self::Events(args) => events::run(cx, args),
+            Self::Run(args) => run::run(cx, args),
+            Self::Agents => agents::run(cx),
+            Self::Ready(args) => ready::run(cx, args),
+            Self::Deliver(args) => deliver::run(cx, args),
+            Self::Attach(args) => attach::run(cx, args),
+            Self::Screen(args) => screen::run(cx, args),
+            Self::Stop(args) => stop::run(cx, args),
+            Self::Forget(args) => forget::run(cx, args),
+            Self::Send(args) => send::run(cx, args),
+            Self::Ask(args) => ask::run(cx, args),
+            Self::Reply(args) => reply::run(cx, args),
+            Self::Resolve(args) => resolve::run(cx, args),
+            Self::Show(args) => show::run(cx, args),
+            Self::Inbox => inbox::run(cx),
+            Self::Post(args) => post::run(cx, args),
+            Self::Log(args) => log::run(cx, args),
+            Self::Mcp => mcp::run(cx),
+            Self::Demo => demo::run(cx),
+            Self::Keeper => Err(Failure::Silent(tabmesh_terminal::keep())),
+            Self::Hook => hook::run(),
+            Self::DemoAgent => demo::agent::run(cx),
+        }
+    }
+}

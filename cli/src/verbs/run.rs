@@ -1,0 +1,100 @@
+use std::{env, io, path::PathBuf};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use tabmesh_protocol::{
+    reply::{AgentState, Launched},
+    request::{Agents, Run, Screen},
+};
+use tabmesh_terminal::text::safe;
+
+use super::attach;
+use crate::{context::Context, failure::Outcome, output, render::inline};
+
+/// How long notes stay up before the tab takes the screen.
+const READING_TIME: Timespec = Timespec { tv_sec: 5, tv_nsec: 0 };
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The agent's name; running a stopped agent resumes its identity and its mail
+    name: String,
+    /// Run it on this node, which must have allowed yours
+    #[arg(long, value_name = "NODE")]
+    on: Option<String>,
+    /// Leave it running without attaching
+    #[arg(long, short)]
+    detach: bool,
+    /// Start in this folder
+    #[arg(long, value_name = "DIR")]
+    cwd: Option<PathBuf>,
+    /// Answer to `role:ROLE`; repeatable
+    #[arg(long = "role", value_name = "ROLE")]
+    roles: Vec<String>,
+    /// Wire in this agent CLI's hooks and MCP tools: claude or codex
+    #[arg(long)]
+    harness: Option<String>,
+    /// Take the agent from the other node on which it is still running
+    #[arg(long)]
+    takeover: bool,
+    /// The command [default: the harness, or what the agent last ran there, or your shell]
+    #[arg(last = true, value_name = "CMD")]
+    command: Vec<String>,
+}
+
+pub fn run(cx: &Context, args: Args) -> Outcome {
+    let Args { name, on, detach, cwd, roles, harness, takeover, command } = args;
+    let variables = env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let size = attach::terminal();
+    let launched = cx.call(Run {
+        name,
+        on,
+        command,
+        harness,
+        roles,
+        takeover,
+        cwd,
+        caller_cwd: env::current_dir().ok(),
+        caller_env: Some(variables.collect()),
+        checkout: None,
+        size,
+    })?;
+
+    let Launched { name, node, pid, notes } = &launched;
+    cx.print(&launched, |_| inline(&format!("started {name} on {node} (pid {pid})")))?;
+    notes.iter().for_each(|note| output::note(note));
+    if detach {
+        return Ok(());
+    }
+    if size.is_none() {
+        output::note(&format!("this is no terminal; from one, run `tabmesh attach {name}`"));
+        return Ok(());
+    }
+    if !notes.is_empty() {
+        pause_for_reading();
+    }
+    match attach::open(cx, name) {
+        Ok(connection) => attach::watch(cx, name, connection),
+        Err(error) => show_if_ended(cx, name)?.then_some(()).ok_or(error.into()),
+    }
+}
+
+fn pause_for_reading() {
+    output::note(&format!("attaching in {} s; Enter attaches now", READING_TIME.tv_sec));
+    let stdin = io::stdin();
+    if poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&READING_TIME)) == Ok(1) {
+        // Read that Enter, or it would answer the very dialog that the notes are about.
+        let _ = stdin.read_line(&mut String::new());
+    }
+    let _ = rustix::termios::tcflush(&stdin, rustix::termios::QueueSelector::IFlush);
+}
+
+/// A program that exits at once is gone before a viewer arrives, and its words matter most.
+fn show_if_ended(cx: &Context, name: &str) -> Outcome<bool> {
+    let agents = cx.call(Agents {})?;
+    let ended = agents.iter().any(|agent| agent.name == name && agent.state == AgentState::Stopped);
+    if ended {
+        output::line(safe(&cx.call(Screen { name: name.into(), history: false })?.text))?;
+        output::note(&format!("{name} has already exited"));
+    }
+    Ok(ended)
+}

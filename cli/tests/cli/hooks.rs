@@ -1,0 +1,67 @@
+use std::{fs, io::Write};
+
+use serde_json::{Value, json};
+
+use crate::rig::{Node, Output, until};
+
+/// A harness as far as tabmesh can tell: it opens an MCP session, then runs the hook on each
+/// line that the test puts into a pipe, and keeps the answers in numbered files.
+const HARNESS: &str = r#"
+    mkfifo calls mcp; exec 3<>calls
+    "$TABMESH" mcp <mcp >opened & exec 4>mcp
+    echo '{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"0"}}}' >&4
+    while read -r call <&3; do
+        printf '%s' "$call" | "$TABMESH" hook >answer.part; mv answer.part answer
+    done"#;
+
+fn hook(node: &Node, call: Value) -> Value {
+    let folder = node.folder.path();
+    let mut calls = fs::File::options().write(true).open(folder.join("calls")).unwrap();
+    calls.write_all(format!("{call}\n").as_bytes()).unwrap();
+    let answer = until("the hook", || fs::read_to_string(folder.join("answer")).ok());
+    fs::remove_file(folder.join("answer")).unwrap();
+    if answer.is_empty() { Value::Null } else { serde_json::from_str(&answer).unwrap() }
+}
+
+#[test]
+fn hooks_hand_mail_to_a_working_harness_but_not_to_its_subagents() {
+    let node = Node::named("desk");
+    // Under its own name, the shell would be taken for one that a harness had started.
+    std::os::unix::fs::symlink("/bin/sh", node.folder.path().join("harness")).unwrap();
+    node.ok(&["run", "builder", "--detach", "--", "./harness", "-c", HARNESS]);
+    let opened = node.folder.path().join("opened");
+    until("the MCP session", || fs::metadata(&opened).ok().filter(|file| file.len() > 0));
+    hook(&node, json!({ "hook_event_name": "UserPromptSubmit", "prompt": "work" }));
+    node.await_state("builder", "working");
+
+    let id = node.id(&["send", "builder", "first news"]);
+    let of_subagent = json!({ "hook_event_name": "PostToolUse", "agent_id": "a1" });
+    let answer = until("the mail", || {
+        assert_eq!(hook(&node, of_subagent.clone()), Value::Null);
+        hook(&node, json!({ "hook_event_name": "PostToolUse" })).get("hookSpecificOutput").cloned()
+    });
+    assert_eq!(answer["hookEventName"], "PostToolUse");
+    assert!(answer["additionalContext"].as_str().unwrap().contains("first news"));
+    node.await_delivery(&id, "received");
+
+    // A dialog holds typing, so that only the hook can deliver this one.
+    hook(&node, json!({ "hook_event_name": "PermissionRequest" }));
+    node.await_state("builder", "blocked");
+    node.ok(&["send", "builder", "second news"]);
+    let answer = hook(&node, json!({ "hook_event_name": "Stop" }));
+    assert_eq!(answer["decision"], "block");
+    assert!(answer["reason"].as_str().unwrap().contains("second news"));
+}
+
+#[test]
+fn a_hook_that_cannot_work_is_silent_and_starts_nothing() {
+    let node = Node::unstarted();
+    for (tab, input) in
+        [("", ""), ("0123456789ab", "{"), ("0123456789ab", r#"{"hook_event_name":"Stop"}"#)]
+    {
+        let mut hook = node.command(&["hook"]).env("TABMESH_TAB", tab).spawn().unwrap();
+        hook.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        assert_eq!(Output::of(hook).to_string(), "[exit 0]");
+    }
+    assert!(!node.home.exists());
+}

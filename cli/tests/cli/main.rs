@@ -1,0 +1,16 @@
+//! The real binary, against real nodes on loopback.
+
+#![allow(clippy::unwrap_used)]
+
+mod agents;
+mod attach;
+mod channels;
+mod demo;
+mod hooks;
+mod lifecycle;
+mod mcp;
+mod mesh;
+mod messages;
+mod reference;
+mod rig;
+mod usage;

@@ -1,0 +1,109 @@
+use std::{
+    io::{BufRead, BufReader, Write},
+    thread,
+};
+
+use serde_json::{Value, json};
+use tabmesh_protocol::{Home, socket};
+
+use crate::rig::{Node, Running, snapshot};
+
+struct Session(Running);
+
+impl Session {
+    fn open(node: &Node, flags: &[&str]) -> Self {
+        let mut session = Self(node.spawn(&[&["mcp"], flags].concat()));
+        let meta = json!({
+            "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+            "io.modelcontextprotocol/clientCapabilities": {},
+        });
+        let discovered = session.request("server/discover", json!({ "_meta": meta }));
+        let client = json!({ "name": "test", "version": "0" });
+        let hello =
+            json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client });
+        let initialized = session.request("initialize", hello);
+        for opening in [discovered, initialized] {
+            assert!(opening["instructions"].as_str().unwrap().contains("end your turn"));
+        }
+        session.0.write("{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}\n");
+        session
+    }
+
+    fn request(&mut self, method: &str, params: Value) -> Value {
+        let request = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
+        self.0.write(&format!("{request}\n"));
+        let response = self.0.json();
+        response.get("result").unwrap_or_else(|| panic!("{response}")).clone()
+    }
+
+    fn tool(&mut self, name: &str, arguments: Value) -> Result<String, String> {
+        let result = self.request("tools/call", json!({ "name": name, "arguments": arguments }));
+        let text = result["content"][0]["text"].as_str().unwrap().to_owned();
+        if result["isError"] == true { Err(text) } else { Ok(text) }
+    }
+}
+
+#[test]
+fn six_typed_tools_carry_a_conversation_across_a_crash() {
+    let node = Node::named("desk");
+    node.mute("builder");
+    let mut session = Session::open(&node, &["--as", "builder"]);
+    let tools = session.request("tools/list", json!({}));
+    let tools = tools["tools"].as_array().unwrap().iter();
+    let tools = tools.map(|tool| format!("{} {}", tool["name"], tool["inputSchema"]["required"]));
+    snapshot!(Vec::from_iter(tools).join("\n"), @"");
+
+    snapshot!(session.tool("agents", json!({})).unwrap(), @"");
+    let asked = session.tool("ask", json!({ "to": "operator", "text": "Deploy?" })).unwrap();
+    snapshot!(asked, @"");
+    node.ok(&["reply", &asked[..12], "Yes."]);
+    let owed = node.id(&["ask", "builder", "When?"]);
+
+    node.kill();
+    snapshot!(session.tool("inbox", json!({})).unwrap(), @"");
+    session.tool("reply", json!({ "id": owed, "text": "No idea.", "decline": true })).unwrap();
+    session.tool("send", json!({ "to": "operator", "text": "Deployed.", "fyi": true })).unwrap();
+    let inbox = node.json(&["inbox"]);
+    assert!(inbox["to_consume"][0]["kind"] == "decline" && inbox["unread"][0]["kind"] == "fyi");
+
+    snapshot!(session.tool("send", json!({ "to": "biulder", "text": "hi" })).unwrap_err(), @"");
+    assert_eq!(session.0.finish(), Some(0));
+}
+
+#[test]
+fn a_long_body_is_read_whole_in_pages() {
+    let node = Node::named("desk");
+    let body = "日本語".repeat(2_000);
+    let id = node.id(&["post", "commons", &body]);
+    let mut session = Session::open(&node, &[]);
+    let mut pages = Vec::new();
+    let mut next = Some(0);
+    while let Some(offset) = next {
+        let text = session.tool("show", json!({ "id": id, "offset": offset })).unwrap();
+        let (heading, page) = text.split_once("\n\n").unwrap();
+        next = heading.split_once("offset ").map(|(_, offset)| offset.parse::<usize>().unwrap());
+        pages.push(page.to_owned());
+    }
+    assert!(pages.len() > 1 && pages.concat() == body);
+}
+
+#[test]
+fn a_send_that_the_node_did_not_answer_is_repeated_with_its_key() {
+    let node = Node::unstarted();
+    let home = Home::at(&node.home);
+    home.create().unwrap();
+    let listener = socket::listen(&home.node_socket()).unwrap();
+    let flaky_node = thread::spawn(move || {
+        let sent = json!({ "ok": { "id": "0123456789ab", "delivery": "queued", "to": "a" } });
+        [String::new(), format!("{sent}\n")].map(|answer| {
+            let (mut client, mut request) = (listener.accept().unwrap().0, String::new());
+            BufReader::new(&client).read_line(&mut request).unwrap();
+            client.write_all(answer.as_bytes()).unwrap();
+            serde_json::from_str::<Value>(&request).unwrap()
+        })
+    });
+    let sent = Session::open(&node, &[]).tool("send", json!({ "to": "a", "text": "once" }));
+    assert_eq!(sent.unwrap(), "0123456789ab to a: queued");
+    let [first, second] = flaky_node.join().unwrap();
+    assert!(first["key"].is_string() && first == second, "{first} {second}");
+}

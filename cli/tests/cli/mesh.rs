@@ -1,0 +1,84 @@
+use crate::rig::{Node, assert_has, is_running, snapshot};
+
+#[test]
+fn invite_prints_only_the_ticket_and_says_what_it_grants() {
+    let desk = Node::named("desk");
+    let output = desk.run(&["invite", "--mine", "--expires", "15M"]);
+    assert_eq!(output.stdout.split_whitespace().count(), 1);
+    snapshot!(output.stderr, @"");
+    assert_eq!(desk.json(&["invite", "--expires", "90"])["expires"], 90);
+}
+
+#[test]
+fn a_wrapped_ticket_works_once_as_arguments_or_on_standard_input() {
+    let [desk, laptop, server] = ["desk", "laptop", "server"].map(Node::named);
+    let ticket = desk.ok(&["invite"]);
+    let (head, tail) = ticket.trim().split_at(40);
+    assert_ne!(laptop.run(&["join", "--mine", head, tail]).status, 0);
+    assert_ne!(laptop.run(&["join", head]).status, 0);
+    let joined = laptop.run(&["join", head, tail]);
+    assert!(joined.stderr.contains("share all history") && joined.ok().contains("desk"));
+    assert_has(&laptop.json(&["status"])["peers"][0], &["name", "online"]);
+    assert_ne!(server.run(&["join", head, tail]).status, 0);
+
+    let ticket = desk.ok(&["invite"]);
+    let (head, tail) = ticket.split_at(40);
+    server.feed(&["join", "-"], format!("\u{feff} {head}\r\n  {tail}")).ok();
+    assert_eq!(server.json(&["status"])["peers"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn a_question_crosses_to_another_node_and_its_answer_comes_back() {
+    let (desk, laptop) = Node::pair(&["--mine"]);
+    desk.listener("reviewer");
+    laptop.await_state("reviewer", "idle");
+    let mut asker = laptop.spawn(&["ask", "reviewer@desk", "Good?", "--wait", "120", "--json"]);
+    desk.await_screen("reviewer", "Good?");
+    let question = desk.await_question("reviewer");
+    let reply = desk.json(&["reply", &question, "Good.", "--as", "reviewer"]);
+    assert_has(&reply, &["id", "delivery"]);
+
+    let answer = asker.json();
+    assert!(answer["body"] == "Good." && answer["re"] == question, "{answer}");
+    assert_eq!(asker.finish(), Some(0));
+    laptop.await_delivery(&question, "received");
+    desk.await_delivery(reply["id"].as_str().unwrap(), "received");
+}
+
+#[test]
+fn another_nodes_tabs_are_controlled_only_while_it_allows() {
+    let (desk, laptop) = Node::pair(&[]);
+    desk.mute("theirs");
+    laptop.await_state("theirs", "undeclared");
+    let run = ["run", "ours", "--on", "desk", "-d", "--", "sh", "-c", "echo hello; read -r line"];
+    let all_are_refused = || {
+        for verb in [&run[..], &["screen", "theirs"], &["stop", "theirs"]] {
+            assert_eq!(laptop.refusal(verb), "denied");
+        }
+    };
+    all_are_refused();
+
+    assert_eq!(desk.refusal(&["allow", "lapotp"]), "not_found");
+    snapshot!(desk.run(&["allow", "laptop"]), @"");
+    let launched = laptop.json(&run);
+    assert_eq!(launched["node"], "desk");
+    laptop.await_screen("ours", "hello");
+    laptop.ok(&["stop", "ours"]);
+    assert!(!is_running(launched["pid"].as_u64().unwrap()));
+
+    snapshot!(desk.run(&["disallow", "laptop"]), @"");
+    all_are_refused();
+}
+
+#[test]
+fn a_node_that_leaves_or_is_removed_is_no_longer_a_peer() {
+    let peers = |node: &Node| node.json(&["status"])["peers"].as_array().unwrap().len();
+    let (desk, laptop) = Node::pair(&[]);
+    snapshot!(laptop.run(&["leave"]), @"");
+    assert_eq!((peers(&desk), peers(&laptop)), (0, 0));
+
+    laptop.ok(&["join", desk.ok(&["invite"]).trim()]);
+    assert_eq!(desk.refusal(&["remove", "desk"]), "invalid");
+    snapshot!(desk.run(&["remove", "laptop"]), @"");
+    assert_eq!(peers(&desk), 0);
+}
