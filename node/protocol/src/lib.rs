@@ -22,7 +22,7 @@ pub use event::{Event, Happening};
 pub use home::Home;
 pub use id::{MessageId, TabId};
 pub use name::Name;
-pub use reply::{Line, Reply};
+pub use reply::Line;
 pub use request::{Call, Envelope, Request};
 pub use viewer::{FromViewer, Size, ToViewer};
 

@@ -3,7 +3,7 @@
 use std::{io, sync::Arc, time::Duration};
 
 use serde::Serialize;
-use tabmesh_protocol::{Code, Envelope, Error, Line, Reply, VERSION, limits, reply};
+use tabmesh_protocol::{Code, Envelope, Error, Line, VERSION, limits, reply};
 use tabmesh_sync::NodeId;
 use tokio::{
     io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader},
@@ -146,7 +146,7 @@ async fn respond(
     loop {
         match response {
             None | Some(Response::Knock(_)) => return Ok(false),
-            Some(Response::Reply(Ok(Reply::Status(status)))) => {
+            Some(Response::Status(status)) => {
                 write(socket, &Line::Ok(complete(status, handle))).await?
             }
             Some(Response::Reply(Ok(reply))) => write(socket, &Line::Ok(reply)).await?,

@@ -5,7 +5,7 @@
 use std::{io, path::PathBuf, time::Duration};
 
 use tabmesh_protocol::{
-    Code, Envelope, Error, FromViewer, Line, Request, Size, TabId, ToViewer, reply,
+    Code, Envelope, Error, FromViewer, Line, Request, Size, TabId, ToViewer, reply, request::Tabs,
 };
 use tabmesh_sync::NodeId;
 use tabmesh_terminal::wire::{self, MAX_FRAME, Purpose};
@@ -92,7 +92,7 @@ pub async fn forward(
     mut envelope: Envelope,
     caller_cwd: Option<PathBuf>,
 ) -> io::Result<bool> {
-    if let (Request::Run(run), Some(cwd)) = (&mut envelope.request, caller_cwd) {
+    if let (Request::Tabs(Tabs::Run(run)), Some(cwd)) = (&mut envelope.request, caller_cwd) {
         run.checkout = launch::repository(&cwd).await.map(|(_, checkout)| checkout);
     }
     let exchange = async {
@@ -112,7 +112,7 @@ pub async fn forward(
         .map(|()| true);
     };
     client.write_all(&line).await?;
-    let attached = matches!(envelope.request, Request::Attach(_))
+    let attached = matches!(envelope.request, Request::Tabs(Tabs::Attach(_)))
         && matches!(serde_json::from_slice(&line), Ok(Line::Ok(reply::Done {})));
     if attached {
         tokio::io::copy_bidirectional(client, &mut peer).await?;

@@ -1,6 +1,6 @@
 //! Who is asking, and what they may do.
 
-use tabmesh_protocol::{Code, Envelope, Request, TabId};
+use tabmesh_protocol::{Code, Envelope, Request, TabId, request::Tabs};
 use tabmesh_sync::{AgentId, NodeId, mail::Party};
 
 use super::{Hub, Origin, Result, refuse};
@@ -75,10 +75,13 @@ impl Hub {
     }
 
     fn remote_caller(&self, peer: NodeId, envelope: &Envelope) -> Result<Caller> {
-        use Request::{Attach, Deliver, Run, Screen, Stop};
+        use Tabs::{Attach, Deliver, Run, Screen, Stop};
         let members = self.replica.members();
         let (here, there) = (members.name(self.replica.me()), members.name(peer));
-        if !matches!(envelope.request, Run(_) | Attach(_) | Screen(_) | Stop(_) | Deliver(_)) {
+        if !matches!(
+            envelope.request,
+            Request::Tabs(Run(_) | Attach(_) | Screen(_) | Stop(_) | Deliver(_))
+        ) {
             return refuse(
                 Code::Denied,
                 format!("{here} takes that request only from its own machine"),
@@ -125,9 +128,5 @@ impl Hub {
 }
 
 fn speaks_as_agent(request: &Request) -> bool {
-    use Request::{Answer, Ask, Inbox, Post, Reply, Resolve, Send, Show};
-    matches!(
-        request,
-        Send(_) | Ask(_) | Answer(_) | Reply(_) | Resolve(_) | Show(_) | Inbox(_) | Post(_)
-    )
+    !matches!(request, Request::Mesh(_) | Request::Tabs(_))
 }

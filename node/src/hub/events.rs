@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use tabmesh_protocol::{Code, Event, Happening, Reply, reply::AgentState, request};
+use tabmesh_protocol::{Code, Event, Happening, reply::AgentState, request};
 use tabmesh_sync::{self as sync, roster::Agent};
 
 use super::{
-    Hub, Response, Result, Resume,
-    io::Cursor,
+    Hub, Reply, Response, Result, Resume,
+    io::{self, Cursor},
     refuse,
     requests::{Outcome, Wait},
 };
@@ -106,8 +106,11 @@ impl Hub {
         }
         let event = |(cursor, at, json): (u64, u64, String)| {
             *after = cursor;
-            Event { cursor, at, what: serde_json::from_str(&json).unwrap_or(Happening::Unknown) }
-                .into()
+            io::reply(Event {
+                cursor,
+                at,
+                what: serde_json::from_str(&json).unwrap_or(Happening::Unknown),
+            })
         };
         Ok(rows.into_iter().map(event).collect())
     }

@@ -8,7 +8,7 @@ use std::{
 
 use bytes::Bytes;
 use tabmesh_net::Ticket;
-use tabmesh_protocol::{Envelope, Error, MessageId, Reply, Size, TabId};
+use tabmesh_protocol::{Envelope, Error, MessageId, Size, TabId, reply::Status};
 use tabmesh_sync::{Identity, NodeId, mail::Party, roster::Contact};
 use tabmesh_terminal::wire::{Exit, Order, Report};
 
@@ -136,9 +136,18 @@ pub enum Effect {
     Lifeline(Box<Lifeline>),
 }
 
+/// Any of [`tabmesh_protocol::reply`]'s types. The request says which.
+pub type Reply = serde_json::Value;
+
+pub(super) fn reply(value: impl serde::Serialize) -> Reply {
+    serde_json::to_value(value).expect("all text in a reply came from JSON or SQLite")
+}
+
 #[derive(Debug, Clone)]
 pub enum Response {
     Reply(Result<Reply, Error>),
+    /// Reply with this, once the paths and round-trip times are filled in.
+    Status(Status),
     /// A reply that shows the caller its own mail. That counts as received only on an
     /// [`Input::Read`], so a crash in between can repeat a message but not swallow one.
     Reading {

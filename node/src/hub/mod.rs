@@ -20,7 +20,9 @@ use std::{
     time::Duration,
 };
 
-pub use io::{ClientId, Effect, Input, Launch, Network, Now, Origin, Response, Resume, Started};
+pub use io::{
+    ClientId, Effect, Input, Launch, Network, Now, Origin, Reply, Response, Resume, Started,
+};
 pub use lifeline::Lifeline;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use tabmesh_protocol::{Code, Error, MessageId, Name};

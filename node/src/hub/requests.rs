@@ -2,10 +2,18 @@
 
 use std::time::Duration;
 
-use tabmesh_protocol::{Code, Envelope, Error, MessageId, Reply, Request, TabId, VERSION, reply};
+use serde::Serialize;
+use tabmesh_protocol::{
+    Code, Envelope, Error, MessageId, Request, TabId, VERSION, reply,
+    request::{Mail, Mesh, Tabs},
+};
 use tabmesh_sync::{self as sync, NodeId, mail::Party};
 
-use super::{ClientId, Fault, Hub, Origin, Response, Result, io::Cursor, io::Resume, refuse};
+use super::{
+    ClientId, Fault, Hub, Origin, Response, Result,
+    io::{self, Cursor, Resume},
+    refuse,
+};
 
 /// Requests that may wait at once.
 const MAX_WAITING: usize = 4_096;
@@ -20,9 +28,9 @@ pub(super) enum Outcome {
     Pending,
 }
 
-impl<T: Into<Reply>> From<T> for Outcome {
+impl<T: Serialize> From<T> for Outcome {
     fn from(reply: T) -> Self {
-        Self::Done(Response::Reply(Ok(reply.into())))
+        Self::Done(Response::Reply(Ok(io::reply(reply))))
     }
 }
 
@@ -76,10 +84,7 @@ impl Hub {
     }
 
     fn serve(&mut self, client: ClientId, origin: Origin, envelope: &Envelope) -> Result<Outcome> {
-        // Any version may look at the node and end it, or it could not be upgraded.
-        if envelope.v > VERSION
-            && !matches!(envelope.request, Request::Status(_) | Request::Down(_))
-        {
+        if envelope.v > VERSION && !is_vital(&envelope.request) {
             return Err(Error::newer_request(envelope.v).into());
         }
         if let Some(outcome) = self.unready(origin, &envelope.request) {
@@ -87,42 +92,25 @@ impl Hub {
         }
         let caller = self.caller(origin, envelope)?;
         match &envelope.request {
-            Request::Status(_) => Ok(self.status()?.into()),
-            Request::Down(call) => self.down(&caller, call),
-            Request::Invite(call) => self.invite(&caller, call),
-            Request::Join(call) => self.join(client, &caller, call),
-            Request::Remove(call) => self.remove(&caller, &call.node),
-            Request::Leave(call) => self.leave(&caller, call.force),
-            Request::Allow(call) => self.grant(&caller, &call.node, true),
-            Request::Disallow(call) => self.grant(&caller, &call.node, false),
-            Request::Events(call) => self.events(call),
-            Request::Run(call) => self.run(&caller, call),
-            Request::Agents(_) => Ok(self.list_agents(&caller)?.into()),
-            Request::Deliver(call) => self.deliver(&caller, call),
-            Request::Attach(call) => self.attach(&caller, call),
-            Request::Screen(call) => self.screen(&caller, call),
-            Request::Stop(call) => self.stop(&caller, call),
-            Request::Forget(call) => self.forget(&caller, &call.name),
-            Request::Send(call) => self.send(&caller, call),
-            Request::Ask(call) => self.ask(&caller, call),
-            Request::Answer(call) => self.await_answer(&caller, call),
-            Request::Reply(call) => self.reply(&caller, call),
-            Request::Resolve(call) => self.resolve(&caller, &call.id),
-            Request::Show(call) => self.show(&caller, &call.id),
-            Request::Inbox(_) => self.inbox(&caller),
-            Request::Post(call) => self.post(&caller, call),
-            Request::Log(call) => self.log(call),
+            Request::Mesh(request) => self.serve_mesh(client, &caller, request),
+            Request::Tabs(request) => self.serve_tabs(&caller, request),
+            Request::Mail(request) => self.serve_mail(&caller, request),
         }
     }
 
     /// Holds back a request that would be answered from a picture that is about to fill in.
     fn unready(&self, origin: Origin, request: &Request) -> Option<Outcome> {
-        let reads = matches!(request, Request::Agents(_) | Request::Log(_) | Request::Events(_));
-        match (request, &self.outage) {
-            (Request::Status(_) | Request::Down(_), _) => None,
-            (_, Some(_)) if reads => None,
-            (_, Some(outage)) => Some(Outcome::Retry(outage.refusal(), super::RETRY_STORE)),
-            (_, None) => self.tabs.is_settling(origin, self.now.steady - self.started).then(|| {
+        let reads = matches!(
+            request,
+            Request::Tabs(Tabs::Agents(_))
+                | Request::Mail(Mail::Log(_))
+                | Request::Mesh(Mesh::Events(_))
+        );
+        match &self.outage {
+            _ if is_vital(request) => None,
+            Some(_) if reads => None,
+            Some(outage) => Some(Outcome::Retry(outage.refusal(), super::RETRY_STORE)),
+            None => self.tabs.is_settling(origin, self.now.steady - self.started).then(|| {
                 let error =
                     Error::new(Code::TimedOut, "the tab has not finished starting", "try again");
                 Outcome::Retry(error, Duration::from_secs(10))
@@ -200,4 +188,9 @@ impl Hub {
         }
         Ok(())
     }
+}
+
+/// Any version may look at the node and end it, in any state, or it could not be upgraded.
+fn is_vital(request: &Request) -> bool {
+    matches!(request, Request::Mesh(Mesh::Status(_) | Mesh::Down(_)))
 }

@@ -22,6 +22,10 @@ impl Lane {
     pub const ROSTER: Self = Self(0);
     pub const MAIL: Self = Self(1);
     pub const POSTS: Self = Self(2);
+    /// Claims, the store, and what is done to tasks.
+    pub const WORK: Self = Self(3);
+    /// The shared documents of channels, tasks, personas and files.
+    pub const SHARED: Self = Self(4);
     /// Lanes below this that we do not know are stored and forwarded for later versions.
     pub(crate) const LIMIT: Self = Self(16);
 }

@@ -5,13 +5,13 @@ mod read;
 mod write;
 
 use serde::Serialize;
-use tabmesh_protocol::{Code, Happening, MessageId, reply::Kind};
+use tabmesh_protocol::{Code, Happening, MessageId, reply::Kind, request};
 use tabmesh_sync::{
     self as sync,
     mail::{Entry, Message, Party, Stage, Stored},
 };
 
-use super::{Hub, Result, refuse};
+use super::{Hub, Result, caller::Caller, refuse, requests::Outcome};
 
 /// The id that `cause` always gives, on any node, so that saying it twice says it once.
 pub(super) fn derived_id(cause: &impl Serialize) -> MessageId {
@@ -20,6 +20,25 @@ pub(super) fn derived_id(cause: &impl Serialize) -> MessageId {
 }
 
 impl Hub {
+    pub(super) fn serve_mail(
+        &mut self,
+        caller: &Caller,
+        request: &request::Mail,
+    ) -> Result<Outcome> {
+        use request::Mail::*;
+        match request {
+            Send(call) => self.send(caller, call),
+            Ask(call) => self.ask(caller, call),
+            Answer(call) => self.await_answer(caller, call),
+            Reply(call) => self.reply(caller, call),
+            Resolve(call) => self.resolve(caller, &call.id),
+            Show(call) => self.show(caller, &call.id),
+            Inbox(_) => self.inbox(caller),
+            Post(call) => self.post(caller, call),
+            Log(call) => self.log(call),
+        }
+    }
+
     pub(super) fn message_arrived(&mut self, message: &Message, stage: Stage) -> sync::Result<()> {
         let (from, to) = (self.label(&message.from), self.label(&message.to));
         self.emit(&Happening::Message { id: message.id, kind: message.kind, from, to })?;

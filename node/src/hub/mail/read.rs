@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, time::Duration};
 
 use tabmesh_protocol::{
-    Code, MessageId, Reply, limits,
+    Code, MessageId, limits,
     reply::{self, Inbox, Kind, Totals},
     request,
 };
@@ -13,10 +13,10 @@ use tabmesh_sync::{
 };
 
 use crate::hub::{
-    Hub, Response, Result,
+    Hub, Reply, Response, Result,
     caller::Caller,
     events::{self, PAGE},
-    io::Cursor,
+    io::{self, Cursor},
     refuse,
     requests::{Outcome, Wait},
 };
@@ -67,7 +67,12 @@ impl Hub {
         self.present(&Stored { stage: Stage::Received, ..stored.clone() })
     }
 
-    fn start_reading(&mut self, reader: &Party, reply: Reply, read: &[Stored]) -> Result<Outcome> {
+    fn start_reading(
+        &mut self,
+        reader: &Party,
+        reply: impl serde::Serialize,
+        read: &[Stored],
+    ) -> Result<Outcome> {
         if read.is_empty() {
             return Ok(reply.into());
         }
@@ -75,7 +80,7 @@ impl Hub {
         self.touch(reader);
         let ids: Vec<_> = read.iter().map(|stored| stored.message.id).collect();
         self.being_read.extend(&ids);
-        Ok(Outcome::Done(Response::Reading { reply, ids }))
+        Ok(Outcome::Done(Response::Reading { reply: io::reply(reply), ids }))
     }
 
     pub(in crate::hub) fn finish_reading(
@@ -97,7 +102,7 @@ impl Hub {
     fn read_one(&mut self, reader: &Party, stored: &Stored) -> Result<Outcome> {
         let mut read = Vec::new();
         let message = self.read(reader, stored, &mut read)?;
-        self.start_reading(reader, message.into(), &read)
+        self.start_reading(reader, message, &read)
     }
 
     pub(in crate::hub) fn show(&mut self, caller: &Caller, id: &str) -> Result<Outcome> {
@@ -116,7 +121,7 @@ impl Hub {
             Totals { to_answer: owed, to_consume: answers, waiting_on: awaited, unread: others };
         self.start_reading(
             &caller.party,
-            Inbox { to_answer, to_consume, waiting_on, unread, totals }.into(),
+            Inbox { to_answer, to_consume, waiting_on, unread, totals },
             &read,
         )
     }
@@ -235,7 +240,7 @@ impl Hub {
             if let Some(stored) = mail.get(id)? {
                 let post = self.present(&stored)?;
                 bytes += post.body.len();
-                page.push(post.into());
+                page.push(io::reply(post));
             }
         }
         Ok(page)

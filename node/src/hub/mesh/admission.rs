@@ -291,7 +291,7 @@ impl Hub {
         let missing =
             self.mesh.exchange.missing(&self.replica, |journal| journal.lane == Lane::ROSTER);
         if admitted && missing == 0 && self.backlog(inviter, |lane| lane == Lane::ROSTER)? == 0 {
-            Ok(self.status()?.into())
+            self.report_status()
         } else if late {
             refuse(
                 Code::TimedOut,

@@ -11,13 +11,13 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use tabmesh_protocol::{Error, Name};
+use tabmesh_protocol::{Error, Name, request};
 use tabmesh_sync::{self as sync, Exchange, NodeId, Store, mail::Party, roster::Contact};
 
 pub(super) use links::Presence;
 
 use super::{
-    Effect, Hub, Input, Network, Now, Result,
+    ClientId, Effect, Hub, Input, Network, Now, Result,
     caller::Caller,
     requests::{Outcome, done},
 };
@@ -130,6 +130,26 @@ impl Mesh {
 }
 
 impl Hub {
+    pub(super) fn serve_mesh(
+        &mut self,
+        client: ClientId,
+        caller: &Caller,
+        request: &request::Mesh,
+    ) -> Result<Outcome> {
+        use request::Mesh::*;
+        match request {
+            Status(_) => self.report_status(),
+            Down(call) => self.down(caller, call),
+            Invite(call) => self.invite(caller, call),
+            Join(call) => self.join(client, caller, call),
+            Remove(call) => self.remove(caller, &call.node),
+            Leave(call) => self.leave(caller, call.force),
+            Allow(call) => self.grant(caller, &call.node, true),
+            Disallow(call) => self.grant(caller, &call.node, false),
+            Events(call) => self.events(call),
+        }
+    }
+
     pub(super) fn roster_changed(&mut self) -> sync::Result<()> {
         self.mesh.exchange.handle_roster_change(&self.replica);
         (self.mesh.replan, self.mesh.needs_repair) = (true, true);

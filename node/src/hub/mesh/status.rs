@@ -1,13 +1,12 @@
 //! `status`.
 
 use tabmesh_protocol::reply::{Peer, Status};
-use tabmesh_sync as sync;
 
-use crate::hub::Hub;
+use crate::hub::{Hub, Response, Result, requests::Outcome};
 
 impl Hub {
     /// Each peer's path and round-trip time are left for the driver that knows them.
-    pub(in crate::hub) fn status(&self) -> sync::Result<Status> {
+    pub(super) fn report_status(&self) -> Result<Outcome> {
         let (me, members) = (self.replica.me(), self.replica.members());
         let mut peers = Vec::new();
         for (id, _) in self.contacts() {
@@ -25,7 +24,7 @@ impl Hub {
         }
         peers.sort_by(|a, b| a.name.cmp(&b.name));
         let contact = self.mesh.listening.iter().flatten();
-        Ok(Status {
+        Ok(Outcome::Done(Response::Status(Status {
             node: members.name(me),
             id: me.to_string(),
             pid: self.config.pid,
@@ -34,7 +33,7 @@ impl Hub {
             peers,
             behind: self.mesh.exchange.missing(&self.replica, |_| true),
             warnings: self.warnings(),
-        })
+        })))
     }
 
     fn warnings(&self) -> Vec<String> {

@@ -13,11 +13,11 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use tabmesh_protocol::{MessageId, Name, TabId};
+use tabmesh_protocol::{MessageId, Name, TabId, request};
 use tabmesh_sync::{self as sync, AgentId, Store};
 use tabmesh_terminal::wire::{Activity, Report};
 
-use super::{Effect, Hub, Origin, mesh::Presence};
+use super::{Effect, Hub, Origin, Result, caller::Caller, mesh::Presence, requests::Outcome};
 
 /// How long after its start the node lets requests wait for its keepers' first reports.
 const SETTLE: Duration = Duration::from_secs(1);
@@ -132,6 +132,23 @@ fn exposed_key(tab: TabId) -> String {
 }
 
 impl Hub {
+    pub(super) fn serve_tabs(
+        &mut self,
+        caller: &Caller,
+        request: &request::Tabs,
+    ) -> Result<Outcome> {
+        use request::Tabs::*;
+        match request {
+            Run(call) => self.run(caller, call),
+            Agents(_) => Ok(self.list_agents(caller)?.into()),
+            Deliver(call) => self.deliver(caller, call),
+            Attach(call) => self.attach(caller, call),
+            Screen(call) => self.screen(caller, call),
+            Stop(call) => self.stop(caller, call),
+            Forget(call) => self.forget(caller, &call.name),
+        }
+    }
+
     pub(super) fn watch_tabs(&mut self) {
         self.effects.extend(self.tabs.all().map(|tab| Effect::Watch(tab.id)));
     }

@@ -18,7 +18,7 @@ use crate::hub::{
     Effect, Hub, Launch, Response, Result, Started,
     address::{self, COMMONS, MESH, OPERATOR},
     caller::Caller,
-    refuse,
+    io, refuse,
     requests::{Outcome, Wait},
 };
 
@@ -194,13 +194,12 @@ impl Hub {
                 }
                 self.reset_depth(agent)?;
                 let name = self.label(&sync::mail::Party::Agent(agent));
-                Ok(Launched {
+                Ok(io::reply(Launched {
                     name,
                     node: self.replica.members().name(self.replica.me()),
                     pid,
                     notes,
-                }
-                .into())
+                }))
             }
             Err(error) => {
                 self.tabs.open.remove(&id);

@@ -1,0 +1,87 @@
+//! Messages.
+
+use serde::{Deserialize, Serialize};
+
+use crate::MessageId;
+
+words! {
+    Kind {
+        Message = "message",
+        /// Wakes nobody; rides along with the next message that does.
+        Fyi = "fyi",
+        /// Owed until answered, declined or resolved.
+        Ask = "ask",
+        Reply = "reply",
+        Decline = "decline",
+        /// From tabmesh itself.
+        Notice = "notice",
+        Post = "post",
+    }
+}
+
+words! {
+    /// The furthest stage that this node knows a message to have reached.
+    Delivery {
+        /// On the sender's disk.
+        Queued = "queued",
+        /// On the recipient's node.
+        Arrived = "arrived",
+        Typed = "typed",
+        /// The harness confirmed it, or the recipient read it.
+        Received = "received",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sent {
+    pub id: MessageId,
+    pub delivery: Delivery,
+    /// Whom the address turned out to mean.
+    pub to: String,
+    /// Why it will wait, if that is already known.
+    pub held: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Message {
+    pub id: MessageId,
+    pub from: String,
+    pub to: String,
+    pub kind: Kind,
+    /// Exactly as sent. It may hold control characters.
+    pub body: String,
+    pub delivery: Delivery,
+    /// Milliseconds since the Unix epoch, by the sender's clock.
+    pub sent_at: u64,
+    /// The message that this one replies to.
+    pub re: Option<MessageId>,
+    /// A question that is still owed.
+    pub owed: bool,
+    /// The first reply to a question.
+    pub answer: Option<MessageId>,
+    /// Why it waits, and what would release it.
+    pub held: Option<String>,
+}
+
+/// Each list holds its oldest messages, up to [`crate::limits::INBOX`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Inbox {
+    pub to_answer: Vec<Message>,
+    pub to_consume: Vec<Message>,
+    pub waiting_on: Vec<Message>,
+    pub unread: Vec<Message>,
+    pub totals: Totals,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Totals {
+    pub to_answer: u64,
+    pub to_consume: u64,
+    pub waiting_on: u64,
+    pub unread: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Posted {
+    pub ids: Vec<MessageId>,
+}

@@ -1,0 +1,45 @@
+//! The node and its mesh.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Status {
+    pub node: String,
+    /// The node's public key.
+    pub id: String,
+    pub pid: u32,
+    pub version: String,
+    /// Where it listens. Empty until it has invited or joined.
+    pub addresses: Vec<String>,
+    pub peers: Vec<Peer>,
+    /// About how many journal records peers hold that this node has yet to fetch.
+    pub behind: u64,
+    /// What a person should know, each with its fix.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Peer {
+    pub name: String,
+    /// Its public key.
+    pub id: String,
+    pub online: bool,
+    /// Belongs to the same operator.
+    pub mine: bool,
+    /// May control this node's tabs.
+    pub allowed: bool,
+    /// The address or relay that the link uses.
+    pub path: Option<String>,
+    pub rtt_ms: Option<f64>,
+    /// Journal records of this node's that it is not known to hold.
+    pub backlog: u64,
+    /// Of tabmesh, when it last connected.
+    pub version: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Invitation {
+    pub ticket: String,
+    /// Seconds until it expires.
+    pub expires: u64,
+}

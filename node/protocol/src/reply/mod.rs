@@ -1,0 +1,44 @@
+//! Everything that a node can answer.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+/// One line from the node. A request gets `ok` or `error`; a stream sends items first.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Line<T> {
+    Ok(T),
+    Item(T),
+    Error(Error),
+    /// The end of a stream.
+    End {},
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Done {}
+
+/// An enum whose variants read the same in JSON and in prose.
+macro_rules! words {
+    ($(#[$doc:meta])* $name:ident { $($(#[$meaning:meta])* $variant:ident = $word:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        pub enum $name {
+            $($(#[$meaning])* #[serde(rename = $word)] $variant,)*
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(match self {
+                    $(Self::$variant => $word,)*
+                })
+            }
+        }
+    };
+}
+
+mod mail;
+mod mesh;
+mod tabs;
+
+pub use self::{mail::*, mesh::*, tabs::*};

@@ -1,0 +1,45 @@
+//! Agents and their tabs.
+
+use serde::{Deserialize, Serialize};
+
+words! {
+    AgentState {
+        Idle = "idle",
+        Working = "working",
+        /// Waiting for a person, as at a permission dialog.
+        Blocked = "blocked",
+        /// The tab is open, but nothing in it has said that it consumes messages.
+        Undeclared = "undeclared",
+        Stopped = "stopped",
+        /// Last known to be running, on a node that is out of reach.
+        Unreachable = "unreachable",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Launched {
+    pub name: String,
+    pub node: String,
+    pub pid: u32,
+    /// What the user should expect, such as a harness's trust prompts.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Agent {
+    pub name: String,
+    pub node: String,
+    pub state: AgentState,
+    /// Why mail waits, and what would release it.
+    pub held: Option<String>,
+    /// Of the tab's program, on that node.
+    pub pid: Option<u32>,
+    pub roles: Vec<String>,
+    /// This agent is the caller.
+    pub you: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Screen {
+    pub text: String,
+}

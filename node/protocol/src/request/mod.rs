@@ -1,0 +1,91 @@
+//! Everything that a client can ask. Names, addresses and ids travel as the user typed
+//! them: the node is the one place that reads them.
+
+use serde::{
+    Deserialize, Deserializer, Serialize,
+    de::{self, DeserializeOwned},
+};
+
+/// One request line.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Envelope {
+    /// The [`crate::VERSION`] that the client speaks.
+    pub v: u32,
+    /// The caller's `TABMESH_TAB`. The node trusts the caller's ancestry first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tab: Option<String>,
+    /// An agent of this node for the operator to act as.
+    #[serde(default, rename = "as", skip_serializing_if = "Option::is_none")]
+    pub acting_as: Option<String>,
+    #[serde(flatten)]
+    pub request: Request,
+}
+
+/// A request, tied to the type of its reply.
+pub trait Call: Into<Request> {
+    type Reply: DeserializeOwned;
+}
+
+/// One group of requests: a struct for each, and an enum of them all.
+macro_rules! requests {
+    ($group:ident: $($(#[$doc:meta])* $name:ident { $($fields:tt)* } -> $reply:ty;)*) => {
+        #[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[serde(tag = "op", rename_all = "snake_case")]
+        pub enum $group {
+            $($name($name),)*
+        }
+
+        impl $group {
+            pub(super) const NAMES: &[&str] = &[$(stringify!($name)),*];
+        }
+
+        $(
+            $(#[$doc])*
+            #[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+            #[serde(default)]
+            pub struct $name { $($fields)* }
+
+            impl From<$name> for $crate::Request {
+                fn from(call: $name) -> Self {
+                    Self::$group($group::$name(call))
+                }
+            }
+
+            impl $crate::Call for $name {
+                type Reply = $reply;
+            }
+        )*
+    };
+}
+
+mod mail;
+mod mesh;
+mod tabs;
+
+pub use self::{mail::*, mesh::*, tabs::*};
+
+macro_rules! groups {
+    ($($group:ident),*) => {
+        /// On the socket, the groups leave no trace: `op` alone names a request.
+        #[derive(Debug, Clone, PartialEq, Serialize)]
+        #[serde(untagged)]
+        pub enum Request {
+            $($group($group),)*
+        }
+
+        // Not `untagged`, which would hide what is wrong with a request.
+        impl<'de> Deserialize<'de> for Request {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let fields = serde_json::Value::deserialize(deserializer)?;
+                let op = fields["op"].as_str().ok_or(de::Error::missing_field("op"))?;
+                let name = op.replace('_', "");
+                $(if $group::NAMES.iter().any(|known| known.eq_ignore_ascii_case(&name)) {
+                    return $group::deserialize(fields).map(Self::$group).map_err(de::Error::custom);
+                })*
+                Err(de::Error::custom(format_args!("there is no op {op:?}")))
+            }
+        }
+    };
+}
+
+groups!(Mesh, Tabs, Mail);

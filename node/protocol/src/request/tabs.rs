@@ -1,0 +1,64 @@
+//! Agents and their tabs.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Size, reply};
+
+requests! {
+    Tabs:
+
+    /// Starts an agent in a new tab.
+    Run {
+        pub name: String,
+        /// The node to run it on; this one if absent.
+        pub on: Option<String>,
+        /// Empty for the harness's own command, or else what the agent last ran there, or
+        /// else the user's shell.
+        pub command: Vec<String>,
+        pub harness: Option<String>,
+        /// Replace the agent's roles, unless empty.
+        pub roles: Vec<String>,
+        pub takeover: bool,
+        /// The folder that the user asked for, as typed.
+        pub cwd: Option<PathBuf>,
+        /// The caller's own folder. It never leaves this node.
+        pub caller_cwd: Option<PathBuf>,
+        /// The caller's environment. It never leaves this node.
+        pub caller_env: Option<BTreeMap<String, String>>,
+        /// Set by the node that forwards the request: where the caller is in its repository.
+        pub checkout: Option<Checkout>,
+        pub size: Option<Size>,
+    } -> reply::Launched;
+
+    Agents {} -> Vec<reply::Agent>;
+
+    /// Releases mail held by a draft or by the loop guard.
+    Deliver { pub name: String } -> reply::Done;
+
+    /// After the reply the connection carries [`crate::FromViewer`] and [`crate::ToViewer`].
+    Attach {
+        pub name: String,
+        pub size: Size,
+    } -> reply::Done;
+
+    Screen {
+        pub name: String,
+        pub history: bool,
+    } -> reply::Screen;
+
+    /// Replies once the agent's tab has ended.
+    Stop { pub name: String } -> reply::Done;
+
+    /// Gives up a stopped agent's name. Its messages stay in the history.
+    Forget { pub name: String } -> reply::Done;
+}
+
+/// A folder in a git repository, named so that it means the same in every clone.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Checkout {
+    pub root_commit: String,
+    /// Relative to the top of the work tree.
+    pub folder: PathBuf,
+}
