@@ -44,6 +44,13 @@ pub struct Config {
     pub seed: [u8; 32],
 }
 
+impl Default for Config {
+    /// For tests and simulation: the seed is no secret.
+    fn default() -> Self {
+        Self { name: None, host_name: Name::lossy("node"), max_depth: 50, pid: 0, seed: [0; 32] }
+    }
+}
+
 pub struct Hub {
     config: Config,
     replica: Replica,

@@ -6,7 +6,7 @@ use tabmesh_protocol::{Code, Envelope, Error, Request, TabId, VERSION, reply, re
 use tabmesh_sync::{AgentId, NodeId, mail::Party, roster::Tenure};
 use tabmesh_terminal::wire::Order;
 
-use super::receipts::screen_key;
+use super::ending::screen_key;
 use crate::hub::{
     Effect, Hub, Response, Result, address,
     caller::Caller,

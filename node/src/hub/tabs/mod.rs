@@ -1,6 +1,7 @@
 //! This node's tabs, and the agents that they host.
 
 mod control;
+mod ending;
 mod hosting;
 mod offer;
 mod presence;

@@ -2,18 +2,10 @@
 
 use tabmesh_protocol::TabId;
 use tabmesh_sync::{self as sync, mail::Stage};
-use tabmesh_terminal::wire::{Exit, Given, Order, Outcome, Report};
+use tabmesh_terminal::wire::{Given, Order, Outcome, Report};
 
-use super::{
-    exposed_key,
-    offer::{Offer, displacement_id},
-};
+use super::offer::{Offer, displacement_id};
 use crate::hub::{Effect, Hub};
-
-/// Where a stopped agent's last screen is kept.
-pub(super) fn screen_key(agent: sync::AgentId) -> String {
-    format!("screen/{:x}", agent.0)
-}
 
 impl Hub {
     pub(in crate::hub) fn report(
@@ -43,7 +35,12 @@ impl Hub {
         self.record_ledger(id, &report.ledger, report.human_turn)
     }
 
-    fn record_ledger(&mut self, id: TabId, ledger: &[Given], human_turn: u64) -> sync::Result<()> {
+    pub(super) fn record_ledger(
+        &mut self,
+        id: TabId,
+        ledger: &[Given],
+        human_turn: u64,
+    ) -> sync::Result<()> {
         let Some(tab) = self.tabs.open.get_mut(&id) else { return Ok(()) };
         let (agent, displaced) = (tab.record.agent, tab.record.displaced);
         if displaced
@@ -86,26 +83,5 @@ impl Hub {
             self.effects.push(Effect::Order(id, Order::Forget(finished)));
         }
         Ok(())
-    }
-
-    pub(in crate::hub) fn tab_ended(&mut self, id: TabId, exit: Option<Exit>) -> sync::Result<()> {
-        self.effects.push(Effect::Discard(id));
-        if let Some(exit) = &exit {
-            self.place(id)?;
-            self.record_ledger(id, &exit.ledger, 0)?;
-        }
-        let Some(tab) = self.tabs.open.remove(&id) else { return Ok(()) };
-        let agent = tab.record.agent;
-        tracing::info!(agent = %tab.record.name, status = exit.as_ref().map(|exit| exit.status), "tab ended");
-        match exit {
-            Some(exit) => self.store().set_local(&screen_key(agent), &exit.screen)?,
-            None => {
-                tab.exposed.iter().try_for_each(|&letter| self.advance(letter, Stage::Doubtful))?
-            }
-        }
-        self.store().remove_local(&exposed_key(id))?;
-        self.tabs.save(self.replica.store())?;
-        self.dirty.insert(agent);
-        if self.tabs.of(agent).is_none() { self.vacate(agent) } else { Ok(()) }
     }
 }

@@ -1,0 +1,36 @@
+//! What is put on record when a tab ends.
+
+use tabmesh_protocol::TabId;
+use tabmesh_sync::{self as sync, mail::Stage};
+use tabmesh_terminal::wire::Exit;
+
+use super::exposed_key;
+use crate::hub::{Effect, Hub};
+
+/// Where a stopped agent's last screen is kept.
+pub(super) fn screen_key(agent: sync::AgentId) -> String {
+    format!("screen/{:x}", agent.0)
+}
+
+impl Hub {
+    pub(in crate::hub) fn tab_ended(&mut self, id: TabId, exit: Option<Exit>) -> sync::Result<()> {
+        self.effects.push(Effect::Discard(id));
+        if let Some(exit) = &exit {
+            self.place(id)?;
+            self.record_ledger(id, &exit.ledger, 0)?;
+        }
+        let Some(tab) = self.tabs.open.remove(&id) else { return Ok(()) };
+        let agent = tab.record.agent;
+        tracing::info!(agent = %tab.record.name, status = exit.as_ref().map(|exit| exit.status), "tab ended");
+        match exit {
+            Some(exit) => self.store().set_local(&screen_key(agent), &exit.screen)?,
+            None => {
+                tab.exposed.iter().try_for_each(|&letter| self.advance(letter, Stage::Doubtful))?
+            }
+        }
+        self.store().remove_local(&exposed_key(id))?;
+        self.tabs.save(self.replica.store())?;
+        self.dirty.insert(agent);
+        if self.tabs.of(agent).is_none() { self.vacate(agent) } else { Ok(()) }
+    }
+}
