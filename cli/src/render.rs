@@ -98,10 +98,14 @@ fn peers(status: &Status) -> String {
         let link = match (peer.online, &peer.path, peer.rtt_ms) {
             (true, Some(path), Some(rtt)) => format!("online at {path}, {rtt:.1} ms"),
             (true, ..) => "online".into(),
-            (false, ..) if peer.backlog > 0 => format!("offline, {} records to send", peer.backlog),
             (false, ..) => "offline".into(),
         };
-        [peer.name.clone(), link, rights.into()]
+        let backlog = match peer.backlog {
+            0 => "up to date".into(),
+            records => format!("{records} to send"),
+        };
+        let version = peer.version.as_ref().map(|it| format!("version {it}")).unwrap_or_default();
+        [peer.name.clone(), link, backlog, version, rights.into()]
     }))
 }
 

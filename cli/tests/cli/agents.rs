@@ -5,11 +5,21 @@ use crate::rig::{LISTENER, Node, Output, assert_has, is_running, snapshot};
 #[test]
 fn without_a_terminal_run_starts_the_agent_and_says_how_to_attach() {
     let node = Node::named("desk");
-    snapshot!(node.run(&["run", "Reviewer", "--role", "review", "--", "sh", "-c", LISTENER]), @"");
+    snapshot!(node.run(&["run", "Reviewer", "--role", "review", "--", "sh", "-c", LISTENER]), @r"
+    started reviewer on desk (pid PID)
+    [stderr]
+    note: this is no terminal; from one, run `tabmesh attach reviewer`
+    [exit 0]
+    ");
     assert_has(&node.await_state("reviewer", "idle"), &["name", "node", "state", "held", "pid"]);
     node.await_screen("reviewer", "messages will be typed to sh");
     assert_eq!(node.json(&["send", "role:review", "hi"])["to"], "reviewer");
-    snapshot!(node.run(&["attach", "reviewer"]), @"");
+    snapshot!(node.run(&["attach", "reviewer"]), @r"
+    [stderr]
+    error: attach needs a terminal
+    hint: `tabmesh screen NAME` prints a tab's text
+    [exit 1]
+    ");
 }
 
 #[test]
@@ -25,7 +35,12 @@ fn a_tab_gets_the_callers_folder_and_environment() {
 #[test]
 fn launch_errors_reach_the_caller() {
     let node = Node::named("desk");
-    snapshot!(node.run(&["run", "a", "--harness", "clod"]), @"");
+    snapshot!(node.run(&["run", "a", "--harness", "clod"]), @r#"
+    [stderr]
+    error: no harness named "clod"
+    hint: the harnesses are claude, codex; any other program can call `tabmesh ready`
+    [exit 1]
+    "#);
     for (flags, cause) in
         [(["--", "no-such-program"], "no-such-program"), (["--cwd", "void"], "void")]
     {
@@ -50,17 +65,30 @@ fn a_running_agent_is_taken_over_only_on_request() {
 fn held_mail_says_why_and_waits_for_the_next_run() {
     let node = Node::named("desk");
     let pid = node.mute("reviewer");
-    snapshot!(node.run(&["send", "reviewer", "still there?"]), @"");
-    snapshot!(node.run(&["agents"]), @"");
+    snapshot!(node.run(&["send", "reviewer", "still there?"]), @r"
+    ID to reviewer: arrived
+    held: nothing in the tab has declared that it reads messages; a program does that with `tabmesh ready`; for a harness, start it with `tabmesh run reviewer --harness …`
+    [exit 0]
+    ");
+    snapshot!(node.run(&["agents"]), @r"
+    reviewer  on desk  undeclared  held: nothing in the tab has declared that it reads messages; a program does that with `tabmesh ready`; for a harness, start it with `tabmesh run reviewer --harness …`
+    [exit 0]
+    ");
     assert_ne!(node.run(&["forget", "reviewer"]).status, 0);
 
-    snapshot!(node.run(&["stop", "reviewer"]), @"");
+    snapshot!(node.run(&["stop", "reviewer"]), @r"
+    stopped reviewer
+    [exit 0]
+    ");
     assert!(!is_running(pid));
     node.listener("reviewer");
     node.await_screen("reviewer", "still there?");
 
     node.ok(&["stop", "reviewer"]);
-    snapshot!(node.run(&["forget", "reviewer"]), @"");
+    snapshot!(node.run(&["forget", "reviewer"]), @r"
+    forgot reviewer; its messages stay in the history
+    [exit 0]
+    ");
     for verb in ["stop", "forget", "screen", "deliver"] {
         assert_eq!(node.refusal(&[verb, "reviewer"]), "not_found");
     }
@@ -76,13 +104,18 @@ fn screen_shows_history_only_on_request() {
 
 #[test]
 fn ready_needs_a_tab() {
-    snapshot!(Node::unstarted().run(&["ready"]), @"");
+    snapshot!(Node::unstarted().run(&["ready"]), @r"
+    [stderr]
+    error: `ready` works only inside a tab
+    hint: call it from a program started with `tabmesh run NAME -- PROGRAM`
+    [exit 1]
+    ");
 }
 
 #[test]
 fn verbs_in_a_tab_act_as_its_agent_which_cannot_invite_or_grant() {
     let (desk, _laptop) = Node::pair(&[]);
-    let script = r#""$TABMESH" ready; "$TABMESH" send operator hi
+    let script = r#""$TABMESH" ready >/dev/null; "$TABMESH" send operator hi
         for verb in invite "allow laptop"; do env -u TABMESH_TAB "$TABMESH" $verb --json; done
         echo finished; read -r line"#;
     desk.script("builder", script);

@@ -14,7 +14,14 @@ fn posts_are_logged_oldest_first() {
     assert_eq!(node.json(&["log", "commons"]), json!([]));
     assert_eq!(keys(&node.json(&["post", "commons", "first"])), ["id"]);
     node.feed(&["post", "commons", "-"], "second\nand more\n").ok();
-    snapshot!(node.run(&["log", "commons"]), @"");
+    snapshot!(node.run(&["log", "commons"]), @r"
+    ID operator, AGE
+      first
+    ID operator, AGE
+      second
+      and more
+    [exit 0]
+    ");
     assert_eq!(node.refusal(&["post", "comons", "hi"]), "not_found");
     assert_eq!(node.refusal(&["log", "comons"]), "not_found");
 }
@@ -48,6 +55,11 @@ fn a_slow_pipes_lines_are_not_held_back() {
 #[test]
 fn a_bad_line_is_named_and_those_before_it_are_kept() {
     let node = Node::named("desk");
-    snapshot!(node.feed(&["post", "commons", "--lines"], *b"one\ntwo\nthr\xe9e\nfour\n"), @"");
+    snapshot!(node.feed(&["post", "commons", "--lines"], *b"one\ntwo\nthr\xe9e\nfour\n"), @r"
+    [stderr]
+    error: line 3 is not UTF-8 text, from byte 3 on
+    hint: the first 2 were posted; convert it first, as with `iconv -t UTF-8`
+    [exit 1]
+    ");
     assert_eq!(bodies(&node, &[]), ["one", "two"]);
 }

@@ -14,8 +14,16 @@ use crate::rig::{BIN, Node, Output, Running, assert_has, is_running, signal, sna
 #[test]
 fn status_and_down_start_nothing() {
     let node = Node::unstarted();
-    snapshot!(node.run(&["status"]), @"");
-    snapshot!(node.run(&["down", "--all"]), @"");
+    snapshot!(node.run(&["status"]), @r"
+    [stderr]
+    error: the node is not running
+    hint: `tabmesh up` starts it
+    [exit 1]
+    ");
+    snapshot!(node.run(&["down", "--all"]), @r"
+    the node was not running
+    [exit 0]
+    ");
     assert!(!node.home.exists());
 }
 
@@ -24,7 +32,11 @@ fn up_restarts_the_node_only_for_new_settings_and_remembers_them() {
     let node = Node::named("desk");
     let status = node.json(&["status"]);
     assert_has(&status, &["node", "pid", "peers"]);
-    snapshot!(node.run(&["up"]), @"");
+    snapshot!(node.run(&["up"]), @r"
+    desk is up (pid PID, version 0.1.0)
+    no peers; `tabmesh invite` adds one
+    [exit 0]
+    ");
     assert_eq!(node.json(&["up", "--name", "DESK"])["pid"], status["pid"]);
     assert_ne!(node.json(&["up", "--advertise", "127.0.0.1:4000"])["pid"], status["pid"]);
     node.ok(&["down"]);
@@ -86,11 +98,17 @@ fn agents_outlive_restart_and_down_but_not_down_all() {
     assert_ne!(node.json(&["restart"])["pid"], first);
     assert_eq!(node.await_state("reviewer", "idle")["pid"], agent);
 
-    snapshot!(node.run(&["down"]), @"");
+    snapshot!(node.run(&["down"]), @r"
+    the node is down; any agents keep running
+    [exit 0]
+    ");
     File::open(Home::at(&node.home).lock()).unwrap().try_lock().unwrap();
     assert!(is_running(agent));
 
-    snapshot!(node.run(&["down", "--all"]), @"");
+    snapshot!(node.run(&["down", "--all"]), @r"
+    the node is down, and its tabs have ended
+    [exit 0]
+    ");
     assert!(!is_running(agent));
     assert_eq!(node.refusal(&["status"]), "node_down");
 }

@@ -51,22 +51,43 @@ fn six_typed_tools_carry_a_conversation_across_a_crash() {
     let tools = session.request("tools/list", json!({}));
     let tools = tools["tools"].as_array().unwrap().iter();
     let tools = tools.map(|tool| format!("{} {}", tool["name"], tool["inputSchema"]["required"]));
-    snapshot!(Vec::from_iter(tools).join("\n"), @"");
+    snapshot!(Vec::from_iter(tools).join("\n"), @r#"
+    "agents" null
+    "ask" ["to","text"]
+    "inbox" null
+    "reply" ["id","text"]
+    "send" ["to","text"]
+    "show" ["id"]
+    "#);
 
-    snapshot!(session.tool("agents", json!({})).unwrap(), @"");
+    snapshot!(session.tool("agents", json!({})).unwrap(), @r"builder (you)  on desk  undeclared");
     let asked = session.tool("ask", json!({ "to": "operator", "text": "Deploy?" })).unwrap();
-    snapshot!(asked, @"");
+    snapshot!(asked, @r"
+    ID to operator: arrived
+    Outside a tabmesh tab nothing can wake you: the answer will be in `inbox`.
+    ");
     node.ok(&["reply", &asked[..12], "Yes."]);
     let owed = node.id(&["ask", "builder", "When?"]);
 
     node.kill();
-    snapshot!(session.tool("inbox", json!({})).unwrap(), @"");
+    snapshot!(session.tool("inbox", json!({})).unwrap(), @r"
+    To answer with `reply` (1):
+      ID ask from operator, AGE
+        When?
+
+    Answers (1):
+      ID reply re ID from operator, AGE
+        Yes.
+    ");
     session.tool("reply", json!({ "id": owed, "text": "No idea.", "decline": true })).unwrap();
     session.tool("send", json!({ "to": "operator", "text": "Deployed.", "fyi": true })).unwrap();
     let inbox = node.json(&["inbox"]);
     assert!(inbox["to_consume"][0]["kind"] == "decline" && inbox["unread"][0]["kind"] == "fyi");
 
-    snapshot!(session.tool("send", json!({ "to": "biulder", "text": "hi" })).unwrap_err(), @"");
+    snapshot!(session.tool("send", json!({ "to": "biulder", "text": "hi" })).unwrap_err(), @r#"
+    error: no agent named "biulder"
+    hint: did you mean "builder" (on desk)? `tabmesh agents` lists them all
+    "#);
     assert_eq!(session.0.finish(), Some(0));
 }
 

@@ -5,7 +5,11 @@ fn invite_prints_only_the_ticket_and_says_what_it_grants() {
     let desk = Node::named("desk");
     let output = desk.run(&["invite", "--mine", "--expires", "15M"]);
     assert_eq!(output.stdout.split_whitespace().count(), 1);
-    snapshot!(output.stderr, @"");
+    snapshot!(output.stderr, @r"
+    note: members share all history, direct messages too, and may message every agent
+    note: with --mine, your machines share your inbox and control each other's tabs: each can run any command on the others
+    note: on the other machine, run `tabmesh join --mine TICKET`; it works once, within 15m
+    ");
     assert_eq!(desk.json(&["invite", "--expires", "90"])["expires"], 90);
 }
 
@@ -59,14 +63,22 @@ fn another_nodes_tabs_are_controlled_only_while_it_allows() {
     all_are_refused();
 
     assert_eq!(desk.refusal(&["allow", "lapotp"]), "not_found");
-    snapshot!(desk.run(&["allow", "laptop"]), @"");
+    snapshot!(desk.run(&["allow", "laptop"]), @r"
+    laptop may now control this node's tabs
+    [stderr]
+    note: control is a shell as you on this machine, and includes all that this node controls; `tabmesh disallow` withdraws it
+    [exit 0]
+    ");
     let launched = laptop.json(&run);
     assert_eq!(launched["node"], "desk");
     laptop.await_screen("ours", "hello");
     laptop.ok(&["stop", "ours"]);
     assert!(!is_running(launched["pid"].as_u64().unwrap()));
 
-    snapshot!(desk.run(&["disallow", "laptop"]), @"");
+    snapshot!(desk.run(&["disallow", "laptop"]), @r"
+    laptop may no longer control this node's tabs
+    [exit 0]
+    ");
     all_are_refused();
 }
 
@@ -74,11 +86,17 @@ fn another_nodes_tabs_are_controlled_only_while_it_allows() {
 fn a_node_that_leaves_or_is_removed_is_no_longer_a_peer() {
     let peers = |node: &Node| node.json(&["status"])["peers"].as_array().unwrap().len();
     let (desk, laptop) = Node::pair(&[]);
-    snapshot!(laptop.run(&["leave"]), @"");
+    snapshot!(laptop.run(&["leave"]), @r"
+    left the mesh; this node keeps its agents
+    [exit 0]
+    ");
     assert_eq!((peers(&desk), peers(&laptop)), (0, 0));
 
     laptop.ok(&["join", desk.ok(&["invite"]).trim()]);
     assert_eq!(desk.refusal(&["remove", "desk"]), "invalid");
-    snapshot!(desk.run(&["remove", "laptop"]), @"");
+    snapshot!(desk.run(&["remove", "laptop"]), @r"
+    removed laptop; it keeps the history that it has
+    [exit 0]
+    ");
     assert_eq!(peers(&desk), 0);
 }

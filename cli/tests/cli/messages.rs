@@ -20,13 +20,23 @@ fn a_message_is_typed_to_a_declared_agent_and_shown_by_a_prefix() {
     node.await_screen("reviewer", "look at this");
     node.await_delivery(id, "typed");
     assert_has(&node.json(&["show", id]), &["id", "from", "to", "kind", "body", "delivery"]);
-    snapshot!(node.run(&["show", &id[..8].to_uppercase()]), @"");
+    snapshot!(node.run(&["show", &id[..8].to_uppercase()]), @r"
+    ID message from operator to reviewer, AGE: typed
+
+    look at this
+    [exit 0]
+    ");
 }
 
 #[test]
 fn unknown_names_and_ids_are_refused_and_create_nothing() {
     let node = with_agents();
-    snapshot!(node.run(&["send", "reveiwer", "hi"]), @"");
+    snapshot!(node.run(&["send", "reveiwer", "hi"]), @r#"
+    [stderr]
+    error: no agent named "reveiwer"
+    hint: did you mean "reviewer" (on desk)? `tabmesh agents` lists them all
+    [exit 1]
+    "#);
     assert_eq!(node.refusal(&["send", "reviewer", "hi", "--as", "biulder"]), "not_found");
     for verb in [&["show", "zzzzzzzzzzzz"][..], &["resolve", "zzzz"], &["reply", "zzzz", "hi"]] {
         assert_eq!(node.refusal(verb), "not_found");
@@ -53,8 +63,18 @@ fn standard_input_is_taken_whole_up_to_the_limit() {
     assert_eq!(body("\u{feff}two\nlines\n"), "two\nlines\n");
     let full = "é".repeat(limits::BODY / 2);
     assert!(body(&full) == full);
-    snapshot!(send(format!("{full}!").into()), @"");
-    snapshot!(send(b"caf\xe9".into()), @"");
+    snapshot!(send(format!("{full}!").into()), @r"
+    [stderr]
+    error: standard input is longer than 1 MiB
+    hint: split it, or send a file's path instead
+    [exit 1]
+    ");
+    snapshot!(send(b"caf\xe9".into()), @r"
+    [stderr]
+    error: standard input is not UTF-8 text, from byte 3 on
+    hint: convert it first, as with `iconv -t UTF-8`
+    [exit 1]
+    ");
 
     let endless = std::fs::File::open("/dev/zero").unwrap();
     let output =
@@ -88,13 +108,45 @@ fn the_inbox_leads_with_debts_and_cuts_long_bodies() {
     let node = with_agents();
     let as_builder = |args: &[&str]| node.id(&[args, &["--as", "builder"]].concat());
     let as_reviewer = |args: &[&str]| node.id(&[args, &["--as", "reviewer"]].concat());
-    snapshot!(node.run(&["inbox", "--as", "builder"]), @"");
+    snapshot!(node.run(&["inbox", "--as", "builder"]), @r"
+    nothing to answer, read or wait for
+    [exit 0]
+    ");
 
     as_reviewer(&["send", "builder", &"line\n".repeat(15)]);
     as_builder(&["ask", "operator", "May I deploy?"]);
     as_reviewer(&["reply", &as_builder(&["ask", "reviewer", "Good?"]), "Good."]);
     let owed = as_reviewer(&["ask", "builder", "Which branch?"]);
-    snapshot!(node.run(&["inbox", "--as", "builder"]), @"");
+    snapshot!(node.run(&["inbox", "--as", "builder"]), @r"
+    To answer with `tabmesh reply` (1):
+      ID ask from reviewer, AGE
+        Which branch?
+
+    Answers (1):
+      ID reply re ID from reviewer, AGE
+        Good.
+
+    Waiting on (1):
+      ID to operator, AGE: arrived
+        May I deploy?
+
+    Unread (1):
+      ID message from reviewer, AGE
+        line
+        line
+        line
+        line
+        line
+        line
+        line
+        line
+        line
+        line
+        line
+        line
+      (15 more bytes: `tabmesh show ID`)
+    [exit 0]
+    ");
 
     let totals = || node.json(&["inbox", "--as", "builder"])["totals"].clone();
     assert_eq!(totals(), json!({ "to_answer": 1, "to_consume": 0, "waiting_on": 1, "unread": 0 }));
@@ -125,7 +177,17 @@ fn a_refusal_or_silence_is_not_printed_as_an_answer() {
         node.json(&["inbox"])["to_answer"][0]["id"].as_str().map(String::from)
     });
     node.ok(&["reply", &id, "Not on a Friday.", "--decline"]);
-    snapshot!(Output::of(asker.unwrap()), @"");
-    snapshot!(node.run(&["ask", "operator", "Now?", "--wait", "0.1", "--as", "builder"]), @"");
+    snapshot!(Output::of(asker.unwrap()), @r"
+    [stderr]
+    error: operator declined ID: Not on a Friday.
+    hint: `tabmesh agents` lists whom else to ask
+    [exit 1]
+    ");
+    snapshot!(node.run(&["ask", "operator", "Now?", "--wait", "0.1", "--as", "builder"]), @r"
+    [stderr]
+    error: operator has not answered ID within 0.1 s
+    hint: the question stands: `tabmesh inbox` will have the answer, and `tabmesh resolve ID` withdraws it
+    [exit 4]
+    ");
     assert_eq!(node.json(&["inbox"])["totals"]["to_answer"], 1);
 }

@@ -3,10 +3,30 @@ use crate::rig::{Node, Output, snapshot};
 #[test]
 fn wrong_usage_is_an_error_with_a_hint_and_starts_nothing() {
     let node = Node::unstarted();
-    snapshot!(node.run(&["send", "reviewer"]), @"");
-    snapshot!(node.run(&["inbx"]), @"");
-    snapshot!(node.run(&["ask", "a", "b", "--wait", "NaN"]), @"");
-    snapshot!(node.run(&["invite", "--expires", "soon"]), @"");
+    snapshot!(node.run(&["send", "reviewer"]), @r"
+    [stderr]
+    error: the following required arguments were not provided: <TEXT>
+    hint: usage: tabmesh send <TO> <TEXT>; `--help` says more
+    [exit 2]
+    ");
+    snapshot!(node.run(&["inbx"]), @r"
+    [stderr]
+    error: unrecognized subcommand 'inbx'
+    hint: a similar subcommand exists: 'inbox'; `--help` says more
+    [exit 2]
+    ");
+    snapshot!(node.run(&["ask", "a", "b", "--wait", "NaN"]), @r"
+    [stderr]
+    error: invalid value 'NaN' for '--wait <SECONDS>': expected a number of seconds, such as 30 or 0.5
+    hint: `--help` says more
+    [exit 2]
+    ");
+    snapshot!(node.run(&["invite", "--expires", "soon"]), @r"
+    [stderr]
+    error: invalid value 'soon' for '--expires <TIME>': expected a time such as 90, 15m, 2h or 7d
+    hint: `--help` says more
+    [exit 2]
+    ");
     assert_eq!(node.run(&[]).status, 2);
     assert!(!node.home.exists());
 }

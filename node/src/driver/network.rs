@@ -43,8 +43,8 @@ impl Network {
 
     /// Returns the input that says why the network could not start, if so.
     pub async fn follow(&mut self, plan: Option<hub::Network>) -> Option<Input> {
-        if self.plan.as_ref().map(|plan| &plan.identity) != plan.as_ref().map(|plan| &plan.identity)
-        {
+        let key = |plan: &Option<hub::Network>| plan.as_ref().map(|plan| plan.identity.secret);
+        if key(&self.plan) != key(&plan) {
             self.stop().await;
         }
         self.plan = plan;

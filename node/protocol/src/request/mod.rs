@@ -31,6 +31,7 @@ macro_rules! requests {
     ($group:ident: $($(#[$doc:meta])* $name:ident { $($fields:tt)* } -> $reply:ty;)*) => {
         #[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
         #[serde(tag = "op", rename_all = "snake_case")]
+        #[allow(clippy::large_enum_variant, reason = "a request is boxed wherever it is kept")]
         pub enum $group {
             $($name($name),)*
         }

@@ -232,10 +232,13 @@ impl Hub {
 
     /// The nodes to link with.
     pub(super) fn contacts(&self) -> Vec<(NodeId, Contact)> {
-        let members =
-            self.replica.members().current().map(|member| (member.id, member.contact.clone()));
-        let contacts: BTreeMap<_, _> =
-            self.mesh.introductions.iter().cloned().chain(members).collect();
+        let mut contacts = BTreeMap::from_iter(self.mesh.introductions.iter().cloned());
+        for member in self.replica.members().current() {
+            // The founder is a member before anything is known of it.
+            if member.contact != Contact::default() || !contacts.contains_key(&member.id) {
+                contacts.insert(member.id, member.contact.clone());
+            }
+        }
         contacts.into_iter().filter(|(id, _)| self.is_peer(*id)).collect()
     }
 
