@@ -1,0 +1,19 @@
+use serde_json::json;
+
+use super::{Cli, DUMMY_KEY, Setting, put};
+
+pub const CLAUDE: Cli = Cli { name: "claude", settle_in, dialogs: &[] };
+
+fn settle_in(&Setting { home, project, model_url }: &Setting) -> Vec<(&'static str, String)> {
+    let projects = json!({ project.to_string_lossy(): { "hasTrustDialogAccepted": true } });
+    let state = json!({ "hasCompletedOnboarding": true, "projects": projects });
+    put(&home.join(".claude.json"), &state.to_string());
+    vec![
+        ("ANTHROPIC_BASE_URL", model_url.into()),
+        // ANTHROPIC_API_KEY would open a dialog.
+        ("ANTHROPIC_AUTH_TOKEN", DUMMY_KEY.into()),
+        ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".into()),
+        ("DISABLE_AUTOUPDATER", "1".into()),
+        ("DISABLE_TELEMETRY", "1".into()),
+    ]
+}

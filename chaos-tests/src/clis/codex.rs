@@ -1,0 +1,26 @@
+use super::{Cli, DUMMY_KEY, Setting, put};
+
+pub const CODEX: Cli =
+    Cli { name: "codex", settle_in, dialogs: &[("Hooks need review", &["2", "\r"])] };
+
+fn settle_in(&Setting { home, project, model_url }: &Setting) -> Vec<(&'static str, String)> {
+    let config = format!(
+        r#"model = "scripted"
+model_provider = "scripted"
+check_for_update_on_startup = false
+analytics.enabled = false
+features.daemon_updates = false
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "{model_url}/v1"
+env_key = "SCRIPTED_KEY"
+wire_api = "responses"
+
+[projects.{project:?}]
+trust_level = "trusted"
+"#
+    );
+    put(&home.join(".codex/config.toml"), &config);
+    vec![("SCRIPTED_KEY", DUMMY_KEY.into())]
+}

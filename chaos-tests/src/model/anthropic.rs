@@ -1,0 +1,49 @@
+//! Anthropic's Messages API, as Claude Code uses it.
+
+use serde_json::{Value, json};
+
+use super::{Act, Dialect, fresh_id};
+
+pub(super) const MESSAGES: Dialect = Dialect {
+    path: "/v1/messages",
+    conversation: "messages",
+    is_models_own: |item| item["role"] == "assistant",
+    events,
+};
+
+fn events(request: &Value, act: &Act) -> Vec<Value> {
+    let (block, delta, stop_reason) = match act {
+        Act::Say(text) => (
+            json!({ "type": "text", "text": "" }),
+            json!({ "type": "text_delta", "text": text }),
+            "end_turn",
+        ),
+        Act::Call(tool, arguments) => (
+            json!({
+                "type": "tool_use",
+                "id": fresh_id("toolu"),
+                "name": format!("mcp__tabmesh__{tool}"),
+                "input": {},
+            }),
+            json!({ "type": "input_json_delta", "partial_json": arguments.to_string() }),
+            "tool_use",
+        ),
+    };
+    let usage = json!({ "input_tokens": 10, "output_tokens": 2 });
+    let message = json!({
+        "id": fresh_id("msg"),
+        "type": "message",
+        "role": "assistant",
+        "model": request["model"],
+        "content": [],
+        "usage": usage,
+    });
+    vec![
+        json!({ "type": "message_start", "message": message }),
+        json!({ "type": "content_block_start", "index": 0, "content_block": block }),
+        json!({ "type": "content_block_delta", "index": 0, "delta": delta }),
+        json!({ "type": "content_block_stop", "index": 0 }),
+        json!({ "type": "message_delta", "delta": { "stop_reason": stop_reason }, "usage": usage }),
+        json!({ "type": "message_stop" }),
+    ]
+}

@@ -1,0 +1,139 @@
+//! A model server on a host's loopback, whose script is the test itself: each request waits
+//! until the test has heard it and said what the model does.
+
+mod anthropic;
+mod openai;
+
+use std::{
+    net::TcpListener,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+        mpsc,
+    },
+    thread,
+};
+
+use serde_json::{Value, json};
+use tiny_http::{Header, Request, Response, Server};
+
+use crate::{Host, PATIENCE};
+
+/// One vendor's API.
+struct Dialect {
+    path: &'static str,
+    /// The request's field that lists the conversation.
+    conversation: &'static str,
+    is_models_own: fn(item: &Value) -> bool,
+    /// The server-sent events of a whole reply.
+    events: fn(request: &Value, &Act) -> Vec<Value>,
+}
+
+const DIALECTS: &[Dialect] = &[anthropic::MESSAGES, openai::RESPONSES];
+
+enum Act<'a> {
+    Say(&'a str),
+    /// Calls one of tabmesh's MCP tools.
+    Call(&'a str, Value),
+}
+
+pub struct Model {
+    pub url: String,
+    server: Arc<Server>,
+    turns: mpsc::Receiver<Turn>,
+}
+
+impl Model {
+    pub fn on(host: &Host) -> Self {
+        let listener = host.enter(|| TcpListener::bind("127.0.0.1:0")).expect("a port");
+        let url = format!("http://{}", listener.local_addr().expect("an address"));
+        let server = Arc::new(Server::from_listener(listener, None).expect("a server"));
+        let ((heard, turns), serving) = (mpsc::channel(), server.clone());
+        thread::spawn(move || {
+            serving.incoming_requests().filter_map(Turn::of).try_for_each(|t| heard.send(t).ok())
+        });
+        Self { url, server, turns }
+    }
+
+    /// Waits for the harness's next request, which must bring this text.
+    #[track_caller]
+    pub fn hears(&self, text: &str) -> Turn {
+        let Ok(turn) = self.turns.recv_timeout(PATIENCE) else {
+            panic!("the model was never sent {text:?}")
+        };
+        assert!(turn.text.contains(text), "the model expected {text:?} in:\n{}", turn.text);
+        turn
+    }
+}
+
+impl Drop for Model {
+    fn drop(&mut self) {
+        self.server.unblock();
+    }
+}
+
+/// A request that waits for the model. The harness is working for as long as this is held.
+#[must_use = "the harness waits for an answer"]
+pub struct Turn {
+    /// What is new since the model last spoke: prompts, tool results and hooks' context.
+    pub text: String,
+    pub body: Value,
+    dialect: &'static Dialect,
+    request: Request,
+}
+
+impl Turn {
+    pub fn says(self, text: &str) {
+        self.answer(&Act::Say(text));
+    }
+
+    pub fn calls(self, tool: &str, arguments: Value) {
+        self.answer(&Act::Call(tool, arguments));
+    }
+
+    /// Deals with whatever is not a step of the conversation.
+    fn of(mut request: Request) -> Option<Self> {
+        let body: Value = serde_json::from_reader(request.as_reader()).unwrap_or_default();
+        let path = request.url().split('?').next().unwrap_or_default();
+        let Some(dialect) = DIALECTS.iter().find(|dialect| dialect.path == path) else {
+            let _ =
+                request.respond(Response::from_string(json!({}).to_string()).with_status_code(404));
+            return None;
+        };
+        let items = body[dialect.conversation].as_array().map_or(&[][..], Vec::as_slice);
+        let fresh = items.rsplit(dialect.is_models_own).next().unwrap_or_default();
+        let text = fresh.iter().flat_map(strings).collect::<Vec<_>>().join("\n");
+        let turn = Self { text, body, dialect, request };
+        // A harness offers no tools when it only wants a title for the conversation.
+        if turn.body["tools"].as_array().is_none_or(Vec::is_empty) {
+            turn.says("Untitled");
+            return None;
+        }
+        Some(turn)
+    }
+
+    fn answer(self, act: &Act) {
+        let events = (self.dialect.events)(&self.body, act);
+        let frame = |event: &Value| {
+            format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap_or_default())
+        };
+        let kind = Header::from_bytes("content-type", "text/event-stream").expect("a header");
+        let stream = Response::from_string(events.iter().map(frame).collect::<String>());
+        // The harness may have been interrupted.
+        let _ = self.request.respond(stream.with_header(kind));
+    }
+}
+
+fn strings(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(strings).collect(),
+        Value::Object(fields) => fields.values().flat_map(strings).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn fresh_id(prefix: &str) -> String {
+    static ISSUED: AtomicU64 = AtomicU64::new(0);
+    format!("{prefix}_{:016}", ISSUED.fetch_add(1, Ordering::Relaxed))
+}

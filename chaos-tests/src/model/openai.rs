@@ -1,0 +1,37 @@
+//! OpenAI's Responses API, as Codex uses it.
+
+use serde_json::{Value, json};
+
+use super::{Act, Dialect, fresh_id};
+
+pub(super) const RESPONSES: Dialect = Dialect {
+    path: "/v1/responses",
+    conversation: "input",
+    is_models_own: |item| item["role"] == "assistant" || item["type"] == "function_call",
+    events,
+};
+
+fn events(_request: &Value, act: &Act) -> Vec<Value> {
+    let item = match act {
+        Act::Say(text) => json!({
+            "type": "message",
+            "role": "assistant",
+            "id": fresh_id("msg"),
+            "content": [{ "type": "output_text", "text": text }],
+        }),
+        Act::Call(tool, arguments) => json!({
+            "type": "function_call",
+            "call_id": fresh_id("call"),
+            "namespace": "mcp__tabmesh",
+            "name": tool,
+            "arguments": arguments.to_string(),
+        }),
+    };
+    let id = fresh_id("resp");
+    let usage = json!({ "input_tokens": 10, "output_tokens": 2, "total_tokens": 12 });
+    vec![
+        json!({ "type": "response.created", "response": { "id": id } }),
+        json!({ "type": "response.output_item.done", "item": item }),
+        json!({ "type": "response.completed", "response": { "id": id, "usage": usage } }),
+    ]
+}
