@@ -17,7 +17,7 @@ const DECLARE_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Says that a process in the tab consumes messages.
 pub fn declare(home: &Home, tab: TabId, who: Declarer) -> Result<Declared> {
-    call(home, tab, Purpose::Declare(who), DECLARE_PATIENCE).map(|(declared, _)| declared)
+    call(home, tab, Purpose::Declare(who), Some(DECLARE_PATIENCE)).map(|(declared, _)| declared)
 }
 
 /// Reports what the calling harness is doing. Mail in the reply counts as received, so the
@@ -27,23 +27,28 @@ pub fn hook(home: &Home, tab: TabId, mut event: HookEvent) -> Result<Option<Stri
         text.truncate(text.floor_char_boundary(wire::MAX_FRAME / 2));
     }
     let (mail, mut stream): (Option<String>, _) =
-        call(home, tab, Purpose::Hook(event), HOOK_PATIENCE)?;
+        call(home, tab, Purpose::Hook(event), Some(HOOK_PATIENCE))?;
     if mail.is_some() {
         stream.write_all(&wire::encode(&())).map_err(|error| failed(tab, error))?;
     }
     Ok(mail)
 }
 
+/// Returns when a person presses a key in the tab. The tab's program does not get that key.
+pub fn any_key(home: &Home, tab: TabId) -> Result<()> {
+    call(home, tab, Purpose::AnyKey, None).map(|((), _)| ())
+}
+
 fn call<T: DeserializeOwned>(
     home: &Home,
     tab: TabId,
     purpose: Purpose,
-    patience: Duration,
+    patience: Option<Duration>,
 ) -> Result<(T, UnixStream)> {
     let exchange = || {
         let mut stream = socket::connect(&home.tab_socket(tab))?;
-        stream.set_read_timeout(Some(patience))?;
-        stream.set_write_timeout(Some(patience))?;
+        stream.set_read_timeout(patience)?;
+        stream.set_write_timeout(patience)?;
         stream.write_all(&wire::encode(&Hello { version: wire::VERSION, purpose }))?;
         if let Err(refusal) = wire::read::<Welcome>(&mut stream)? {
             return Ok(Err(refusal));

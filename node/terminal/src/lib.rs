@@ -15,8 +15,8 @@ pub mod text;
 mod viewer;
 pub mod wire;
 
-pub use client::{declare, hook};
-pub use keeper::keep;
+pub use client::{any_key, declare, hook};
+pub use keeper::{keep, starter};
 pub use viewer::{DETACH_KEY, Ending, terminal_size, view};
 pub use wire::{Declared, Declarer, HookEvent};
 

@@ -103,6 +103,9 @@ pub enum Purpose {
     /// One `Result<Option<String>, Error>` comes out. If it holds mail, an empty frame goes
     /// in to say that the caller has it; without that, the mail still waits.
     Hook(HookEvent),
+    /// One `Result<(), Error>` comes out when a person next presses a key, which the program
+    /// does not get. For a hook that keeps a dialog from opening while it waits.
+    AnyKey,
 }
 
 /// Who says that a process consumes messages.
@@ -136,6 +139,8 @@ pub enum HookEvent {
     /// The turn is ending. If the reply carries mail, the turn goes on.
     Stop,
     SessionEnd,
+    /// The turn is over and cannot go on: it failed, was interrupted, or has already ended.
+    Halt,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -149,6 +154,8 @@ pub enum Order {
     Deliver,
     /// End the tab's processes.
     Stop,
+    /// Press this key, if a turn is under way.
+    Interrupt(String),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -219,7 +226,7 @@ pub enum Outcome {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Exit {
     pub version: u32,
-    /// As a shell would report it.
+    /// As a shell would report it, or [`Exit::TERMINATED`].
     pub status: i32,
     pub ledger: Vec<Given>,
     /// The last screen, as text.
@@ -227,6 +234,9 @@ pub struct Exit {
 }
 
 impl Exit {
+    /// The keeper itself was told to end by a signal, as at a shutdown.
+    pub const TERMINATED: i32 = 128 + libc::SIGTERM;
+
     pub fn path(home: &Home, tab: TabId) -> PathBuf {
         home.run().join(format!("{tab}.exit"))
     }

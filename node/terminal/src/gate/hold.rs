@@ -12,6 +12,8 @@ pub enum Hold {
     /// A harness has left the terminal in line mode, as it does when run headless.
     Headless,
     Working,
+    /// A key may have ended the turn of a harness that would not report that.
+    Unsure,
     Blocked,
     Draft,
     /// A draft in a harness that may lack the hook which would end it.
@@ -45,6 +47,10 @@ impl Hold {
                                prompt, or goes through its hooks"
                 .into(),
             Self::Working => "the agent is working; mail follows when its turn ends".into(),
+            Self::Unsure => format!(
+                "the turn may have been interrupted, which this harness does not report; mail \
+                 follows its next report or, if it shows an empty prompt, {deliver}"
+            ),
             Self::Blocked => format!("a dialog is open; answer it with `tabmesh attach {agent}`"),
             Self::Draft => format!(
                 "a person has a draft in the tab; mail follows when it is sent or erased, or {deliver}"

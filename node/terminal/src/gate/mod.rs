@@ -21,6 +21,7 @@ use self::{draft::Draft, flight::Flight, status::Status};
 pub use self::{
     facts::{Effect, Facts, Presence, Reader},
     hold::Hold,
+    render::batch,
     status::{Record, State},
 };
 pub use crate::keys::Key;
@@ -145,14 +146,23 @@ impl Gate {
             None => self.undeclared.as_mut().map(|(_, status)| status),
         };
         let activity = status.as_ref().and_then(|status| status.activity());
-        if let (Some(Activity::Blocked), Some(status)) = (activity, status) {
-            if key != Key::Other {
-                status.resume();
+        match status {
+            Some(status) if activity == Some(Activity::Blocked) => {
+                if key != Key::Other {
+                    status.resume();
+                    status.interrupted = true;
+                }
+                // An undeclared job's report may be stale, and these keys meant for a shell.
+                if reader.is_some() || key == Key::Other {
+                    return;
+                }
             }
-            // An undeclared job's report may be stale, and these keys meant for a shell.
-            if reader.is_some() || key == Key::Other {
-                return;
+            Some(status) if key == Key::Escape && reader == Some(Reader::Harness) => {
+                if status.escape() {
+                    return;
+                }
             }
+            _ => {}
         }
         let in_harness = reader == Some(Reader::Harness) && activity.is_some();
         self.draft.key(key, in_harness);
@@ -166,6 +176,16 @@ impl Gate {
                 _ => {}
             }
         }
+    }
+
+    /// Says whether there is a turn to interrupt. If so, the driver presses the key.
+    pub fn interrupt(&mut self, facts: &Facts) -> bool {
+        let busy = matches!(self.closed(facts), Some(Hold::Working | Hold::Unsure | Hold::Blocked));
+        if let Some(declaration) = self.declaration.as_mut().filter(|_| busy) {
+            declaration.status.resume();
+            declaration.status.interrupted = true;
+        }
+        busy
     }
 
     /// A hook from `job`. Any mail returned stays reserved until [`Self::handed_over`].
@@ -294,6 +314,7 @@ impl Gate {
             (Presence::Background, _) => Hold::Background,
             (_, None) if harness => Hold::Unreported,
             (_, Some(Activity::Blocked)) => Hold::Blocked,
+            _ if status.is_unsure() => Hold::Unsure,
             (_, Some(Activity::Working)) => Hold::Working,
             _ if self.handover.is_some() => Hold::Working,
             _ if harness && facts.line_mode => Hold::Headless,

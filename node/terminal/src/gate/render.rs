@@ -24,7 +24,7 @@ const LONGEST_BODY: usize = MAX_OPENING * 5 / 4;
 const LONGEST_BATCH: usize = 9_000;
 
 /// As many letters as fit in one batch, which is at least one, and how many that was.
-pub(super) fn batch(letters: &[&Letter], wall: u64) -> (String, usize) {
+pub fn batch(letters: &[&Letter], wall: u64) -> (String, usize) {
     let (mut batch, mut count) = (String::new(), 0);
     for letter in letters {
         let body = quote(&letter.opening, &format!("\n{QUOTE}"));

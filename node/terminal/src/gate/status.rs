@@ -55,6 +55,8 @@ pub(super) struct Status {
     starting: bool,
     /// A prompt was submitted, and nothing shows that the model took it up.
     unanswered: bool,
+    /// A key may have ended the turn, and nothing has been reported since.
+    pub interrupted: bool,
     pub has_hooks: bool,
 }
 
@@ -73,7 +75,24 @@ impl Status {
         self.unanswered && self.activity() == Some(Activity::Idle)
     }
 
+    /// Only hooks report, and they need not say that a turn was interrupted.
+    pub fn is_unsure(&self) -> bool {
+        self.interrupted && self.root.is_none() && self.hooked == Some(Activity::Working)
+    }
+
+    /// Takes Escape as meant for the turn, unless it may already have done its work there.
+    pub fn escape(&mut self) -> bool {
+        let working = self.activity() == Some(Activity::Working);
+        let meant = working && !(self.interrupted && self.root.is_some());
+        self.interrupted |= working;
+        meant
+    }
+
+    /// The operator says that the harness shows an empty prompt.
     pub fn box_is_empty(&mut self) {
+        if self.is_unsure() {
+            self.hook(&HookEvent::Halt);
+        }
         self.unanswered &= !self.prompt_returned();
     }
 
@@ -90,6 +109,7 @@ impl Status {
             return;
         }
         self.starting = false;
+        self.interrupted &= state == State::Working && self.root == Some(Activity::Working);
         self.unanswered &= !matches!(state, State::Blocked | State::Error);
         match state {
             State::Idle | State::Done | State::Error => self.root = Some(Activity::Idle),
@@ -106,12 +126,12 @@ impl Status {
             HookEvent::SessionStart => self.hooked.or(Some(Activity::Idle)),
             HookEvent::Prompt { .. } | HookEvent::ToolDone => Some(Activity::Working),
             HookEvent::Permission => Some(Activity::Blocked),
-            HookEvent::Stop => Some(Activity::Idle),
+            HookEvent::Stop | HookEvent::Halt => Some(Activity::Idle),
             HookEvent::SessionEnd => None,
         };
         if *event != HookEvent::SessionStart {
             self.starting = matches!(event, HookEvent::Prompt { .. });
-            self.unanswered = self.starting;
+            (self.unanswered, self.interrupted) = (self.starting, false);
         }
     }
 

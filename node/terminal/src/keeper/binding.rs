@@ -137,6 +137,12 @@ fn harness(caller: u32, pty: &Pty, declared: Option<u32>) -> Result<Process> {
     }
 }
 
+/// The program that started this process, for a hook or an MCP server outside any tab.
+pub fn starter() -> Option<u32> {
+    let mut pids = ancestors(std::process::id()).map(|process| process.pid);
+    pids.find(|&pid| shell(&platform::arguments(pid)) != Some(Shell::Script))
+}
+
 fn ancestors(pid: u32) -> impl Iterator<Item = Process> {
     let lineage = iter::successors(platform::process(pid), |it| platform::process(it.parent));
     lineage.skip(1).take(MAX_ANCESTORS)

@@ -21,6 +21,7 @@ use rustix::process::Signal;
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use tabmesh_protocol::{Code, Error, Home, Result, TabId, ToViewer, socket};
 
+pub use self::binding::starter;
 use self::{
     audience::Viewer,
     link::Link,
@@ -98,6 +99,7 @@ struct Keeper {
     check_home_at: Instant,
     /// Set once the tab has been told to end.
     kill_at: Option<Instant>,
+    terminated: bool,
     status: Option<i32>,
 }
 
@@ -129,6 +131,7 @@ impl Keeper {
             wake_at: now,
             check_home_at: now + HOME_CHECK,
             kill_at: None,
+            terminated: false,
             status: None,
         })
     }
@@ -143,6 +146,7 @@ impl Keeper {
         self.tab.pty.drain();
         if signals {
             if self.signals.pending().filter(|&signal| signal != SIGCHLD).count() > 0 {
+                self.terminated = true;
                 self.stop();
             }
             self.status = self.tab.pty.status();
@@ -250,8 +254,17 @@ impl Keeper {
 
     fn serve(&mut self, index: usize) {
         self.connections[index].link.receive();
-        while let Some(request) = self.connections[index].serve(&mut self.tab) {
+        let waits = |connection: &Connection| matches!(connection.role, Role::AnyKey);
+        while let key_awaited = self.connections.iter().any(waits)
+            && let Some(request) = self.connections[index].serve(&mut self.tab, key_awaited)
+        {
             match request {
+                Request::KeyPressed => {
+                    for connection in self.connections.iter_mut().filter(|it| waits(it)) {
+                        connection.link.send(&Result::<()>::Ok(()));
+                        connection.role = Role::Answered;
+                    }
+                }
                 Request::Stop => self.stop(),
                 Request::ReplaceNode => {
                     for (other, connection) in self.connections.iter_mut().enumerate() {
@@ -326,6 +339,7 @@ impl Keeper {
         }
         let Tab { pty, mut screen, gate, .. } = self.tab;
         let ledger = gate.close(pty.unread());
+        let status = if self.terminated { Exit::TERMINATED } else { status };
         let exit = Exit { version: wire::VERSION, status, ledger, screen: screen.text(false) };
         let written = exit.write(&self.home, self.id);
         // It is already gone if the home was deleted.

@@ -7,7 +7,7 @@ use tabmesh_protocol::{Code, Error, FromViewer};
 use super::{audience::Viewer, link::Link, tab::Tab};
 use crate::wire::{self, Hello, Order, Purpose, Report, Welcome};
 
-/// How long any connection but the node's or a viewer's may last.
+/// How long a connection that waits for nothing may last.
 const PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Connection {
@@ -25,6 +25,8 @@ pub enum Role {
     Viewer(Viewer),
     /// A hook that was sent mail, and has yet to acknowledge it.
     Hook,
+    /// It waits for a person to press a key.
+    AnyKey,
     /// It closes once its reply has been written.
     Answered,
 }
@@ -33,6 +35,8 @@ pub enum Role {
 pub enum Request {
     /// Drop every other node's connection.
     ReplaceNode,
+    /// Tell those that wait for a key.
+    KeyPressed,
     Stop,
 }
 
@@ -42,7 +46,8 @@ impl Connection {
     }
 
     pub fn deadline(&self) -> Option<Instant> {
-        (!matches!(self.role, Role::Node(_) | Role::Viewer(_))).then(|| self.opened + PATIENCE)
+        let lasts = matches!(self.role, Role::Node(_) | Role::Viewer(_) | Role::AnyKey);
+        (!lasts).then(|| self.opened + PATIENCE)
     }
 
     pub fn is_over(&self, now: Instant) -> bool {
@@ -62,7 +67,7 @@ impl Connection {
     }
 
     /// Acts on the frames received, stopping early at one that the keeper must act on.
-    pub fn serve(&mut self, tab: &mut Tab) -> Option<Request> {
+    pub fn serve(&mut self, tab: &mut Tab, key_awaited: bool) -> Option<Request> {
         while let Some(body) = self.link.frame() {
             match &mut self.role {
                 Role::Greeting => {
@@ -77,6 +82,7 @@ impl Connection {
                     Ok(Order::Forget(ids)) => tab.gate.forget(&ids),
                     Ok(Order::Deliver) => tab.gate.deliver(),
                     Ok(Order::Stop) => return Some(Request::Stop),
+                    Ok(Order::Interrupt(key)) => tab.interrupt(&key),
                     Err(_) => {}
                 },
                 Role::Viewer(viewer) => match wire::decode(body) {
@@ -85,6 +91,9 @@ impl Connection {
                         if !keys.is_empty() {
                             viewer.active_at = Instant::now();
                             tab.resize(viewer.size);
+                            if key_awaited {
+                                return Some(Request::KeyPressed);
+                            }
                         }
                         tab.input(&input, keys.into_iter().map(|(_, key)| key));
                     }
@@ -98,7 +107,7 @@ impl Connection {
                     tab.gate.handed_over(true);
                     self.role = Role::Answered;
                 }
-                Role::Answered => {}
+                Role::AnyKey | Role::Answered => {}
             }
         }
         None
@@ -116,6 +125,7 @@ impl Connection {
         self.link.send(&Welcome::Ok(wire::VERSION));
         match purpose {
             Purpose::Node => self.role = Role::Node(None),
+            Purpose::AnyKey => self.role = Role::AnyKey,
             Purpose::Viewer(size) => self.role = Role::Viewer(Viewer::new(size)),
             Purpose::Screen { history } => {
                 let text = tab.screen.text(history);

@@ -100,6 +100,13 @@ impl Tab {
         Ok(self.gate.hook(job, event, &facts))
     }
 
+    pub fn interrupt(&mut self, key: &str) {
+        let facts = self.step();
+        if self.gate.interrupt(&facts) {
+            self.pty.write(key.as_bytes());
+        }
+    }
+
     /// Lets the gate act until it rests, and returns the facts on which it did.
     pub fn step(&mut self) -> Facts {
         loop {

@@ -24,6 +24,11 @@ pub fn parent(pid: u32) -> Option<u32> {
     process(pid).map(|process| process.parent)
 }
 
+/// Tells a living process from any other that has had or will have its pid.
+pub fn image(pid: u32) -> Option<[u64; 3]> {
+    process(pid).map(|process| process.image)
+}
+
 /// A living process, as the kernel describes it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Process {

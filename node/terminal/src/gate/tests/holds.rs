@@ -155,3 +155,31 @@ fn keys_for_the_shell_leave_a_suspended_agents_draft_as_it_was() {
         assert_eq!(world.hold(), hold);
     }
 }
+
+#[test]
+fn the_escape_that_ends_a_turn_is_no_draft_but_a_second_may_open_a_menu() {
+    for (presses, hold) in [(1, None), (2, Some(Hold::Draft))] {
+        let mut world = World::harness();
+        world.hook(HookEvent::Prompt { text: "go".into() });
+        world.says("state=working");
+        (0..presses).for_each(|_| world.gate.key(Key::Escape, &world.facts));
+        world.hook(HookEvent::Halt);
+        world.says("state=idle");
+        assert_eq!(world.hold(), hold);
+    }
+}
+
+#[test]
+fn an_interruption_that_no_hook_reports_holds_mail_until_the_operator_has_looked() {
+    let mut world = World::undeclared();
+    world.declare(Reader::Harness);
+    world.hook(HookEvent::SessionStart);
+    assert!(!world.gate.interrupt(&world.facts));
+    world.hook(HookEvent::Prompt { text: "go".into() });
+    world.gate.deliver();
+    assert_eq!(world.hold(), Some(Hold::Working));
+    assert!(world.gate.interrupt(&world.facts));
+    assert_eq!(world.hold(), Some(Hold::Unsure));
+    world.gate.deliver();
+    assert_eq!(world.hold(), None);
+}
