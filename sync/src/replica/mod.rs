@@ -105,7 +105,7 @@ impl State {
                 .map(move |branch| read::heed(journal.author == me, branch.clock))
         });
         Ok(Self {
-            clock: clocks.max().unwrap_or(0),
+            clock: clocks.chain(store.local(Replica::CLOCK_FLOOR)?).max().unwrap_or(0),
             identity,
             key,
             me,
@@ -127,6 +127,9 @@ impl State {
 }
 
 impl Replica {
+    /// The key, among the store's local values, of the least Lamport counter to start from.
+    pub const CLOCK_FLOOR: &str = "clock-floor";
+
     /// `if_new` is the identity for an empty store. `start` must differ at every call.
     pub fn open(store: Store, if_new: Identity, start: u64) -> Result<Self> {
         let identity = match store.local(Identity::KEY)? {
@@ -181,6 +184,11 @@ impl Replica {
 
     pub fn me(&self) -> NodeId {
         self.state.me
+    }
+
+    /// The Lamport counter.
+    pub fn clock(&self) -> u64 {
+        self.state.clock
     }
 
     pub fn identity(&self) -> &Identity {
