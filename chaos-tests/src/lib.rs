@@ -11,6 +11,7 @@ mod host;
 mod lan;
 pub mod model;
 mod namespace;
+pub mod nemesis;
 mod node;
 mod terminal;
 mod wait;

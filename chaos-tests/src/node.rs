@@ -78,12 +78,16 @@ impl Host {
         self.json(&["show", &id.to_string()])
     }
 
+    /// Absent while this node does not hold the message.
+    pub fn delivery(&self, id: MessageId) -> Option<Delivery> {
+        self.try_json::<Message>(&["show", &id.to_string()]).ok().map(|message| message.delivery)
+    }
+
     /// Waits until this node knows that the message has got at least so far.
     #[track_caller]
-    pub fn await_delivery(&self, id: MessageId, stage: Delivery) -> Message {
+    pub fn await_delivery(&self, id: MessageId, stage: Delivery) -> Delivery {
         until(&format!("{} to see {id} {stage}", self.name), || {
-            let shown = self.try_json::<Message>(&["show", &id.to_string()]);
-            shown.ok().filter(|message| message.delivery >= stage)
+            self.delivery(id).filter(|&reached| reached >= stage)
         })
     }
 
