@@ -17,7 +17,7 @@ use crate::{Journal, Lane, NodeId, Record, Replica, Result, Tip, journal::MAX_BR
 
 /// Announcements gather for this long.
 const ANNOUNCE_DELAY: Duration = Duration::from_millis(20);
-/// A peer that takes longer to answer loses its turn.
+/// A peer that takes longer to answer is asked nothing for as long again, so others get a turn.
 const FETCH_TIMEOUT: Duration = Duration::from_secs(30);
 /// An answer ends with the record that passes this many bytes.
 const BATCH_BYTES: usize = 256 << 10;
@@ -53,6 +53,8 @@ struct Peer {
     untold_links: BTreeMap<NodeId, bool>,
     /// Requests answered since the last poll.
     served: usize,
+    /// It has been slow to answer, and is left alone until then.
+    rests_until: Option<Duration>,
 }
 
 struct Fetch {
@@ -156,7 +158,12 @@ impl Exchange {
             }
             Frame::Want { .. } => {}
             Frame::Records { journal, records } => {
-                if self.fetches.get(&journal).is_none_or(|fetch| fetch.peer != from) {
+                let awaited = self.fetches.get(&journal).is_some_and(|fetch| fetch.peer == from);
+                if !awaited {
+                    // On a link so slow that every answer is late, this is the only progress.
+                    if peer.rests_until.take().is_some() && replica.receive(&records)? {
+                        self.advanced(replica, journal, from);
+                    }
                     return Ok(());
                 }
                 let last = records.last().filter(|last| last.journal() == journal).map(Record::tip);
@@ -217,15 +224,19 @@ impl Exchange {
 
     /// When to poll again, if nothing happens sooner.
     pub fn poll_timeout(&self) -> Option<Duration> {
-        self.fetches.values().map(|fetch| fetch.deadline).chain(self.announce_at).min()
+        let rests = self.peers.values().filter_map(|peer| peer.rests_until);
+        self.fetches.values().map(|fetch| fetch.deadline).chain(rests).chain(self.announce_at).min()
     }
 
     fn request(&mut self, replica: &Replica, now: Duration) -> Result<()> {
-        let late = self.fetches.iter().filter(|(_, fetch)| fetch.deadline <= now);
-        for journal in late.map(|(&journal, _)| journal).collect::<Vec<_>>() {
-            self.give_up(journal);
+        for (_, late) in self.fetches.extract_if(.., |_, fetch| fetch.deadline <= now) {
+            self.peers.entry(late.peer).and_modify(|it| it.rests_until = Some(now + FETCH_TIMEOUT));
         }
-        for (&id, peer) in self.peers.iter_mut().filter(|(_, peer)| !peer.offers.is_empty()) {
+        for (&id, peer) in &mut self.peers {
+            peer.rests_until.take_if(|until| *until <= now);
+            if peer.offers.is_empty() || peer.rests_until.is_some() {
+                continue;
+            }
             let asked = self.fetches.iter().filter(|(_, fetch)| fetch.peer == id);
             let mut lanes: Vec<_> = asked.map(|(journal, _)| journal.lane).collect();
             for (&journal, tips) in &mut peer.offers {
@@ -293,9 +304,11 @@ impl Exchange {
         let mut missing = BTreeMap::new();
         for (&journal, tips) in self.peers.values().flat_map(|peer| &peer.offers) {
             if counts(journal) && replica.shares(journal) {
-                let ahead = tips
-                    .iter()
-                    .map(|tip| tip.seq.saturating_sub(replica.journals().length(journal)).max(1));
+                // Offers that have been met are cleared only at the next poll.
+                let lacked =
+                    tips.iter().filter(|&&tip| !matches!(replica.holds(journal, tip), Ok(true)));
+                let length = replica.journals().length(journal);
+                let ahead = lacked.map(|tip| tip.seq.saturating_sub(length).max(1));
                 let most = missing.entry(journal).or_default();
                 *most = ahead.fold(*most, u64::max);
             }
