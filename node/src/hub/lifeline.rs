@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use tabmesh_protocol::TabId;
-use tabmesh_sync::{self as sync, Identity, NodeId, Store, roster::Contact};
+use tabmesh_sync::{
+    self as sync, Identity, NodeId, Replica, Store,
+    roster::{Contact, Term},
+};
 
 use super::{
     Effect, Hub,
     mesh::{Access, Mesh},
-    tabs::{TabRecord, Tabs},
+    tabs::{Tab, TabRecord, Tabs},
 };
 
 /// Kept in a file beside the store.
@@ -20,27 +23,47 @@ pub struct Lifeline {
     /// Withdrawn control has to outlast the store, or losing the store would restore it.
     denied: Vec<NodeId>,
     tabs: BTreeMap<TabId, TabRecord>,
+    /// Under which each tab holds its agent.
+    terms: Vec<(TabId, Term)>,
+    /// The latest that the store has known.
+    era: u64,
+}
+
+const ERA_BITS: u32 = 32;
+
+/// The high bits of a Lamport counter. A node whose store is replaced starts a new era, which
+/// spreads as any counter does. So what it writes from then on sorts after all that it has
+/// forgotten, and a message of an earlier era is one that it may have typed and forgotten.
+pub(super) fn era(clock: u64) -> u64 {
+    clock >> ERA_BITS
 }
 
 /// The key of the wall time at which the store was last replaced.
 pub(super) const REPLACED_AT: &str = "replaced-at";
+/// The key of the terms that tabs held then.
+const TERMS: &str = "terms";
 
 impl Lifeline {
     /// Readies a store that stands in for the node's own: an empty one, or a backup. Its
     /// tickets and grants may have been used or withdrawn since, so they are void.
     pub fn graft(lifeline: Option<Self>, store: &Store, wall: u64) -> sync::Result<()> {
         let identity: Option<Identity> = store.local(Identity::KEY)?;
+        // The time in minutes stands in for a lifeline that was lost with its machine.
+        let era = lifeline.as_ref().map_or(0, |own| own.era + 1).max(wall / 60_000).min(1 << 29);
+        store.set_local(Replica::CLOCK_FLOOR, &(era << ERA_BITS))?;
+        // These run on this machine, whichever node the backup is of.
+        let mut tabs = lifeline.as_ref().map(|own| own.tabs.clone()).unwrap_or_default();
         let lifeline =
             lifeline.filter(|own| identity.is_none_or(|other| other.secret == own.identity.secret));
         let mut access: Access = store.local(Access::KEY)?.unwrap_or_default();
         access.tickets.clear();
         access.grants.retain(|_, allowed| !*allowed);
-        let mut tabs = BTreeMap::new();
+
         if let Some(lifeline) = lifeline {
             store.set_local(Identity::KEY, &lifeline.identity)?;
             store.set_local(Mesh::INTRODUCTIONS, &lifeline.peers)?;
+            store.set_local(TERMS, &lifeline.terms)?;
             access.grants.extend(lifeline.denied.into_iter().map(|node| (node, false)));
-            tabs = lifeline.tabs;
         }
         // The roster in this store may not know these agents, so their tabs claim them anew.
         tabs.values_mut().for_each(|tab| tab.placed = tab.displaced);
@@ -52,16 +75,36 @@ impl Lifeline {
 }
 
 impl Hub {
+    /// The term of a tab that has outlived a store. Claiming a lower one would give its agent
+    /// back to an earlier host, and a higher one would take it from a later.
+    pub(super) fn earlier_term(&self, tab: TabId) -> sync::Result<Option<Term>> {
+        let terms: Vec<(TabId, Term)> = self.store().local(TERMS)?.unwrap_or_default();
+        Ok(terms.into_iter().find(|(of, _)| *of == tab).map(|(_, term)| term))
+    }
+
     pub(super) fn keep_lifeline(&mut self) {
-        if self.lifeline.is_some() && !self.tabs.take_changed() && !self.mesh.take_changed() {
+        let era = era(self.replica.clock());
+        let changed = self.tabs.take_changed() | self.mesh.take_changed();
+        if !changed && self.lifeline.as_ref().is_some_and(|kept| kept.era == era) {
             return;
         }
         let denied = self.mesh.access.grants.iter().filter(|(_, allowed)| !**allowed);
+        let term = |tab: &Tab| {
+            let listed = self
+                .replica
+                .agents()
+                .get(tab.record.agent)
+                .and_then(|it| it.place_on(self.replica.me()));
+            let term = listed.filter(|_| tab.record.placed).map(|place| place.term);
+            Some((tab.id, term.or_else(|| self.earlier_term(tab.id).ok()?)?))
+        };
         let lifeline = Lifeline {
             identity: self.replica.identity().clone(),
             peers: self.contacts(),
             denied: denied.map(|(&node, _)| node).collect(),
             tabs: self.tabs.records(),
+            terms: self.tabs.all().filter_map(term).collect(),
+            era,
         };
         if self.lifeline.as_ref() != Some(&lifeline) {
             self.effects.insert(0, Effect::Lifeline(Box::new(lifeline.clone())));

@@ -76,6 +76,13 @@ impl Hub {
     ) -> Result<Outcome> {
         caller.must_be_a_person("invite a machine")?;
         self.must_be_a_member()?;
+        // Whoever came in now could not check this node's right to admit it.
+        if !self.is_admitted() {
+            let hint =
+                "try again when another member is in reach; if none is left, run `tabmesh leave`";
+            let error = Error::new(Code::Unreachable, "this node lacks its mesh's roster", hint);
+            return Ok(Outcome::Retry(error, Duration::from_secs(5)));
+        }
         let life = call.expires.unwrap_or(DEFAULT_LIFE);
         if !(1..=MAX_LIFE).contains(&life) {
             return refuse(
@@ -284,13 +291,18 @@ impl Hub {
         Ok(Outcome::Wait(Wait::Roster { inviter }, PATIENCE))
     }
 
+    fn is_admitted(&self) -> bool {
+        self.replica.members().get(self.replica.me()).is_some_and(|me| me.depth.is_some())
+    }
+
     /// A join is done when each side holds the other's roster.
     pub(in crate::hub) fn poll_roster(&self, inviter: NodeId, late: bool) -> Result<Outcome> {
-        let admitted =
-            self.replica.members().get(self.replica.me()).is_some_and(|me| me.depth.is_some());
         let missing =
             self.mesh.exchange.missing(&self.replica, |journal| journal.lane == Lane::ROSTER);
-        if admitted && missing == 0 && self.backlog(inviter, |lane| lane == Lane::ROSTER)? == 0 {
+        if self.is_admitted()
+            && missing == 0
+            && self.backlog(inviter, |lane| lane == Lane::ROSTER)? == 0
+        {
             self.report_status()
         } else if late {
             refuse(

@@ -5,14 +5,14 @@ use std::time::Duration;
 use rand::RngExt;
 use tabmesh_protocol::{Code, Error};
 use tabmesh_sync::{
-    self as sync, Identity,
+    self as sync, Identity, NodeId,
     mail::Party,
     roster::{Place, Tenure},
 };
 
 use super::{Access, Mesh, Past};
 use crate::hub::{
-    Hub, Result,
+    Hub, Result, address,
     caller::Caller,
     refuse,
     requests::{Outcome, Wait, done},
@@ -35,10 +35,31 @@ impl Hub {
     pub(in crate::hub) fn remove(&mut self, caller: &Caller, node: &str) -> Result<Outcome> {
         caller.must_be_a_person("remove a node")?;
         self.must_be_a_member()?;
+        if let Some(unlisted) = self.find_unlisted(node)? {
+            self.mesh.introductions.retain(|(id, _)| *id != unlisted);
+            self.store().set_local(Mesh::INTRODUCTIONS, &self.mesh.introductions)?;
+            self.link_down(unlisted)?;
+            return self.put_out(unlisted);
+        }
         if self.find_node(node)?.id == self.replica.me() {
             return refuse(Code::Invalid, "a node cannot remove itself", "use `tabmesh leave`");
         }
-        let node = self.find_other_node(node)?;
+        self.put_out(self.find_other_node(node)?)
+    }
+
+    /// A peer that is missing from the roster, since its admission was lost with a store.
+    /// `status` shows it by the start of its id.
+    fn find_unlisted(&self, name: &str) -> Result<Option<NodeId>> {
+        let name = address::tidy(name)?;
+        let mut introduced = self.mesh.introductions.iter().map(|(id, _)| *id);
+        Ok(introduced.find(|&id| {
+            name.len() >= 8
+                && id.to_string().starts_with(&name)
+                && self.replica.members().get(id).is_none()
+        }))
+    }
+
+    fn put_out(&mut self, node: NodeId) -> Result<Outcome> {
         self.replica.remove(node)?;
         // It may have seen a ticket that is still open, and could come back under a new key.
         self.mesh.access.tickets.clear();
@@ -49,7 +70,11 @@ impl Hub {
 
     pub(in crate::hub) fn leave(&mut self, caller: &Caller, force: bool) -> Result<Outcome> {
         caller.must_be_a_person("leave the mesh")?;
-        if self.replica.members().ever().count() == 1 && self.mesh.introductions.is_empty() {
+        // A node that has only knocked may have been admitted and removed without hearing of it.
+        if self.replica.members().ever().count() == 1
+            && self.mesh.introductions.is_empty()
+            && !self.mesh.access.networked
+        {
             return refuse(
                 Code::Invalid,
                 "this node is not in a mesh",
@@ -58,11 +83,18 @@ impl Hub {
         }
         if !self.is_removed() && !self.contacts().is_empty() {
             // Nothing that was accepted here may be left behind with the old key.
-            let mut level = false;
+            let (me, mut level) = (self.replica.me(), false);
             for &peer in self.mesh.links.keys() {
-                level |= self.backlog(peer, |_| true)? == 0;
+                level |= self.mesh.exchange.confirmed(peer).is_some()
+                    && self.backlog(peer, |_| true)? == 0;
             }
-            if !level && !force {
+            // The farewell voids whatever it does not name, so it must name all that we wrote.
+            level &= self.mesh.exchange.missing(&self.replica, |journal| journal.author == me) == 0;
+            if level {
+                self.replica.remove(me)?;
+                return Ok(Outcome::Wait(Wait::Farewell, PATIENCE));
+            }
+            if !force {
                 let hint = "try again when one is; `--force` leaves without telling them, and what they have not received is lost to them";
                 let error = Error::new(
                     Code::Unreachable,
@@ -71,12 +103,8 @@ impl Hub {
                 );
                 return Ok(Outcome::Retry(error, PATIENCE));
             }
-            self.replica.remove(self.replica.me())?;
         }
-        Ok(Outcome::Wait(
-            Wait::Farewell,
-            if self.mesh.links.is_empty() { Duration::ZERO } else { PATIENCE },
-        ))
+        Ok(Outcome::Wait(Wait::Farewell, Duration::ZERO))
     }
 
     /// A peer drops its link once it has read that we left.

@@ -8,6 +8,7 @@ use tabmesh_sync::{
     roster::{Agent, Place, Tenure, Term},
 };
 
+use super::TabRecord;
 use crate::hub::{
     Hub, Result,
     caller::Caller,
@@ -22,8 +23,12 @@ impl Hub {
             return Ok(());
         };
         tab.record.placed = true;
-        let record = tab.record.clone();
+        let (id, record) = (tab.id, tab.record.clone());
         self.tabs.save(self.replica.store())?;
+        self.claim_agent(record, self.earlier_term(id)?)
+    }
+
+    fn claim_agent(&mut self, record: TabRecord, earlier: Option<Term>) -> sync::Result<()> {
         let me = self.replica.me();
         let term = match self.replica.agents().get(record.agent) {
             Some(agent)
@@ -38,6 +43,7 @@ impl Hub {
                 self.replica.create_agent(record.agent, record.name).map(|()| Term(0).next(me))?
             }
         };
+        let term = earlier.unwrap_or(term);
         let place =
             Place { term, roles: record.roles, tenure: Tenure::Running, receipts: Vec::new() };
         self.replica.place_agent(record.agent, place)
@@ -49,7 +55,9 @@ impl Hub {
             return Ok(());
         };
         let tenure = if agent.host == me { Tenure::Stopped } else { Tenure::Yielded };
-        let stale = |place: &&Place| ![tenure, Tenure::Forgotten].contains(&place.tenure);
+        // A node that forgot the agent while another ran it has to yield like any other.
+        let stale =
+            |place: &&Place| place.tenure != tenure && !(agent.host == me && agent.is_forgotten());
         let Some(place) = agent.place_on(me).filter(stale).cloned() else { return Ok(()) };
         // What a removed node says counts for nothing, so it would say this for ever.
         if !self.replica.members().contains(me) {
@@ -59,10 +67,11 @@ impl Hub {
         self.replica.place_agent(id, Place { tenure, receipts, ..place })
     }
 
-    /// If the agent now belongs to another node, unbinds its tab here, and vacates once the
-    /// keeper has confirmed that it holds no mail.
+    /// If the agent now belongs to another node, unbinds its tab here. Vacates once no tab is
+    /// bound, and every keeper has confirmed that it holds no mail.
     pub(super) fn let_go(&mut self, agent: &Agent) -> sync::Result<()> {
-        if agent.host == self.replica.me() && !agent.is_forgotten() || self.mesh.recovering {
+        let hosted = agent.host == self.replica.me() && !agent.is_forgotten();
+        if hosted && self.tabs.of(agent.id).is_some() || self.mesh.recovering {
             return Ok(());
         }
         let bound =
@@ -118,7 +127,16 @@ impl Hub {
                 _ => {}
             }
         }
-        let found = !wrong.is_empty();
+        // What a node said after its removal counts for nothing, in its next mesh either.
+        let unlisted = self.tabs.all().filter(|tab| {
+            tab.record.placed
+                && !tab.record.displaced
+                && self.replica.members().contains(me)
+                && self.replica.agents().get(tab.record.agent).is_none()
+        });
+        let unlisted: Vec<_> = unlisted.map(|tab| tab.record.clone()).collect();
+        let found = !wrong.is_empty() || !unlisted.is_empty();
+        unlisted.into_iter().try_for_each(|record| self.claim_agent(record, None))?;
         for (agent, running) in wrong {
             if let Some(place) = running {
                 self.replica.place_agent(agent, place)?;

@@ -12,7 +12,12 @@ use tabmesh_sync::{
 use tabmesh_terminal::wire::{Letter, MAX_LETTERS, MAX_OPENING, Order};
 
 use super::exposed_key;
-use crate::hub::{Effect, Hub, address::MESH, lifeline::REPLACED_AT, mail::derived_id};
+use crate::hub::{
+    Effect, Hub,
+    address::MESH,
+    lifeline::{REPLACED_AT, era},
+    mail::derived_id,
+};
 
 /// What the keeper was last offered.
 #[derive(Default)]
@@ -44,6 +49,8 @@ struct Item {
 
 /// Why one message, and so all after it from the same sender, cannot be offered yet.
 enum Obstacle {
+    /// A client is reading it, and may yet fail to.
+    BeingRead,
     TooDeep,
     /// The sender knew of a move that we have yet to hear of.
     Moved,
@@ -131,11 +138,7 @@ impl Hub {
         for list in [List::Waking, List::Fyis] {
             let enough = chosen.len() + MAX_LETTERS;
             self.replica.mail().scan(list, &Party::Agent(agent.id), |stored| {
-                let id = stored.message.id;
-                if !given.contains(&id)
-                    && !self.being_read.contains(&id)
-                    && !is_behind(&stored, &blocked)
-                {
+                if !given.contains(&stored.message.id) && !is_behind(&stored, &blocked) {
                     match self.obstacle(&stored, agent, released)? {
                         Some(obstacle) => blocked.push((stored, obstacle)),
                         None => chosen.push(stored),
@@ -153,12 +156,14 @@ impl Hub {
 
         // Former hosts hold back what was sent in this term, but may have typed anything else.
         let contested = !self.unsettled_hosts(agent)?.is_empty();
-        let replaced_at: Option<u64> = self.store().local(REPLACED_AT)?;
+        // A host that has lost its store has lost receipts with it.
+        let forgetful =
+            !agent.former.is_empty() || self.store().local::<u64>(REPLACED_AT)?.is_some();
         let mut items = Vec::new();
         for stored in &chosen {
             let again = stored.stage >= Stage::Doubtful
                 || contested && stored.message.term != agent.place.term
-                || Some(stored.message.sent_at) < replaced_at;
+                || forgetful && era(stored.clock) < era(self.replica.clock());
             items.push(Item { id: stored.message.id, wakes: wakes(stored) || wakes_later, again });
             if stored.stage == Stage::Queued {
                 self.advance(stored.message.id, Stage::Arrived)?;
@@ -166,7 +171,7 @@ impl Hub {
         }
         let mut hold = None;
         for (stored, obstacle) in blocked {
-            hold = hold.or(Some(self.explain(agent, &stored, &obstacle)?));
+            hold = hold.or(self.explain(agent, &stored, &obstacle)?);
         }
         Ok((items, hold))
     }
@@ -178,6 +183,9 @@ impl Hub {
         released: u64,
     ) -> sync::Result<Option<Obstacle>> {
         let message = &stored.message;
+        if self.being_read.contains(&message.id) {
+            return Ok(Some(Obstacle::BeingRead));
+        }
         if message.term > agent.top_term {
             return Ok(Some(Obstacle::Moved));
         }
@@ -201,9 +209,10 @@ impl Hub {
         agent: &Agent,
         stored: &Stored,
         obstacle: &Obstacle,
-    ) -> sync::Result<String> {
+    ) -> sync::Result<Option<String>> {
         let (name, from) = (&agent.label, self.label(&stored.message.from));
-        Ok(match obstacle {
+        Ok(Some(match obstacle {
+            Obstacle::BeingRead => return Ok(None),
             Obstacle::TooDeep => {
                 let limit = self.config.max_depth;
                 let hold = format!(
@@ -228,7 +237,7 @@ impl Hub {
                     self.replica.members().name(*node)
                 )
             }
-        })
+        }))
     }
 
     fn letter(&self, item: Item, agent: &Agent) -> sync::Result<Letter> {

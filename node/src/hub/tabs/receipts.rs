@@ -50,26 +50,19 @@ impl Hub {
             tab.record.told = true;
             self.tabs.save(self.replica.store())?;
         }
-        for given in ledger {
-            let stage = match given.outcome {
-                Outcome::Abandoned => Stage::Doubtful,
-                // A displaced tab is alive and has the letter, so the next must not repeat it.
-                Outcome::Unconfirmed if !displaced => Stage::Unconfirmed,
-                Outcome::Unconfirmed | Outcome::Typed => Stage::Typed,
-                Outcome::Received => Stage::Received,
-            };
-            self.advance(given.id, stage)?;
-        }
+        ledger.iter().try_for_each(|given| self.advance(given.id, stage(given, displaced)))?;
         if displaced { Ok(()) } else { self.follow_turns(agent, ledger, human_turn) }
     }
 
     /// Lets the keeper forget the letters that can never be offered again.
     pub(super) fn trim_ledger(&mut self, id: TabId) -> sync::Result<()> {
-        let Some(report) = self.tabs.open.get_mut(&id).and_then(|tab| tab.report.as_mut()) else {
-            return Ok(());
-        };
+        let Some(tab) = self.tabs.get(id) else { return Ok(()) };
+        let (ledger, displaced) =
+            (tab.report.iter().flat_map(|report| report.ledger.clone()), tab.record.displaced);
         let mut finished = Vec::new();
-        for given in &report.ledger {
+        for given in ledger.collect::<Vec<_>>() {
+            // The views may have lacked the message when it was reported, as after a restore.
+            self.advance(given.id, stage(&given, displaced))?;
             let stage = self.replica.mail().get(given.id)?.map(|stored| stored.stage);
             // An unconfirmed letter stays, so that its receipt can still come.
             if stage == Some(Stage::Received)
@@ -78,10 +71,22 @@ impl Hub {
                 finished.push(given.id);
             }
         }
-        if !finished.is_empty() {
+        if !finished.is_empty()
+            && let Some(report) = self.tabs.open.get_mut(&id).and_then(|tab| tab.report.as_mut())
+        {
             report.ledger.retain(|given| !finished.contains(&given.id));
             self.effects.push(Effect::Order(id, Order::Forget(finished)));
         }
         Ok(())
+    }
+}
+
+fn stage(given: &Given, displaced: bool) -> Stage {
+    match given.outcome {
+        Outcome::Abandoned => Stage::Doubtful,
+        // A displaced tab is alive and has the letter, so the next must not repeat it.
+        Outcome::Unconfirmed if !displaced => Stage::Unconfirmed,
+        Outcome::Unconfirmed | Outcome::Typed => Stage::Typed,
+        Outcome::Received => Stage::Received,
     }
 }
