@@ -1,0 +1,358 @@
+//! Messages: kept once accepted, typed once and in order, with receipts that never overstate.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use tabmesh_protocol::{
+    Code, Error, Happening, MessageId, Request, TabId,
+    reply::{Delivery, Kind},
+    request::{self, Mail as Verb},
+};
+use tabmesh_sync::{
+    AgentId, NodeId,
+    mail::{List, Party, Stage, Stored},
+};
+
+use super::Feature;
+use crate::world::{Call, Host, Letter, Observation, World};
+
+/// A node that has just started waits a second for its keepers, and one whose disk has
+/// failed waits a second to try again.
+const PROMPTLY: Duration = Duration::from_millis(2_500);
+
+struct Accepted {
+    text: String,
+    stored: Stored,
+    /// The sender's earlier messages to the same recipient, as far as its node held them.
+    after: Vec<MessageId>,
+    /// No member is known to hold it in a way that counts.
+    forfeit: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Copy {
+    tab: TabId,
+    /// The key that its node had then.
+    node: NodeId,
+    at: Duration,
+    again: bool,
+}
+
+#[derive(Default)]
+pub struct Mail {
+    accepted: BTreeMap<MessageId, Accepted>,
+    /// Texts that were refused, at their first and only attempt.
+    refused: Vec<String>,
+    retried: BTreeSet<String>,
+    copies: BTreeMap<MessageId, Vec<Copy>>,
+    confirmed: BTreeSet<MessageId>,
+    /// Shown to its recipient, or replied to.
+    read: BTreeSet<MessageId>,
+    holders: BTreeMap<MessageId, BTreeSet<Host>>,
+    /// For each node that has been removed, the messages that its remover held then.
+    vouched: BTreeSet<MessageId>,
+    /// Nodes whose leaving succeeded, which promises that they left nothing behind.
+    left: BTreeSet<NodeId>,
+}
+
+fn stored(world: &World, host: Host, id: MessageId) -> Option<Stored> {
+    world.replica(host).mail().get(id).expect("a store in memory can be read")
+}
+
+fn text_of(request: &Request) -> Option<&str> {
+    match request {
+        Request::Mail(Verb::Send(request::Send { text, .. }))
+        | Request::Mail(Verb::Ask(request::Ask { text, .. }))
+        | Request::Mail(Verb::Reply(request::Reply { text, .. })) => Some(text),
+        Request::Mail(Verb::Post(post)) => post.texts.first().map(String::as_str),
+        _ => None,
+    }
+}
+
+/// Whether the receipt for a copy may have been lost with a store, or voided by a removal.
+fn is_forgotten(world: &World, copy: &Copy, by: Host) -> bool {
+    let lost = |host: Host| world.machines[host].lost_store_at.is_some_and(|at| at >= copy.at);
+    world.hosts().any(lost) || !world.replica(by).members().contains(copy.node)
+}
+
+/// Whether an agent has had any notice, as it may by reading its inbox.
+pub fn has_read_a_notice(world: &World, agent: AgentId) -> bool {
+    let mail = world.replica(world.anchor()).mail();
+    let last = mail.last_between(&Party::Mesh, &Party::Agent(agent)).ok().flatten();
+    last.is_some_and(|notice| notice.stage == Stage::Received)
+}
+
+impl Mail {
+    fn answered(
+        &mut self,
+        world: &mut World,
+        call: &Call,
+        reply: &Result<serde_json::Value, Error>,
+    ) {
+        let Some(text) = text_of(&call.request) else { return };
+        let waited = world.now - call.at.max(world.machines[call.host].resumes_at).min(world.now);
+        check!(
+            waited < PROMPTLY && !reply.as_ref().is_err_and(|it| it.code == Code::Unreachable),
+            "local work never waits",
+            "{text} took {waited:?} and gave {reply:?}"
+        );
+        match reply {
+            Ok(reply) => {
+                let id = reply.get("id").unwrap_or(&reply["ids"][0]);
+                let id = serde_json::from_value(id.clone()).expect("the reply names the message");
+                self.accept(world, call, id, text);
+                if let Ok(delivery) = serde_json::from_value(reply["delivery"].clone()) {
+                    self.check_receipt(world, call.host, id, delivery);
+                }
+            }
+            // The caller cannot know what happened, and the key makes it safe to ask again.
+            Err(error) if error.code == Code::NodeDown => {
+                let keyed = !matches!(call.request, Request::Mail(Verb::Post(_)));
+                if self.retried.insert(text.into()) && keyed {
+                    let delay = world.dice.millis(100..10_000);
+                    world.call_after(delay, call.clone());
+                }
+            }
+            Err(_) if self.retried.contains(text) => {}
+            Err(_) => self.refused.push(text.into()),
+        }
+    }
+
+    fn accept(&mut self, world: &mut World, call: &Call, id: MessageId, text: &str) {
+        world.count("message accepted");
+        let Some(new) = stored(world, call.host, id) else {
+            fail!("nothing accepted is lost", "{text} is not on n{}'s disk", call.host)
+        };
+        let is_earlier = |(&other, earlier): (&MessageId, &Accepted)| {
+            let (theirs, ours) = (&earlier.stored.message, &new.message);
+            let held =
+                || stored(world, call.host, other).is_some_and(|it| it.arrival < new.arrival);
+            ((&theirs.from, &theirs.to) == (&ours.from, &ours.to) && held()).then_some(other)
+        };
+        // A second attempt may be answered with what the first one wrote long ago.
+        let first_attempt = !self.retried.contains(text);
+        let after = self.accepted.iter().filter(|_| first_attempt).filter_map(is_earlier).collect();
+        self.accepted
+            .insert(id, Accepted { text: text.into(), stored: new, after, forfeit: false });
+    }
+
+    fn check_receipt(&self, world: &World, host: Host, id: MessageId, delivery: Delivery) {
+        let read = self.read.contains(&id);
+        let is_true = match delivery {
+            Delivery::Queued => true,
+            Delivery::Arrived => self.has_arrived(world, host, id),
+            Delivery::Typed => read || self.copies.contains_key(&id),
+            Delivery::Received => read || self.confirmed.contains(&id),
+        };
+        check!(is_true, "receipts never overstate", "n{host} calls {id} {delivery}");
+    }
+
+    /// Whether it has been on a machine that its recipient has.
+    fn has_arrived(&self, world: &World, host: Host, id: MessageId) -> bool {
+        let Some(Stored { message, .. }) = stored(world, host, id) else { return true };
+        let holders = self.holders.get(&id).into_iter().flatten();
+        holders.copied().any(|holder| match message.to {
+            Party::Agent(agent) => {
+                let hosts = world.replica(holder).agents().get(agent).map(|agent| agent.host);
+                hosts == Some(world.replica(holder).me())
+                    || world.keepers.values().any(|it| (it.agent, it.host) == (agent, holder))
+            }
+            Party::Operator(node) => {
+                let replica = world.replica(holder);
+                replica.members().share_an_operator(node, replica.me())
+                    || world.departing.is_some()
+                    || world.machines[holder].lost_store_at.is_some()
+            }
+            _ => false,
+        })
+    }
+
+    fn given(&mut self, world: &mut World, tab: TabId, letter: Letter) {
+        let (id, keeper) = (letter.id, &world.keepers[&tab]);
+        let copy =
+            Copy { tab, node: world.replica(keeper.host).me(), at: world.now, again: letter.again };
+        if let Some(accepted) = self.accepted.get(&id) {
+            let to = &accepted.stored.message.to;
+            check!(
+                *to == Party::Agent(keeper.agent),
+                "typed once",
+                "{keeper} got {id}, for {to:?}"
+            );
+        }
+        for earlier in self.copies.get(&id).into_iter().flatten() {
+            let first = &world.keepers[&earlier.tab];
+            let story = || format!("{first} got {id} at {:?}, and then {keeper} did", earlier.at);
+            // A node that has lost a notice comes to the same conclusion, and writes it anew.
+            let rewritten = letter.is_notice && is_forgotten(world, earlier, keeper.host);
+            check!(earlier.again || copy.again || rewritten, "a repeat says so", "{}", story());
+            check!(self.may_repeat(world, id, earlier, &copy), "typed once", "{}", story());
+        }
+        if !copy.again && !self.copies.contains_key(&id) && !self.read.contains(&id) {
+            let mut later = self.accepted.iter().filter(|(_, later)| later.after.contains(&id));
+            if let Some((early, _)) = later.find(|(later, _)| self.copies.contains_key(later)) {
+                fail!("typed in order", "{keeper} got {id} after {early}, which was sent later");
+            }
+        }
+        let copies = self.copies.entry(id).or_default();
+        copies.push(copy);
+        world.count(if copies.len() > 1 { "letter repeated" } else { "letter given" });
+    }
+
+    /// The cases in which nobody can know that the earlier copy was given.
+    fn may_repeat(&self, world: &World, id: MessageId, earlier: &Copy, copy: &Copy) -> bool {
+        let (first, second) = (&world.keepers[&earlier.tab], &world.keepers[&copy.tab]);
+        let tab_died = first.killed || !first.is_open() && !self.confirmed.contains(&id);
+        // Word of a start takes a moment to come, and a keeper's socket may be slow.
+        let moment = Duration::from_secs(1);
+        let in_touch = world
+            .in_touch_since(first.host, second.host)
+            .map(|since| since.max(first.started.min(second.started)));
+        let apart = first.host != second.host
+            && in_touch.is_none_or(|since| first.started.max(second.started) < since + moment);
+        tab_died || apart || is_forgotten(world, earlier, second.host)
+    }
+
+    /// Gives up on what no member that stays still holds.
+    fn write_off(&mut self, world: &World) {
+        let members = world.members();
+        let staying = || members.iter().filter(|&&host| Some(host) != world.departing);
+        for (&id, accepted) in &mut self.accepted {
+            accepted.forfeit |= staying().all(|&host| stored(world, host, id).is_none());
+        }
+    }
+
+    fn vouch(&mut self, world: &World, remover: Host) {
+        self.vouched
+            .extend(self.accepted.keys().filter(|&&id| stored(world, remover, id).is_some()));
+    }
+
+    fn verify_kept(&self, world: &World, id: MessageId, accepted: &Accepted) {
+        let (anchor, text) = (world.replica(world.anchor()), &accepted.text);
+        let author = accepted.stored.author;
+        let stores_kept = world.machines.iter().all(|machine| machine.lost_store_at.is_none());
+        let covered = self.vouched.contains(&id) && stores_kept || self.left.contains(&author);
+        if accepted.forfeit || !anchor.members().contains(author) && !covered {
+            return;
+        }
+        for host in world.hosts() {
+            let body = world.replica(host).mail().body(id).ok();
+            check!(
+                body.as_ref() == Some(text),
+                "nothing accepted is lost",
+                "n{host} lacks {text}, {id}"
+            );
+        }
+        let message = &accepted.stored.message;
+        if let Party::Agent(agent) = message.to
+            && anchor.agents().get(agent).is_some_and(|agent| !agent.is_forgotten())
+            && message.kind != Kind::Fyi
+        {
+            let settled = stored(world, world.anchor(), id).is_some_and(|it| it.settled);
+            let got = self.copies.contains_key(&id) || self.read.contains(&id);
+            check!(got || settled, "all mail is typed", "{text}, {id}, never reached its agent");
+        }
+    }
+}
+
+impl Feature for Mail {
+    fn weight(&self) -> usize {
+        10
+    }
+
+    fn act(&mut self, world: &mut World) {
+        let (Some(host), tab) = (world.any_host(), world.any_tab()) else { return };
+        let tab = tab.filter(|_| !world.dice.one_in(3));
+        let host = tab.map_or(host, |tab| world.keepers[&tab].host);
+        let to = world.any_agent(host).filter(|_| !world.dice.one_in(12));
+        let to = to.unwrap_or_else(|| "operator@n0".into());
+        let mut delay = Duration::ZERO;
+        for _ in 0..world.dice.choose(&[1, 1, 2, 3]) {
+            let (to, text) = (to.clone(), format!("m{}", world.serial()));
+            let key = Some(text.clone());
+            let request: Request = match world.dice.within(0..12) {
+                0 => request::Inbox {}.into(),
+                1 => request::Post {
+                    channel: "commons".into(),
+                    texts: vec![text],
+                    ..Default::default()
+                }
+                .into(),
+                2..4 => request::Ask { to, text, key, ..Default::default() }.into(),
+                kind => {
+                    request::Send { to, text, key, fyi: kind == 4, ..Default::default() }.into()
+                }
+            };
+            world.call_after(delay, Call { tab, ..world.as_operator(host, request) });
+            delay += world.dice.any_scale(500);
+        }
+    }
+
+    fn observe(&mut self, world: &mut World, observation: &Observation) {
+        use request::Mesh::{Leave, Remove};
+        match observation {
+            Observation::Answered { call, reply } => match (&call.request, reply) {
+                (Request::Mesh(Remove(_)), Ok(_)) => self.vouch(world, call.host),
+                (Request::Mesh(Leave(leave)), Ok(_)) if !leave.force => {
+                    let members = world.replica(world.anchor()).members().ever();
+                    let name = format!("n{}", call.host);
+                    let left = members.filter(|it| it.removed && it.chosen.as_str() == name);
+                    self.left.extend(left.map(|member| member.id));
+                }
+                _ => self.answered(world, call, reply),
+            },
+            Observation::Given { tab, letters } => {
+                for &letter in letters {
+                    self.given(world, *tab, letter);
+                    if letter.is_ask {
+                        let (id, text) = (letter.id.to_string(), format!("m{}", world.serial()));
+                        let key = Some(text.clone());
+                        let reply = request::Reply { id, text, key, ..Default::default() };
+                        let delay = world.dice.any_scale(3_000);
+                        world.call_after(delay, world.as_agent(*tab, reply));
+                        self.read.insert(letter.id);
+                    }
+                }
+            }
+            Observation::Confirmed { ids } => self.confirmed.extend(ids),
+            Observation::Read { ids } => self.read.extend(ids),
+            Observation::Event { host, what: Happening::Message { id, .. } } => {
+                self.holders.entry(*id).or_default().insert(*host);
+            }
+            Observation::Event { host, what: Happening::Delivery { id, delivery } } => {
+                self.holders.entry(*id).or_default().insert(*host);
+                self.check_receipt(world, *host, *id, *delivery)
+            }
+            Observation::StoreLost => self.write_off(world),
+            _ => {}
+        }
+    }
+
+    fn verify(&mut self, world: &mut World) {
+        self.accepted.iter().for_each(|(&id, accepted)| self.verify_kept(world, id, accepted));
+        let anchor = world.replica(world.anchor());
+        let mut bodies = BTreeSet::new();
+        for held in anchor.mail().arrived_after(0, usize::MAX >> 1).expect("it can be read") {
+            let body = anchor.mail().body(held.message.id).expect("it can be read");
+            check!(!self.refused.contains(&body), "a refusal has no effect", "{body} was sent");
+            let is_new = held.message.kind == Kind::Notice || bodies.insert(body.clone());
+            check!(is_new, "one key is one message", "{body} was sent twice");
+        }
+        for node in world.hosts().map(|host| world.replica(host)) {
+            for agent in node.agents().current().filter(|agent| agent.host == node.me()) {
+                let waiting = node.mail().first(List::Waking, &Party::Agent(agent.id), 99);
+                let untyped = waiting
+                    .expect("it can be read")
+                    .into_iter()
+                    .find(|it| it.stage < Stage::Unconfirmed);
+                check!(
+                    untyped.is_none(),
+                    "all mail is typed",
+                    "{} waits for {untyped:?}",
+                    agent.label
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! What the simulator can be asked to play.
+
+pub mod crowd;
+pub(crate) mod storm;

@@ -1,0 +1,48 @@
+mod chatter;
+mod upgrade;
+
+use std::time::Duration;
+
+use crate::{Detail, run, run_many, scenarios::crowd};
+
+#[test]
+fn every_check_holds_through_every_fault() {
+    let (coverage, failures) = run_many(0..300, 1, false);
+    assert!(failures.is_empty(), "{:?}", failures[0]);
+    // A workload that drifts into doing nothing would pass every check.
+    for what in [
+        "crash between effects",
+        "disturbance in mid-flight",
+        "empty store",
+        "forwarded request",
+        "join",
+        "leave",
+        "letter given",
+        "letter repeated",
+        "one name made twice",
+        "removal",
+        "restore",
+        "restore on a new machine",
+        "run, with an agent moved",
+        "unknown entry",
+    ] {
+        assert!(coverage.contains_key(what), "no seed had a {what}: {coverage:#?}");
+    }
+}
+
+#[test]
+fn one_seed_gives_one_timeline_byte_for_byte() {
+    let timelines = || Vec::from_iter((0..8).map(|seed| run(seed, Detail::Wire).unwrap()));
+    // Another thread has other hash keys, so any order that rests on them would show.
+    let (here, there) = (timelines(), std::thread::spawn(timelines).join().unwrap());
+    assert!(here == there);
+    assert!(here.windows(2).all(|pair| pair[0] != pair[1]));
+}
+
+#[test]
+fn what_a_message_costs_each_node_does_not_grow_with_the_mesh() {
+    let [small, large] = [4, 12].map(|nodes| crowd::run(0, nodes).unwrap());
+    let each = |figures: &crowd::Figures| figures.bytes_per_message / (figures.nodes as u64 - 1);
+    assert!(each(&large) <= each(&small) * 5 / 4, "{small}\n{large}");
+    assert!(large.heal < Duration::from_secs(2), "{large}");
+}
