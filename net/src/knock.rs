@@ -45,6 +45,7 @@ pub(crate) async fn knock(
         false => RelayConfig::new(url.clone(), None).with_auth_token(pass::token(&ticket.secret)),
     };
     let map = relays.iter().map(with_pass).collect();
+    let _knocking = Knocking::begin(shared);
     let (endpoint, _) = endpoint::bind(&shared.secret, shared.scope, 0, &[], map).await?;
 
     let route = Route::new(shared.scope, &contact.addresses, relays.clone());
@@ -61,6 +62,23 @@ pub(crate) async fn knock(
     };
     endpoint::close(endpoint).await;
     outcome
+}
+
+/// A relay delivers to a key's latest connection alone, so the node's own endpoint for relays
+/// stands down while this lasts. A joiner has no links to lose by that.
+struct Knocking<'a>(&'a Shared);
+
+impl<'a> Knocking<'a> {
+    fn begin(shared: &'a Shared) -> Self {
+        shared.knocks.send_modify(|count| *count += 1);
+        Self(shared)
+    }
+}
+
+impl Drop for Knocking<'_> {
+    fn drop(&mut self) {
+        self.0.knocks.send_modify(|count| *count -= 1);
+    }
 }
 
 /// Dials afresh every beat until one dial is answered.

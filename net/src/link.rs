@@ -98,6 +98,11 @@ impl Link {
         }
     }
 
+    /// How many packets it has received.
+    pub fn packets(&self) -> u64 {
+        self.connection.stats().udp_rx.datagrams
+    }
+
     pub fn info(&self) -> Option<LinkInfo> {
         let paths = self.connection.paths();
         // iroh selects a path for a peer, which may be one of the link that this one replaced.

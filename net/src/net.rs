@@ -52,8 +52,12 @@ pub(crate) struct Shared {
     pub outside_home: watch::Sender<Option<RelayUrl>>,
     /// The endpoint that uses relays, while there are any.
     pub relayed: Mutex<Option<Endpoint>>,
+    /// Knocks under way.
+    pub knocks: watch::Sender<usize>,
     /// The passes of this node's live tickets.
     pub passes: watch::Sender<Vec<Pass>>,
+    /// The relays that a joiner has from its inviter, until its roster names any.
+    borrowed_relays: Mutex<Vec<RelayUrl>>,
     serials: AtomicU64,
     peers: Mutex<HashMap<Key, Arc<Peer>>>,
     /// A peer's turn outlives it, in case it is a member again before its last `Down` is reported.
@@ -100,6 +104,8 @@ impl Net {
             local: watch::Sender::new(own.ip_addrs().copied().collect()),
             member_relays: watch::Sender::default(),
             passes: watch::Sender::default(),
+            knocks: watch::Sender::default(),
+            borrowed_relays: Mutex::default(),
             // Apart from those of other runs, with room to rise.
             serials: AtomicU64::new(rand::random::<u64>() >> 1),
             peers: Mutex::default(),
@@ -141,7 +147,7 @@ impl Net {
         let mut members: HashMap<_, _> =
             members.into_iter().map(|(key, contact)| (key, contact.bounded())).collect();
         members.remove(shared.secret.public().as_bytes());
-        let relays = relay::served(shared.scope, members.values());
+        let relays = shared.relays_for(&members);
         let new_relays = *shared.member_relays.borrow() != relays;
         if new_relays {
             shared.member_relays.send_replace(relays);
@@ -245,6 +251,23 @@ impl Shared {
 
     pub fn serial(&self) -> u64 {
         self.serials.fetch_add(1, Ordering::Relaxed)
+    }
+
+    /// A joiner knows only its inviter, and may need a relay to fetch the roster that says who
+    /// serves that relay. The roster comes in pieces, so the loan lasts until one does say so.
+    fn relays_for(&self, members: &HashMap<Key, Contact>) -> Vec<RelayUrl> {
+        let served = relay::served(self.scope, members.values());
+        let reachable: Vec<_> = members.values().filter(|it| **it != Contact::default()).collect();
+        let starting = lock(&self.peers).is_empty();
+        let mut borrowed = lock(&self.borrowed_relays);
+        if !served.is_empty() {
+            borrowed.clear();
+            return served;
+        }
+        if starting && let [inviter] = reachable[..] {
+            *borrowed = relay::named(self.scope, inviter);
+        }
+        borrowed.clone()
     }
 
     fn turn(&self, key: Key) -> Arc<tokio::sync::Mutex<()>> {

@@ -10,6 +10,8 @@ pub(crate) const BEAT: Duration = Duration::from_secs(1);
 pub(crate) const SILENCE: Duration = Duration::from_secs(6);
 /// The same, just after either end has changed its addresses.
 const SILENCE_AFTER_MOVE: Duration = Duration::from_secs(2);
+/// When relayed links have all been quiet for this long, the relay itself is probed.
+const RELAY_QUIET: Duration = Duration::from_millis(1_500);
 /// The first pause after a refusal. A joiner's first dial can beat its own admission.
 const FIRST_PAUSE: Duration = Duration::from_millis(25);
 /// A peer that refuses us can wait: it dials us when it changes its mind.
@@ -114,20 +116,41 @@ impl Liveness {
 
 /// Whether the endpoint that uses relays should be replaced.
 ///
-/// A TCP connection that has been cut looks connected long after, so any sign of an outage raises a
-/// doubt, and the first relay to answer after that is the moment to start afresh.
+/// A TCP connection that has been cut looks connected long after, and backs off as it retries. So
+/// any sign of an outage raises a doubt, and the first relay to answer after that is the moment to
+/// start afresh.
 #[derive(Debug, Default)]
 pub(crate) struct RelayDoubt {
-    in_use: bool,
+    packets: Option<u64>,
+    heard: Option<Instant>,
     doubted: bool,
 }
 
+/// How things stand with the endpoint that uses relays.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct RelaySigns {
+    /// What its links have received, if it carries any.
+    pub packets: Option<u64>,
+    pub connected: bool,
+    /// This machine's addresses have changed since the last look.
+    pub moved: bool,
+    /// Some member has no link.
+    pub missing: bool,
+}
+
 impl RelayDoubt {
-    /// Whether to probe the relays. `in_use` says that the endpoint carries a link.
-    pub fn observe(&mut self, in_use: bool, moved: bool, connected: bool) -> bool {
-        self.doubted = !in_use && (self.doubted || self.in_use || moved);
-        self.in_use = in_use;
-        !in_use && (self.doubted || !connected)
+    /// Whether to probe the relays.
+    pub fn observe(&mut self, now: Instant, signs: RelaySigns) -> bool {
+        let before = std::mem::replace(&mut self.packets, signs.packets);
+        if signs.packets.is_none() {
+            self.doubted |= before.is_some() || signs.moved;
+            return signs.missing && (self.doubted || !signs.connected);
+        }
+        if signs.packets > before {
+            (self.heard, self.doubted) = (Some(now), false);
+        }
+        // Quiet alone is no doubt: it may be the peers that have gone.
+        self.heard.is_some_and(|heard| now - heard >= RELAY_QUIET)
     }
 
     /// Whether to replace the endpoint now.
@@ -270,19 +293,34 @@ mod tests {
 
     #[test]
     fn the_relays_endpoint_is_replaced_when_a_relay_answers_after_its_last_link_was_lost() {
-        let mut doubt = RelayDoubt::default();
-        assert!(!doubt.observe(true, true, false), "never while it carries a link");
-        assert!(doubt.observe(false, false, true));
+        let (mut doubt, now) = (RelayDoubt::default(), Instant::now());
+        let unlinked = RelaySigns { connected: true, missing: true, ..RelaySigns::default() };
+        assert!(!doubt.observe(now, RelaySigns { packets: Some(1), moved: true, ..unlinked }));
+        assert!(doubt.observe(now, unlinked));
         assert!(!doubt.probed(false));
-        assert!(doubt.observe(false, false, true));
+        assert!(doubt.observe(now, unlinked));
         assert!(doubt.probed(true));
     }
 
     #[test]
+    fn quiet_links_are_given_up_only_for_a_relay_that_was_out_of_reach_and_is_back() {
+        let (mut doubt, now) = (RelayDoubt::default(), Instant::now());
+        let linked = |packets| RelaySigns { packets: Some(packets), ..RelaySigns::default() };
+        assert!(!doubt.observe(now, linked(1)) && !doubt.observe(now + BEAT, linked(1)));
+        assert!(doubt.observe(now + 2 * BEAT, linked(1)));
+        assert!(!doubt.probed(true), "the relay was there all along");
+        assert!(!doubt.probed(false) && doubt.probed(true));
+
+        assert!(!doubt.observe(now + 3 * BEAT, linked(2)));
+        assert!(!doubt.probed(true), "the links came back by themselves");
+    }
+
+    #[test]
     fn a_relay_that_answers_but_will_not_have_us_causes_no_replacement() {
-        let mut doubt = RelayDoubt::default();
-        assert!(!doubt.observe(false, false, true), "a quiet, connected endpoint is left alone");
-        assert!(doubt.observe(false, false, false));
+        let (mut doubt, now) = (RelayDoubt::default(), Instant::now());
+        let refused = RelaySigns { missing: true, ..RelaySigns::default() };
+        assert!(!doubt.observe(now, RelaySigns { connected: true, ..refused }));
+        assert!(doubt.observe(now, refused));
         assert!(!doubt.probed(true));
     }
 

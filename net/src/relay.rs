@@ -58,6 +58,12 @@ pub(crate) fn served<'a>(
     urls
 }
 
+/// The members' relays that a contact names as ways to reach its node.
+pub(crate) fn named(scope: Scope, contact: &Contact) -> Vec<RelayUrl> {
+    let marked = contact.relays.iter().filter_map(|url| url.strip_suffix(MEMBER_MARK));
+    marked.filter_map(|url| in_scope(scope, url)).collect()
+}
+
 /// The relays through which to dial a member. It dials us through the same members' relays, so
 /// the two meet there whatever its contact says.
 pub(crate) fn to_member(shared: &Shared, contact: &Contact) -> Vec<RelayUrl> {
@@ -74,12 +80,11 @@ pub(crate) fn to_inviter(
     outside: &[RelayUrl],
     contact: &Contact,
 ) -> (Vec<RelayUrl>, Vec<String>) {
-    let marked = contact.relays.iter().filter_map(|url| url.strip_suffix(MEMBER_MARK));
-    let members = marked.chain(contact.serves.iter().map(String::as_str));
     let unmarked = contact.relays.iter().filter(|url| !url.ends_with(MEMBER_MARK));
     let (mut usable, unasked): (Vec<_>, Vec<_>) =
         unmarked.filter_map(|url| parse(url)).partition(|url| outside.contains(url));
-    usable.extend(members.filter_map(|url| in_scope(scope, url)));
+    usable.extend(named(scope, contact));
+    usable.extend(served(scope, [contact].into_iter()));
     (usable, unasked.iter().map(ToString::to_string).collect())
 }
 

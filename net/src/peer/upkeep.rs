@@ -79,8 +79,7 @@ impl Upkeep {
     fn beat(&mut self) {
         let now = Instant::now();
         if let Some(held) = &mut self.held {
-            let packets = held.link.connection.stats().udp_rx.datagrams;
-            if !held.liveness.check(now, SystemTime::now(), packets) {
+            if !held.liveness.check(now, SystemTime::now(), held.link.packets()) {
                 self.release(Close::Reset);
             }
             return;

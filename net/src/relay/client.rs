@@ -5,6 +5,7 @@
 //! dialled directly, which makes it cheap to replace.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use iroh::{Endpoint, RelayConfig, RelayUrl, Watcher};
 use tokio::net::{TcpStream, lookup_host};
@@ -15,13 +16,15 @@ use tracing::{debug, warn};
 use super::Relays;
 use crate::endpoint::{self, Via};
 use crate::net::Shared;
-use crate::policy::{BEAT, RelayDoubt};
+use crate::policy::{BEAT, RelayDoubt, RelaySigns};
 use crate::wire::{KNOCK_ALPN, LINK_ALPN};
 use crate::{accept, lock};
 
 pub(crate) async fn run(shared: Arc<Shared>) {
     let mut member_relays = shared.member_relays.subscribe();
+    let mut knocks = shared.knocks.subscribe();
     loop {
+        knocks.wait_for(|&count| count == 0).await.ok();
         let installed = wanted(&shared);
         if installed.is_empty() {
             member_relays.changed().await.ok();
@@ -35,6 +38,7 @@ pub(crate) async fn run(shared: Arc<Shared>) {
                 tokio::select! {
                     () = accept::run(shared.clone(), endpoint.clone(), Via::Relay) => return,
                     () = follow(&shared, &endpoint, installed) => {}
+                    _ = knocks.changed() => {}
                     () = outage_ended(&shared, &endpoint) => debug!("a relay is back in reach"),
                 }
                 *lock(&shared.relayed) = None;
@@ -90,25 +94,30 @@ async fn follow(shared: &Shared, endpoint: &Endpoint, mut installed: Vec<RelayUr
 
 /// Returns when a relay answers that the endpoint has probably lost.
 async fn outage_ended(shared: &Shared, endpoint: &Endpoint) {
-    let mut doubt = RelayDoubt::default();
     let mut local = shared.local.subscribe();
+    let mut worth_probing = |doubt: &mut RelayDoubt| {
+        let links: Vec<_> = shared.all_peers().iter().map(|peer| peer.live()).collect();
+        let relayed = links.iter().flatten().filter(|link| link.via == Via::Relay);
+        let signs = RelaySigns {
+            packets: relayed.map(|link| link.packets()).reduce(u64::saturating_add),
+            connected: endpoint.home_relay_status().get().iter().any(|home| home.is_connected()),
+            moved: local.borrow_and_update().has_changed(),
+            missing: links.iter().any(Option::is_none),
+        };
+        doubt.observe(Instant::now(), signs)
+    };
+    let mut doubt = RelayDoubt::default();
     loop {
         let beat = sleep(BEAT / 2);
-        let missing = shared.all_peers().iter().any(|peer| peer.live().is_none());
-        let moved = local.borrow_and_update().has_changed();
-        let connected = endpoint.home_relay_status().get().iter().any(|home| home.is_connected());
-        if doubt.observe(carries_a_link(shared), moved, connected) && missing {
+        if worth_probing(&mut doubt) {
             let answered = answers(wanted(shared)).await;
-            if doubt.probed(answered) && !carries_a_link(shared) {
+            // The links may have come back while the probe was out.
+            if worth_probing(&mut doubt) && doubt.probed(answered) {
                 return;
             }
         }
         beat.await;
     }
-}
-
-fn carries_a_link(shared: &Shared) -> bool {
-    shared.all_peers().iter().filter_map(|peer| peer.live()).any(|link| link.via == Via::Relay)
 }
 
 /// Whether any of the relays takes a TCP connection within a beat.
