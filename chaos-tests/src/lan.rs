@@ -68,7 +68,8 @@ impl Lan {
              echo 1 > /proc/sys/net/ipv4/ip_forward
              nft 'table ip nat {{
                  chain out {{ type nat hook postrouting priority srcnat; oifname eth0 masquerade; }}
-                 chain firewall {{ type filter hook forward priority filter; iifname eth0 ct state new drop; }}
+                 chain forwarded {{ type nat hook prerouting priority dstnat; }}
+                 chain firewall {{ type filter hook forward priority filter; ct status dnat accept; iifname eth0 ct state new drop; }}
              }}'"
         ));
         machine.sh(&format!(
@@ -76,7 +77,8 @@ impl Lan {
              ip link set eth0 up
              ip route add default via {home}.1"
         ));
-        Host::new(name, Some((machine, self.plug(router))))
+        let link = Link { behind: Some(format!("{home}.2")), ..self.plug(router) };
+        Host::new(name, Some((machine, link)))
     }
 
     fn plug(&self, end: Arc<Namespace>) -> Link {
@@ -92,7 +94,7 @@ impl Lan {
             hardware_address(port)
         ));
         let wiring = Wiring { address: Ipv4Addr::UNSPECIFIED, cut: false, delay: None };
-        let link = Link { lan: self.clone(), end, port, wiring: Mutex::new(wiring) };
+        let link = Link { lan: self.clone(), end, port, behind: None, wiring: Mutex::new(wiring) };
         link.heal();
         link.change_address();
         link
@@ -115,6 +117,8 @@ pub struct Link {
     lan: Lan,
     end: Arc<Namespace>,
     port: u8,
+    /// The host's own address, if `end` is its router.
+    behind: Option<String>,
     wiring: Mutex<Wiring>,
 }
 
@@ -151,6 +155,13 @@ impl Link {
 
     pub fn block_udp(&self) {
         self.drop_arrivals("udp_ban", ["meta l4proto udp".into()]);
+    }
+
+    /// Has the host's router pass one UDP port on to it.
+    pub fn forward_port(&self, outer: u16, inner: u16) {
+        let host = self.behind.as_ref().expect("a host behind a NAT");
+        self.end
+            .sh(&format!("nft add rule ip nat forwarded udp dport {outer} dnat to {host}:{inner}"));
     }
 
     /// Delays packets by this much each way.

@@ -1,5 +1,24 @@
 //! The product as its users meet it: real binaries, on hosts that fail.
 
+mod floods;
+mod guest;
+mod identity;
+mod mail;
+mod membership;
 mod nemesis;
+mod network;
+mod relays;
 mod rig;
 mod scene;
+mod storage;
+mod tabs;
+
+use tabmesh_chaos_tests::{Host, await_links};
+
+/// `desk` and `laptop`, linked on loopback.
+fn pair() -> (Host, Host) {
+    let (desk, laptop) = (Host::loopback("desk"), Host::loopback("laptop"));
+    laptop.join(&desk);
+    await_links(&[&desk, &laptop]);
+    (desk, laptop)
+}
