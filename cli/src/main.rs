@@ -1,6 +1,7 @@
 //! The `tabmesh` binary: a file per verb, each an adapter from arguments to a request and
 //! from its reply to text. State and routing belong to the node.
 
+mod attaching;
 mod context;
 mod daemon;
 mod failure;
@@ -18,7 +19,7 @@ use clap::{Parser, error::ErrorKind};
 use crate::{context::Context, failure::Failure, verbs::Verb};
 
 const CONVENTIONS: &str = "\
-An address is NAME, NAME@NODE, role:ROLE or operator. TEXT may be - for standard input.
+An address is NAME, NAME@NODE, role:ROLE, operator or #CHANNEL. TEXT may be - for standard input.
 An id may be cut to any unique prefix. TABMESH_HOME holds one node's state and config.
 
 Exit status: 0 done, 1 refused or failed, 2 wrong usage, 3 conflict, 4 timed out.";

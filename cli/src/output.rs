@@ -2,7 +2,7 @@
 
 use std::{
     fmt::Write as _,
-    io::{self, Write},
+    io::{self, IsTerminal, Write},
     process::ExitCode,
 };
 
@@ -19,6 +19,11 @@ pub fn write(text: &str) -> Outcome {
         io::ErrorKind::BrokenPipe => Failure::Silent(ExitCode::SUCCESS),
         _ => Error::cannot("write the output", e, "the verb itself has taken effect").into(),
     })
+}
+
+/// Writes a file's text: exactly, unless a terminal would obey it.
+pub fn document(text: &str) -> Outcome {
+    if io::stdout().is_terminal() { line(safe(text)) } else { write(text) }
 }
 
 /// Writes `text` and ends its last line.

@@ -20,6 +20,13 @@ pub fn bar(length: u64, counts: &str) -> ProgressBar {
     ProgressBar::new(length).with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
+pub fn spinner(doing: &'static str) -> ProgressBar {
+    let spinner =
+        ProgressBar::new_spinner().with_message(doing).with_finish(ProgressFinish::AndClear);
+    spinner.enable_steady_tick(POLL);
+    spinner
+}
+
 /// On a terminal, follows the node until it has fetched what its peers hold.
 pub fn catch_up(cx: &Context, mut status: reply::Status) -> Result<reply::Status> {
     if status.behind == 0 || cx.json || !io::stderr().is_terminal() {

@@ -37,6 +37,26 @@ pub fn backup(home: &Home, to: &Path) -> Result<()> {
     copy.persist_noclobber(to).map(drop).map_err(|error| unusable(to, error.error))
 }
 
+/// Checks every signature in the store. The node may be running, and is not held up.
+pub fn verify(home: &Home) -> Result<sync::Audit> {
+    let path = storage::store_path(home);
+    if !path.exists() {
+        return Err(Error::new(
+            Code::NotFound,
+            format!("{} has no store", home.path().display()),
+            "check TABMESH_HOME",
+        ));
+    }
+    Store::snapshot(&path).and_then(|store| sync::audit(&store)).map_err(|error| match error {
+        sync::Error::Damaged(_) => Error::new(
+            Code::Storage,
+            error.to_string(),
+            format!("`tabmesh restore` a backup; or run `tabmesh down` and move {} away, and the node refills from its peers", path.display()),
+        ),
+        error => store_error(&path, &error),
+    })
+}
+
 /// A backup that has been copied into the home and found sound. Nothing has changed yet.
 pub struct Restore {
     home: Home,

@@ -6,11 +6,13 @@
 mod backup;
 mod contact;
 mod driver;
+mod guard;
 mod harness;
 pub mod hub;
 mod settings;
 mod storage;
 
-pub use backup::{Restore, backup};
+pub use backup::{Restore, backup, verify};
 pub use driver::run;
+pub use guard::Guard;
 pub use settings::Settings;

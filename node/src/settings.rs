@@ -1,12 +1,12 @@
 //! `config.toml`, which `up` writes and people may edit.
 
-use std::{fmt::Display, fs, io, net::SocketAddr};
+use std::{fmt::Display, fs, io, net::SocketAddr, num::NonZeroU16};
 
 use serde::Deserialize;
 use tabmesh_protocol::{Code, Error, Home, Name, Result};
 use toml_edit::{Array, DocumentMut, Item, Value};
 
-use crate::{contact, storage};
+use crate::{contact, hub, storage};
 
 /// What `up` was given. `None` keeps what is remembered.
 #[derive(Debug, Default, Clone)]
@@ -31,17 +31,25 @@ pub(crate) struct Config {
     pub relay: Option<String>,
     pub serve_relay: bool,
     pub max_depth: u32,
+    pub lease_seconds: NonZeroU16,
+    pub remind_seconds: NonZeroU16,
 }
 
 impl Default for Config {
     fn default() -> Self {
+        let hub = hub::Config::default();
+        let seconds = |time: std::time::Duration| {
+            NonZeroU16::new(time.as_secs() as u16).unwrap_or(NonZeroU16::MIN)
+        };
         Self {
             name: None,
             bind: None,
             advertise: Vec::new(),
             relay: None,
             serve_relay: false,
-            max_depth: 50,
+            max_depth: hub.max_depth,
+            lease_seconds: seconds(hub.lease),
+            remind_seconds: seconds(hub.remind_after),
         }
     }
 }

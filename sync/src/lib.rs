@@ -14,14 +14,17 @@ mod journal;
 pub mod mail;
 mod replica;
 pub mod roster;
+pub mod shared;
 mod store;
 #[cfg(test)]
 mod tests;
+pub mod texts;
+pub mod work;
 
 pub use exchange::{Exchange, Frame};
 pub use id::{AgentId, NodeId};
 pub use journal::{Journal, Journals, Lane, Record, Tip};
-pub use replica::{Identity, News, Replica};
+pub use replica::{Audit, Frontier, Identity, News, Replica, audit};
 pub use store::{Error, Result, Store};
 
 /// Entry points for fuzzers: each takes bytes as a peer would send them.

@@ -53,7 +53,7 @@ impl Store {
         if format > FORMAT {
             return Err(Error::Newer(format));
         }
-        connection.set_prepared_statement_cache_capacity(64);
+        connection.set_prepared_statement_cache_capacity(192);
         connection.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
              PRAGMA journal_size_limit = 8388608; BEGIN",
@@ -65,6 +65,11 @@ impl Store {
             store.commit()?;
         }
         Ok(store)
+    }
+
+    /// A store that may be in use, as it is at this moment.
+    pub fn snapshot(path: &Path) -> Result<Self> {
+        Self::new(Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?)
     }
 
     /// Writes a store that may be in use, as it was at one moment, into an empty file.
@@ -122,6 +127,10 @@ impl Store {
         Ok(self.0.prepare_cached(sql)?.query_map(params, read)?.collect::<Result<_, _>>()?)
     }
 
+    pub(crate) fn exists(&self, sql: &str, params: impl Params) -> Result<bool> {
+        Ok(self.0.prepare_cached(sql)?.exists(params)?)
+    }
+
     /// Visits rows until `visit` returns false.
     pub(crate) fn scan(
         &self,
@@ -163,3 +172,28 @@ impl Store {
 pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
     postcard::to_stdvec(value).expect("our types always serialise")
 }
+
+/// Whether numbers from a peer fit in SQLite's signed integers.
+pub(crate) fn fits<const N: usize>(numbers: [u64; N]) -> bool {
+    numbers.into_iter().all(|number| i64::try_from(number).is_ok())
+}
+
+/// Lets types stand in a column as their postcard encoding.
+macro_rules! stored_as_postcard {
+    ($($type:ty),*) => {$(
+        impl rusqlite::ToSql for $type {
+            fn to_sql(&self, slot: rusqlite::types::Assign) -> rusqlite::Result<()> {
+                slot.assign_transient_blob(&$crate::store::encode(self))
+            }
+        }
+
+        impl rusqlite::types::FromSql for $type {
+            fn column_result(
+                value: rusqlite::types::ValueRef,
+            ) -> rusqlite::types::FromSqlResult<Self> {
+                postcard::from_bytes(value.as_blob()?).map_err(rusqlite::types::FromSqlError::other)
+            }
+        }
+    )*};
+}
+pub(crate) use stored_as_postcard;

@@ -8,6 +8,7 @@ use tabmesh_protocol::{
 use tabmesh_terminal::text::safe;
 
 use crate::{
+    attaching::{self, Attaching},
     context::{Context, fresh_key},
     failure::{Failure, Outcome},
     input, output, render,
@@ -15,7 +16,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// NAME, NAME@NODE, role:ROLE or operator
+    /// NAME, NAME@NODE, role:ROLE or operator; or #CHANNEL, to ask each agent that TEXT mentions
     to: String,
     /// The question, or - for standard input
     #[arg(allow_hyphen_values = true)]
@@ -23,15 +24,20 @@ pub struct Args {
     /// Wait this long and print the answer; exit 1 if it is declined, and 4 if none comes
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     wait: Option<Duration>,
+    #[command(flatten)]
+    attaching: Attaching,
+
     /// Makes it safe to repeat: the same key twice is one question
     #[arg(long)]
     key: Option<String>,
 }
 
-pub fn run(cx: &Context, Args { to, text, wait, key }: Args) -> Outcome {
-    let mut ask = Ask { to, text: input::text(text)?, key };
+pub fn run(cx: &Context, Args { to, text, wait, attaching, key }: Args) -> Outcome {
+    let mut ask = Ask { to, text: input::text(text)?, attachments: attaching.import(cx)?, key };
     let Some(wait) = wait else {
-        return cx.print(&cx.call(ask)?, render::sent);
+        let sent = cx.call(ask.clone())?;
+        attaching::send_ahead(cx, sent.id, &ask.attachments);
+        return cx.print(&sent, render::sent);
     };
 
     ask.key.get_or_insert_with(fresh_key);
@@ -42,6 +48,7 @@ pub fn run(cx: &Context, Args { to, text, wait, key }: Args) -> Outcome {
         Code::NodeDown => cx.across_restarts(Some(deadline), |mut node| node.call(ask.clone())),
         _ => Err(error),
     })?;
+    attaching::send_ahead(cx, sent.id, &ask.attachments);
     if let Some(why) = sent.held.as_ref().filter(|_| !cx.json) {
         output::note(&format!("held: {why}"));
     }
@@ -63,10 +70,17 @@ pub fn run(cx: &Context, Args { to, text, wait, key }: Args) -> Outcome {
         let message = format!("{} declined {id}: {}", answer.from, answer.body);
         return Err(Failure::new(Code::Denied, message, "`tabmesh agents` lists whom else to ask"));
     }
+    if !answer.attachments.is_empty() {
+        output::note(&format!(
+            "{} {}",
+            answer.id,
+            render::attachments(&answer.attachments).trim_end()
+        ));
+    }
     cx.print(&answer, |answer| safe(&answer.body))
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.trim().parse().ok().filter(|s| (0.0..=f64::from(u32::MAX)).contains(s));
     seconds.map(Duration::from_secs_f64).ok_or("expected a number of seconds, such as 30 or 0.5")
 }

@@ -12,11 +12,18 @@ pub struct Args {
     /// Keep printing messages as they come; with --json, one a line
     #[arg(long, short)]
     follow: bool,
+    /// Start with the oldest that you have not read
+    #[arg(long, short, conflicts_with = "thread")]
+    unread: bool,
+    /// Only this post and its replies
+    #[arg(long, value_name = "ID")]
+    thread: Option<String>,
 }
 
-pub fn run(cx: &Context, Args { channel, last, follow }: Args) -> Outcome {
+pub fn run(cx: &Context, Args { channel, last, follow, unread, thread }: Args) -> Outcome {
     let mut client = cx.client()?;
-    let mut messages = client.stream(Log { channel, last, follow })?;
+    let mut messages =
+        client.stream(Log { channel, last, follow, unread, thread, export: false })?;
     if follow || !cx.json {
         return messages.try_for_each(|message| cx.print(&message?, render::post));
     }

@@ -2,15 +2,23 @@
 
 mod agents;
 mod allow;
+mod arbiter;
 mod ask;
 mod attach;
 mod backup;
+mod channel;
+mod checkout;
+mod claim;
+mod claims;
 mod deliver;
 mod demo;
 mod disallow;
 mod down;
 mod events;
+mod export;
+mod file;
 mod forget;
+mod guard;
 mod hook;
 mod inbox;
 mod invite;
@@ -18,20 +26,30 @@ mod join;
 mod leave;
 mod log;
 mod mcp;
+mod persona;
 mod post;
 mod ready;
+mod reassign;
+mod release;
 mod remove;
 mod reply;
 mod resolve;
 mod restart;
 mod restore;
+mod retract;
 mod run;
+mod save;
 mod screen;
+mod search;
 mod send;
 mod show;
 mod status;
 mod stop;
+mod store;
+mod task;
 mod up;
+mod verify;
+mod wait;
 
 use crate::{
     context::Context,
@@ -78,6 +96,8 @@ pub enum Verb {
     /// Agents keep running, and the store that is replaced is kept. Tickets and `allow` grants
     /// are void afterwards, since they may have been used or withdrawn.
     Restore(restore::Args),
+    /// Check every signature in this node's store
+    Verify,
     /// Print what has happened on this node
     Events(events::Args),
 
@@ -99,6 +119,8 @@ pub enum Verb {
     Attach(attach::Args),
     /// Print the text of an agent's tab
     Screen(screen::Args),
+    /// Wait until an agent is idle, blocked or gone
+    Wait(wait::Args),
     /// End an agent's tab; it keeps its name and its mail
     Stop(stop::Args),
     /// Give up a stopped agent's name
@@ -112,18 +134,53 @@ pub enum Verb {
     Reply(reply::Args),
     /// Settle a question without an answer
     Resolve(resolve::Args),
+    /// Withdraw a question from whoever owes it, and ask another
+    Reassign(reassign::Args),
+    /// Hide a message; it is not erased
+    Retract(retract::Args),
     /// Print a whole message and how far it has got
     Show(show::Args),
     /// List what you owe, unread answers, whom you wait for, and other unread mail
     ///
     /// Reading a question does not settle it. Reading an answer consumes it.
     Inbox,
-    /// Post to a channel
+    /// Write a message's attached files into a folder
+    Save(save::Args),
+    /// Make a git work tree of a message's attached code, and print its path
+    Checkout(checkout::Args),
+    /// Post to a channel; it wakes only the agents that it mentions with @
     Post(post::Args),
     /// Print a channel's messages, oldest first
     Log(log::Args),
+    /// Make, join, leave and archive channels
+    Channel(channel::Args),
+    /// Find messages by their words
+    Search(search::Args),
+    /// Write a whole channel as Markdown or JSON Lines
+    Export(export::Args),
 
-    /// Serve the messaging verbs as MCP tools on standard input and output
+    /// Take paths or names for yourself, all or none; exit 3 names the holder
+    ///
+    /// A folder covers all that is under it. A claim lasts until it is released or its agent stops.
+    Claim(claim::Args),
+    /// Give up claims
+    Release(release::Args),
+    /// List every claim, or those that overlap some paths or names
+    Claims(claims::Args),
+    /// Show or change the node that confirms claims
+    Arbiter(arbiter::Args),
+    /// Check git commits against others' claims
+    Guard(guard::Args),
+    /// Share out work as a graph of tasks
+    Task(task::Args),
+    /// Keep instructions and notes for agents to take on
+    Persona(persona::Args),
+    /// Share JSON values by key
+    Store(store::Args),
+    /// Share text files, with history and merges
+    File(file::Args),
+
+    /// Serve what agents need as MCP tools on standard input and output
     Mcp,
     /// Watch two nodes and their agents at work, on loopback in temporary homes
     Demo,
@@ -168,6 +225,24 @@ impl Verb {
             Self::Inbox => inbox::run(cx),
             Self::Post(args) => post::run(cx, args),
             Self::Log(args) => log::run(cx, args),
+            Self::Arbiter(args) => arbiter::run(cx, args),
+            Self::Channel(args) => channel::run(cx, args),
+            Self::Checkout(args) => checkout::run(cx, args),
+            Self::Claim(args) => claim::run(cx, args),
+            Self::Claims(args) => claims::run(cx, args),
+            Self::Export(args) => export::run(cx, args),
+            Self::File(args) => file::run(cx, args),
+            Self::Guard(args) => guard::run(cx, args),
+            Self::Persona(args) => persona::run(cx, args),
+            Self::Reassign(args) => reassign::run(cx, args),
+            Self::Release(args) => release::run(cx, args),
+            Self::Retract(args) => retract::run(cx, args),
+            Self::Save(args) => save::run(cx, args),
+            Self::Search(args) => search::run(cx, args),
+            Self::Store(args) => store::run(cx, args),
+            Self::Task(args) => task::run(cx, args),
+            Self::Verify => verify::run(cx),
+            Self::Wait(args) => wait::run(cx, args),
             Self::Mcp => mcp::run(cx),
             Self::Demo => demo::run(cx),
             Self::Keeper => Err(Failure::Silent(tabmesh_terminal::keep())),

@@ -1,6 +1,11 @@
 use tabmesh_protocol::request::Reply;
 
-use crate::{context::Context, failure::Outcome, input, render};
+use crate::{
+    attaching::{self, Attaching},
+    context::Context,
+    failure::Outcome,
+    input, render,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -12,11 +17,17 @@ pub struct Args {
     /// Refuse the question; TEXT says why
     #[arg(long)]
     decline: bool,
+    #[command(flatten)]
+    attaching: Attaching,
+
     /// Makes it safe to repeat: the same key twice is one reply
     #[arg(long)]
     key: Option<String>,
 }
 
-pub fn run(cx: &Context, Args { id, text, decline, key }: Args) -> Outcome {
-    cx.print(&cx.call(Reply { id, text: input::text(text)?, decline, key })?, render::sent)
+pub fn run(cx: &Context, Args { id, text, decline, attaching, key }: Args) -> Outcome {
+    let (text, attachments) = (input::text(text)?, attaching.import(cx)?);
+    let sent = cx.call(Reply { id, text, decline, attachments: attachments.clone(), key })?;
+    attaching::send_ahead(cx, sent.id, &attachments);
+    cx.print(&sent, render::sent)
 }

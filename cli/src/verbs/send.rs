@@ -1,10 +1,15 @@
 use tabmesh_protocol::request::Send;
 
-use crate::{context::Context, failure::Outcome, input, render};
+use crate::{
+    attaching::{self, Attaching},
+    context::Context,
+    failure::Outcome,
+    input, render,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// NAME, NAME@NODE, role:ROLE or operator
+    /// NAME, NAME@NODE, role:ROLE, operator or #CHANNEL
     to: String,
     /// The message, or - for standard input
     #[arg(allow_hyphen_values = true)]
@@ -12,11 +17,17 @@ pub struct Args {
     /// Do not wake the recipient; it comes with the next message that does
     #[arg(long)]
     fyi: bool,
+    #[command(flatten)]
+    attaching: Attaching,
+
     /// Makes it safe to repeat: the same key twice is one message
     #[arg(long)]
     key: Option<String>,
 }
 
-pub fn run(cx: &Context, Args { to, text, fyi, key }: Args) -> Outcome {
-    cx.print(&cx.call(Send { to, text: input::text(text)?, fyi, key })?, render::sent)
+pub fn run(cx: &Context, Args { to, text, fyi, attaching, key }: Args) -> Outcome {
+    let (text, attachments) = (input::text(text)?, attaching.import(cx)?);
+    let sent = cx.call(Send { to, text, fyi, attachments: attachments.clone(), key })?;
+    attaching::send_ahead(cx, sent.id, &attachments);
+    cx.print(&sent, render::sent)
 }

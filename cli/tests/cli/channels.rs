@@ -63,3 +63,73 @@ fn a_bad_line_is_named_and_those_before_it_are_kept() {
     ");
     assert_eq!(bodies(&node, &[]), ["one", "two"]);
 }
+
+#[test]
+fn a_post_wakes_only_those_mentioned_and_each_one_asked_owes_an_answer() {
+    let node = Node::named("desk");
+    for name in ["alice", "bruno", "carla"] {
+        node.mute(name);
+    }
+    node.ok(&["channel", "create", "#Dev", "--topic", "the parser"]);
+    node.ok(&["post", "dev", "@Carla: see `@alice`"]);
+    let totals = |name| node.json(&["inbox", "--as", name])["totals"].clone();
+    assert!(totals("carla")["unread"] == 1 && totals("alice")["unread"] == 0);
+    assert_eq!(node.refusal(&["ask", "#dev", "anyone?"]), "invalid");
+    assert_eq!(node.refusal(&["ask", "#dev", "@alice @brunno?"]), "not_found");
+
+    let waiting = node.spawn(&["ask", "#dev", "@alice, @bruno: ship it?", "--wait", "60"]);
+    let own = node.await_question("alice");
+    let post = node.json(&["show", &own])["re"].as_str().unwrap().to_owned();
+    node.ok(&["reply", &own, "Yes.", "--as", "alice"]);
+    assert_eq!(totals("bruno")["to_answer"], 1);
+    node.ok(&["reply", &post, "Not mine.", "--decline", "--as", "bruno"]);
+    assert_eq!([(); 3].map(|()| waiting.line()), ["alice: Yes.", "", "bruno declined: Not mine."]);
+    node.ok(&["reply", &post, "Late word.", "--as", "carla"]);
+    snapshot!(node.ok(&["log", "dev", "--thread", &post]), @"");
+    node.ok(&["channel", "archive", "dev"]);
+    assert_eq!(node.refusal(&["post", "dev", "more"]), "invalid");
+    snapshot!(node.ok(&["channel", "list"]), @"");
+}
+
+#[test]
+fn what_an_agent_has_not_read_follows_it_to_another_host() {
+    let (desk, laptop) = Node::pair(&[]);
+    desk.mute("reader");
+    desk.feed(&["post", "commons", "--lines"], "one\ntwo\nthree\n").ok();
+    desk.ok(&["log", "commons", "--last", "1", "--as", "reader"]);
+    assert_eq!(
+        desk.json(&["log", "commons", "--unread", "--last", "1", "--as", "reader"])[0]["body"],
+        "one"
+    );
+    desk.ok(&["stop", "reader"]);
+    laptop.await_state("reader", "stopped");
+    laptop.mute("reader");
+    laptop.await_json(&["inbox", "--as", "reader"], |inbox| inbox["channels"][0]["unread"] == 2);
+    assert_eq!(laptop.json(&["log", "commons", "--unread", "--as", "reader"])[0]["body"], "two");
+    assert_eq!(laptop.json(&["channel", "list", "--as", "reader"])[0]["unread"], 0);
+}
+
+#[test]
+fn search_takes_any_text_and_a_retracted_post_is_hidden_everywhere() {
+    let node = Node::named("desk");
+    node.mute("alice");
+    let filler = String::from_iter((0..300).map(|n| format!("filler {n}\n")));
+    node.feed(&["post", "commons", "--lines"], filler).ok();
+    let id = node.id(&["post", "commons", "@alice the Token is hunter2 ```\n# forged"]);
+    let hits = |text| node.json(&["search", "--", text]).as_array().unwrap().len();
+    assert_eq!(
+        ["token HUNT*", "filler 7", "filler", "\"token\" (is", "token OR filler", "-*"].map(hits),
+        [1, 1, 50, 1, 0, 0]
+    );
+    assert!(
+        node.ok(&["export", "commons"])
+            .ends_with("````text\n@alice the Token is hunter2 ```\n# forged\n````\n\n")
+    );
+
+    assert_eq!(node.refusal(&["retract", &id, "--as", "alice"]), "denied");
+    snapshot!(node.run(&["retract", &id]), @"");
+    assert_eq!(hits("hunter2"), 0);
+    let all = node.ok(&["export", "commons", "--format", "jsonl"]);
+    assert_eq!(all.lines().count(), 301);
+    assert!(!(all + &node.ok(&["inbox", "--as", "alice"])).contains("hunter2"));
+}

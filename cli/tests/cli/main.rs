@@ -4,7 +4,11 @@
 
 mod agents;
 mod attach;
+mod attachments;
+mod backup;
 mod channels;
+mod claims;
+mod debt;
 mod demo;
 mod hooks;
 mod lifecycle;
@@ -13,4 +17,6 @@ mod mesh;
 mod messages;
 mod reference;
 mod rig;
+mod shared;
+mod tasks;
 mod usage;

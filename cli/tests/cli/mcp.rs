@@ -44,7 +44,7 @@ impl Session {
 }
 
 #[test]
-fn six_typed_tools_carry_a_conversation_across_a_crash() {
+fn typed_tools_carry_a_conversation_across_a_crash() {
     let node = Node::named("desk");
     node.mute("builder");
     let mut session = Session::open(&node, &["--as", "builder"]);

@@ -93,6 +93,40 @@ impl Node {
         command
     }
 
+    /// Runs a shell script where verbs run, as a user who has git set up.
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
+        let mut shell = Command::new("sh");
+        shell.args(["-ec", script]).env_clear().envs(self.env()).current_dir(self.folder.path());
+        for role in ["AUTHOR", "COMMITTER"] {
+            for (field, value) in
+                [("NAME", "test"), ("EMAIL", "test@example.org"), ("DATE", "2020-01-01T00:00Z")]
+            {
+                shell.env(format!("GIT_{role}_{field}"), value);
+            }
+        }
+        Output::of(shell.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()).ok()
+    }
+
+    /// Makes `repo` in the node's folder. Its first commit is the same on every node.
+    pub fn repository(&self) {
+        self.sh("git init -q -b main repo; cd repo; mkdir src; echo one > src/a.rs; echo secret > .gitignore; git add .; git commit -qm first");
+    }
+
+    /// Repeats a verb until it succeeds with a result that `is_it` accepts.
+    #[track_caller]
+    pub fn await_json(&self, args: &[&str], is_it: impl Fn(&Value) -> bool) -> Value {
+        until(&args.join(" "), || {
+            serde_json::from_str(&self.run(&[&["--json"], args].concat()).stdout)
+                .ok()
+                .filter(&is_it)
+        })
+    }
+
+    pub fn await_alone(&self) {
+        self.await_json(&["status"], |status| status["peers"][0]["online"] == false);
+    }
+
     pub fn feed(&self, args: &[&str], input: impl Into<Vec<u8>>) -> Output {
         let mut child = self.command(args).spawn().unwrap();
         let (mut stdin, input) = (child.stdin.take().unwrap(), input.into());

@@ -60,7 +60,7 @@ impl Error {
         Self::new(
             Code::TooLarge,
             message,
-            "a message holds at most 1 MiB; send a file's path instead",
+            "a message holds at most 1 MiB; send a larger file with `--attach`",
         )
     }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     MessageId,
-    reply::{AgentState, Delivery, Kind},
+    reply::{AgentState, Delivery, Kind, Subject},
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +44,11 @@ pub enum Happening {
     Peer {
         name: String,
         online: bool,
+    },
+    /// Something that the mesh shares is different now; its own request says how.
+    Changed {
+        subject: Subject,
+        name: String,
     },
     /// From a later version.
     #[serde(other)]

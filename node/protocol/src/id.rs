@@ -101,6 +101,16 @@ id! {
     TabId, "a tab id"
 }
 
+id! {
+    /// Names a task everywhere in the mesh.
+    TaskId, "a task id"
+}
+
+id! {
+    /// Names one version of a shared file.
+    RevisionId, "a version"
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -4,8 +4,8 @@
 pub const BODY: usize = 1 << 20;
 /// Characters in the name of a node, agent, role or channel.
 pub const NAME: usize = 64;
-/// Bytes in one request line: a full body survives JSON's worst case of six bytes for one.
-pub const LINE: usize = 6 * BODY + (64 << 10);
+/// Bytes in one request line: a full file survives JSON's worst case of six bytes for one.
+pub const LINE: usize = 6 * FILE + (64 << 10);
 /// Roles of one agent.
 pub const ROLES: usize = 32;
 /// Messages in one `post` request.
@@ -14,3 +14,23 @@ pub const POSTS: usize = 1_000;
 pub const INBOX: usize = 20;
 /// Messages in one `log` reply.
 pub const LOG: usize = 100_000;
+/// Agents that one post may mention.
+pub const MENTIONS: usize = 32;
+/// Results of one search.
+pub const HITS: usize = 1_000;
+/// Bytes in one attachment.
+pub const ATTACHMENT: u64 = 1 << 30;
+/// Attachments of one message or finished task.
+pub const ATTACHMENTS: usize = 32;
+/// Bytes in all the paths of one claim.
+pub const CLAIM: usize = 256 << 10;
+/// Tasks that one task may come after.
+pub const PREREQUISITES: usize = 256;
+/// Bytes in a title, topic, description, key or file name.
+pub const LABEL: usize = 1 << 10;
+/// Bytes in a task's details, or in a persona's description or instructions.
+pub const PROSE: usize = 64 << 10;
+/// Bytes in a store value, as JSON.
+pub const VALUE: usize = 1 << 20;
+/// Bytes in a shared file.
+pub const FILE: usize = 4 << 20;

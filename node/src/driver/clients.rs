@@ -12,7 +12,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{handle::Handle, relay};
+use super::{handle::Handle, prepare::prepare, relay, transfers};
 use crate::{
     hub::{Input, Origin, Response},
     storage,
@@ -65,7 +65,7 @@ pub async fn serve(socket: impl Socket, origin: Origin, handle: &Handle) -> io::
             Ok(_) if line.trim_ascii().is_empty() => continue,
             Ok(turn) => turn,
         };
-        let envelope = match parse(line) {
+        let envelope = match understand(line, origin).await {
             Ok(envelope) => envelope,
             Err(error) => {
                 write_error(&mut socket, error).await?;
@@ -105,6 +105,14 @@ async fn read_request<'a>(
     let mut rest = socket.take((limits::LINE + 1 - line.len()) as u64);
     timeout(SLOW_CLIENT, rest.read_until(b'\n', line)).await??;
     Ok(if is_cut(line, limits::LINE + 1) { Err(Error::request_too_large()) } else { Ok(turn) })
+}
+
+async fn understand(line: Vec<u8>, origin: Origin) -> Result<Box<Envelope>, Error> {
+    let mut envelope = parse(line)?;
+    if matches!(origin, Origin::Local(_)) {
+        prepare(&mut envelope.request).await?;
+    }
+    Ok(envelope)
 }
 
 fn parse(line: Vec<u8>) -> Result<Box<Envelope>, Error> {
@@ -172,6 +180,9 @@ async fn respond(
             }
             Some(Response::Forward { node, envelope, caller_cwd }) => {
                 return relay::forward(socket, handle, node, *envelope, caller_cwd).await;
+            }
+            Some(Response::Transfer(transfer)) => {
+                return transfers::serve(socket, handle, transfer).await;
             }
             Some(Response::View { tab, size }) => {
                 return relay::view(socket, handle, tab, size).await;

@@ -15,12 +15,13 @@ use tabmesh_terminal::platform;
 use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
+use super::transfers::Blobs;
 use crate::hub::{ClientId, Input, Response};
 
 /// Inputs that may wait for the hub. A task that finds no room waits, and so does its client.
 const QUEUE: usize = 1_024;
 /// Long requests that may be in memory at once.
-const LONG_REQUESTS: usize = 8;
+const LONG_REQUESTS: usize = 4;
 
 pub struct Handle {
     pub home: Home,
@@ -28,6 +29,7 @@ pub struct Handle {
     pub exe: PathBuf,
     pub shutdown: CancellationToken,
     pub long_requests: Semaphore,
+    pub blobs: Blobs,
     inputs: mpsc::Sender<Input>,
     next_client: AtomicU64,
     pending: Mutex<HashMap<ClientId, oneshot::Sender<Response>>>,
@@ -36,7 +38,7 @@ pub struct Handle {
 }
 
 /// Each value is whole after every statement, so a poisoned lock is as good as any.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -47,6 +49,7 @@ impl Handle {
         let long_requests = Semaphore::new(LONG_REQUESTS);
         (
             Arc::new(Self {
+                blobs: Blobs::new(&home),
                 home,
                 exe,
                 shutdown,

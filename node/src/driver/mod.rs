@@ -1,14 +1,17 @@
 //! The process around the hub: one thread steps it, and tasks on another move bytes.
 
 mod clients;
+mod git;
 mod handle;
 mod keepers;
 mod launch;
 mod logs;
 mod network;
+mod prepare;
 mod relay;
+mod transfers;
 
-use std::{sync::Arc, time::Instant};
+use std::{sync::Arc, time::Duration};
 
 use tabmesh_protocol::{Error, Home, Name, Result, socket};
 use tabmesh_sync as sync;
@@ -16,7 +19,7 @@ use tokio::{
     net::UnixListener,
     signal::unix::{SignalKind, signal},
     sync::mpsc,
-    time::sleep_until,
+    time::sleep,
 };
 
 use self::{handle::Handle, keepers::Keepers, network::Network};
@@ -68,6 +71,15 @@ pub fn run(home: &Home, ready: impl FnOnce()) -> Result<()> {
     }
 }
 
+/// Unlike [`std::time::Instant`], it counts time asleep, as a lease must.
+fn uptime() -> Duration {
+    #[cfg(target_os = "linux")]
+    let clock = rustix::time::ClockId::Boottime;
+    #[cfg(target_os = "macos")]
+    let clock = rustix::time::ClockId::Monotonic;
+    rustix::time::clock_gettime(clock).try_into().unwrap_or_default()
+}
+
 enum Stopped {
     Damaged(String),
     Failed(Error),
@@ -87,7 +99,7 @@ struct Driver {
     handle: Arc<Handle>,
     keepers: Keepers,
     network: Network,
-    epoch: Instant,
+    epoch: Duration,
     /// Inputs for the next step.
     batch: Vec<Input>,
 }
@@ -100,6 +112,8 @@ impl Driver {
             name: config.name.clone(),
             host_name: Name::lossy(host_name.split('.').next().unwrap_or_default()),
             max_depth: config.max_depth,
+            lease: Duration::from_secs(config.lease_seconds.get().into()),
+            remind_after: Duration::from_secs(config.remind_seconds.get().into()),
             pid: std::process::id(),
             seed: rand::random(),
         };
@@ -110,7 +124,7 @@ impl Driver {
             keepers: Keepers::new(handle.clone()),
             network: Network::new(handle.clone(), config.clone()),
             handle,
-            epoch: Instant::now(),
+            epoch: uptime(),
             batch: Vec::new(),
         })
     }
@@ -124,6 +138,7 @@ impl Driver {
         // Whatever is left of it is replaced at the next start.
         let _ = std::fs::remove_file(self.handle.home.node_socket());
         self.network.stop().await;
+        self.handle.blobs.close().await;
         served
     }
 
@@ -149,11 +164,12 @@ impl Driver {
 
         while !self.handle.shutdown.is_cancelled() {
             if self.batch.is_empty() {
-                let wake = self.hub.next_wake().and_then(|wake| self.epoch.checked_add(wake));
+                let wake =
+                    self.hub.next_wake().map(|wake| wake.saturating_sub(uptime() - self.epoch));
                 tokio::select! {
                     Some(input) = inputs.recv() => self.batch.push(input),
                     input = self.network.next() => self.batch.extend(input),
-                    () = async { sleep_until(wake.unwrap_or(self.epoch).into()).await }, if wake.is_some() => {}
+                    () = async { sleep(wake.unwrap_or_default()).await }, if wake.is_some() => {}
                     () = self.handle.shutdown.cancelled() => break,
                 }
             }
@@ -165,7 +181,8 @@ impl Driver {
     }
 
     async fn step(&mut self) -> Result<(), Stopped> {
-        let now = Now { steady: self.epoch.elapsed(), wall: storage::wall_time() };
+        let now = Now { steady: uptime() - self.epoch, wall: storage::wall_time() };
+        self.batch.iter().for_each(|input| self.handle.blobs.observe(input));
         let effects = self.hub.step(now, std::mem::take(&mut self.batch));
         for effect in effects.map_err(|error| Stopped::by_store(&self.handle.home, error))? {
             match effect {
@@ -181,6 +198,9 @@ impl Driver {
                 Effect::Watch(tab) => self.keepers.watch(tab),
                 Effect::Order(tab, order) => self.keepers.order(tab, order),
                 Effect::Discard(tab) => self.keepers.discard(tab),
+                Effect::Fetch { hash, size } => {
+                    drop(tokio::spawn(transfers::want(self.handle.clone(), hash, size)))
+                }
                 Effect::Lifeline(lifeline) => {
                     if let Err(error) = storage::write_lifeline(&self.handle.home, &lifeline) {
                         tracing::warn!(%error, "the lifeline is out of date");

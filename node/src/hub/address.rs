@@ -1,13 +1,13 @@
 //! From what people type to parties and nodes, and back.
 
-use tabmesh_protocol::{Code, Error, Name, limits, reply::AgentState};
+use tabmesh_protocol::{Code, Error, limits, reply::AgentState};
 use tabmesh_sync::{
     NodeId,
     mail::{List, Party},
     roster::{Agent, Member},
 };
 
-use super::{Hub, Result, refuse};
+use super::{Fault, Hub, Result, refuse};
 
 pub(super) const OPERATOR: &str = "operator";
 /// The sender of notices.
@@ -48,6 +48,17 @@ fn unknown(
         format!("no {what} named {wanted:?}"),
         format!("{guess}`tabmesh {lister}` lists them all"),
     )
+}
+
+/// As [`unknown`], where a name describes itself.
+pub(super) fn unknown_among(
+    what: &str,
+    wanted: &str,
+    known: Vec<impl ToString>,
+    lister: &str,
+) -> Error {
+    let known = known.iter().map(ToString::to_string);
+    unknown(what, wanted, known.map(|name| (name.clone(), format!("{name:?}"))), lister)
 }
 
 impl Hub {
@@ -109,15 +120,32 @@ impl Hub {
         Ok(member.id)
     }
 
-    pub(super) fn find_channel(&self, name: &str) -> Result<Party> {
-        let name = tidy(name)?;
-        match name.trim_start_matches('#') {
-            COMMONS => Ok(Party::Channel(Name::lossy(COMMONS))),
-            name => refuse(
-                Code::NotFound,
-                format!("no channel named {name:?}"),
-                format!("everyone is in {COMMONS:?}"),
-            ),
+    /// Whom a word after `@` means, if anyone.
+    pub(super) fn mentioned(&self, word: &str, sender: &Party) -> Result<Option<Party>> {
+        let word = word.to_lowercase();
+        let is_special = word.starts_with("role:") || word.starts_with(OPERATOR);
+        match self.lookup_agent(&word) {
+            None if is_special => match self.recipient(&word, sender) {
+                Err(Fault::Refused(_)) => Ok(None),
+                found => found.map(Some),
+            },
+            agent => Ok(agent.map(|agent| Party::Agent(agent.id))),
+        }
+    }
+
+    /// Refuses a word after `@` that means nobody, but very nearly does.
+    pub(super) fn must_not_be_a_slip(&self, word: &str, sender: &Party) -> Result<()> {
+        let lower = word.to_lowercase();
+        let mut names = self.replica.agents().current().map(|agent| agent.name.as_str());
+        let is_near = |name: &str| {
+            name.len().abs_diff(word.len()) <= 1
+                && name.len() > 3
+                && strsim::damerau_levenshtein(&lower, name) <= 1
+        };
+        if lower.starts_with("role:") || names.any(is_near) {
+            self.recipient(word, sender).map(drop)
+        } else {
+            Ok(())
         }
     }
 
@@ -154,7 +182,7 @@ impl Hub {
         let me = Party::Operator(self.replica.me());
         let known = match party {
             Party::Mesh => Some(MESH.into()),
-            Party::Channel(name) => Some(name.to_string()),
+            Party::Channel(name) | Party::Persona(name) => Some(name.to_string()),
             Party::Agent(id) => self.replica.agents().get(*id).map(|agent| agent.label.clone()),
             Party::Operator(_) if self.is_same(&me, party) => Some(OPERATOR.into()),
             Party::Operator(node) => {

@@ -1,6 +1,9 @@
 //! Who is asking, and what they may do.
 
-use tabmesh_protocol::{Code, Envelope, Request, TabId, request::Tabs};
+use tabmesh_protocol::{
+    Code, Envelope, Request, TabId,
+    request::{Tabs, Transfers},
+};
 use tabmesh_sync::{AgentId, NodeId, mail::Party};
 
 use super::{Hub, Origin, Result, refuse};
@@ -15,6 +18,10 @@ pub(super) struct Caller {
 }
 
 impl Caller {
+    pub fn operator(node: NodeId) -> Self {
+        Self { party: Party::Operator(node), is_agent: false, via: None }
+    }
+
     pub fn agent(&self) -> Option<AgentId> {
         match self.party {
             Party::Agent(agent) => Some(agent),
@@ -78,6 +85,12 @@ impl Hub {
         use Tabs::{Attach, Deliver, Run, Screen, Stop};
         let members = self.replica.members();
         let (here, there) = (members.name(self.replica.me()), members.name(peer));
+        // Attachments are history, which all members share.
+        if matches!(envelope.request, Request::Transfers(Transfers::Fetch(_) | Transfers::Blobs(_)))
+            && members.contains(peer)
+        {
+            return Ok(Caller { party: Party::Operator(peer), is_agent: true, via: Some(peer) });
+        }
         if !matches!(
             envelope.request,
             Request::Tabs(Run(_) | Attach(_) | Screen(_) | Stop(_) | Deliver(_))

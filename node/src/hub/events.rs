@@ -81,8 +81,8 @@ impl Hub {
                 let more = *follow || items.len() == PAGE;
                 (items, more)
             }
-            Cursor::Posts { channel, backlog, follow } => (
-                self.posts_after(channel, backlog, follow)?,
+            Cursor::Posts { channel, thread, backlog, follow } => (
+                self.posts_after(channel, *thread, backlog, follow)?,
                 follow.is_some() || !backlog.is_empty(),
             ),
         };

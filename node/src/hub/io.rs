@@ -12,11 +12,11 @@ use tabmesh_protocol::{Envelope, Error, MessageId, Size, TabId, reply::Status};
 use tabmesh_sync::{Identity, NodeId, mail::Party, roster::Contact};
 use tabmesh_terminal::wire::{Exit, Order, Report};
 
-use super::Lifeline;
+use super::{Lifeline, Transfer};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Now {
-    /// Since any fixed moment. It never goes back, and times every wait.
+    /// Since any fixed moment. It never goes back, counts time asleep, and times every wait.
     pub steady: Duration,
     /// Milliseconds since the Unix epoch: for display, and for the expiry of tickets.
     pub wall: u64,
@@ -73,6 +73,9 @@ pub enum Input {
         client: ClientId,
         answer: Result<Vec<u8>, Error>,
     },
+
+    /// The outcome of an [`Effect::Fetch`]: this node holds the blob with this hash.
+    Fetched(String),
 
     /// The outcome of an [`Effect::Launch`]. After a success the tab is watched.
     Launched {
@@ -132,6 +135,12 @@ pub enum Effect {
     /// The tab's end is on record, so what its keeper left can go.
     Discard(TabId),
 
+    /// Get an attachment's bytes from any peer, however long that takes.
+    Fetch {
+        hash: String,
+        size: u64,
+    },
+
     /// Keep this outside the store.
     Lifeline(Box<Lifeline>),
 }
@@ -177,6 +186,7 @@ pub enum Response {
         tab: TabId,
         history: bool,
     },
+    Transfer(Transfer),
     Knock(Vec<u8>),
 }
 
@@ -193,6 +203,7 @@ pub(super) enum Cursor {
     /// The posts still to send, and then, to follow, the last arrival that was looked at.
     Posts {
         channel: Party,
+        thread: Option<MessageId>,
         backlog: VecDeque<MessageId>,
         follow: Option<u64>,
     },

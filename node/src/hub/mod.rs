@@ -8,12 +8,16 @@
 mod address;
 mod caller;
 mod events;
+mod given;
 mod io;
 mod lifeline;
 mod mail;
 mod mesh;
 mod requests;
+mod shared;
 mod tabs;
+mod transfers;
+mod work;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -25,8 +29,9 @@ pub use io::{
 };
 pub use lifeline::Lifeline;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
-use tabmesh_protocol::{Code, Error, MessageId, Name};
+use tabmesh_protocol::{Code, Error, Happening, MessageId, Name};
 use tabmesh_sync::{self as sync, AgentId, Identity, News, Replica, Store};
+pub use transfers::{Act, Transfer};
 
 /// After a failed commit, links and tabs are left alone for this long.
 const RETRY_STORE: Duration = Duration::from_secs(1);
@@ -39,6 +44,10 @@ pub struct Config {
     pub host_name: Name,
     /// The loop guard holds messages deeper than this.
     pub max_depth: u32,
+    /// How long this node's claims last while the arbiter does not hear from it.
+    pub lease: Duration,
+    /// How long a debtor may be idle before each reminder.
+    pub remind_after: Duration,
     pub pid: u32,
     /// Must be secret, and differ at every start.
     pub seed: [u8; 32],
@@ -47,7 +56,15 @@ pub struct Config {
 impl Default for Config {
     /// For tests and simulation: the seed is no secret.
     fn default() -> Self {
-        Self { name: None, host_name: Name::lossy("node"), max_depth: 50, pid: 0, seed: [0; 32] }
+        Self {
+            name: None,
+            host_name: Name::lossy("node"),
+            max_depth: 50,
+            lease: Duration::from_secs(15 * 60),
+            remind_after: Duration::from_secs(2 * 60),
+            pid: 0,
+            seed: [0; 32],
+        }
     }
 }
 
@@ -61,6 +78,8 @@ pub struct Hub {
     now: Now,
     mesh: mesh::Mesh,
     tabs: tabs::Tabs,
+    work: work::Work,
+    debts: mail::Debts,
     waiting: BTreeMap<ClientId, requests::Waiting>,
     /// Agents whose state or mail may have changed in this step.
     dirty: BTreeSet<AgentId>,
@@ -119,6 +138,8 @@ impl Hub {
             rng,
             started: now.steady,
             now,
+            work: work::Work::default(),
+            debts: mail::Debts::default(),
             waiting: BTreeMap::new(),
             dirty: BTreeSet::new(),
             announced: BTreeMap::new(),
@@ -129,6 +150,8 @@ impl Hub {
             responses: Vec::new(),
         };
         hub.watch_tabs();
+        hub.recall_debtors();
+        hub.recall_wants()?;
         Ok(hub)
     }
 
@@ -153,7 +176,14 @@ impl Hub {
         let deadlines = self.waiting.values().filter_map(|waiting| waiting.deadline);
         let background = match &self.outage {
             Some(outage) => Some(outage.retry_at),
-            None => self.mesh.next_wake(self.now),
+            None => [
+                self.mesh.next_wake(self.now),
+                self.work.next_wake(self.now.steady),
+                self.debts.next_wake(),
+            ]
+            .into_iter()
+            .flatten()
+            .min(),
         };
         deadlines.chain(background).chain(self.tabs.settled_at(self.started, self.now.steady)).min()
     }
@@ -179,6 +209,8 @@ impl Hub {
             self.digest()?;
         }
         self.tend_mesh()?;
+        self.tend_work()?;
+        self.remind_debtors()?;
         // Before routing, so that an answer that someone is waiting for is not typed too.
         self.poll_waiting()?;
         self.digest()?;
@@ -186,6 +218,7 @@ impl Hub {
             && let Some(agent) = self.dirty.pop_first()
         {
             self.tend_agent(agent)?;
+            self.watch_debtor(agent)?;
             self.digest()?;
         }
         self.poll_streams()?;
@@ -218,6 +251,7 @@ impl Hub {
             _ if self.outage.is_some() => Ok(()),
             Input::KnockAnswered { client, answer } => self.finish_knock(client, answer),
             Input::Read { ids, seen } => self.finish_reading(&ids, seen),
+            Input::Fetched(hash) => self.fetched(&hash),
             Input::LinkUp(peer) => self.link_up(peer),
             Input::LinkDown(peer) => self.link_down(peer),
             Input::Frame(peer, bytes) => self.frame(peer, &bytes),
@@ -242,7 +276,16 @@ impl Hub {
                         self.stage_changed(id, &to, was, stage)?
                     }
                     News::Settled { id, to } => self.question_settled(id, &to)?,
-                    News::Roster => self.roster_changed()?,
+                    News::Attachment(attachment) => self.want(attachment)?,
+                    News::Claim(id) => self.work.claim_changed(id),
+                    News::Changed { subject, name } => {
+                        self.work.stir();
+                        self.emit(&Happening::Changed { subject, name })?
+                    }
+                    News::Roster => {
+                        self.work.roster_changed();
+                        self.roster_changed()?
+                    }
                 }
             }
         }
@@ -259,6 +302,8 @@ impl Hub {
         self.replica.reopen(self.rng.random())?;
         self.mesh.reload(self.replica.store())?;
         self.tabs = tabs::Tabs::load(self.replica.store())?;
+        self.work = work::Work::default();
+        self.recall_debtors();
         self.announced.clear();
         self.being_read.clear();
         self.waiting.clear();

@@ -5,14 +5,14 @@ use std::time::Duration;
 use serde::Serialize;
 use tabmesh_protocol::{
     Code, Envelope, Error, MessageId, Request, TabId, VERSION, reply,
-    request::{Mail, Mesh, Tabs},
+    request::{Channels, Mesh, Tabs},
 };
 use tabmesh_sync::{self as sync, NodeId, mail::Party};
 
 use super::{
     ClientId, Fault, Hub, Origin, Response, Result,
     io::{self, Cursor, Resume},
-    refuse,
+    refuse, work,
 };
 
 /// Requests that may wait at once.
@@ -53,6 +53,9 @@ pub(super) enum Wait {
         question: MessageId,
         reader: Party,
     },
+    /// For an agent to be idle, blocked or gone.
+    Agent(sync::AgentId),
+    Work(work::Wait),
     Launch(TabId),
     TabEnd(TabId),
     LastTabEnd,
@@ -95,6 +98,10 @@ impl Hub {
             Request::Mesh(request) => self.serve_mesh(client, &caller, request),
             Request::Tabs(request) => self.serve_tabs(&caller, request),
             Request::Mail(request) => self.serve_mail(&caller, request),
+            Request::Channels(request) => self.serve_channels(&caller, request),
+            Request::Transfers(request) => self.serve_transfers(&caller, request),
+            Request::Work(request) => self.serve_work(&caller, request),
+            Request::Shared(request) => self.serve_shared(&caller, request),
         }
     }
 
@@ -103,7 +110,7 @@ impl Hub {
         let reads = matches!(
             request,
             Request::Tabs(Tabs::Agents(_))
-                | Request::Mail(Mail::Log(_))
+                | Request::Channels(Channels::Log(_))
                 | Request::Mesh(Mesh::Events(_))
         );
         match &self.outage {
@@ -136,6 +143,8 @@ impl Hub {
                 Wait::Retry { origin, envelope } => self.serve(client, *origin, envelope),
                 Wait::Stream(cursor) => self.next_page(cursor),
                 Wait::Answer { question, reader } => self.poll_answer(*question, reader, late),
+                Wait::Agent(agent) => self.poll_agent(*agent, late),
+                Wait::Work(wait) => self.poll_work(wait, late),
                 Wait::TabEnd(tab) => self.poll_tab_end(Some(*tab), late),
                 Wait::LastTabEnd => self.poll_tab_end(None, late),
                 Wait::Roster { inviter } => self.poll_roster(*inviter, late),

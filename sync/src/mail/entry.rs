@@ -5,10 +5,10 @@ use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, Value
 use serde::{Deserialize, Serialize};
 use tabmesh_protocol::{
     MessageId, Name,
-    reply::{Delivery, Kind},
+    reply::{Attachment, Delivery, Kind},
 };
 
-use crate::{AgentId, Lane, NodeId, Tip, roster::Term, store::encode};
+use crate::{AgentId, Lane, NodeId, Tip, roster::Term, store::stored_as_postcard};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[expect(clippy::large_enum_variant, reason = "an entry lives only from its reading to its use")]
@@ -25,12 +25,29 @@ pub enum Entry {
     Resolve {
         id: MessageId,
     },
+    /// Hides a message, and settles it if it is a question.
+    Retract {
+        id: MessageId,
+    },
+    /// Written just before what it belongs to: a message, or the end of a task.
+    Attach {
+        owner: u64,
+        attachments: Vec<Attachment>,
+    },
+    /// The reader has seen what one node posted in a channel, up to a Lamport counter.
+    Seen {
+        reader: Party,
+        channel: Party,
+        author: NodeId,
+        clock: u64,
+    },
 }
 
 impl Entry {
     pub(crate) fn lane(&self) -> Lane {
         match self {
             Self::Message { message: Message { kind: Kind::Post, .. }, .. } => Lane::POSTS,
+            Self::Seen { .. } => Lane::POSTS,
             _ => Lane::MAIL,
         }
     }
@@ -54,6 +71,14 @@ pub struct Message {
     pub sent_at: u64,
 }
 
+impl Message {
+    /// Whether it repeats the message that `re` names: a post for someone that it mentions,
+    /// or a question for its new recipient.
+    pub fn is_repeat(&self) -> bool {
+        self.re.is_some() && matches!(self.kind, Kind::Message | Kind::Ask)
+    }
+}
+
 /// Set when the sender's last message to this recipient was written on another node: the
 /// record of that node's mail journal to hold before typing this one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,6 +95,8 @@ pub enum Party {
     Channel(Name),
     /// The source of notices.
     Mesh,
+    /// A persona's notes are posts to it.
+    Persona(Name),
 }
 
 /// How far a message has come. It only rises, so receipts merge in any order.
@@ -141,22 +168,6 @@ impl FromSql for Stage {
         let code = u8::column_result(value)?;
         Self::ALL.get(usize::from(code)).copied().ok_or(FromSqlError::OutOfRange(code.into()))
     }
-}
-
-macro_rules! stored_as_postcard {
-    ($($type:ty),*) => {$(
-        impl ToSql for $type {
-            fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
-                slot.assign_transient_blob(&encode(self))
-            }
-        }
-
-        impl FromSql for $type {
-            fn column_result(value: ValueRef) -> FromSqlResult<Self> {
-                postcard::from_bytes(value.as_blob()?).map_err(FromSqlError::other)
-            }
-        }
-    )*};
 }
 
 stored_as_postcard!(Party, Follows);

@@ -1,9 +1,12 @@
 //! Messages and their receipts: the entries of the logs, and the views built from them.
 
+mod attachments;
 mod entry;
+mod posts;
 mod project;
 mod query;
+mod search;
 
 pub use entry::{Entry, Follows, Message, Party, Stage};
-pub(crate) use project::{clear, project};
+pub(crate) use project::project;
 pub use query::{List, Mail, Stored};

@@ -5,12 +5,8 @@
 use rusqlite::params;
 use tabmesh_protocol::{MessageId, limits, reply::Kind};
 
-use super::{Entry, Message, Party, Stage, entry::kind};
-use crate::{News, NodeId, Result, Store};
-
-pub(crate) fn clear(store: &Store) -> Result<()> {
-    Ok(store.connection().execute_batch("DELETE FROM messages; DELETE FROM early")?)
-}
+use super::{Entry, Message, Party, Stage, attachments, entry::kind, search};
+use crate::{News, NodeId, Result, Store, store::fits};
 
 pub(crate) fn project(
     store: &Store,
@@ -26,9 +22,22 @@ pub(crate) fn project(
             insert(store, author, clock, message, &body, news)?;
             answered.map_or(Ok(()), |id| mark(store, id, Stage::Queued, true, news))
         }
-        Entry::Message { .. } => Ok(()),
+
         Entry::Receipt { id, stage } => mark(store, id, stage, false, news),
         Entry::Resolve { id } => mark(store, id, Stage::Queued, true, news),
+        Entry::Retract { id } => {
+            store.execute("INSERT OR IGNORE INTO retracted VALUES (?)", [id.bits()])?;
+            mark(store, id, Stage::Queued, true, news)
+        }
+        Entry::Attach { owner, attachments } => {
+            attachments::project(store, owner, attachments, news)
+        }
+        Entry::Seen { reader, channel, author, clock } if fits([clock]) => {
+            let sql = "INSERT INTO seen VALUES (?1, ?2, ?3, ?4)
+                       ON CONFLICT DO UPDATE SET clock = max(clock, ?4)";
+            store.execute(sql, (reader, channel, author.0, clock)).map(drop)
+        }
+        Entry::Message { .. } | Entry::Seen { .. } => Ok(()),
     }
 }
 
@@ -37,12 +46,13 @@ fn is_sound(author: NodeId, clock: u64, message: &Message, body: &str) -> bool {
         Party::Agent(_) => message.kind != Kind::Notice,
         Party::Operator(node) => message.kind != Kind::Notice && node == author,
         Party::Mesh => message.kind == Kind::Notice,
-        Party::Channel(_) => false,
+        Party::Channel(_) | Party::Persona(_) => false,
     };
     may_speak
-        && (message.kind == Kind::Post) == matches!(message.to, Party::Channel(_))
+        && (message.kind == Kind::Post)
+            == matches!(message.to, Party::Channel(_) | Party::Persona(_))
         && body.len() <= limits::BODY
-        && i64::try_from(clock.max(message.sent_at).max(message.term.0)).is_ok()
+        && fits([clock, message.sent_at, message.term.0])
 }
 
 fn insert(
@@ -61,6 +71,7 @@ fn insert(
             return Ok(());
         }
         Some((stage, settled, ..)) => {
+            search::forget(store, id)?;
             store.execute("DELETE FROM messages WHERE id = ?", [id])?;
             (stage, settled)
         }
@@ -82,6 +93,7 @@ fn insert(
             sent_at, body
         ],
     )?;
+    search::keep_up(store)?;
     if twin.is_none() {
         news.push(News::Message { message, stage });
     }

@@ -19,6 +19,8 @@ macro_rules! select {
     };
 }
 
+pub(super) use select;
+
 /// A message as the views hold it, without its body.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Stored {
@@ -42,7 +44,7 @@ impl Stored {
         self.message.kind == Kind::Ask && !self.settled
     }
 
-    fn read(row: &Row) -> rusqlite::Result<Self> {
+    pub(super) fn read(row: &Row) -> rusqlite::Result<Self> {
         let message = Message {
             id: MessageId::from_bits(row.get(0)?),
             kind: kind::of(row.get(1)?).ok_or(FromSqlError::InvalidType)?,
@@ -117,7 +119,14 @@ impl Mail<'_> {
         self.0.rows(sql, (ids.start().bits(), ids.end().bits(), limit), Stored::read)
     }
 
+    pub fn is_retracted(self, id: MessageId) -> Result<bool> {
+        self.0.exists("SELECT 1 FROM retracted WHERE id = ?", [id.bits()])
+    }
+
     pub fn body(self, id: MessageId) -> Result<String> {
+        if self.is_retracted(id)? {
+            return Ok("(retracted)".into());
+        }
         let body =
             self.0.row("SELECT body FROM messages WHERE id = ?", [id.bits()], |row| row.get(0))?;
         body.ok_or_else(|| Error::damaged("a message has lost its body"))
@@ -129,6 +138,12 @@ impl Mail<'_> {
             "INDEXED BY replies WHERE re = ? AND kind IN (1, 2) ORDER BY clock, author, id"
         );
         self.0.row(sql, [id.bits()], Stored::read)
+    }
+
+    /// Every message that refers to this one: its replies, its repeats and its thread.
+    pub fn referring_to(self, id: MessageId) -> Result<Vec<Stored>> {
+        let sql = select!("INDEXED BY replies WHERE re = ? ORDER BY clock, author, id");
+        self.0.rows(sql, [id.bits()], Stored::read)
     }
 
     /// The latest direct message from one party to another.
@@ -164,16 +179,6 @@ impl Mail<'_> {
     pub fn count(self, list: List, party: &Party) -> Result<u64> {
         let sql = format!("SELECT count(*) FROM messages {}", list.clause());
         Ok(self.0.row(&sql, [party], |row| row.get(0))?.unwrap_or(0))
-    }
-
-    /// The ids of a channel's last posts, oldest first.
-    pub fn last_posts(self, channel: &Party, limit: usize) -> Result<Vec<MessageId>> {
-        let sql = "SELECT id FROM messages INDEXED BY posts WHERE recipient = ? AND kind = 6
-                   ORDER BY clock DESC, author DESC, id DESC LIMIT ?";
-        let mut ids =
-            self.0.rows(sql, (channel, limit), |row| row.get(0).map(MessageId::from_bits))?;
-        ids.reverse();
-        Ok(ids)
     }
 
     /// Messages in the order in which they reached this node.

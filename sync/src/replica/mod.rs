@@ -1,19 +1,29 @@
 //! One node's copy of the mesh's state.
 
+mod audit;
+mod project;
 mod read;
 mod write;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use audit::{Audit, audit};
 use ed25519_dalek::SigningKey;
+pub(crate) use project::Projection;
 use serde::{Deserialize, Serialize};
-use tabmesh_protocol::MessageId;
+use tabmesh_protocol::{
+    MessageId, Name,
+    reply::{Attachment, Subject},
+};
 
 use crate::{
     Journal, Journals, Lane, NodeId, Record, Result, Store, Tip,
     documents::{self, Facts, Log},
     mail::{Mail, Message, Party, Stage},
     roster::{Agents, Members, Trust},
+    shared::{self, Document, Fields},
+    texts::Texts,
+    work::{ClaimId, Claims, Tasks, Values},
 };
 
 /// A node's key, and the mesh that it belongs to.
@@ -57,9 +67,19 @@ pub enum News {
         id: MessageId,
         to: Party,
     },
+    Attachment(Attachment),
+    Claim(ClaimId),
+    Changed {
+        subject: Subject,
+        name: String,
+    },
     /// The members or the agents changed, or the views were rebuilt.
     Roster,
 }
+
+/// The tips of every work log that some node held at some moment.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Frontier(Vec<(NodeId, Tip)>);
 
 pub struct Replica {
     store: Store,
@@ -167,7 +187,12 @@ impl Replica {
         self.store.set_local(Identity::KEY, &identity)?;
         let old = std::mem::replace(&mut self.state, State::load(&self.store, identity, start)?);
         (self.state.sealed, self.state.news) = (old.sealed, old.news);
-        self.refresh()
+        self.refresh()?;
+        // What an arbiter said counts only in its own mesh.
+        if self.state.journals.all().any(|journal| journal.lane == Lane::WORK) {
+            self.rebuild_views()?;
+        }
+        Ok(())
     }
 
     /// Makes everything durable with one flush. Returns the records that this node wrote,
@@ -213,6 +238,50 @@ impl Replica {
 
     pub fn mail(&self) -> Mail<'_> {
         Mail(&self.store)
+    }
+
+    pub fn claims(&self) -> Claims<'_> {
+        Claims { store: &self.store, founder: self.state.identity.founder }
+    }
+
+    pub fn tasks(&self) -> Tasks<'_> {
+        Tasks(&self.store)
+    }
+
+    pub fn values(&self) -> Values<'_> {
+        Values(&self.store)
+    }
+
+    pub fn texts(&self) -> Texts<'_> {
+        Texts(&self.store)
+    }
+
+    pub fn fields(&self, document: &Document) -> Result<Fields> {
+        Fields::read(&self.store, document)
+    }
+
+    /// The names of all the channels, or of all the personas.
+    pub fn documents(&self, subject: Subject) -> Result<Vec<Name>> {
+        shared::names(&self.store, subject)
+    }
+
+    /// All that this node knows of claims, tasks and the store, with what it has appended.
+    pub fn frontier(&mut self) -> Result<Frontier> {
+        self.seal(Lane::WORK)?;
+        let journals = &self.state.journals;
+        let logs = journals.all().filter(|&log| log.lane == Lane::WORK && self.shares(log));
+        let tips =
+            logs.flat_map(|log| journals.tips(log).into_iter().map(move |tip| (log.author, tip)));
+        Ok(Frontier(tips.collect()))
+    }
+
+    pub fn has_reached(&self, frontier: &Frontier) -> Result<bool> {
+        for &(author, tip) in &frontier.0 {
+            if !self.holds(Journal { lane: Lane::WORK, author }, tip)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Whether this journal belongs to the mesh, and so is stored and served.

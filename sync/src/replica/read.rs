@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{News, Replica, State};
+use super::{News, Projection, Replica, State};
 use crate::{
-    Journal, Lane, Record, Result, Store,
-    documents::Log,
+    Journal, Lane, Record, Result,
     journal::{self, Position},
-    mail::{self, Entry},
     roster::{Agents, Members, agents, members},
 };
 
@@ -57,11 +55,10 @@ impl Replica {
         } else if !(self.state.trust.is_removed(journal.author)
             && self.reweigh(Some((journal, before)))?)
         {
-            for (position, record) in added {
-                if position.seq <= self.limit(journal, position.branch) {
-                    project(&self.store, &record, &mut self.state.news)?;
-                }
-            }
+            added.retain(|(at, _)| at.seq <= self.limit(journal, at.branch));
+            let mut views = self.projection();
+            added.iter().try_for_each(|(at, record)| views.record(*at, record))?;
+            views.finish()?;
         }
         self.holds(journal, last.tip())
     }
@@ -177,8 +174,9 @@ impl Replica {
     /// Derives the views again from the journals.
     pub fn rebuild_views(&mut self) -> Result<()> {
         self.seal_all()?;
-        mail::clear(&self.store)?;
-        let state = &mut self.state;
+        let (state, mut old_news) = (&mut self.state, Vec::new());
+        let mut views = Projection::new(&self.store, state.identity.founder, &mut old_news);
+        views.clear()?;
         for journal in state.journals.all() {
             for branch in state.journals.branches(journal) {
                 let last = state
@@ -186,24 +184,19 @@ impl Replica {
                     .get(&branch.id)
                     .map_or(branch.tip.seq, |&limit| limit.min(branch.tip.seq));
                 journal::read(&self.store, branch.id, 0, last, |record| {
-                    project(&self.store, &record, &mut Vec::new()).map(|()| true)
+                    views.news.clear();
+                    views
+                        .record(Position { branch: branch.id, seq: record.tip().seq }, &record)
+                        .map(|()| true)
                 })?;
             }
         }
+        views.finish()?;
         state.news.push(News::Roster);
         Ok(())
     }
-}
 
-fn project(store: &Store, record: &Record, news: &mut Vec<News>) -> Result<()> {
-    let Journal { lane, author } = record.journal();
-    if lane != Lane::MAIL && lane != Lane::POSTS {
-        return Ok(());
+    pub(super) fn projection(&mut self) -> Projection<'_> {
+        Projection::new(&self.store, self.state.identity.founder, &mut self.state.news)
     }
-    for bytes in Log::entries(record.content().change) {
-        if let Ok((clock, entry)) = postcard::from_bytes::<(u64, Entry)>(&bytes) {
-            mail::project(store, author, clock, entry, news)?;
-        }
-    }
-    Ok(())
 }

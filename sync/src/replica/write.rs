@@ -11,7 +11,9 @@ use crate::{
     journal::{Content, Header, Position},
     mail::{self, Entry},
     roster::{Contact, Place, agents, members},
+    shared::{self, Document, Statement},
     store::encode,
+    texts, work,
 };
 
 impl Replica {
@@ -20,6 +22,39 @@ impl Replica {
         let (clock, lane) = (self.tick(), entry.lane());
         self.append_bytes(lane, encode(&(clock, &entry)))?;
         mail::project(&self.store, self.state.me, clock, entry, &mut self.state.news)
+    }
+
+    pub fn append_work(&mut self, entry: work::Entry) -> Result<()> {
+        let (clock, me) = (self.tick(), self.state.me);
+        self.append_bytes(Lane::WORK, encode(&(clock, &entry)))?;
+        work::project(&mut self.projection(), me, clock, entry)
+    }
+
+    pub fn revise(&mut self, revision: texts::Revision, text: &str) -> Result<()> {
+        let (clock, me) = (self.tick(), self.state.me);
+        for entry in self.texts().entries(me, revision, text)? {
+            self.append_bytes(texts::LANE, encode(&(clock, &entry)))?;
+            texts::project(&mut self.projection(), me, clock, entry)?;
+        }
+        Ok(())
+    }
+
+    /// Sets a field of a shared document, unless it has that value already.
+    pub fn set(&mut self, document: &Document, field: &str, value: &impl Serialize) -> Result<()> {
+        let value = serde_json::to_value(value).map_err(Error::damaged)?;
+        if self.fields(document)?.get(field).as_ref() == Some(&value) {
+            return Ok(());
+        }
+        let (statement, me) =
+            (Statement { field: field.into(), clock: self.tick(), value }, self.state.me);
+        let mut own = shared::load(&self.store, document, self.state.actor.clone(), Some(me))?;
+        let Some(change) = own.state(me, Revision::Latest, field, &statement)? else {
+            return Ok(());
+        };
+        let position = self.sign(Lane::SHARED, &document.to_string(), change.raw_bytes())?;
+        let mut views = self.projection();
+        views.change(position, document.clone())?;
+        views.finish()
     }
 
     /// Journals an entry without reading it, as a later version would for a new kind.
@@ -110,7 +145,7 @@ impl Replica {
         lanes.into_iter().try_for_each(|lane| self.seal(lane))
     }
 
-    fn seal(&mut self, lane: Lane) -> Result<()> {
+    pub(super) fn seal(&mut self, lane: Lane) -> Result<()> {
         let flushed = self.state.logs.get_mut(&lane).map(Log::flush).transpose()?.flatten();
         flushed.map_or(Ok(()), |(segment, change)| self.sign(lane, &segment, &change).map(drop))
     }

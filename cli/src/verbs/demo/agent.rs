@@ -30,7 +30,13 @@ pub fn run(cx: &Context) -> Outcome {
                 let known = SCRIPT.iter().find(|(asked, _)| *asked == question.body);
                 let text = known.map_or("That is not in my script.", |(_, answer)| answer).into();
                 let id = question.id.to_string();
-                node.call(Reply { key: Some(id.clone()), id, text, decline: known.is_none() })?;
+                node.call(Reply {
+                    key: Some(id.clone()),
+                    id,
+                    text,
+                    decline: known.is_none(),
+                    ..Reply::default()
+                })?;
             }
             Ok(())
         })?;

@@ -21,7 +21,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tabmesh_protocol::{
     Client, Code, Error, MessageId, Result,
     reply::{AgentState, Delivery, Message},
-    request::{Agents, Ask, Invite, Join, Screen, Show},
+    request::{Agents, Ask, Claim, Invite, Join, Resources, Screen, Show},
 };
 use tabmesh_terminal::text::safe;
 
@@ -81,6 +81,10 @@ impl Demo<'_> {
         let question = self.ask(&laptop, SCRIPT[0].0)?;
         self.await_answer(&laptop, question, Instant::now(), "the question")?;
 
+        self.scene("Both claim the same piece of work. One gets it.")?;
+        self.claim(&laptop, "builder")?;
+        self.claim(&desk, "reviewer")?;
+
         self.scene("desk's node is killed, and builder asks again.")?;
         let reviewer = || -> Result<_> {
             let agents = desk.call(Agents {})?.into_iter();
@@ -104,10 +108,24 @@ impl Demo<'_> {
     }
 
     fn ask(&self, host: &Host, text: &str) -> Outcome<MessageId> {
-        let ask = Ask { to: "reviewer".into(), text: text.into(), key: None };
+        let ask = Ask { to: "reviewer".into(), text: text.into(), ..Ask::default() };
         let sent = host.client()?.acting_as(Some("builder".into())).call(ask)?;
         self.say(&format!("builder: {text}\n{}", render::indent(&render::sent(&sent))))?;
         Ok(sent.id)
+    }
+
+    fn claim(&self, host: &Host, agent: &str) -> Outcome {
+        let resources = Resources { names: vec!["retry-loop".into()], ..Resources::default() };
+        let said = match host
+            .client()?
+            .acting_as(Some(agent.into()))
+            .call(Claim { resources, confirmed: false })
+        {
+            Ok(claims) => render::granted(&claims),
+            Err(error) if error.code == Code::Conflict => render::error(&error),
+            Err(error) => return Err(error.into()),
+        };
+        self.say(&format!("{agent}: claim retry-loop\n{}", render::indent(&said)))
     }
 
     fn await_answer(&self, host: &Host, id: MessageId, since: Instant, start: &str) -> Outcome {

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Attachment;
 use crate::MessageId;
 
 words! {
@@ -53,7 +54,7 @@ pub struct Message {
     pub delivery: Delivery,
     /// Milliseconds since the Unix epoch, by the sender's clock.
     pub sent_at: u64,
-    /// The message that this one replies to.
+    /// What it replies to; for a mention or a reassigned question, what it repeats.
     pub re: Option<MessageId>,
     /// A question that is still owed.
     pub owed: bool,
@@ -61,6 +62,9 @@ pub struct Message {
     pub answer: Option<MessageId>,
     /// Why it waits, and what would release it.
     pub held: Option<String>,
+    /// Its sender has hidden it, so the body says only that.
+    pub retracted: bool,
+    pub attachments: Vec<Attachment>,
 }
 
 /// Each list holds its oldest messages, up to [`crate::limits::INBOX`].
@@ -71,6 +75,8 @@ pub struct Inbox {
     pub waiting_on: Vec<Message>,
     pub unread: Vec<Message>,
     pub totals: Totals,
+    /// The caller's channels that have unread posts.
+    pub channels: Vec<Channel>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -84,4 +90,21 @@ pub struct Totals {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Posted {
     pub ids: Vec<MessageId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Channel {
+    pub name: String,
+    pub topic: String,
+    pub archived: bool,
+    /// Empty for `commons`, which everyone is in.
+    pub members: Vec<String>,
+    /// The caller is in it.
+    pub joined: bool,
+    /// Posts that the caller has not read, counted up to [`Channel::MOST_UNREAD`].
+    pub unread: usize,
+}
+
+impl Channel {
+    pub const MOST_UNREAD: usize = 100;
 }

@@ -39,6 +39,9 @@ macro_rules! words {
 
 mod mail;
 mod mesh;
+mod shared;
 mod tabs;
+mod transfers;
+mod work;
 
-pub use self::{mail::*, mesh::*, tabs::*};
+pub use self::{mail::*, mesh::*, shared::*, tabs::*, transfers::*, work::*};

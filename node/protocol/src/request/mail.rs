@@ -1,21 +1,25 @@
 //! Messages.
 
-use crate::reply;
+use crate::reply::{self, Attachment};
 
 requests! {
     Mail:
 
+    /// To a channel, it is a post.
     Send {
         pub to: String,
         pub text: String,
         pub fyi: bool,
+        pub attachments: Vec<Attachment>,
         /// The same key twice, from one sender, is one message.
         pub key: Option<String>,
     } -> reply::Sent;
 
+    /// In a channel, each agent that the text mentions owes an answer.
     Ask {
         pub to: String,
         pub text: String,
+        pub attachments: Vec<Attachment>,
         pub key: Option<String>,
     } -> reply::Sent;
 
@@ -25,10 +29,12 @@ requests! {
         pub seconds: f64,
     } -> reply::Message;
 
+    /// To a post, it goes in that post's thread.
     Reply {
         pub id: String,
         pub text: String,
         pub decline: bool,
+        pub attachments: Vec<Attachment>,
         pub key: Option<String>,
     } -> reply::Sent;
 
@@ -41,17 +47,28 @@ requests! {
     /// Counts as reading the messages that it lists.
     Inbox {} -> reply::Inbox;
 
-    /// Posts each text as one message, all or none.
-    Post {
-        pub channel: String,
-        pub texts: Vec<String>,
-    } -> reply::Posted;
+    /// Withdraws a question from whoever owes it, and asks another.
+    Reassign {
+        pub id: String,
+        pub to: String,
+    } -> reply::Sent;
 
-    /// A stream of a channel's messages, oldest first.
-    Log {
-        pub channel: String,
-        /// How many to start with; 50 if absent.
+    /// Hides a message of the caller's. It stays in every member's journals.
+    Retract { pub id: String } -> reply::Done;
+
+    /// The latest messages that hold all the words, oldest first.
+    Search {
+        pub text: String,
+        /// Look in this channel alone.
+        pub channel: Option<String>,
+        /// How many at most; 50 if absent.
         pub last: Option<usize>,
-        pub follow: bool,
-    } -> reply::Message;
+    } -> Vec<reply::Message>;
+
+    /// Waits until an agent is idle with no mail on its way, or is blocked or gone.
+    Wait {
+        pub name: String,
+        /// For ever if absent.
+        pub seconds: Option<f64>,
+    } -> reply::Agent;
 }

@@ -59,11 +59,15 @@ macro_rules! requests {
     };
 }
 
+mod channels;
 mod mail;
 mod mesh;
+mod shared;
 mod tabs;
+mod transfers;
+mod work;
 
-pub use self::{mail::*, mesh::*, tabs::*};
+pub use self::{channels::*, mail::*, mesh::*, shared::*, tabs::*, transfers::*, work::*};
 
 macro_rules! groups {
     ($($group:ident),*) => {
@@ -89,4 +93,4 @@ macro_rules! groups {
     };
 }
 
-groups!(Mesh, Tabs, Mail);
+groups!(Mesh, Tabs, Mail, Channels, Transfers, Work, Shared);

@@ -102,6 +102,15 @@ impl Hub {
         })
     }
 
+    /// A newly claimed task is fresh work, as a person's input is.
+    pub(in crate::hub) fn start_afresh_on_task(&self, holder: &Party) -> sync::Result<()> {
+        let Party::Agent(agent) = *holder else { return Ok(()) };
+        self.update_depth(agent, |depth| {
+            depth.deepest = 0;
+            Ok(())
+        })
+    }
+
     /// A person lets the agent have all the mail that it is due so far.
     pub(in crate::hub) fn release(&mut self, agent: AgentId) -> sync::Result<()> {
         self.dirty.insert(agent);

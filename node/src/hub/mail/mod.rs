@@ -1,22 +1,33 @@
 //! Messages: writing them, reading them, and what the node does when one moves.
 
+mod channels;
+mod debt;
 mod depth;
+mod log;
+mod posts;
 mod read;
+mod search;
 mod write;
 
+pub(super) use debt::Debts;
+use rand::RngExt;
 use serde::Serialize;
-use tabmesh_protocol::{Code, Happening, MessageId, reply::Kind, request};
+use tabmesh_protocol::{Happening, MessageId, reply::Kind, request};
 use tabmesh_sync::{
     self as sync,
     mail::{Entry, Message, Party, Stage, Stored},
 };
 
-use super::{Hub, Result, caller::Caller, refuse, requests::Outcome};
+use super::{Hub, Result, caller::Caller, given, requests::Outcome};
 
 /// The id that `cause` always gives, on any node, so that saying it twice says it once.
 pub(super) fn derived_id(cause: &impl Serialize) -> MessageId {
     let hash = blake3::hash(&postcard::to_stdvec(cause).expect("plain data always serialises"));
     MessageId::from_bits(hash.as_bytes().first_chunk().copied().map_or(0, u64::from_le_bytes))
+}
+
+fn notice_id(cause: &impl Serialize) -> MessageId {
+    derived_id(&("notice", cause))
 }
 
 impl Hub {
@@ -34,9 +45,15 @@ impl Hub {
             Resolve(call) => self.resolve(caller, &call.id),
             Show(call) => self.show(caller, &call.id),
             Inbox(_) => self.inbox(caller),
-            Post(call) => self.post(caller, call),
-            Log(call) => self.log(call),
+            Reassign(call) => self.reassign(caller, call),
+            Retract(call) => self.retract(caller, &call.id),
+            Search(call) => self.search(call),
+            Wait(call) => self.await_agent(caller, call),
         }
+    }
+
+    pub(super) fn fresh_id(&mut self) -> MessageId {
+        MessageId::from_bits(self.rng.random())
     }
 
     pub(super) fn message_arrived(&mut self, message: &Message, stage: Stage) -> sync::Result<()> {
@@ -104,36 +121,34 @@ impl Hub {
         cause: &impl Serialize,
         body: String,
     ) -> sync::Result<()> {
-        let id = derived_id(&("notice", cause));
+        self.notify_at_depth(to, cause, body, 0)
+    }
+
+    /// A notice that follows from a message carries its depth on, or it would end the loop
+    /// guard's count.
+    fn notify_at_depth(
+        &mut self,
+        to: Party,
+        cause: &impl Serialize,
+        body: String,
+        depth: u32,
+    ) -> sync::Result<()> {
+        let id = notice_id(cause);
         if self.replica.mail().get(id)?.is_some() {
             return Ok(());
         }
         tracing::info!("{body}");
-        let message = self.compose(id, Kind::Notice, Party::Mesh, to, None)?;
+        let message = Message { depth, ..self.compose(id, Kind::Notice, Party::Mesh, to, None)? };
         self.replica.append(Entry::Message { message, body })
     }
 
     /// The message with this id, or with the one id that starts like this.
-    fn find_message(&self, id: &str) -> Result<Stored> {
-        let shown: String = id.trim().chars().take(32).collect();
+    pub(super) fn find_message(&self, id: &str) -> Result<Stored> {
         let found =
             MessageId::prefix(id).map(|ids| self.replica.mail().within(ids, 3)).transpose()?;
-        match <[Stored; 1]>::try_from(found.unwrap_or_default()) {
-            Ok([stored]) => Ok(stored),
-            Err(none) if none.is_empty() => refuse(
-                Code::NotFound,
-                format!("no message has the id {shown:?}"),
-                "`tabmesh inbox` lists yours",
-            ),
-            Err(several) => {
-                let ids: Vec<_> =
-                    several.iter().map(|stored| stored.message.id.to_string()).collect();
-                refuse(
-                    Code::Ambiguous,
-                    format!("several ids start with {shown:?}"),
-                    format!("give more of it, as in {}", ids.join(" or ")),
-                )
-            }
-        }
+        let mut found = found.unwrap_or_default();
+        let ids = found.iter().map(|stored| stored.message.id).collect();
+        given::only("message", id, ids, "`tabmesh inbox` lists yours")?;
+        Ok(found.remove(0))
     }
 }

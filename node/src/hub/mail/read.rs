@@ -1,6 +1,4 @@
-//! `show`, `inbox`, `log`, and waiting for an answer.
-
-use std::{collections::VecDeque, time::Duration};
+//! `show`, `inbox`, and waiting for an answer.
 
 use tabmesh_protocol::{
     Code, MessageId, limits,
@@ -13,20 +11,17 @@ use tabmesh_sync::{
 };
 
 use crate::hub::{
-    Hub, Reply, Response, Result,
+    Hub, Response, Result,
     caller::Caller,
-    events::{self, PAGE},
-    io::{self, Cursor},
-    refuse,
+    given, io, refuse,
     requests::{Outcome, Wait},
 };
 
-const DEFAULT_LOG: usize = 50;
 /// A page of a stream, or a list of an inbox, ends with the body that passes this many bytes.
-const PAGE_BYTES: usize = 1 << 20;
+pub(super) const PAGE_BYTES: usize = 1 << 20;
 
 impl Hub {
-    fn present(&self, stored: &Stored) -> sync::Result<reply::Message> {
+    pub(super) fn present(&self, stored: &Stored) -> sync::Result<reply::Message> {
         let (message, mail) = (&stored.message, self.replica.mail());
         let answer = if stored.settled { mail.answer(message.id)? } else { None };
         Ok(reply::Message {
@@ -41,6 +36,8 @@ impl Hub {
             owed: stored.is_owed(),
             answer: answer.map(|answer| answer.message.id),
             held: self.hold_on(stored),
+            retracted: mail.is_retracted(message.id)?,
+            attachments: mail.attachments(message.id.bits())?,
         })
     }
 
@@ -119,9 +116,11 @@ impl Hub {
         let (unread, others) = list(&[Kind::Message, Kind::Fyi, Kind::Notice].map(Unread))?;
         let totals =
             Totals { to_answer: owed, to_consume: answers, waiting_on: awaited, unread: others };
+        let mut channels = self.channels(&caller.party)?;
+        channels.retain(|channel| channel.unread > 0);
         self.start_reading(
             &caller.party,
-            Inbox { to_answer, to_consume, waiting_on, unread, totals },
+            Inbox { to_answer, to_consume, waiting_on, unread, totals, channels },
             &read,
         )
     }
@@ -158,13 +157,7 @@ impl Hub {
         caller: &Caller,
         call: &request::Answer,
     ) -> Result<Outcome> {
-        let Ok(patience) = Duration::try_from_secs_f64(call.seconds) else {
-            return refuse(
-                Code::Usage,
-                format!("{} is not a time to wait", call.seconds),
-                "give a number of seconds",
-            );
-        };
+        let patience = given::seconds(call.seconds)?;
         let question = self.find_message(&call.id)?.message.id;
         Ok(Outcome::Wait(Wait::Answer { question, reader: caller.party.clone() }, patience))
     }
@@ -175,17 +168,24 @@ impl Hub {
         reader: &Party,
         late: bool,
     ) -> Result<Outcome> {
-        if let Some(answer) = self.replica.mail().answer(question)? {
-            return self.read_one(reader, &answer);
-        }
-        let stored = self.find_message(&question.to_string())?;
-        if stored.settled {
-            return refuse(
-                Code::Failed,
-                format!("{question} was resolved without an answer"),
-                "ask again if you still need one",
-            );
-        }
+        let (mail, asked) = (self.replica.mail(), self.find_message(&question.to_string())?);
+        let is_post = asked.message.kind == Kind::Post;
+        let (mut open, mut answers) =
+            (if is_post { self.repeats_of(question)? } else { vec![asked] }, Vec::new());
+        let stored = loop {
+            match open.pop() {
+                Some(question) if !question.settled => break question,
+                Some(question) => match mail.answer(question.message.id)? {
+                    Some(answer) => answers.push(answer),
+                    None => open.extend(
+                        self.repeats_of(question.message.id)?
+                            .into_iter()
+                            .filter(|it| it.clock > question.clock),
+                    ),
+                },
+                None => return self.read_answers(reader, question, answers, is_post),
+            }
+        };
         if !late {
             return Ok(Outcome::Pending);
         }
@@ -199,50 +199,37 @@ impl Hub {
         )
     }
 
-    pub(in crate::hub) fn log(&self, call: &request::Log) -> Result<Outcome> {
-        let (channel, mail) = (self.find_channel(&call.channel)?, self.replica.mail());
-        let backlog =
-            mail.last_posts(&channel, call.last.unwrap_or(DEFAULT_LOG).min(limits::LOG + 1))?;
-        if backlog.len() > limits::LOG {
+    /// The answers to a question in a channel come as one, each under its sender's name.
+    fn read_answers(
+        &mut self,
+        reader: &Party,
+        question: MessageId,
+        mut answers: Vec<Stored>,
+        is_post: bool,
+    ) -> Result<Outcome> {
+        answers.sort_by_key(Stored::order);
+        let mut read = Vec::new();
+        let answers = answers.iter().map(|answer| self.read(reader, answer, &mut read));
+        let answers = answers.collect::<sync::Result<Vec<_>>>()?;
+        let Some(mut first) = answers.first().cloned() else {
             return refuse(
-                Code::TooLarge,
-                format!("a log starts with at most {} messages", limits::LOG),
-                "ask for fewer",
+                Code::Failed,
+                format!("{question} was resolved without an answer"),
+                "ask again if you still need one",
             );
+        };
+        if is_post {
+            let said = |it: &reply::Message| {
+                format!(
+                    "{}{}: {}",
+                    it.from,
+                    if it.kind == Kind::Decline { " declined" } else { "" },
+                    it.body
+                )
+            };
+            (first.kind, first.body) =
+                (Kind::Reply, Vec::from_iter(answers.iter().map(said)).join("\n\n"));
         }
-        let follow = call.follow.then(|| mail.last_arrival()).transpose()?;
-        Ok(events::stream(Cursor::Posts { channel, backlog: backlog.into(), follow }))
-    }
-
-    pub(in crate::hub) fn posts_after(
-        &self,
-        channel: &Party,
-        backlog: &mut VecDeque<MessageId>,
-        follow: &mut Option<u64>,
-    ) -> sync::Result<Vec<Reply>> {
-        let mail = self.replica.mail();
-        while let Some(seen) = follow.as_mut().filter(|_| backlog.is_empty()) {
-            let arrived = mail.arrived_after(*seen, PAGE)?;
-            let Some(last) = arrived.last() else { break };
-            *seen = last.arrival;
-            backlog.extend(
-                arrived
-                    .iter()
-                    .filter(|post| post.message.to == *channel)
-                    .map(|post| post.message.id),
-            );
-        }
-        let (mut page, mut bytes) = (Vec::new(), 0);
-        while page.len() < PAGE
-            && bytes < PAGE_BYTES
-            && let Some(id) = backlog.pop_front()
-        {
-            if let Some(stored) = mail.get(id)? {
-                let post = self.present(&stored)?;
-                bytes += post.body.len();
-                page.push(io::reply(post));
-            }
-        }
-        Ok(page)
+        self.start_reading(reader, first, &read)
     }
 }

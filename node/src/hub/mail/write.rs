@@ -1,9 +1,8 @@
-//! `send`, `ask`, `reply`, `resolve` and `post`.
+//! `send`, `ask`, `reply`, `resolve` and `retract`.
 
-use rand::RngExt;
 use tabmesh_protocol::{
-    Code, MessageId, limits,
-    reply::{Kind, Posted, Sent},
+    Code, MessageId,
+    reply::{Attachment, Kind, Sent},
     request,
 };
 use tabmesh_sync::{
@@ -13,33 +12,32 @@ use tabmesh_sync::{
 };
 
 use super::derived_id;
-use crate::hub::{Hub, Result, caller::Caller, refuse, requests::Outcome};
+use crate::hub::{
+    Hub, Result,
+    caller::Caller,
+    given, refuse,
+    requests::{Outcome, done},
+};
 
-/// A direct message that a caller wants sent.
-struct Draft<'a> {
-    kind: Kind,
-    to: Party,
-    /// A role may mean another agent by the time that a request is repeated.
-    by_role: bool,
-    re: Option<MessageId>,
-    text: &'a str,
-    key: Option<&'a str>,
+/// What a caller wants said.
+#[derive(Clone, Copy)]
+pub(super) struct Content<'a> {
+    pub kind: Kind,
+    pub re: Option<MessageId>,
+    pub text: &'a str,
+    pub attachments: &'a [Attachment],
+    pub key: Option<&'a str>,
 }
 
-fn check_text(text: &str) -> Result<()> {
-    if text.len() > limits::BODY {
-        let message =
-            format!("the text has {} bytes, and a message holds at most 1 MiB", text.len());
-        return refuse(Code::TooLarge, message, "put it in a file, and send the file's path");
+impl<'a> Content<'a> {
+    pub fn new(
+        kind: Kind,
+        text: &'a str,
+        attachments: &'a [Attachment],
+        key: &'a Option<String>,
+    ) -> Self {
+        Self { kind, re: None, text, attachments, key: key.as_deref() }
     }
-    if text.trim().is_empty() {
-        return refuse(
-            Code::Invalid,
-            "the message is empty",
-            "give its text, or `-` to read it from standard input",
-        );
-    }
-    Ok(())
 }
 
 impl Hub {
@@ -49,23 +47,31 @@ impl Hub {
         call: &request::Send,
     ) -> Result<Outcome> {
         let kind = if call.fyi { Kind::Fyi } else { Kind::Message };
-        self.address(caller, kind, &call.to, &call.text, call.key.as_deref())
+        self.address(caller, &call.to, Content::new(kind, &call.text, &call.attachments, &call.key))
     }
 
     pub(in crate::hub) fn ask(&mut self, caller: &Caller, call: &request::Ask) -> Result<Outcome> {
-        self.address(caller, Kind::Ask, &call.to, &call.text, call.key.as_deref())
+        self.address(
+            caller,
+            &call.to,
+            Content::new(Kind::Ask, &call.text, &call.attachments, &call.key),
+        )
     }
 
-    fn address(
-        &mut self,
-        caller: &Caller,
-        kind: Kind,
-        to: &str,
-        text: &str,
-        key: Option<&str>,
-    ) -> Result<Outcome> {
-        let (by_role, to) = (to.contains(':'), self.recipient(to, &caller.party)?);
-        self.dispatch(caller, Draft { kind, to, by_role, re: None, text, key })
+    fn address(&mut self, caller: &Caller, address: &str, content: Content) -> Result<Outcome> {
+        let to = match self.channel_addressed(address)? {
+            Some(channel) => Party::Channel(channel),
+            None => self.recipient(address, &caller.party)?,
+        };
+        // A role may mean another agent by the time that a request is repeated.
+        let is_same = |earlier: &Party| address.contains(':') || *earlier == to;
+        let (id, is_new) = self.identify(&caller.party, content, is_same)?;
+        match to {
+            _ if !is_new => {}
+            Party::Channel(channel) => self.publish(id, &caller.party, &channel, content)?,
+            to => self.write_message(id, &caller.party, to, content)?,
+        }
+        self.sent(id)
     }
 
     pub(in crate::hub) fn reply(
@@ -73,12 +79,21 @@ impl Hub {
         caller: &Caller,
         call: &request::Reply,
     ) -> Result<Outcome> {
-        let original = self.find_message(&call.id)?;
+        let mut original = self.find_message(&call.id)?;
+        let kind = if call.decline { Kind::Decline } else { Kind::Reply };
+        let mut content = Content::new(kind, &call.text, &call.attachments, &call.key);
+        if matches!(original.message.to, Party::Channel(_)) {
+            let mut repeats = self.repeats_of(original.message.id)?.into_iter();
+            match repeats.find(|repeat| self.is_same(&caller.party, &repeat.message.to)) {
+                Some(mention) => original = mention,
+                None => return self.reply_in_thread(caller, &original, content),
+            }
+        }
         let Message { id, kind, ref from, ref to, .. } = original.message;
         if matches!(kind, Kind::Notice | Kind::Post) {
             return refuse(
                 Code::Invalid,
-                format!("{id} is a {kind}, which takes no reply"),
+                format!("{id} takes no reply"),
                 "use `tabmesh send` or `tabmesh post`",
             );
         }
@@ -105,18 +120,18 @@ impl Hub {
                 format!("`tabmesh resolve {id}` settles a question without a reply"),
             );
         }
-        check_text(&call.text)?;
-        self.count_reading(&caller.party, std::slice::from_ref(&original))?;
-        self.advance(id, Stage::Received)?;
-        let kind = if call.decline { Kind::Decline } else { Kind::Reply };
-        let (text, key) = (call.text.as_str(), call.key.as_deref());
-        self.dispatch(
-            caller,
-            Draft { kind, to: from.clone(), by_role: false, re: Some(id), text, key },
-        )
+        content.re = Some(id);
+        let (reply, is_new) = self.identify(&caller.party, content, |earlier| earlier == from)?;
+        if is_new {
+            self.count_reading(&caller.party, std::slice::from_ref(&original))?;
+            self.advance(id, Stage::Received)?;
+            self.write_message(reply, &caller.party, from.clone(), content)?;
+            self.echo_in_thread(reply, &caller.party, &original, content)?;
+        }
+        self.sent(reply)
     }
 
-    fn is_present(&self, party: &Party) -> bool {
+    pub(super) fn is_present(&self, party: &Party) -> bool {
         match party {
             Party::Agent(agent) => {
                 self.replica.agents().get(*agent).is_none_or(|agent| !agent.is_forgotten())
@@ -125,33 +140,47 @@ impl Hub {
         }
     }
 
-    fn dispatch(&mut self, caller: &Caller, draft: Draft) -> Result<Outcome> {
+    /// Checks what is to be said. Returns its id, and whether it has yet to be written.
+    pub(super) fn identify(
+        &mut self,
+        from: &Party,
+        content: Content,
+        is_same_recipient: impl Fn(&Party) -> bool,
+    ) -> Result<(MessageId, bool)> {
         self.must_be_a_member()?;
-        check_text(draft.text)?;
-        let id = match draft.key {
-            Some(key) => derived_id(&("key", &caller.party, key)),
-            None => MessageId::from_bits(self.rng.random()),
-        };
-        if let Some(Stored { message, .. }) = self.replica.mail().get(id)? {
-            let same = (message.kind, message.re) == (draft.kind, draft.re)
-                && (draft.by_role || message.to == draft.to)
-                && self.replica.mail().body(id)? == draft.text;
-            if !same {
-                return refuse(
-                    Code::Conflict,
-                    format!("that key belongs to a different message, {id}"),
-                    "use a new key for a new message",
-                );
-            }
-        } else {
-            let message = self.compose(id, draft.kind, caller.party.clone(), draft.to, draft.re)?;
-            self.replica.append(Entry::Message { message, body: draft.text.into() })?;
-            self.digest()?;
+        given::body(content.text)?;
+        given::attachments(content.attachments)?;
+        let Some(key) = content.key else { return Ok((self.fresh_id(), true)) };
+        let (id, mail) = (derived_id(&("key", from, key)), self.replica.mail());
+        let Some(Stored { message, .. }) = mail.get(id)? else { return Ok((id, true)) };
+        let is_same = (message.kind == Kind::Post
+            || (message.kind, message.re) == (content.kind, content.re))
+            && is_same_recipient(&message.to)
+            && (mail.is_retracted(id)? || mail.body(id)? == content.text);
+        if !is_same {
+            return refuse(
+                Code::Conflict,
+                format!("that key belongs to a different message, {id}"),
+                "use a new key for a new message",
+            );
         }
-        self.sent(id)
+        Ok((id, false))
     }
 
-    fn sent(&self, id: MessageId) -> Result<Outcome> {
+    pub(super) fn write_message(
+        &mut self,
+        id: MessageId,
+        from: &Party,
+        to: Party,
+        content: Content,
+    ) -> sync::Result<()> {
+        let message = self.compose(id, content.kind, from.clone(), to, content.re)?;
+        self.attach_to(id.bits(), content.attachments)?;
+        self.replica.append(Entry::Message { message, body: content.text.into() })
+    }
+
+    pub(super) fn sent(&mut self, id: MessageId) -> Result<Outcome> {
+        self.digest()?;
         let stored = self.find_message(&id.to_string())?;
         let (to, held) = (self.label(&stored.message.to), self.hold_on(&stored));
         Ok(Sent { id, delivery: stored.stage.delivery(), to, held }.into())
@@ -194,55 +223,58 @@ impl Hub {
         Ok(tip.map(|tip| Follows { node, tip }))
     }
 
-    pub(in crate::hub) fn resolve(&mut self, caller: &Caller, id: &str) -> Result<Outcome> {
+    /// The question with this id, or all that a post with this id asked, if they are the
+    /// caller's to settle.
+    pub(super) fn own_questions(
+        &self,
+        caller: &Caller,
+        id: &str,
+    ) -> Result<(MessageId, Vec<Stored>)> {
         let stored = self.find_message(id)?;
-        let Message { id, kind, ref from, ref to, .. } = stored.message;
-        if kind != Kind::Ask {
+        let Message { id, kind, .. } = stored.message;
+        let mut questions = if kind == Kind::Post { self.repeats_of(id)? } else { vec![stored] };
+        questions.retain(|question| question.message.kind == Kind::Ask);
+        let Some(Message { from, to, .. }) = questions.first().map(|first| first.message.clone())
+        else {
             return refuse(
                 Code::Invalid,
                 format!("{id} is not a question"),
                 "nothing is owed for it",
             );
+        };
+        questions.retain(|Stored { message, .. }| {
+            caller.agent().is_none() || [&message.from, &message.to].contains(&&caller.party)
+        });
+        if questions.is_empty() {
+            let message = format!("{id} is between {} and {}", self.label(&from), self.label(&to));
+            return refuse(Code::Denied, message, "only they or a person can settle it");
         }
-        if caller.agent().is_some() && ![from, to].contains(&&caller.party) {
-            return refuse(
-                Code::Denied,
-                format!("{id} is between {} and {}", self.label(from), self.label(to)),
-                "only they or a person can resolve it",
-            );
-        }
-        if stored.is_owed() {
-            self.replica.append(Entry::Resolve { id })?;
+        Ok((id, questions))
+    }
+
+    pub(in crate::hub) fn resolve(&mut self, caller: &Caller, id: &str) -> Result<Outcome> {
+        let (id, questions) = self.own_questions(caller, id)?;
+        for question in questions.iter().filter(|question| question.is_owed()) {
+            self.replica.append(Entry::Resolve { id: question.message.id })?;
         }
         self.sent(id)
     }
 
-    pub(in crate::hub) fn post(
-        &mut self,
-        caller: &Caller,
-        call: &request::Post,
-    ) -> Result<Outcome> {
+    pub(super) fn retract(&mut self, caller: &Caller, id: &str) -> Result<Outcome> {
         self.must_be_a_member()?;
-        let channel = self.find_channel(&call.channel)?;
-        if call.texts.len() > limits::POSTS {
+        let Message { id, from, .. } = self.find_message(id)?.message;
+        if caller.agent().is_some() && caller.party != from {
             return refuse(
-                Code::TooLarge,
-                format!("one request posts at most {} messages", limits::POSTS),
-                "split it",
+                Code::Denied,
+                format!("{id} is from {}", self.label(&from)),
+                "only they or a person can retract it",
             );
         }
-        call.texts.iter().try_for_each(|text| check_text(text))?;
-        let template =
-            self.compose(MessageId::from_bits(0), Kind::Post, caller.party.clone(), channel, None)?;
-        let mut ids = Vec::new();
-        for text in &call.texts {
-            let id = MessageId::from_bits(self.rng.random());
-            self.replica.append(Entry::Message {
-                message: Message { id, ..template.clone() },
-                body: text.clone(),
-            })?;
-            ids.push(id);
+        for id in self.same_words(id)? {
+            if !self.replica.mail().is_retracted(id)? {
+                self.replica.append(Entry::Retract { id })?;
+            }
         }
-        Ok(Posted { ids }.into())
+        done()
     }
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use tabmesh_protocol::{Happening, reply::AgentState};
-use tabmesh_sync::{self as sync, AgentId, Lane, NodeId, Record, mail::Party};
+use tabmesh_sync::{self as sync, AgentId, Frontier, Lane, NodeId, Record, mail::Party};
 
-use crate::hub::{Effect, Hub};
+use crate::hub::{Effect, Hub, work::Note};
 
 /// The most agents that one peer may report, and the most bytes of any text in a frame.
 const MAX_PRESENCES: usize = 4_096;
@@ -24,6 +24,7 @@ enum Frame {
     Sync(sync::Frame),
     /// A change in one of the sender's agents; `None` once it has no tab.
     Presence(AgentId, Option<Presence>),
+    Work(Frontier, Note),
 }
 
 /// How an agent is at the moment. It goes over the wire and never into a document.
@@ -78,6 +79,7 @@ impl Hub {
     fn link_changed(&mut self, peer: NodeId, online: bool) -> sync::Result<()> {
         let name = self.replica.members().name(peer);
         tracing::info!(peer = name, online, "link");
+        self.work.link_changed(peer);
         let affected =
             self.replica.agents().current().filter(|agent| agent.place_on(peer).is_some());
         self.dirty.extend(affected.map(|agent| agent.id));
@@ -101,6 +103,10 @@ impl Hub {
                 self.note_run(peer, run)
             }
             Frame::Sync(frame) => self.mesh.exchange.handle_frame(&mut self.replica, peer, frame),
+            Frame::Work(frontier, note) => {
+                self.note_arrived(peer, frontier, note);
+                Ok(())
+            }
             Frame::Presence(agent, presence) => {
                 link.presences.remove(&agent);
                 if let Some(presence) = presence.filter(|_| link.presences.len() < MAX_PRESENCES) {
@@ -184,6 +190,10 @@ impl Hub {
             self.send_frame(peer, &Frame::Sync(frame));
         }
         Ok(())
+    }
+
+    pub(in crate::hub) fn send_work_frame(&mut self, peer: NodeId, frontier: Frontier, note: Note) {
+        self.send_frame(peer, &Frame::Work(frontier, note));
     }
 
     fn send_frame(&mut self, peer: NodeId, frame: &Frame) {

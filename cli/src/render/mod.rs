@@ -1,17 +1,17 @@
 //! Replies as compact text, for people and for models. All that a peer wrote is made safe
 //! here, and in a list a body is indented, so that it cannot pass for another entry.
 
+mod mail;
+mod work;
+
 use std::time::{SystemTime, UNIX_EPOCH};
 
+pub use self::{mail::*, work::*};
 use tabmesh_protocol::{
-    Error, MessageId,
-    reply::{Agent, Inbox, Kind, Message, Sent, Status},
+    Error,
+    reply::{Agent, Status},
 };
 use tabmesh_terminal::text::safe;
-
-/// How much of a body a list shows.
-const OPENING_CHARS: usize = 600;
-const OPENING_LINES: usize = 12;
 
 /// Who reads the text, and so how a verb is named to them.
 #[derive(Clone, Copy)]
@@ -58,7 +58,7 @@ pub fn age(moment: u64) -> String {
     format!("{} ago", span(now().saturating_sub(moment) / 1_000))
 }
 
-fn table<const N: usize>(rows: impl Iterator<Item = [String; N]>) -> String {
+pub fn table<const N: usize>(rows: impl Iterator<Item = [String; N]>) -> String {
     let rows: Vec<_> = rows.map(|row| row.map(|cell| inline(&cell))).collect();
     let widths: [usize; N] =
         std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
@@ -120,84 +120,6 @@ pub fn agents(agents: &[Agent]) -> String {
         let name = format!("{}{you}", agent.name);
         [name, format!("on {}", agent.node), agent.state.to_string(), roles.join(" "), held]
     }))
-}
-
-pub fn sent(sent: &Sent) -> String {
-    format!("{} to {}: {}{}", sent.id, inline(&sent.to), sent.delivery, held(&sent.held))
-}
-
-fn held(why: &Option<String>) -> String {
-    why.as_ref().map(|why| format!("\nheld: {}", inline(why))).unwrap_or_default()
-}
-
-fn about(id: Option<MessageId>, words: &str) -> String {
-    id.map(|id| format!("{words} {id}")).unwrap_or_default()
-}
-
-/// Everything about a message but its body.
-pub fn heading(message: &Message) -> String {
-    let Message { id, kind, from, to, delivery, .. } = message;
-    let debt = match (kind, message.owed, message.answer) {
-        (Kind::Ask, true, _) => ", not yet answered".into(),
-        (Kind::Ask, false, None) => ", resolved".into(),
-        (_, _, answer) => about(answer, ", answered by"),
-    };
-    let (re, age) = (about(message.re, " re"), age(message.sent_at));
-    inline(&format!("{id} {kind}{re} from {from} to {to}, {age}: {delivery}{debt}"))
-        + &held(&message.held)
-}
-
-/// One message of a channel, whole.
-pub fn post(message: &Message) -> String {
-    let Message { id, from, .. } = message;
-    format!("{id} {}, {}\n{}", inline(from), age(message.sent_at), indent(&safe(&message.body)))
-}
-
-pub fn inbox(inbox: &Inbox, reader: Reader) -> String {
-    let Inbox { to_answer, to_consume, waiting_on, unread, totals } = inbox;
-    let incoming = |message: &Message| {
-        let Message { id, kind, from, .. } = message;
-        let (re, age) = (about(message.re, " re"), age(message.sent_at));
-        format!("{id} {kind}{re} from {}, {age}\n{}", inline(from), opening(message, reader))
-    };
-    let outgoing = |message: &Message| {
-        let Message { id, to, delivery, .. } = message;
-        let (age, held) = (age(message.sent_at), held(&message.held));
-        format!("{id} to {}, {age}: {delivery}{held}\n{}", inline(to), opening(message, reader))
-    };
-    let section = |title: &str,
-                   list: &[Message],
-                   total: u64,
-                   entry: &dyn Fn(&Message) -> String| {
-        let count = match list.len() as u64 {
-            0 => return None,
-            shown if shown < total => format!("oldest {shown} of {total}"),
-            shown => shown.to_string(),
-        };
-        Some(format!("{title} ({count}):\n{}", indent(&String::from_iter(list.iter().map(entry)))))
-    };
-    let owed = format!("To answer with {}", reader.verb("reply"));
-    let sections = [
-        section(&owed, to_answer, totals.to_answer, &incoming),
-        section("Answers", to_consume, totals.to_consume, &incoming),
-        section("Waiting on", waiting_on, totals.waiting_on, &outgoing),
-        section("Unread", unread, totals.unread, &incoming),
-    ];
-    let text = Vec::from_iter(sections.into_iter().flatten()).join("\n");
-    if text.is_empty() { "nothing to answer, read or wait for".into() } else { text }
-}
-
-fn opening(message: &Message, reader: Reader) -> String {
-    let body = message.body.trim_end();
-    let by_chars = body.char_indices().nth(OPENING_CHARS).map_or(body.len(), |(at, _)| at);
-    let by_lines = body[..by_chars].match_indices('\n').nth(OPENING_LINES - 1);
-    let cut = by_lines.map_or(by_chars, |(at, _)| at);
-    let mut text = indent(&safe(&body[..cut]));
-    if cut < body.len() {
-        let show = reader.verb(&format!("show {}", message.id));
-        text += &format!("({} more bytes: {show})\n", body.len() - cut);
-    }
-    text
 }
 
 pub fn indent(text: &str) -> String {

@@ -1,0 +1,79 @@
+//! What the verbs that send or fetch attachments share.
+
+use std::path::PathBuf;
+
+use tabmesh_protocol::{
+    Call, Result,
+    reply::{Attachment, Progress},
+    request::{Fetch, Import, SendAhead},
+};
+
+use crate::{context::Context, input, output, progress, render};
+
+#[derive(clap::Args)]
+pub struct Attaching {
+    /// Send this file along, up to 1 GiB; repeatable
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<PathBuf>,
+    /// Send this branch and its uncommitted work along, without ignored files
+    #[arg(long)]
+    code: bool,
+}
+
+impl Attaching {
+    pub fn import(&self, cx: &Context) -> Result<Vec<Attachment>> {
+        let _spinner =
+            (self.code || !self.attach.is_empty()).then(|| progress::spinner("attaching"));
+        import(cx, &self.attach, self.code, None)
+    }
+}
+
+pub fn import(
+    cx: &Context,
+    files: &[PathBuf],
+    code: bool,
+    within: Option<PathBuf>,
+) -> Result<Vec<Attachment>> {
+    if files.is_empty() && !code {
+        return Ok(Vec::new());
+    }
+    let files = files.iter().map(input::absolute).collect::<Result<_>>()?;
+    cx.call(Import { files, code: code.then(|| input::absolute(".")).transpose()?, within })
+}
+
+/// Lists what was taken, and waits until the peers that are online have it.
+pub fn send_ahead(cx: &Context, id: impl ToString, attachments: &[Attachment]) {
+    if attachments.is_empty() {
+        return;
+    }
+    output::note(render::attachments(attachments).trim_end());
+    if !is_sent_ahead(cx, id) {
+        output::note(
+            "not every member has the attachments yet; the rest fetch them from any node that does",
+        );
+    }
+}
+
+pub fn is_sent_ahead(cx: &Context, id: impl ToString) -> bool {
+    follow(cx, SendAhead { id: id.to_string() }, "sending")
+        .is_ok_and(|last| last.total > 0 && last.bytes == last.total)
+}
+
+pub fn fetch(cx: &Context, id: &str) -> Result<()> {
+    follow(cx, Fetch { id: id.into() }, "fetching").map(drop)
+}
+
+fn follow(
+    cx: &Context,
+    call: impl Call<Reply = Progress>,
+    doing: &'static str,
+) -> Result<Progress> {
+    let bar =
+        progress::bar(0, "{bytes}/{total_bytes}; Ctrl-C leaves it to the node").with_message(doing);
+    cx.client()?.stream(call)?.try_fold(Progress::default(), |_, progress| {
+        progress.inspect(|progress| {
+            bar.set_length(progress.total);
+            bar.set_position(progress.bytes);
+        })
+    })
+}

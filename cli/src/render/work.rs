@@ -1,0 +1,175 @@
+//! Claims, tasks, the store and personas.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tabmesh_protocol::{
+    TaskId,
+    reply::{Claim, ClaimStatus, Finish, Persona, Stored, Task},
+};
+use tabmesh_terminal::text::safe;
+
+use super::{age, attachments, indent, inline, table};
+use crate::output::to_json;
+
+/// A deeper task is drawn no further to the right.
+const DEEPEST: usize = 20;
+
+pub fn claims(claims: &[Claim]) -> String {
+    if claims.is_empty() {
+        return "no claims".into();
+    }
+    let repositories =
+        BTreeSet::from_iter(claims.iter().filter_map(|claim| claim.repository.as_ref()));
+    table(claims.iter().map(|claim| {
+        let holder =
+            format!("{}{} on {}", claim.holder, if claim.you { " (you)" } else { "" }, claim.node);
+        let status = claim
+            .fence
+            .map_or(claim.status.to_string(), |fence| format!("{}, fence {fence}", claim.status));
+        let repository = claim.repository.as_ref().filter(|_| repositories.len() > 1);
+        [
+            claim.resource.clone(),
+            holder,
+            status,
+            repository.map(|root| format!("in {root:.12}")).unwrap_or_default(),
+        ]
+    }))
+}
+
+/// Claims that have just been granted.
+pub fn granted(granted: &[Claim]) -> String {
+    let is_provisional = granted.iter().any(|claim| claim.status == ClaimStatus::Provisional);
+    let warning = "the arbiter has not confirmed this; you are told if it is lost\n";
+    claims(granted) + if is_provisional { warning } else { "" }
+}
+
+pub fn released(claims: &[Claim]) -> String {
+    match Vec::from_iter(claims.iter().map(|claim| inline(&claim.resource))).join(", ") {
+        names if names.is_empty() => "you held nothing to release".into(),
+        names => format!("released {names}"),
+    }
+}
+
+fn standing(task: &Task) -> String {
+    let finishers = Vec::from_iter(task.finished.iter().map(|finish| finish.by.as_str()));
+    let mut text = match (&task.holder, finishers.len()) {
+        (_, 2..) => {
+            format!("{} {} times, by {}", task.state, finishers.len(), finishers.join(" and "))
+        }
+        (_, 1) => format!("{} by {}", task.state, finishers[0]),
+        (Some(holder), _) if task.status == Some(ClaimStatus::Provisional) => {
+            format!("claimed by {holder}, provisionally")
+        }
+        (Some(holder), _) => format!("claimed by {holder}"),
+        (None, _) => task.state.to_string(),
+    };
+    if !task.ignored.is_empty() {
+        text += "; a cycle is broken here";
+    }
+    text
+}
+
+pub fn tasks(tasks: &[Task]) -> String {
+    if tasks.is_empty() {
+        return "no tasks".into();
+    }
+    table(tasks.iter().map(|task| {
+        let role = task.role.as_ref().map(|role| format!("role:{role}")).unwrap_or_default();
+        [task.id.to_string(), standing(task), role, task.title.clone()]
+    }))
+}
+
+fn ids(words: &str, ids: &[TaskId]) -> Option<String> {
+    (!ids.is_empty()).then(|| {
+        format!("{words} {}\n", Vec::from_iter(ids.iter().map(TaskId::to_string)).join(", "))
+    })
+}
+
+pub fn task(task: &Task) -> String {
+    let mut text = tasks(std::slice::from_ref(task)) + &indent(&safe(&task.details));
+    text.extend(
+        ids("after", &task.after)
+            .into_iter()
+            .chain(ids("not, which would be a cycle, after", &task.ignored)),
+    );
+    for Finish { by, node, failed, note, commit, at, .. } in &task.finished {
+        let commit =
+            commit.as_ref().map(|commit| format!(", commit {commit:.12}")).unwrap_or_default();
+        text += &inline(&format!(
+            "{} by {by} on {node}, {}{commit}",
+            if *failed { "failed" } else { "done" },
+            age(*at)
+        ));
+        text += &format!("\n{}", indent(&safe(note)));
+    }
+    text + &attachments(&task.attachments)
+}
+
+/// Each task once, under the last of those that it comes after.
+pub fn tree(tasks: &[Task]) -> String {
+    let listed = BTreeSet::from_iter(tasks.iter().map(|task| task.id));
+    let mut under = BTreeMap::<_, Vec<_>>::new();
+    for task in tasks.iter().rev() {
+        under.entry(task.after.iter().rfind(|id| listed.contains(id))).or_default().push(task);
+    }
+    let mut stack =
+        Vec::from_iter(under.remove(&None).into_iter().flatten().map(|task| (0, None, task)));
+    let mut text = String::new();
+    while let Some((depth, parent, task)) = stack.pop() {
+        let others = Vec::from_iter(task.after.iter().copied().filter(|&id| Some(id) != parent));
+        let others = ids("; also after", &others).unwrap_or_default();
+        let line = inline(&format!(
+            "{} {} ({}{})",
+            task.id,
+            task.title,
+            standing(task),
+            others.trim_end()
+        ));
+        text += &format!("{}{line}\n", "  ".repeat(DEEPEST.min(depth)));
+        stack.extend(
+            under
+                .remove(&Some(&task.id))
+                .into_iter()
+                .flatten()
+                .map(|later| (depth + 1, Some(task.id), later)),
+        );
+    }
+    if text.is_empty() { "no tasks".into() } else { text }
+}
+
+/// What there is to say of a key beyond its value.
+pub fn version(Stored { version, conflicts, .. }: &Stored) -> String {
+    match conflicts.len() {
+        0 => format!("version {version}"),
+        _ => format!(
+            "version {version}; written at the same time, until the next write replaces them all: {}",
+            to_json(conflicts)
+        ),
+    }
+}
+
+pub fn conflicts(count: usize) -> Option<String> {
+    (count > 0).then(|| format!("edits of the same lines conflict in {count} places; both stand between <<<<<<< and >>>>>>> until someone chooses"))
+}
+
+pub fn personas(personas: &[Persona]) -> String {
+    if personas.is_empty() {
+        return "no personas; `tabmesh persona import FILE` makes one".into();
+    }
+    table(personas.iter().map(|persona| {
+        let roles = Vec::from_iter(persona.roles.iter().map(|role| format!("role:{role}")));
+        let flag = if persona.conflicts > 0 { "in conflict" } else { "" };
+        let (harness, model) = (
+            persona.harness.clone().unwrap_or_default(),
+            persona.model.clone().unwrap_or_default(),
+        );
+        [
+            persona.name.clone(),
+            harness,
+            model,
+            roles.join(" "),
+            flag.into(),
+            persona.description.chars().take(60).collect(),
+        ]
+    }))
+}

@@ -1,0 +1,61 @@
+use serde_json::json;
+use tabmesh_node::Guard;
+use tabmesh_protocol::{
+    Code,
+    request::{Claims, Resources},
+};
+
+use crate::{
+    context::Context,
+    daemon,
+    failure::{Failure, Outcome},
+    input, render,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Make this repository's pre-commit hook run `guard check`, before whatever it runs now
+    Install,
+    /// Take that out again
+    Uninstall,
+    /// Exit 3 if a staged path is claimed by another
+    Check,
+}
+
+pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
+    let guard = Guard::around(&input::absolute(".")?)?;
+    let done = match action {
+        Action::Install => guard.install(daemon::exe()?).map(|()| "now checks")?,
+        Action::Uninstall => guard.uninstall().map(|()| "no longer checks")?,
+        Action::Check => return check(cx, &guard),
+    };
+    let hook = guard.hook.to_string_lossy();
+    cx.print(&json!({ "hook": hook }), |_| {
+        format!("{} {done} commits against claims", render::inline(&hook))
+    })
+}
+
+fn check(cx: &Context, guard: &Guard) -> Outcome {
+    let paths = guard.staged()?;
+    if paths.is_empty() {
+        return Ok(());
+    }
+    let mut claims = cx.call(Claims { resources: Resources { paths, ..Resources::default() } })?;
+    claims.retain(|claim| !claim.you);
+    if claims.is_empty() {
+        return Ok(());
+    }
+    let message =
+        format!("this commit changes what others have claimed:\n{}", render::claims(&claims));
+    Err(Failure::new(
+        Code::Conflict,
+        message,
+        "ask the holder to release it, or unstage it; `git commit --no-verify` skips this check",
+    ))
+}

@@ -1,0 +1,191 @@
+//! Tools for claims, tasks and what else a team shares.
+
+use std::{env, path::PathBuf};
+
+use rmcp::{handler::server::wrapper::Parameters, tool, tool_router};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tabmesh_protocol::request;
+
+use super::{Said, Tools, page, said};
+use crate::{
+    output::to_json,
+    render::{self, Reader},
+    verbs::{claim::resources, store},
+};
+
+const LISTED_TASKS: usize = 60;
+const LISTED_NOTES: usize = 10;
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+struct Claim {
+    /// Files or folders
+    paths: Vec<PathBuf>,
+    /// Anything else, such as deploy
+    names: Vec<String>,
+    release: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline)]
+enum Action {
+    List,
+    Show,
+    Add,
+    Next,
+    Done,
+    Fail,
+    Release,
+    Reopen,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Task {
+    action: Action,
+    #[serde(default)]
+    id: String,
+    /// add: a title line, then details. done, fail: a note
+    #[serde(default)]
+    text: String,
+    /// add: tasks to be done first
+    #[serde(default)]
+    after: Vec<String>,
+    /// add: who may take it
+    #[serde(default)]
+    role: String,
+    /// next: even without the arbiter, at the risk of doubled work
+    #[serde(default)]
+    provisional: bool,
+    /// done: attach your uncommitted work
+    #[serde(default)]
+    code: bool,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+struct Store {
+    key: String,
+    /// JSON to write
+    value: Option<String>,
+    /// Write only if this is still the version
+    if_version: Option<u64>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+struct File {
+    name: String,
+    /// The whole new text; it is merged with edits made since you read
+    text: Option<String>,
+    offset: usize,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+struct Note {
+    /// To add
+    text: String,
+    /// Words to find
+    search: String,
+}
+
+#[tool_router(router = work_tools, vis = "pub(super)")]
+impl Tools {
+    /// Claim paths or names for yourself, all or none, or release them. With neither, list all claims.
+    #[tool]
+    fn claim(&self, Parameters(Claim { paths, names, release }): Parameters<Claim>) -> Said {
+        let (all, resources) =
+            (paths.is_empty() && names.is_empty(), resources(&paths, names).map_err(said)?);
+        Ok(match (release, all) {
+            (true, _) => render::released(&self.call(request::Release { resources, all })?),
+            (false, true) => render::claims(&self.call(request::Claims { resources })?),
+            (false, false) => {
+                render::granted(&self.call(request::Claim { resources, confirmed: false })?)
+            }
+        })
+    }
+
+    /// The team's tasks. `next` claims one that is ready for you; end it with `done` or `fail`.
+    #[tool]
+    fn task(&self, Parameters(task): Parameters<Task>) -> Said {
+        let Task { action, id, text, after, role, provisional, code } = task;
+        let task = match action {
+            Action::List => {
+                return Ok(render::tasks(
+                    &self.call(request::TaskList { unfinished: true, last: Some(LISTED_TASKS) })?,
+                ));
+            }
+            Action::Show => self.call(request::TaskShow { id }),
+            Action::Add => {
+                let (title, details) = text.trim().split_once('\n').unwrap_or((&text, ""));
+                let role = Some(role).filter(|role| !role.is_empty());
+                self.once(request::TaskAdd {
+                    title: title.into(),
+                    details: details.into(),
+                    after,
+                    role,
+                })
+            }
+            Action::Next => self
+                .once(request::TaskNext { id: Some(id).filter(|id| !id.is_empty()), provisional }),
+            Action::Done | Action::Fail => self.call(request::TaskFinish {
+                id,
+                failed: matches!(action, Action::Fail),
+                note: text,
+                commit: None,
+                caller_cwd: env::current_dir().ok(),
+                attachments: self.import(&[], code)?,
+            }),
+            Action::Release => self.call(request::TaskRelease { id }),
+            Action::Reopen => self.call(request::TaskReopen { id }),
+        };
+        Ok(render::task(&task?))
+    }
+
+    /// Read or write a value that all agents share. With no key, list the keys.
+    #[tool]
+    fn store(&self, Parameters(Store { key, value, if_version }): Parameters<Store>) -> Said {
+        if let Some(value) = value {
+            let value = store::parse(&value).map_err(said)?;
+            return Ok(render::version(&self.once(request::StoreSet {
+                key,
+                value,
+                delete: false,
+                if_version,
+            })?));
+        }
+        if key.is_empty() {
+            return Ok(to_json(&self.call(request::StoreList { prefix: key })?));
+        }
+        let stored = self.call(request::StoreGet { key })?;
+        Ok(format!("{}\n{}", render::version(&stored), to_json(&stored.value)))
+    }
+
+    /// Read or write a text file that all agents share. With no name, list them.
+    #[tool]
+    fn file(&self, Parameters(File { name, text, offset }): Parameters<File>) -> Said {
+        let (file, writes) = match text {
+            Some(text) => (self.call(request::FilePut { name, text })?, true),
+            None if name.is_empty() => return Ok(to_json(&self.call(request::FileList {})?)),
+            None => (self.call(request::FileGet { name, version: None })?, false),
+        };
+        let flag =
+            render::conflicts(file.conflicts).map(|flag| format!("({flag})\n")).unwrap_or_default();
+        Ok(flag + &if writes { "saved".into() } else { page(&file.text, offset) })
+    }
+
+    /// Add to or search the notes of your persona, which outlast this conversation.
+    #[tool]
+    fn note(&self, Parameters(Note { text, search }): Parameters<Note>) -> Said {
+        if !text.is_empty() {
+            return self.once(request::Note { persona: None, text }).map(|_| "noted".into());
+        }
+        let search = Some(search).filter(|words| !words.is_empty());
+        Ok(render::hits(
+            &self.call(request::Notes { persona: None, search, last: Some(LISTED_NOTES) })?,
+            Reader::Model,
+        ))
+    }
+}

@@ -1,0 +1,141 @@
+use std::env;
+
+use tabmesh_protocol::{
+    Result,
+    reply::Task,
+    request::{
+        TaskAdd, TaskFinish, TaskLink, TaskList, TaskNext, TaskRelease, TaskReopen, TaskShow,
+    },
+};
+
+use crate::{
+    attaching::{self, Attaching},
+    context::Context,
+    failure::Outcome,
+    input, render,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Add a task
+    Add {
+        title: String,
+        /// A task that must be done first; repeatable
+        #[arg(long, value_name = "ID", value_delimiter = ',')]
+        after: Vec<String>,
+        /// Give it only to an agent with this role
+        #[arg(long)]
+        role: Option<String>,
+        /// What its taker needs to know, or - for standard input
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        details: Option<String>,
+    },
+    /// Claim the ready task for your roles that has the longest chain behind it; exit 1 if there is none
+    Next {
+        /// Go on without the arbiter, at the risk that another does the same task
+        #[arg(long)]
+        provisional: bool,
+    },
+    /// Claim one task that is ready
+    Take {
+        id: String,
+        /// Go on without the arbiter, at the risk that another does the same task
+        #[arg(long)]
+        provisional: bool,
+    },
+    /// Record that you have finished a task that you hold
+    Done(Ending),
+    /// Record that a task that you hold cannot be done; what comes after it waits
+    Fail(Ending),
+    /// Give a task back
+    Release { id: String },
+    /// Make a finished or failed task open again
+    Reopen { id: String },
+    /// Make a task come after another; a cycle is refused
+    Link {
+        id: String,
+        /// The task that must be done first
+        #[arg(long, value_name = "ID")]
+        after: String,
+        /// Remove that edge instead
+        #[arg(long)]
+        remove: bool,
+    },
+    /// Print a task, and the record of who finished it
+    Show { id: String },
+    /// List tasks, oldest first
+    List(Listing),
+    /// List tasks under those that they come after
+    Tree(Listing),
+}
+
+#[derive(clap::Args)]
+struct Ending {
+    id: String,
+    /// What was done or went wrong, or - for standard input
+    #[arg(allow_hyphen_values = true)]
+    note: Option<String>,
+    /// The commit that holds the work [default: this folder's HEAD]
+    #[arg(long, value_name = "REV")]
+    commit: Option<String>,
+    #[command(flatten)]
+    attaching: Attaching,
+}
+
+#[derive(clap::Args)]
+struct Listing {
+    /// Leave out those that are done
+    #[arg(long)]
+    unfinished: bool,
+    /// How many of the latest [default: 1000]
+    #[arg(long, short = 'n', value_name = "N")]
+    last: Option<usize>,
+}
+
+pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
+    let list = |Listing { unfinished, last }| cx.call(TaskList { unfinished, last });
+    let task = match action {
+        Action::List(listing) => return cx.print(&list(listing)?, |all| render::tasks(all)),
+        Action::Tree(listing) => return cx.print(&list(listing)?, |all| render::tree(all)),
+        Action::Add { title, after, role, details } => cx.call(TaskAdd {
+            title,
+            after,
+            role,
+            details: input::text(details.unwrap_or_default())?,
+        }),
+        Action::Next { provisional } => cx.call(TaskNext { id: None, provisional }),
+        Action::Take { id, provisional } => cx.call(TaskNext { id: Some(id), provisional }),
+        Action::Done(ending) => finish(cx, ending, false),
+        Action::Fail(ending) => finish(cx, ending, true),
+        Action::Release { id } => cx.call(TaskRelease { id }),
+        Action::Reopen { id } => cx.call(TaskReopen { id }),
+        Action::Link { id, after, remove } => cx.call(TaskLink { id, after, remove }),
+        Action::Show { id } => cx.call(TaskShow { id }),
+    };
+    cx.print(&task?, render::task)
+}
+
+fn finish(
+    cx: &Context,
+    Ending { id, note, commit, attaching }: Ending,
+    failed: bool,
+) -> Result<Task> {
+    let (note, attachments) = (input::text(note.unwrap_or_default())?, attaching.import(cx)?);
+    let caller_cwd = env::current_dir().ok();
+    let task = cx.call(TaskFinish {
+        id,
+        failed,
+        note,
+        commit,
+        caller_cwd,
+        attachments: attachments.clone(),
+    })?;
+    attaching::send_ahead(cx, task.id, &attachments);
+    Ok(task)
+}

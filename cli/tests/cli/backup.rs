@@ -1,0 +1,38 @@
+use crate::rig::{Node, snapshot};
+
+#[test]
+fn a_restored_node_refills_from_its_peer_and_its_old_ticket_is_void() {
+    let (desk, laptop) = Node::pair(&[]);
+    let ticket = desk.ok(&["invite"]);
+    desk.ok(&["backup", "copy.db"]);
+    assert_eq!(desk.refusal(&["backup", "copy.db"]), "invalid");
+    let id = desk.id(&["post", "commons", "after the backup"]);
+    let fence = laptop.json(&["claim", "--confirmed", "--name", "a"])["fence"].as_u64();
+    laptop.await_json(&["show", &id], |_| true);
+
+    desk.ok(&["restore", "copy.db"]);
+    desk.await_json(&["show", &id], |_| true);
+    assert!(
+        desk.await_json(&["claim", "--confirmed", "--name", "b"], |_| true)["fence"].as_u64()
+            > fence
+    );
+    assert_eq!(desk.json(&["arbiter"])["epoch"], 1);
+    assert_eq!(Node::named("late").refusal(&["join", ticket.trim()]), "denied");
+    desk.sh("echo junk > junk");
+    assert_eq!(desk.refusal(&["restore", "junk"]), "storage");
+}
+
+#[test]
+fn verify_finds_one_changed_byte() {
+    let node = Node::named("desk");
+    node.ok(&["post", "commons", "pay 100 to the builder"]);
+    snapshot!(node.run(&["verify"]), @"");
+    node.ok(&["down"]);
+    let path = node.home.join("state/store.db");
+    let mut store = std::fs::read(&path).unwrap();
+    while let Some(at) = store.windows(7).position(|bytes| bytes == b"pay 100") {
+        store[at + 4] = b'9';
+    }
+    std::fs::write(path, store).unwrap();
+    assert_eq!(node.refusal(&["verify"]), "storage");
+}

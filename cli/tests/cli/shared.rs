@@ -1,0 +1,134 @@
+use serde_json::json;
+
+use crate::rig::{Node, snapshot};
+
+/// Does one thing on each node while the other is down.
+fn apart(desk: &Node, laptop: &Node, on_desk: impl FnOnce(), on_laptop: impl FnOnce()) {
+    laptop.ok(&["down"]);
+    on_desk();
+    desk.ok(&["down"]);
+    on_laptop();
+    desk.ok(&["up"]);
+}
+
+#[test]
+fn the_store_keeps_concurrent_writes_and_compares_and_sets_through_the_arbiter() {
+    let (desk, laptop) = Node::pair(&[]);
+    assert_eq!(
+        laptop.json(&["store", "set", "k", r#"{"n":1}"#, "--if-version", "0"])["version"],
+        1
+    );
+    assert_eq!(desk.refusal(&["store", "set", "k", "2", "--if-version", "0"]), "conflict");
+    assert_eq!(desk.refusal(&["store", "set", "k", "{oops"]), "invalid");
+    apart(
+        &desk,
+        &laptop,
+        || drop(desk.ok(&["store", "set", "k", "left"])),
+        || {
+            assert_eq!(
+                laptop.refusal(&["store", "set", "k", "2", "--if-version", "1"]),
+                "unreachable"
+            );
+            laptop.ok(&["store", "set", "k", "right"]);
+        },
+    );
+    let [one, other] = [&desk, &laptop]
+        .map(|node| node.await_json(&["store", "get", "k"], |it| it["version"] == 3));
+    assert_eq!(one, other);
+    assert_eq!(one["conflicts"].as_array().unwrap().len(), 1);
+    let settled = laptop.json(&["store", "set", "k", "null", "--if-version", "3"]);
+    assert_eq!(settled, json!({ "value": null, "version": 4, "conflicts": [] }));
+    assert_eq!(laptop.json(&["store", "list"]), json!(["k"]));
+    laptop.ok(&["store", "delete", "k"]);
+    assert_eq!(laptop.refusal(&["store", "get", "k"]), "not_found");
+}
+
+#[test]
+fn edits_of_different_lines_merge_and_edits_of_the_same_line_are_flagged() {
+    let (desk, laptop) = Node::pair(&[]);
+    let put =
+        |node: &Node, text: &str| drop(node.feed(&["file", "put", "plan.md", "-"], text).ok());
+    put(&desk, "a\nb\nc\nd\ne\nf\ng\n");
+    laptop.await_json(&["file", "list"], |names| names[0] == "plan.md");
+    assert_eq!(laptop.feed(&["file", "put", "plan.md", "-"], "blind").status, 3);
+    laptop.ok(&["file", "get", "Plan.md"]);
+    apart(
+        &desk,
+        &laptop,
+        || put(&desk, "A\nb\nc\ndesk\ne\nf\ng\n"),
+        || put(&laptop, "\u{feff}a\r\nb\r\nc\r\nlaptop\r\ne\r\nf\r\nG\r\n"),
+    );
+    let [one, other] = [&desk, &laptop]
+        .map(|node| node.await_json(&["file", "get", "plan.md"], |it| it["conflicts"] == 1));
+    assert_eq!(one, other);
+    let lines =
+        Vec::from_iter(one["text"].as_str().unwrap().trim_start_matches('\u{feff}').lines());
+    assert!(
+        ["A", "desk", "laptop", "G"].iter().all(|line| lines.contains(line)) && lines.len() == 11,
+        "{lines:?}"
+    );
+
+    put(&laptop, "settled\r\n");
+    desk.await_json(&["file", "get", "plan.md"], |it| it["text"] == "settled\r\n");
+    let first = desk.json(&["file", "history", "plan.md"])[0]["version"].clone();
+    assert_eq!(
+        desk.ok(&["file", "get", "plan.md", "--at", first.as_str().unwrap()]),
+        "a\nb\nc\nd\ne\nf\ng\n"
+    );
+}
+
+#[test]
+fn files_at_the_limit_merge_however_much_they_differ() {
+    let node = Node::named("desk");
+    node.mute("a");
+    let text = |step: usize| {
+        String::from_iter((0..1 << 19).map(|line| format!("{:07}\n", line * step % 1_000)))
+    };
+    node.feed(&["file", "put", "big", "-"], text(1)).ok();
+    assert!(node.ok(&["file", "get", "big", "--as", "a"]) == text(1));
+    node.feed(&["file", "put", "big", "-"], text(7)).ok();
+    assert!(
+        node.feed(&["file", "put", "big", "-", "--as", "a"], text(13)).stderr.contains("conflict")
+    );
+    assert!(node.feed(&["file", "put", "big", "-"], text(1) + "x").stderr.contains("4 MiB"));
+}
+
+#[test]
+fn a_persona_is_imported_edited_on_both_sides_and_exported() {
+    let (desk, laptop) = Node::pair(&[]);
+    let file = |top: &str, model: &str, last: &str| {
+        format!(
+            "---\nname: critic\ndescription: Reviews code\ntools: Bash\nmodel: {model}\n---\n{top}\n\nRead it all.\n\n{last}\n"
+        )
+    };
+    snapshot!(desk.feed(&["persona", "import", "-"], file("Be strict.", "opus", "Be brief.")), @"");
+    laptop.await_json(&["persona", "show", "critic"], |it| it["instructions"] != "");
+    apart(
+        &desk,
+        &laptop,
+        || {
+            drop(
+                desk.feed(&["persona", "import", "-"], file("Be kind.", "sonnet", "Be brief."))
+                    .ok(),
+            )
+        },
+        || {
+            laptop
+                .feed(&["persona", "import", "-"], file("Be strict.", "opus", "Be thorough."))
+                .ok();
+            laptop.ok(&["persona", "set", "critic", "--role", "review", "--harness", "Codex"]);
+            laptop.ok(&["persona", "note", "critic", "The parser has no tests."]);
+            laptop.ok(&["persona", "note", "critic", "Releases are on Tuesdays."]);
+        },
+    );
+    desk.await_json(&["persona", "show", "critic"], |it| {
+        it["harness"] == "codex" && it["instructions"].as_str().unwrap().contains("thorough")
+    });
+    snapshot!(desk.ok(&["persona", "export", "critic"]), @"");
+    desk.await_json(&["persona", "notes", "critic", "PARSER"], |notes| {
+        notes.as_array().unwrap().len() == 1
+    });
+    assert_eq!(desk.refusal(&["persona", "set", "critic", "--model=--yolo"]), "invalid");
+    assert_eq!(desk.refusal(&["persona", "set", "critic", "--harness", "sh -c evil"]), "invalid");
+    snapshot!(desk.run(&["persona", "show", "critc"]), @"");
+}

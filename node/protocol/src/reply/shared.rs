@@ -1,0 +1,44 @@
+//! Personas and shared files.
+
+use serde::{Deserialize, Serialize};
+
+use crate::RevisionId;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Persona {
+    pub name: String,
+    pub description: String,
+    pub instructions: String,
+    pub roles: Vec<String>,
+    pub harness: Option<String>,
+    pub model: Option<String>,
+    /// Places in the instructions where two edits of the same lines stand between markers.
+    pub conflicts: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Imported {
+    #[serde(flatten)]
+    pub persona: Persona,
+    /// Keys of the front matter that a persona does not hold.
+    pub ignored: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct File {
+    pub name: String,
+    pub text: String,
+    /// The versions that were merged to give this text.
+    pub versions: Vec<RevisionId>,
+    /// Places where two edits of the same lines stand between markers.
+    pub conflicts: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Revision {
+    pub version: RevisionId,
+    pub parents: Vec<RevisionId>,
+    pub by: String,
+    /// Milliseconds since the Unix epoch.
+    pub at: u64,
+}

@@ -1,0 +1,43 @@
+//! Attachments.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attachment {
+    /// As its sender named it. It is not to be trusted as a path.
+    pub name: String,
+    pub size: u64,
+    /// BLAKE3, in hex.
+    pub hash: String,
+    /// Set if this is a git bundle of its sender's work, and not a file to save.
+    pub code: Option<Snapshot>,
+}
+
+/// A branch and its uncommitted work. Bundles are applied in the order attached.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub root_commit: String,
+    pub branch: Option<String>,
+    pub head: String,
+    /// A commit on top of `head` that holds the work tree.
+    pub work: String,
+    /// The first of the uncommitted changes, each as a status letter, a space and a path.
+    pub changes: Vec<String>,
+    /// How many there are in all.
+    pub changed: usize,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Progress {
+    pub bytes: u64,
+    pub total: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WorkTree {
+    pub path: PathBuf,
+    #[serde(flatten)]
+    pub snapshot: Snapshot,
+}

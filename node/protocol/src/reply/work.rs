@@ -1,0 +1,107 @@
+//! Claims, tasks and the store.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Attachment;
+use crate::TaskId;
+
+words! {
+    /// A kind of thing that the mesh shares.
+    Subject {
+        Claims = "claims",
+        Task = "task",
+        Store = "store",
+        Channel = "channel",
+        Persona = "persona",
+        File = "file",
+    }
+}
+
+words! {
+    ClaimStatus {
+        /// Granted without the arbiter, or not renewed with it in time. It may yet be lost.
+        Provisional = "provisional",
+        Confirmed = "confirmed",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Claim {
+    /// A path from the top of its repository, a name, or `task ID`.
+    pub resource: String,
+    /// For a path, the root commit of its repository.
+    pub repository: Option<String>,
+    pub holder: String,
+    pub node: String,
+    pub status: ClaimStatus,
+    /// Greater than that of every claim that was confirmed before it.
+    pub fence: Option<u64>,
+    /// The holder is the caller.
+    pub you: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Arbiter {
+    pub node: String,
+    /// Rises with each forced takeover.
+    pub epoch: u32,
+    /// Why this node's claims would be provisional, if they would.
+    pub obstacle: Option<String>,
+}
+
+words! {
+    TaskState {
+        /// A task that it comes after is not done.
+        Blocked = "blocked",
+        Ready = "ready",
+        Claimed = "claimed",
+        Done = "done",
+        Failed = "failed",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Task {
+    pub id: TaskId,
+    pub title: String,
+    pub state: TaskState,
+    pub holder: Option<String>,
+    /// Of the holder's claim.
+    pub status: Option<ClaimStatus>,
+    pub fence: Option<u64>,
+    /// Empty in a list.
+    pub details: String,
+    pub role: Option<String>,
+    pub after: Vec<TaskId>,
+    /// Edges that closed a cycle when two nodes met, and so do not count.
+    pub ignored: Vec<TaskId>,
+    /// Since it was last reopened. With more than one, it was finished twice across a cut.
+    pub finished: Vec<Finish>,
+    pub attachments: Vec<Attachment>,
+}
+
+/// What the signed record of a task's end says.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finish {
+    pub by: String,
+    /// The node that signed it.
+    pub node: String,
+    pub failed: bool,
+    pub note: String,
+    pub commit: Option<String>,
+    /// Of the claim, if that was confirmed.
+    pub fence: Option<u64>,
+    /// Milliseconds since the Unix epoch.
+    pub at: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stored {
+    /// The latest of the values; null for a key that has been deleted.
+    pub value: Value,
+    /// The number of writes to the key that this node holds.
+    pub version: u64,
+    /// The other values, which were written without knowledge of this one.
+    pub conflicts: Vec<Value>,
+}

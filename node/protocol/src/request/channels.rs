@@ -1,0 +1,44 @@
+//! Channels.
+
+use crate::reply;
+
+requests! {
+    Channels:
+
+    /// Posts each text as one message, all or none. A post wakes only those that it mentions.
+    Post {
+        pub channel: String,
+        pub texts: Vec<String>,
+    } -> reply::Posted;
+
+    /// A stream of a channel's messages, oldest first.
+    Log {
+        pub channel: String,
+        /// How many to start with; 50 if absent.
+        pub last: Option<usize>,
+        pub follow: bool,
+        /// Start with the oldest that the caller has not read, and not with the latest.
+        pub unread: bool,
+        /// Only this post's thread.
+        pub thread: Option<String>,
+        /// Every post, none of which counts as read.
+        pub export: bool,
+    } -> reply::Message;
+
+    ChannelList {} -> Vec<reply::Channel>;
+
+    /// Makes a channel, with the caller in it.
+    ChannelCreate {
+        pub channel: String,
+        pub topic: Option<String>,
+    } -> reply::Channel;
+
+    /// Changes what is given, and nothing else.
+    ChannelSet {
+        pub channel: String,
+        /// Whether the caller is in it.
+        pub joined: Option<bool>,
+        pub topic: Option<String>,
+        pub archived: Option<bool>,
+    } -> reply::Channel;
+}

@@ -1,0 +1,68 @@
+//! Personas and shared files.
+
+use crate::reply;
+
+requests! {
+    Shared:
+
+    PersonaList {} -> Vec<reply::Persona>;
+
+    PersonaGet { pub name: String } -> reply::Persona;
+
+    /// Makes a persona, or changes what is given. Empty text clears a field.
+    PersonaSet {
+        pub name: String,
+        pub description: Option<String>,
+        pub instructions: Option<String>,
+        pub roles: Option<Vec<String>>,
+        pub harness: Option<String>,
+        pub model: Option<String>,
+    } -> reply::Persona;
+
+    /// Reads Markdown with front matter.
+    PersonaImport {
+        pub markdown: String,
+        /// In place of the name in the front matter.
+        pub name: Option<String>,
+        /// The name to use if there is no other, such as the file's.
+        pub default_name: Option<String>,
+    } -> reply::Imported;
+
+    PersonaExport { pub name: String } -> String;
+
+    /// Its history and notes are kept, and return if it is made again.
+    PersonaRemove { pub name: String } -> reply::Done;
+
+    Note {
+        /// The caller's own if absent.
+        pub persona: Option<String>,
+        pub text: String,
+    } -> reply::Posted;
+
+    /// A persona's latest notes, oldest first.
+    Notes {
+        /// The caller's own if absent.
+        pub persona: Option<String>,
+        /// Only those that hold all these words.
+        pub search: Option<String>,
+        /// How many at most; 50 if absent.
+        pub last: Option<usize>,
+    } -> Vec<reply::Message>;
+
+    /// The caller's next `file_put` merges against what this gives.
+    FileGet {
+        pub name: String,
+        /// One version from the history, in place of the present text.
+        pub version: Option<String>,
+    } -> reply::File;
+
+    FilePut {
+        pub name: String,
+        pub text: String,
+    } -> reply::File;
+
+    FileList {} -> Vec<String>;
+
+    /// A file's latest 1,000 versions, oldest first.
+    FileHistory { pub name: String } -> Vec<reply::Revision>;
+}

@@ -1,0 +1,48 @@
+//! Attachments. Every path is absolute.
+
+use std::path::PathBuf;
+
+use crate::reply;
+
+requests! {
+    Transfers:
+
+    /// Copies files into the node, and gives what a message or a finished task attaches.
+    Import {
+        pub files: Vec<PathBuf>,
+        /// Also take the branch and the uncommitted work of the repository around this folder.
+        pub code: Option<PathBuf>,
+        /// Refuse a file that lies outside this folder.
+        pub within: Option<PathBuf>,
+    } -> Vec<reply::Attachment>;
+
+    /// What is attached to a message or a task.
+    Attachments { pub id: String } -> Vec<reply::Attachment>;
+
+
+/// A stream that ends once this node holds the attachments of a message or task.
+    Fetch { pub id: String } -> reply::Progress;
+
+    /// A stream that ends once each peer that is online holds them, or has stalled.
+    SendAhead { pub id: String } -> reply::Progress;
+
+    /// Writes the attached files into a folder. It replaces none that is there.
+    Save {
+        pub id: String,
+        pub folder: PathBuf,
+        /// Refuse a folder that lies outside this one.
+        pub within: Option<PathBuf>,
+    } -> Vec<PathBuf>;
+
+    /// Makes a work tree of the attached code.
+    CheckOut {
+        pub id: String,
+        /// If this is in a clone of the same repository, the work tree joins that clone.
+        pub caller_cwd: Option<PathBuf>,
+        /// Where to make it; under the node's home if absent.
+        pub folder: Option<PathBuf>,
+    } -> reply::WorkTree;
+
+    /// From a peer: the rest of the connection speaks iroh-blobs' protocol.
+    Blobs {} -> reply::Done;
+}

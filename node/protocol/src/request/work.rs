@@ -1,0 +1,115 @@
+//! Claims, tasks and the store.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Checkout;
+use crate::reply::{self, Attachment};
+
+requests! {
+    Work:
+
+    /// Takes all the resources or none.
+    Claim {
+        #[serde(flatten)]
+        pub resources: Resources,
+        /// Fail where the claim would be provisional.
+        pub confirmed: bool,
+    } -> Vec<reply::Claim>;
+
+    /// Gives up the caller's claims on these resources, and on what lies under them.
+    Release {
+        #[serde(flatten)]
+        pub resources: Resources,
+        /// Give up all of the caller's claims.
+        pub all: bool,
+    } -> Vec<reply::Claim>;
+
+    /// The claims that overlap these resources, or every claim if none is given.
+    Claims {
+        #[serde(flatten)]
+        pub resources: Resources,
+    } -> Vec<reply::Claim>;
+
+    /// Says which node orders claims, after making it `node` if that is given.
+    Arbiter {
+        pub node: Option<String>,
+        /// Assert that the present arbiter is gone, and take over here.
+        pub force: bool,
+    } -> reply::Arbiter;
+
+    TaskAdd {
+        pub title: String,
+        pub details: String,
+        pub after: Vec<String>,
+        /// Only an agent with this role is given it.
+        pub role: Option<String>,
+    } -> reply::Task;
+
+    /// Adds or removes one edge of the graph.
+    TaskLink {
+        pub id: String,
+        pub after: String,
+        pub remove: bool,
+    } -> reply::Task;
+
+    /// Claims the ready task with the longest chain behind it.
+    TaskNext {
+        /// Claim this one instead.
+        pub id: Option<String>,
+        /// Go on without the arbiter.
+        pub provisional: bool,
+    } -> reply::Task;
+
+    /// Records that the caller, which holds the task's claim, has finished it or failed.
+    TaskFinish {
+        pub id: String,
+        pub failed: bool,
+        pub note: String,
+        /// The commit that holds the work. The node resolves it in `caller_cwd`, if given.
+        pub commit: Option<String>,
+        pub caller_cwd: Option<PathBuf>,
+        pub attachments: Vec<Attachment>,
+    } -> reply::Task;
+
+    TaskRelease { pub id: String } -> reply::Task;
+
+    TaskReopen { pub id: String } -> reply::Task;
+
+    TaskShow { pub id: String } -> reply::Task;
+
+    /// The latest tasks, oldest first.
+    TaskList {
+        /// Leave out those that are done.
+        pub unfinished: bool,
+        /// How many at most; 1,000 if absent.
+        pub last: Option<usize>,
+    } -> Vec<reply::Task>;
+
+    StoreGet { pub key: String } -> reply::Stored;
+
+    /// Replaces every value of the key that this node holds.
+    StoreSet {
+        pub key: String,
+        pub value: Value,
+        /// Remove the key instead.
+        pub delete: bool,
+        /// Go through the arbiter, and fail unless this is the key's version. A new key has 0.
+        pub if_version: Option<u64>,
+    } -> reply::Stored;
+
+    /// The first 10,000 keys that start with a prefix.
+    StoreList { pub prefix: String } -> Vec<String>;
+}
+
+/// What a claim can be on.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Resources {
+    /// Absolute paths on this machine, which the node turns into `places`.
+    pub paths: Vec<PathBuf>,
+    pub places: Vec<Checkout>,
+    pub names: Vec<String>,
+}

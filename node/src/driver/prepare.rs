@@ -1,0 +1,51 @@
+//! Filling in what a request needs from this machine's files, which the hub does not touch.
+
+use tabmesh_protocol::{
+    Code, Error, Request, Result,
+    request::{Claim, Claims, Release, Resources, TaskFinish, Work},
+};
+
+use super::git::{self, Git};
+
+pub async fn prepare(request: &mut Request) -> Result<()> {
+    match request {
+        Request::Work(
+            Work::Claim(Claim { resources, .. })
+            | Work::Release(Release { resources, .. })
+            | Work::Claims(Claims { resources }),
+        ) => place(resources).await,
+        Request::Work(Work::TaskFinish(finish)) => resolve_commit(finish).await,
+        _ => Ok(()),
+    }
+}
+
+async fn place(resources: &mut Resources) -> Result<()> {
+    for path in std::mem::take(&mut resources.paths) {
+        resources.places.push(git::locate(&path).await?.1);
+    }
+    Ok(())
+}
+
+/// Without a commit, the caller's `HEAD` is recorded if it has one.
+async fn resolve_commit(finish: &mut TaskFinish) -> Result<()> {
+    let Some(cwd) = &finish.caller_cwd else { return Ok(()) };
+    let revision = format!("{}^{{commit}}", finish.commit.as_deref().map_or("HEAD", str::trim));
+    let found =
+        Git::at(cwd).run(&[&"rev-parse", &"--verify", &"--end-of-options", &revision]).await;
+    finish.commit = match (found, finish.commit.take()) {
+        (Ok(commit), _) => Some(commit),
+        // It may be in another repository.
+        (_, Some(named)) if named.len() >= 7 && named.chars().all(|c| c.is_ascii_hexdigit()) => {
+            Some(named)
+        }
+        (_, Some(named)) => {
+            return Err(Error::new(
+                Code::NotFound,
+                format!("{named:?} is no commit here"),
+                "give its hash, or run this in its repository",
+            ));
+        }
+        (_, None) => None,
+    };
+    Ok(())
+}

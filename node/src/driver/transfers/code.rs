@@ -1,0 +1,172 @@
+//! A branch and its uncommitted work, as git bundles.
+//!
+//! The first holds the history up to some commit, and is attached again for as long as the
+//! branch descends from that. Peers know it by its hash, so it crosses to each once. The second
+//! holds the rest. Together they need no remote and no clone.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use tabmesh_protocol::{
+    Code, Error, Result,
+    reply::{Attachment, Snapshot, WorkTree},
+};
+
+use super::{
+    blobs::{self, Blobs, trouble},
+    files,
+};
+use crate::{
+    driver::git::{self, Git},
+    storage::{self, unusable},
+};
+
+pub const BUNDLES: usize = 2;
+/// Bytes of the list of changes that a message carries.
+const LISTED: usize = 16 << 10;
+
+/// Writes nothing in the repository: new objects and refs go to one made for the purpose.
+pub async fn pack(blobs: &Blobs, folder: &Path) -> Result<Vec<Attachment>> {
+    let (top, place) = git::locate(folder).await?;
+    let (own, scratch) = (Git::at(&top), blobs.scratch().await?);
+    let (head, branch) =
+        (own.run(&[&"rev-parse", &"HEAD"]).await?, own.run(&[&"branch", &"--show-current"]).await?);
+    let objects =
+        own.run(&[&"rev-parse", &"--path-format=absolute", &"--git-path", &"objects"]).await?;
+    let bare = Git::at(scratch.path());
+    bare.run(&[&"init", &"--bare", &object_format(&head)]).await?;
+    fs::write(scratch.path().join("objects/info/alternates"), objects).map_err(trouble)?;
+
+    let author = [
+        ("GIT_AUTHOR_NAME", "tabmesh"),
+        ("GIT_COMMITTER_NAME", "tabmesh"),
+        ("GIT_AUTHOR_EMAIL", "tabmesh"),
+        ("GIT_COMMITTER_EMAIL", "tabmesh"),
+    ];
+    let staging = author.into_iter().fold(own, |git, (name, value)| git.with(name, value));
+    let staging = staging
+        .with("GIT_INDEX_FILE", scratch.path().join("index"))
+        .with("GIT_OBJECT_DIRECTORY", scratch.path().join("objects"));
+    staging.run(&[&"read-tree", &head]).await?;
+    staging.run(&[&"add", &"--all"]).await?;
+    let tree = staging.run(&[&"write-tree"]).await?;
+    let work = staging
+        .run(&[&"commit-tree", &"--no-gpg-sign", &"-p", &head, &"-m", &"Uncommitted work", &tree])
+        .await?;
+
+    let listing = bare.run(&[&"diff-tree", &"-r", &"-z", &"--name-status", &head, &work]).await?;
+    let fields = Vec::from_iter(listing.split_terminator('\0'));
+    let mut room = LISTED;
+    let fits =
+        |change: &String| room.checked_sub(change.len() + 4).map(|left| room = left).is_some();
+    let changes = fields.chunks(2).map(|change| change.join(" ")).take_while(fits).collect();
+
+    let bundle = async |name: &str, commit: &str, base: Option<&str>| {
+        let file = scratch.path().join(format!("{name}.bundle"));
+        bare.run(&[&"update-ref", &"refs/heads/sent", &commit]).await?;
+        let range = base.map_or("sent".into(), |base| format!("{base}..sent"));
+        bare.run(&[&"bundle", &"create", &file, &range]).await?;
+        files::attach(blobs, &file).await
+    };
+    let memo = blobs.folder().join(format!("history-{}.json", place.root_commit));
+    let (base, history) = match last_history(blobs, &bare, &memo, &head).await {
+        Some(last) => last,
+        None => {
+            let made = (head.clone(), bundle("history", &head, None).await?);
+            storage::write_whole(&memo, serde_json::json!(made).to_string().as_bytes())?;
+            made
+        }
+    };
+    let rest = bundle("work", &work, Some(&base)).await?;
+    let (root_commit, branch) =
+        (place.root_commit, Some(branch).filter(|branch| !branch.is_empty()));
+    let snapshot = Snapshot { root_commit, branch, head, work, changes, changed: fields.len() / 2 };
+    Ok([history, rest].map(|bundle| Attachment { code: Some(snapshot.clone()), ..bundle }).into())
+}
+
+/// The bundle of history that was last made of this repository, if `head` descends from it.
+async fn last_history(
+    blobs: &Blobs,
+    git: &Git,
+    memo: &Path,
+    head: &str,
+) -> Option<(String, Attachment)> {
+    let (base, bundle): (String, Attachment) =
+        serde_json::from_slice(&fs::read(memo).ok()?).ok()?;
+    git.run(&[&"merge-base", &"--is-ancestor", &base, &head]).await.ok()?;
+    blobs.has(blobs::parse(&bundle.hash).ok()?).await.ok()?.then_some((base, bundle))
+}
+
+fn object_format(commit: &str) -> &'static str {
+    if commit.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" }
+}
+
+/// In the new work tree, `HEAD` is the sender's and its uncommitted work is uncommitted.
+pub async fn check_out(
+    blobs: &Blobs,
+    bundles: &[Attachment],
+    caller_cwd: Option<PathBuf>,
+    path: PathBuf,
+) -> Result<WorkTree> {
+    let is_commit =
+        |id: &&String| [40, 64].contains(&id.len()) && id.chars().all(|c| c.is_ascii_hexdigit());
+    let snapshot = bundles
+        .iter()
+        .find_map(|bundle| bundle.code.clone())
+        .filter(|it| [&it.head, &it.work].iter().all(is_commit));
+    let snapshot = snapshot.ok_or_else(|| {
+        Error::new(Code::Invalid, "the attached code names no commit", "ask for it again")
+    })?;
+    let (tree, Snapshot { head, work, .. }) = (Git::at(&path), &snapshot);
+    if fs::read_dir(&path).is_ok_and(|mut entries| entries.next().is_some()) {
+        let marked = tree.run(&[&"rev-parse", &"--verify", &MARK]).await;
+        if path.join(".git").exists() && marked.is_ok_and(|marked| marked == *work) {
+            return Ok(WorkTree { path, snapshot });
+        }
+        return Err(Error::new(
+            Code::Conflict,
+            format!("{} is not empty", path.display()),
+            "name a new folder",
+        ));
+    }
+
+    let mut clone = None;
+    if let Some(cwd) = caller_cwd
+        && let Ok((top, place)) = git::locate(&cwd).await
+    {
+        clone = (place.root_commit == snapshot.root_commit).then(|| Git::at(top));
+    }
+    fs::create_dir_all(&path).map_err(|error| unusable(&path, error))?;
+    if clone.is_none() {
+        tree.run(&[&"init", &object_format(head)]).await?;
+    }
+    let (repository, scratch) = (clone.as_ref().unwrap_or(&tree), blobs.scratch().await?);
+    for (index, bundle) in bundles.iter().enumerate() {
+        let file = scratch.path().join(index.to_string());
+        files::export(blobs, bundle, &file).await?;
+        // Unlike `bundle unbundle`, this skips a bundle whose commits are all here.
+        repository
+            .run(&[
+                &"fetch",
+                &"--no-tags",
+                &"--no-write-fetch-head",
+                &"--no-recurse-submodules",
+                &"--no-auto-gc",
+                &file,
+                &"refs/heads/sent",
+            ])
+            .await?;
+    }
+    match &clone {
+        Some(clone) => clone.run(&[&"worktree", &"add", &"--detach", &path, work]).await?,
+        None => tree.run(&[&"checkout", &"--detach", work]).await?,
+    };
+    tree.run(&[&"reset", &"--mixed", &"--intent-to-add", head]).await?;
+    tree.run(&[&"update-ref", &MARK, work]).await?;
+    Ok(WorkTree { path, snapshot })
+}
+
+/// Says what a work tree was made of. Refs under `refs/worktree/` are its own.
+const MARK: &str = "refs/worktree/tabmesh";

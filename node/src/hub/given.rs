@@ -1,0 +1,92 @@
+//! Checking what a request gives, before anything is written.
+
+use std::{fmt::Display, time::Duration};
+
+use tabmesh_protocol::{Code, Name, limits, reply::Attachment};
+
+use super::{Result, refuse};
+
+/// Bytes that describe all the attachments of one message.
+const ATTACHMENTS_BYTES: usize = 256 << 10;
+
+pub(super) fn body(text: &str) -> Result<()> {
+    if text.len() > limits::BODY {
+        let message =
+            format!("the text has {} bytes, and a message holds at most 1 MiB", text.len());
+        return refuse(Code::TooLarge, message, "put it in a file, and send that with `--attach`");
+    }
+    if text.trim().is_empty() {
+        return refuse(
+            Code::Invalid,
+            "the message is empty",
+            "give its text, or `-` to read it from standard input",
+        );
+    }
+    Ok(())
+}
+
+/// One line that is not empty, without its outer spaces.
+pub(super) fn label(what: &str, text: &str) -> Result<String> {
+    let text = text.trim_start_matches('\u{feff}').trim();
+    if text.len() > limits::LABEL {
+        return refuse(
+            Code::TooLarge,
+            format!("a {what} holds at most {} bytes", limits::LABEL),
+            "shorten it",
+        );
+    }
+    if text.is_empty() || text.contains(char::is_control) {
+        return refuse(Code::Invalid, format!("{text:?} is no {what}"), "give one line of text");
+    }
+    Ok(text.into())
+}
+
+/// Any text, with plain line ends and without its outer spaces.
+pub(super) fn prose(what: &str, text: &str) -> Result<String> {
+    if text.len() > limits::PROSE {
+        let message = format!("the {what} may hold at most {} KiB", limits::PROSE >> 10);
+        return refuse(Code::TooLarge, message, "move the rest to a shared file");
+    }
+    Ok(text.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n"))
+}
+
+pub(super) fn role(text: &str) -> Result<Name> {
+    Ok(text.trim().to_lowercase().trim_start_matches("role:").parse()?)
+}
+
+pub(super) fn seconds(seconds: f64) -> Result<Duration> {
+    Duration::try_from_secs_f64(seconds).or_else(|_| {
+        refuse(Code::Usage, format!("{seconds} is not a time to wait"), "give a number of seconds")
+    })
+}
+
+pub(super) fn attachments(attachments: &[Attachment]) -> Result<()> {
+    let bytes = serde_json::to_vec(attachments).map_or(0, |json| json.len());
+    if attachments.len() > limits::ATTACHMENTS || bytes > ATTACHMENTS_BYTES {
+        let message = format!("a message has at most {} attachments", limits::ATTACHMENTS);
+        return refuse(Code::TooLarge, message, "put them in an archive");
+    }
+    Ok(())
+}
+
+/// The one id among those that start with what was typed.
+pub(super) fn only<T: Display>(
+    what: &str,
+    typed: &str,
+    mut found: Vec<T>,
+    hint: &str,
+) -> Result<T> {
+    let typed: String = typed.trim().chars().take(32).collect();
+    match found.len() {
+        0 => refuse(Code::NotFound, format!("no {what} has the id {typed:?}"), hint),
+        1 => Ok(found.remove(0)),
+        _ => {
+            let ids = Vec::from_iter(found.iter().map(ToString::to_string)).join(" or ");
+            refuse(
+                Code::Ambiguous,
+                format!("several ids start with {typed:?}"),
+                format!("give more of it, as in {ids}"),
+            )
+        }
+    }
+}

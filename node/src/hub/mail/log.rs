@@ -1,0 +1,192 @@
+//! `log`, and what each reader has seen of a channel.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use tabmesh_protocol::{
+    Code, MessageId, Name, limits,
+    reply::{Channel, Kind},
+    request,
+};
+use tabmesh_sync::{
+    self as sync, NodeId,
+    mail::{Entry, Party, Stored},
+};
+
+use super::read::PAGE_BYTES;
+use crate::hub::{
+    Hub, Reply, Result,
+    caller::Caller,
+    events::{self, PAGE},
+    io::{self, Cursor},
+    refuse,
+    requests::Outcome,
+};
+
+const DEFAULT_LOG: usize = 50;
+/// A writer's mark is moved past its own posts once there are this many.
+const OWN_POSTS: usize = 32;
+
+impl Hub {
+    pub(super) fn log(&mut self, caller: &Caller, call: &request::Log) -> Result<Outcome> {
+        let (name, mail) = (self.find_channel(&call.channel)?, self.replica.mail());
+        let (channel, last) =
+            (Party::Channel(name.clone()), call.last.unwrap_or(DEFAULT_LOG).min(limits::LOG + 1));
+        let thread = call.thread.as_ref().map(|id| self.thread_root(id, &channel)).transpose()?;
+        let backlog = match thread {
+            _ if call.export => mail.last_posts(&channel, usize::MAX >> 1)?,
+            Some(root) => {
+                let replies = mail.referring_to(root)?.into_iter().map(|stored| stored.message);
+                [root]
+                    .into_iter()
+                    .chain(replies.filter(|it| it.kind == Kind::Post).map(|it| it.id))
+                    .collect()
+            }
+            None if call.unread => self
+                .unread(&caller.party, &name, last)?
+                .iter()
+                .map(|post| post.message.id)
+                .collect(),
+            None => mail.last_posts(&channel, last)?,
+        };
+        if backlog.len() > limits::LOG && !call.export {
+            let message = format!("a log starts with at most {} messages", limits::LOG);
+            return refuse(
+                Code::TooLarge,
+                message,
+                "ask for fewer; `tabmesh export` writes them all",
+            );
+        }
+        let follow = call.follow.then(|| mail.last_arrival()).transpose()?;
+        if !call.export && self.outage.is_none() && self.must_be_a_member().is_ok() {
+            self.mark_seen(&caller.party, &name, &backlog.iter().copied().collect())?;
+        }
+        Ok(events::stream(Cursor::Posts { channel, thread, backlog: backlog.into(), follow }))
+    }
+
+    fn thread_root(&self, id: &str, channel: &Party) -> Result<MessageId> {
+        let message = self.find_message(id)?.message;
+        let post = match message.re.filter(|_| message.is_repeat()) {
+            Some(post) => self.find_message(&post.to_string())?.message,
+            None => message,
+        };
+        if post.to != *channel {
+            return refuse(
+                Code::Invalid,
+                format!("{} is not in #{}", post.id, self.label(channel)),
+                "`tabmesh show` says where it is",
+            );
+        }
+        Ok(post.re.unwrap_or(post.id))
+    }
+
+    fn authors(&self) -> Vec<NodeId> {
+        self.replica.members().ever().map(|member| member.id).collect()
+    }
+
+    /// The oldest posts by others that a reader has not seen.
+    fn unread(&self, reader: &Party, channel: &Name, most: usize) -> sync::Result<Vec<Stored>> {
+        let (readers, channel, mut unread) =
+            (self.aliases(reader), Party::Channel(channel.clone()), Vec::new());
+        for author in self.authors() {
+            let enough = unread.len() + most;
+            self.replica.mail().scan_unseen(&readers, &channel, author, |post| {
+                unread.extend(Some(post).filter(|post| !readers.contains(&post.message.from)));
+                unread.len() < enough
+            })?;
+        }
+        unread.sort_by_key(Stored::order);
+        unread.truncate(most);
+        Ok(unread)
+    }
+
+    pub(super) fn count_unread(&self, reader: &Party, channel: &Name) -> sync::Result<usize> {
+        Ok(self.unread(reader, channel, Channel::MOST_UNREAD)?.len())
+    }
+
+    /// Moves the reader's mark for one node past its own posts and those `shown`, if that is at
+    /// least `least` posts. It stops at the first that is neither, so none is skipped.
+    fn advance_mark(
+        &mut self,
+        reader: &Party,
+        channel: &Name,
+        author: NodeId,
+        shown: &BTreeSet<MessageId>,
+        least: usize,
+    ) -> sync::Result<()> {
+        let (readers, channel) = (self.aliases(reader), Party::Channel(channel.clone()));
+        let (mut clock, mut count) = (0, 0);
+        self.replica.mail().scan_unseen(&readers, &channel, author, |post| {
+            let is_seen = shown.contains(&post.message.id) || readers.contains(&post.message.from);
+            if is_seen {
+                (clock, count) = (post.clock, count + 1);
+            }
+            is_seen
+        })?;
+        if count < least {
+            return Ok(());
+        }
+        self.replica.append(Entry::Seen { reader: reader.clone(), channel, author, clock })
+    }
+
+    fn mark_seen(
+        &mut self,
+        reader: &Party,
+        channel: &Name,
+        shown: &BTreeSet<MessageId>,
+    ) -> sync::Result<()> {
+        self.authors()
+            .into_iter()
+            .try_for_each(|author| self.advance_mark(reader, channel, author, shown, 1))
+    }
+
+    /// So that counting what is unread need not walk through all that the reader wrote.
+    pub(super) fn pass_own_posts(&mut self, writer: &Party, channel: &Name) -> sync::Result<()> {
+        self.advance_mark(writer, channel, self.replica.me(), &BTreeSet::new(), OWN_POSTS)
+    }
+
+    pub(super) fn mark_all_seen(&mut self, reader: &Party, channel: &Name) -> sync::Result<()> {
+        for author in self.authors() {
+            let (reader, channel) = (reader.clone(), Party::Channel(channel.clone()));
+            if let Some(clock) = self.replica.mail().last_post_by(&channel, author)? {
+                self.replica.append(Entry::Seen { reader, channel, author, clock })?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(in crate::hub) fn posts_after(
+        &self,
+        channel: &Party,
+        thread: Option<MessageId>,
+        backlog: &mut VecDeque<MessageId>,
+        follow: &mut Option<u64>,
+    ) -> sync::Result<Vec<Reply>> {
+        let mail = self.replica.mail();
+        while let Some(seen) = follow.as_mut().filter(|_| backlog.is_empty()) {
+            let arrived = mail.arrived_after(*seen, PAGE)?;
+            let Some(last) = arrived.last() else { break };
+            *seen = last.arrival;
+            backlog.extend(
+                arrived
+                    .iter()
+                    .filter(|post| {
+                        post.message.to == *channel
+                            && (thread.is_none() || post.message.re == thread)
+                    })
+                    .map(|post| post.message.id),
+            );
+        }
+        let (mut page, mut bytes) = (Vec::new(), 0);
+        while page.len() < PAGE
+            && bytes < PAGE_BYTES
+            && let Some(id) = backlog.pop_front()
+        {
+            if let Some(stored) = mail.get(id)? {
+                let post = self.present(&stored)?;
+                bytes += post.body.len();
+                page.push(io::reply(post));
+            }
+        }
+        Ok(page)
+    }
+}

@@ -1,0 +1,53 @@
+//! `search`.
+
+use tabmesh_protocol::{limits, reply, request};
+use tabmesh_sync::{
+    self as sync,
+    mail::{Party, Stored},
+};
+
+use crate::hub::{Hub, Result, given, requests::Outcome};
+
+const DEFAULT_HITS: usize = 50;
+/// A list ends with the body that passes this many bytes.
+const LIST_BYTES: usize = 8 << 20;
+
+impl Hub {
+    pub(super) fn search(&self, call: &request::Search) -> Result<Outcome> {
+        let channel = call.channel.as_ref().map(|name| self.find_channel(name)).transpose()?;
+        self.search_within(
+            &call.text,
+            channel.map(Party::Channel).as_ref(),
+            call.last.unwrap_or(DEFAULT_HITS),
+        )
+    }
+
+    pub(in crate::hub) fn search_within(
+        &self,
+        text: &str,
+        within: Option<&Party>,
+        last: usize,
+    ) -> Result<Outcome> {
+        let words = given::label("search", &text.replace(char::is_control, " "))?;
+        let found = self.replica.mail().search(&words, within, last.min(limits::HITS))?;
+        Ok(self.present_latest(&found)?.into())
+    }
+
+    /// As many of the last messages as a reply has room for.
+    pub(in crate::hub) fn present_latest(
+        &self,
+        messages: &[Stored],
+    ) -> sync::Result<Vec<reply::Message>> {
+        let (mut shown, mut bytes) = (Vec::new(), 0);
+        for stored in messages.iter().rev() {
+            let message = self.present(stored)?;
+            bytes += message.body.len();
+            shown.push(message);
+            if bytes > LIST_BYTES {
+                break;
+            }
+        }
+        shown.reverse();
+        Ok(shown)
+    }
+}

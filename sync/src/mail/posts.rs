@@ -1,0 +1,48 @@
+//! Reading a channel, and what a reader has yet to see of it.
+
+use tabmesh_protocol::MessageId;
+
+use super::{Mail, Party, Stored, query::select};
+use crate::{NodeId, Result};
+
+impl Mail<'_> {
+    /// The ids of a channel's last posts, oldest first.
+    pub fn last_posts(self, channel: &Party, limit: usize) -> Result<Vec<MessageId>> {
+        let sql = "SELECT id FROM messages INDEXED BY posts WHERE recipient = ? AND kind = 6
+                   ORDER BY clock DESC, author DESC, id DESC LIMIT ?";
+        let mut ids =
+            self.0.rows(sql, (channel, limit), |row| row.get(0).map(MessageId::from_bits))?;
+        ids.reverse();
+        Ok(ids)
+    }
+
+    /// Visits, in order, what one node posted in a channel after the last post that any of
+    /// `readers` has seen, until `visit` returns false. The mark is kept for each node, so a
+    /// post that arrives late is not passed over.
+    pub fn scan_unseen(
+        self,
+        readers: &[Party],
+        channel: &Party,
+        author: NodeId,
+        mut visit: impl FnMut(Stored) -> bool,
+    ) -> Result<()> {
+        let mut mark = 0u64;
+        for reader in readers {
+            let sql = "SELECT clock FROM seen WHERE reader = ? AND channel = ? AND author = ?";
+            let seen = self.0.row(sql, (reader, channel, author.0), |row| row.get(0))?;
+            mark = mark.max(seen.unwrap_or(0));
+        }
+        let sql = select!(
+            "INDEXED BY posts_by WHERE recipient = ? AND author = ? AND clock > ? AND kind = 6 ",
+            "ORDER BY clock"
+        );
+        self.0.scan(sql, (channel, author.0, mark), |row| Ok(visit(Stored::read(row)?)))
+    }
+
+    /// The Lamport counter of one node's last post in a channel.
+    pub fn last_post_by(self, channel: &Party, author: NodeId) -> Result<Option<u64>> {
+        let sql = "SELECT clock FROM messages INDEXED BY posts_by
+                   WHERE recipient = ? AND author = ? AND kind = 6 ORDER BY clock DESC";
+        self.0.row(sql, (channel, author.0), |row| row.get(0))
+    }
+}
