@@ -42,7 +42,13 @@ fn uncommitted_code_is_checked_out_with_or_without_a_clone_and_neither_checkout_
     laptop.sh("cd repo; git checkout -qb fix; echo b > b; git add b; git commit -qm b; echo two >> src/a.rs; echo new > new; echo key > secret; rm b");
     let before = [desk.sh(state), laptop.sh(&format!("{state}; git count-objects"))];
     let ask = r#"cd repo/src; "$TABMESH" ask operator@desk Good? --code 2>&1"#;
-    snapshot!(laptop.sh(ask).split_once('\n').unwrap().1, @"");
+    snapshot!(laptop.sh(ask), @r"
+      D b
+      A new
+      M src/a.rs
+    note: not every member has the attachments yet; the rest fetch them from any node that does
+    ID to operator@desk: queued
+    ");
     laptop.sh(ask);
     laptop.ok(&["down"]);
 

@@ -26,7 +26,10 @@ fn a_restored_node_refills_from_its_peer_and_its_old_ticket_is_void() {
 fn verify_finds_one_changed_byte() {
     let node = Node::named("desk");
     node.ok(&["post", "commons", "pay 100 to the builder"]);
-    snapshot!(node.run(&["verify"]), @"");
+    snapshot!(node.run(&["verify"]), @r"
+    2 records in 2 journals: every signature holds
+    [exit 0]
+    ");
     node.ok(&["down"]);
     let path = node.home.join("state/store.db");
     let mut store = std::fs::read(&path).unwrap();

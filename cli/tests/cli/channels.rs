@@ -85,10 +85,22 @@ fn a_post_wakes_only_those_mentioned_and_each_one_asked_owes_an_answer() {
     node.ok(&["reply", &post, "Not mine.", "--decline", "--as", "bruno"]);
     assert_eq!([(); 3].map(|()| waiting.line()), ["alice: Yes.", "", "bruno declined: Not mine."]);
     node.ok(&["reply", &post, "Late word.", "--as", "carla"]);
-    snapshot!(node.ok(&["log", "dev", "--thread", &post]), @"");
+    snapshot!(node.ok(&["log", "dev", "--thread", &post]), @r"
+    ID operator, AGE
+      @alice, @bruno: ship it?
+    ID alice, re ID, AGE
+      Yes.
+    ID bruno, re ID, AGE
+      Not mine.
+    ID carla, re ID, AGE
+      Late word.
+    ");
     node.ok(&["channel", "archive", "dev"]);
     assert_eq!(node.refusal(&["post", "dev", "more"]), "invalid");
-    snapshot!(node.ok(&["channel", "list"]), @"");
+    snapshot!(node.ok(&["channel", "list"]), @r"
+    #commons  everyone
+    #dev      archived  the parser
+    ");
 }
 
 #[test]
@@ -127,7 +139,12 @@ fn search_takes_any_text_and_a_retracted_post_is_hidden_everywhere() {
     );
 
     assert_eq!(node.refusal(&["retract", &id, "--as", "alice"]), "denied");
-    snapshot!(node.run(&["retract", &id]), @"");
+    snapshot!(node.run(&["retract", &id]), @r"
+    retracted
+    [stderr]
+    note: this hides the message and does not erase it: every member still stores its text, and it may have been read; if it held a secret, change that
+    [exit 0]
+    ");
     assert_eq!(hits("hunter2"), 0);
     let all = node.ok(&["export", "commons", "--format", "jsonl"]);
     assert_eq!(all.lines().count(), 301);

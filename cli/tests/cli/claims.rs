@@ -8,15 +8,26 @@ fn a_folder_conflicts_with_what_is_under_it_in_every_clone_and_paths_come_all_or
     laptop.mute("builder");
     let claim = laptop.json(&["claim", "repo/src/", "--as", "builder"]);
     assert_has(&claim, &["resource", "holder", "status", "fence"]);
-    snapshot!(desk.run(&["claim", "repo/README", "repo/x/../src/new.rs"]), @"");
-    snapshot!(desk.run(&["claims"]), @"");
+    snapshot!(desk.run(&["claim", "repo/README", "repo/x/../src/new.rs"]), @r"
+    [stderr]
+    error: src is held by builder on laptop
+    hint: nothing was claimed; ask builder to release it, or work on something else
+    [exit 3]
+    ");
+    snapshot!(desk.run(&["claims"]), @r"
+    src  builder on laptop  confirmed, fence 1
+    [exit 0]
+    ");
     assert_eq!(desk.refusal(&["claim", "repo"]), "conflict");
     assert_eq!(desk.refusal(&["release", "repo/src"]), "conflict");
     assert!(
         desk.json(&["claim", "repo/src2", "repo/README"])["fence"].as_u64()
             > claim["fence"].as_u64()
     );
-    snapshot!(desk.run(&["release", "repo/README"]), @"");
+    snapshot!(desk.run(&["release", "repo/README"]), @r"
+    released README
+    [exit 0]
+    ");
     assert_eq!(desk.refusal(&["claim", "/"]), "invalid");
 
     laptop.ok(&["stop", "builder"]);
@@ -30,13 +41,17 @@ fn without_the_arbiter_a_claim_is_provisional_and_its_loser_is_told() {
     desk.ok(&["down"]);
     laptop.await_alone();
     assert_eq!(laptop.refusal(&["claim", "--name", "db", "--confirmed"]), "unreachable");
-    snapshot!(laptop.run(&["claim", "--name", "deploy"]), @"");
+    snapshot!(laptop.run(&["claim", "--name", "deploy"]), @r"
+    deploy  operator (you) on laptop  provisional
+    the arbiter has not confirmed this; you are told if it is lost
+    [exit 0]
+    ");
     laptop.ok(&["claim", "--name", "db"]);
     laptop.ok(&["down"]);
     assert_eq!(desk.json(&["claim", "--name", "Deploy"])["status"], "confirmed");
 
     let inbox = laptop.await_json(&["inbox"], |inbox| inbox["unread"][0].is_object());
-    snapshot!(inbox["unread"][0]["body"].as_str().unwrap(), @"");
+    snapshot!(inbox["unread"][0]["body"].as_str().unwrap(), @r"You have lost your claim on deploy: deploy is held by operator@desk on desk. Stop working on it; `tabmesh claims` shows who holds what.");
     laptop.await_json(&["claims", "--name", "db"], |claims| claims[0]["status"] == "confirmed");
 }
 
@@ -49,7 +64,12 @@ fn fences_rise_through_a_hand_over_and_a_takeover() {
             .unwrap()
     };
     let first = fence(&desk, "a");
-    snapshot!(laptop.run(&["arbiter", "laptop"]), @"");
+    snapshot!(laptop.run(&["arbiter", "laptop"]), @r"
+    [stderr]
+    error: desk is the arbiter, and only it can hand over
+    hint: run `tabmesh arbiter laptop` on desk; if desk is gone for good, run `tabmesh arbiter --force` on laptop
+    [exit 1]
+    ");
     desk.ok(&["arbiter", "laptop"]);
     let second = fence(&desk, "b");
     laptop.ok(&["down"]);

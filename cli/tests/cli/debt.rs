@@ -14,7 +14,7 @@ fn an_idle_debtor_is_reminded_twice_and_then_the_asker_is_told() {
     fs::write(node.home.join("config.toml"), "remind_seconds = 1").unwrap();
     node.listener("reviewer");
     node.ok(&["ask", "reviewer", "Well?"]);
-    snapshot!(await_notice(&node), @"");
+    snapshot!(await_notice(&node), @r"reviewer is idle, and has not answered your question ID after 2 reminders. `tabmesh reassign ID NAME` asks another, and `tabmesh resolve ID` withdraws it.");
     let screen = node.ok(&["screen", "reviewer", "--history"]);
     assert_eq!(screen.matches("(tabmesh) notice").count(), 2, "{screen}");
 }
@@ -30,7 +30,7 @@ fn the_asker_hears_of_an_exit_and_a_wait_follows_the_question_to_its_new_debtor(
     let gone = node.spawn(&["wait", "first", "--json"]);
     node.ok(&["stop", "first"]);
     assert_eq!(gone.json()["state"], "stopped");
-    snapshot!(await_notice(&node), @"");
+    snapshot!(await_notice(&node), @r"first has exited without answering your question ID. It is still owed if first runs again; `tabmesh reassign ID NAME` asks another.");
 
     let again = node.id(&["reassign", &id, "second"]);
     assert_eq!(node.json(&["show", &id])["owed"], false);

@@ -54,10 +54,17 @@ fn typed_tools_carry_a_conversation_across_a_crash() {
     snapshot!(Vec::from_iter(tools).join("\n"), @r#"
     "agents" null
     "ask" ["to","text"]
+    "claim" null
+    "fetch" ["id"]
+    "file" null
     "inbox" null
+    "note" null
+    "read" null
     "reply" ["id","text"]
     "send" ["to","text"]
     "show" ["id"]
+    "store" null
+    "task" ["action"]
     "#);
 
     snapshot!(session.tool("agents", json!({})).unwrap(), @r"builder (you)  on desk  undeclared");
@@ -127,4 +134,64 @@ fn a_send_that_the_node_did_not_answer_is_repeated_with_its_key() {
     assert_eq!(sent.unwrap(), "0123456789ab to a: queued");
     let [first, second] = flaky_node.join().unwrap();
     assert!(first["key"].is_string() && first == second, "{first} {second}");
+}
+
+#[test]
+fn an_agent_claims_takes_a_task_and_shares_its_result_but_reaches_no_file_outside() {
+    let node = Node::named("desk");
+    node.mute("builder");
+    node.sh("echo done > report");
+    let mut session = Session::open(&node, &["--as", "builder"]);
+    let mut tool = |name, arguments| session.tool(name, arguments).unwrap_or_else(|error| error);
+    let id = tool("task", json!({ "action": "add", "text": "parser\nUse nom." }))[..12].to_owned();
+    let sent = tool("send", json!({ "to": "#commons", "text": "see this", "attach": ["report"] }));
+    let said = [
+        tool("claim", json!({ "names": ["deploy"] })),
+        tool("task", json!({ "action": "next" })),
+        tool("task", json!({ "action": "done", "id": id, "text": "It parses." })),
+        tool("claim", json!({ "release": true })),
+        tool("store", json!({ "key": "port", "value": "8080", "if_version": 0 })),
+        tool("store", json!({ "key": "port" })),
+        tool("file", json!({ "name": "plan", "text": "Step one." })),
+        tool("file", json!({ "name": "plan" })),
+        tool("read", json!({ "channel": "commons" })),
+        tool("note", json!({ "text": "x" })),
+        tool("send", json!({ "to": "operator", "text": "x", "attach": ["/bin/sh"] })),
+    ];
+    snapshot!(said.map(|text| text.trim_end().to_owned()).join("\n--\n"), @r"
+    deploy  builder (you) on desk  confirmed, fence 1
+    --
+    ID  claimed by builder  parser
+      Use nom.
+    --
+    ID  done by builder  parser
+      Use nom.
+    done by builder on desk, AGE
+      It parses.
+    --
+    released deploy
+    --
+    version 1
+    --
+    version 1
+    8080
+    --
+    saved plan
+    --
+    plan
+
+    Step one.
+    --
+    ID builder in commons, AGE
+      see this
+    attached report (5 B)
+    --
+    error: you have no persona of your own
+    hint: name one; `tabmesh persona list` lists them
+    --
+    error: cannot attach /bin/sh: it is outside your workspace
+    hint: copy it in first
+    ");
+    assert!(tool("fetch", json!({ "id": sent[..12], "folder": "in" })).ends_with("/in/report\n"));
+    assert!(tool("fetch", json!({ "id": sent[..12], "folder": "new/../.." })).contains("outside"));
 }

@@ -66,7 +66,7 @@ fn standard_input_is_taken_whole_up_to_the_limit() {
     snapshot!(send(format!("{full}!").into()), @r"
     [stderr]
     error: standard input is longer than 1 MiB
-    hint: split it, or send a file's path instead
+    hint: split it, or send it as a file with `--attach`
     [exit 1]
     ");
     snapshot!(send(b"caf\xe9".into()), @r"

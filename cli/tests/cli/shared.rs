@@ -82,7 +82,7 @@ fn files_at_the_limit_merge_however_much_they_differ() {
     let node = Node::named("desk");
     node.mute("a");
     let text = |step: usize| {
-        String::from_iter((0..1 << 19).map(|line| format!("{:07}\n", line * step % 1_000)))
+        String::from_iter((0..1 << 16).map(|line| format!("{:063}\n", line * step % 1_000)))
     };
     node.feed(&["file", "put", "big", "-"], text(1)).ok();
     assert!(node.ok(&["file", "get", "big", "--as", "a"]) == text(1));
@@ -101,7 +101,12 @@ fn a_persona_is_imported_edited_on_both_sides_and_exported() {
             "---\nname: critic\ndescription: Reviews code\ntools: Bash\nmodel: {model}\n---\n{top}\n\nRead it all.\n\n{last}\n"
         )
     };
-    snapshot!(desk.feed(&["persona", "import", "-"], file("Be strict.", "opus", "Be brief.")), @"");
+    snapshot!(desk.feed(&["persona", "import", "-"], file("Be strict.", "opus", "Be brief.")), @r"
+    critic  opus  Reviews code
+    [stderr]
+    note: a persona holds no tools, commands or flags; left out: tools
+    [exit 0]
+    ");
     laptop.await_json(&["persona", "show", "critic"], |it| it["instructions"] != "");
     apart(
         &desk,
@@ -124,11 +129,30 @@ fn a_persona_is_imported_edited_on_both_sides_and_exported() {
     desk.await_json(&["persona", "show", "critic"], |it| {
         it["harness"] == "codex" && it["instructions"].as_str().unwrap().contains("thorough")
     });
-    snapshot!(desk.ok(&["persona", "export", "critic"]), @"");
+    snapshot!(desk.ok(&["persona", "export", "critic"]), @r"
+    ---
+    name: critic
+    description: Reviews code
+    roles: review
+    harness: codex
+    model: sonnet
+    ---
+
+    Be kind.
+
+    Read it all.
+
+    Be thorough.
+    ");
     desk.await_json(&["persona", "notes", "critic", "PARSER"], |notes| {
         notes.as_array().unwrap().len() == 1
     });
     assert_eq!(desk.refusal(&["persona", "set", "critic", "--model=--yolo"]), "invalid");
     assert_eq!(desk.refusal(&["persona", "set", "critic", "--harness", "sh -c evil"]), "invalid");
-    snapshot!(desk.run(&["persona", "show", "critc"]), @"");
+    snapshot!(desk.run(&["persona", "show", "critc"]), @r#"
+    [stderr]
+    error: no persona named "critc"
+    hint: did you mean "critic"? `tabmesh persona list` lists them all
+    [exit 1]
+    "#);
 }

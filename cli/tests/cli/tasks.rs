@@ -15,9 +15,20 @@ fn tasks_go_out_by_role_and_longest_chain_and_need_their_claim_to_finish() {
     assert_has(&next, &["id", "title", "state", "holder"]);
     assert_eq!(next["title"], "schema");
     assert_eq!(node.refusal(&["task", "done", &schema, "--as", "qa"]), "conflict");
-    snapshot!(node.run(&["task", "done", &schema, "two tables", "--commit", "abcdef1234"]), @"");
+    snapshot!(node.run(&["task", "done", &schema, "two tables", "--commit", "abcdef1234"]), @r"
+    ID  done by operator  schema
+    done by operator on desk, AGE, commit abcdef1234
+      two tables
+    [exit 0]
+    ");
     assert_eq!(node.id(&["task", "next"]), api);
-    snapshot!(node.run(&["task", "tree"]), @"");
+    snapshot!(node.run(&["task", "tree"]), @r"
+    ID polish (ready)
+    ID schema (done by operator)
+      ID api (claimed by operator)
+      ID tests (blocked; also after ID)
+    [exit 0]
+    ");
     node.ok(&["task", "fail", &api]);
     assert_eq!(node.json(&["task", "show", &tests])["state"], "blocked");
     node.ok(&["task", "reopen", &api]);

@@ -2,20 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use diffy::{ConflictStyle, MergeOptions};
+
 use tabmesh_protocol::{RevisionId, limits};
 
-use super::Texts;
+use super::{Texts, lines};
 use crate::Result;
 
 /// Where two revisions have several nearest ancestors, those are merged to make the base.
 /// Past this depth the latest will do.
 const DEEPEST: usize = 4;
-const CONFLICT: &str = "<<<<<<< ours";
-
-pub(super) fn conflicts(text: &str) -> usize {
-    text.lines().filter(|&line| line == CONFLICT).count()
-}
 
 pub(super) fn merge(texts: Texts, heads: &[RevisionId], depth: usize) -> Result<String> {
     let Some(&first) = heads.first() else { return Ok(String::new()) };
@@ -26,11 +21,8 @@ pub(super) fn merge(texts: Texts, heads: &[RevisionId], depth: usize) -> Result<
             bases.drain(..bases.len().saturating_sub(1));
         }
         let (base, theirs) = (merge(texts, &bases, depth + 1)?, texts.plain(head)?);
-        let mut options = MergeOptions::new();
-        options.set_conflict_style(ConflictStyle::Merge);
-        let (Ok(text) | Err(text)) = options.merge(&base, &merged, &theirs);
-        merged = text;
-        // Only a member who means harm can come to this, and the history keeps the rest.
+        merged = lines::merge(&base, &merged, &theirs);
+// Only a member who means harm can come to this, and the history keeps the rest.
         if merged.len() > 8 * limits::FILE {
             break;
         }

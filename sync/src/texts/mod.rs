@@ -4,6 +4,7 @@
 //! save is a revision that names its parents, and revisions that did not know of each other
 //! are merged by lines when the text is read, in the same way on every node.
 
+mod lines;
 mod merge;
 
 use serde::{Deserialize, Serialize};
@@ -108,7 +109,7 @@ impl Texts<'_> {
 
     pub fn read(self, heads: &[RevisionId]) -> Result<Text> {
         let mut text = merge::merge(self, heads, 0)?;
-        let conflicts = merge::conflicts(&text);
+        let conflicts = lines::conflicts(&text);
         if let Some(last) = heads.last().map(|&last| self.get(last)).transpose()?.flatten() {
             if last.content.crlf {
                 text = text.replace('\n', "\r\n");

@@ -146,7 +146,7 @@ impl Tools {
     #[tool]
     fn show(&self, Parameters(Show { id, offset }): Parameters<Show>) -> Said {
         let message = self.call(request::Show { id })?;
-        Ok(format!("{}\n\n{}", render::heading(&message), page(&message.body, offset)))
+        Ok(page(render::heading(&message), &message.body, offset))
     }
 
     /// Read a channel's unread or else latest posts, or search all messages. With no argument, list the channels.

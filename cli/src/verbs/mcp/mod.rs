@@ -64,12 +64,15 @@ struct Tools(Context);
 
 type Said = Result<String, String>;
 
-/// The page of `text` that starts at `offset`, after a line that says how to get the next.
-fn page(text: &str, offset: usize) -> String {
+/// A heading, a blank line, and the page of `text` that starts at `offset`.
+fn page(mut heading: String, text: &str, offset: usize) -> String {
     let start = text.floor_char_boundary(offset);
     let end = text.floor_char_boundary(start + PAGE);
-    let more = format!("({} more bytes follow: call again with offset {end})\n", text.len() - end);
-    format!("{}{}", if end < text.len() { &more } else { "" }, safe(&text[start..end]))
+    if end < text.len() {
+        heading +=
+            &format!("\n{} more bytes follow: call again with offset {end}", text.len() - end);
+    }
+    format!("{heading}\n\n{}", safe(&text[start..end]))
 }
 
 fn said(error: Error) -> String {

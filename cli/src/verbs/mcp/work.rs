@@ -172,8 +172,9 @@ impl Tools {
             None => (self.call(request::FileGet { name, version: None })?, false),
         };
         let flag =
-            render::conflicts(file.conflicts).map(|flag| format!("({flag})\n")).unwrap_or_default();
-        Ok(flag + &if writes { "saved".into() } else { page(&file.text, offset) })
+            render::conflicts(file.conflicts).map(|flag| format!("; {flag}")).unwrap_or_default();
+        let heading = format!("{}{flag}", render::inline(&file.name));
+        Ok(if writes { format!("saved {heading}") } else { page(heading, &file.text, offset) })
     }
 
     /// Add to or search the notes of your persona, which outlast this conversation.
