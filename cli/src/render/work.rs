@@ -107,11 +107,12 @@ pub fn task(task: &Task) -> String {
 
 /// Each task once, under the last of those that it comes after.
 pub fn tree(tasks: &[Task]) -> String {
-    let places = BTreeMap::from_iter(tasks.iter().enumerate().map(|(place, task)| (task.id, place)));
+    let places =
+        BTreeMap::from_iter(tasks.iter().enumerate().map(|(place, task)| (task.id, place)));
     let mut under = BTreeMap::<_, Vec<_>>::new();
     for task in tasks.iter().rev() {
         let listed = task.after.iter().filter(|id| places.contains_key(id));
-under.entry(listed.max_by_key(|id| places[id])).or_default().push(task);
+        under.entry(listed.max_by_key(|id| places[id])).or_default().push(task);
     }
     let mut stack =
         Vec::from_iter(under.remove(&None).into_iter().flatten().map(|task| (0, None, task)));

@@ -43,6 +43,7 @@ fn uncommitted_code_is_checked_out_with_or_without_a_clone_and_neither_checkout_
     let before = [desk.sh(state), laptop.sh(&format!("{state}; git count-objects"))];
     let ask = r#"cd repo/src; "$TABMESH" ask operator@desk Good? --code 2>&1"#;
     snapshot!(laptop.sh(ask), @r"
+    note: attached fix at ID, uncommitted changes: 3
       D b
       A new
       M src/a.rs

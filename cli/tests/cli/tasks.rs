@@ -26,7 +26,7 @@ fn tasks_go_out_by_role_and_longest_chain_and_need_their_claim_to_finish() {
     ID polish (ready)
     ID schema (done by operator)
       ID api (claimed by operator)
-      ID tests (blocked; also after ID)
+        ID tests (blocked; also after ID)
     [exit 0]
     ");
     node.ok(&["task", "fail", &api]);

@@ -25,7 +25,9 @@ pub(super) fn merge(base: &str, one: &str, other: &str) -> String {
         let (input, new) = (InternedInput::new(base, text), lines(text));
         let mut diff = Diff::compute(Algorithm::Myers, &input);
         diff.postprocess_lines(&input);
-        edits.extend(diff.hunks().map(|hunk| (wide(hunk.before), side, new[wide(hunk.after)].concat())));
+        edits.extend(
+            diff.hunks().map(|hunk| (wide(hunk.before), side, new[wide(hunk.after)].concat())),
+        );
     }
     edits.sort_by_key(|(range, side, _)| (range.start, *side));
 
@@ -42,7 +44,9 @@ pub(super) fn merge(base: &str, one: &str, other: &str) -> String {
             (*at, end) = (range.end, end.max(range.end));
         }
         match sides.map(|side| side.map(|(text, at)| text + &base[at..end].concat())) {
-            [Some(one), Some(other)] if one != other => merged.extend([OPEN, &ended(one), PART, &ended(other), CLOSE]),
+            [Some(one), Some(other)] if one != other => {
+                merged.extend([OPEN, &ended(one), PART, &ended(other), CLOSE])
+            }
             [one, other] => merged.extend(one.or(other)),
         }
     }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-
 use tabmesh_protocol::{RevisionId, limits};
 
 use super::{Texts, lines};
@@ -22,7 +21,7 @@ pub(super) fn merge(texts: Texts, heads: &[RevisionId], depth: usize) -> Result<
         }
         let (base, theirs) = (merge(texts, &bases, depth + 1)?, texts.plain(head)?);
         merged = lines::merge(&base, &merged, &theirs);
-// Only a member who means harm can come to this, and the history keeps the rest.
+        // Only a member who means harm can come to this, and the history keeps the rest.
         if merged.len() > 8 * limits::FILE {
             break;
         }

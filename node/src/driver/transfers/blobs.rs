@@ -132,11 +132,14 @@ impl Blobs {
     pub(super) async fn serve(&self, socket: impl Socket) -> Result<()> {
         let (reader, writer) = tokio::io::split(socket);
         let request = Request::read_async(&mut AsyncReadRecvStream::new(Half(reader))).await;
-// iroh-blobs waits for the end of a request's stream, and half of ours cannot end alone.
-let (reader, writer) = (AsyncReadRecvStream::new(Half(tokio::io::empty())), AsyncWriteSendStream::new(Half(writer)));
-let pair = provider::StreamPair::new(0, reader, writer, EventSender::DEFAULT);
-match request.map_err(trouble)?.0 {
-Request::Get(get) => provider::handle_get(pair, (**self.store().await?).clone(), get)
+        // iroh-blobs waits for the end of a request's stream, and half of ours cannot end alone.
+        let (reader, writer) = (
+            AsyncReadRecvStream::new(Half(tokio::io::empty())),
+            AsyncWriteSendStream::new(Half(writer)),
+        );
+        let pair = provider::StreamPair::new(0, reader, writer, EventSender::DEFAULT);
+        match request.map_err(trouble)?.0 {
+            Request::Get(get) => provider::handle_get(pair, (**self.store().await?).clone(), get)
                 .await
                 .map_err(trouble),
             _ => Ok(()),
