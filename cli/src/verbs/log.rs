@@ -23,7 +23,7 @@ pub struct Args {
 pub fn run(cx: &Context, Args { channel, last, follow, unread, thread }: Args) -> Outcome {
     let mut client = cx.client()?;
     let mut messages =
-        client.stream(Log { channel, last, follow, unread, thread, export: false })?;
+        client.stream(Log { channel, last, follow, unread, thread, ..Log::default() })?;
     if follow || !cx.json {
         return messages.try_for_each(|message| cx.print(&message?, render::post));
     }

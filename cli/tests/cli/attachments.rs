@@ -11,8 +11,8 @@ fn files_outlast_their_sender_and_replace_nothing_when_saved() {
     for _ in 0..2 {
         desk.ok(&["save", &id, "in"]);
     }
-    assert_eq!(desk.sh("ls -A in; cat in/data.bin"), "data-1.bin\ndata.bin\nempty\nmine\n");
-    assert_eq!(desk.sh("cksum < in/data-1.bin"), laptop.sh("cksum < data.bin"));
+    assert_eq!(desk.sh("ls -A in; cat in/data.bin"), "data-2.bin\ndata.bin\nempty\nmine\n");
+    assert_eq!(desk.sh("cksum < in/data-2.bin"), laptop.sh("cksum < data.bin"));
     assert_eq!(desk.refusal(&["checkout", &id]), "invalid");
 
     desk.sh("dd if=/dev/null of=huge bs=1 seek=1073741825 2>/dev/null");
@@ -47,7 +47,6 @@ fn uncommitted_code_is_checked_out_with_or_without_a_clone_and_neither_checkout_
       D b
       A new
       M src/a.rs
-    note: not every member has the attachments yet; the rest fetch them from any node that does
     ID to operator@desk: queued
     ");
     laptop.sh(ask);

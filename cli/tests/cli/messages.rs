@@ -191,3 +191,36 @@ fn a_refusal_or_silence_is_not_printed_as_an_answer() {
     ");
     assert_eq!(node.json(&["inbox"])["totals"]["to_answer"], 1);
 }
+
+#[test]
+fn a_client_pages_back_through_a_conversation_and_a_channel_without_reading_anything() {
+    use tabmesh_protocol::{
+        Client, Home,
+        request::{Conversation, Log, Peek},
+    };
+
+    let node = Node::named("desk");
+    node.mute("a");
+    let ids = [("one", "a"), ("two", "#commons"), ("three", "#commons")]
+        .map(|(text, to)| node.id(&["send", to, text]));
+    let last = node.id(&["send", "operator", "four", "--as", "a"]);
+    let mut client = Client::connect(&Home::at(&node.home)).unwrap();
+    let mut bodies = |before| {
+        let messages =
+            client.call(Conversation { with: "a".into(), before, ..Default::default() }).unwrap();
+        Vec::from_iter(messages.into_iter().map(|message| message.body))
+    };
+    assert_eq!(
+        (bodies(None).join(" "), bodies(Some(last)).join(" ")),
+        ("one four".into(), "one".into())
+    );
+    let earlier =
+        Log { channel: "commons".into(), before: Some(ids[2].clone()), ..Default::default() };
+    assert_eq!(
+        Vec::from_iter(client.stream(earlier).unwrap().map(|post| post.unwrap().body)),
+        ["two"]
+    );
+    for _ in 0..2 {
+        assert_eq!(client.call(Peek {}).unwrap().totals.unread, 1);
+    }
+}

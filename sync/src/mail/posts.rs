@@ -1,4 +1,4 @@
-//! Reading a channel, and what a reader has yet to see of it.
+//! Reading a channel or a conversation, and what a reader has yet to see of a channel.
 
 use tabmesh_protocol::MessageId;
 
@@ -6,14 +6,38 @@ use super::{Mail, Party, Stored, query::select};
 use crate::{NodeId, Result};
 
 impl Mail<'_> {
-    /// The ids of a channel's last posts, oldest first.
-    pub fn last_posts(self, channel: &Party, limit: usize) -> Result<Vec<MessageId>> {
-        let sql = "SELECT id FROM messages INDEXED BY posts WHERE recipient = ? AND kind = 6
-                   ORDER BY clock DESC, author DESC, id DESC LIMIT ?";
-        let mut ids =
-            self.0.rows(sql, (channel, limit), |row| row.get(0).map(MessageId::from_bits))?;
+    /// The ids of a channel's last posts, or of the last before one of them, oldest first.
+    pub fn last_posts(
+        self,
+        channel: &Party,
+        before: Option<&Stored>,
+        limit: usize,
+    ) -> Result<Vec<MessageId>> {
+        let sql = "SELECT id FROM messages INDEXED BY posts
+                   WHERE recipient = ?1 AND kind = 6 AND clock <= ?2 AND (clock, author) < (?2, ?3)
+                   ORDER BY clock DESC, author DESC, id DESC LIMIT ?4";
+        let (clock, author) = bound(before);
+        let mut ids = self.0.rows(sql, (channel, clock, author, limit), |row| {
+            row.get(0).map(MessageId::from_bits)
+        })?;
         ids.reverse();
         Ok(ids)
+    }
+
+    /// The last direct messages from one party to another, latest first.
+    pub fn last_direct(
+        self,
+        from: &Party,
+        to: &Party,
+        before: Option<&Stored>,
+        limit: usize,
+    ) -> Result<Vec<Stored>> {
+        let sql = select!(
+            "INDEXED BY threads WHERE sender = ?1 AND recipient = ?2 AND kind < 6 ",
+            "AND clock <= ?3 AND (clock, author) < (?3, ?4) ORDER BY clock DESC, author DESC LIMIT ?5"
+        );
+        let (clock, author) = bound(before);
+        self.0.rows(sql, (from, to, clock, author, limit), Stored::read)
     }
 
     /// Visits, in order, what one node posted in a channel after the last post that any of
@@ -45,4 +69,9 @@ impl Mail<'_> {
                    WHERE recipient = ? AND author = ? AND kind = 6 ORDER BY clock DESC";
         self.0.row(sql, (channel, author.0), |row| row.get(0))
     }
+}
+
+fn bound(before: Option<&Stored>) -> (u64, [u8; 32]) {
+    before
+        .map_or((i64::MAX.unsigned_abs(), [u8::MAX; 32]), |stored| (stored.clock, stored.author.0))
 }

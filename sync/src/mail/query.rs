@@ -148,11 +148,7 @@ impl Mail<'_> {
 
     /// The latest direct message from one party to another.
     pub fn last_between(self, from: &Party, to: &Party) -> Result<Option<Stored>> {
-        let sql = select!(
-            "INDEXED BY threads WHERE sender = ? AND recipient = ? AND kind < 6 ",
-            "ORDER BY clock DESC, author DESC LIMIT 1"
-        );
-        self.0.row(sql, (from, to), Stored::read)
+        Ok(self.last_direct(from, to, None, 1)?.pop())
     }
 
     /// Visits a list in order, until `visit` returns false.

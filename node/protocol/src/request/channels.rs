@@ -19,6 +19,8 @@ requests! {
         pub follow: bool,
         /// Start with the oldest that the caller has not read, and not with the latest.
         pub unread: bool,
+        /// Only posts that come before this one.
+        pub before: Option<String>,
         /// Only this post's thread.
         pub thread: Option<String>,
         /// Every post, none of which counts as read.

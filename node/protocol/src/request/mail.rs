@@ -47,6 +47,20 @@ requests! {
     /// Counts as reading the messages that it lists.
     Inbox {} -> reply::Inbox;
 
+    /// As `inbox`, but nothing counts as read.
+    Peek {} -> reply::Inbox;
+
+    /// The latest direct messages to and from a party, oldest first. None counts as read.
+    Conversation {
+        pub with: String,
+        /// With anyone, and not only with the caller.
+        pub all: bool,
+        /// How many at most; 50 if absent.
+        pub last: Option<usize>,
+        /// Only messages that come before this one.
+        pub before: Option<String>,
+    } -> Vec<reply::Message>;
+
     /// Withdraws a question from whoever owes it, and asks another.
     Reassign {
         pub id: String,

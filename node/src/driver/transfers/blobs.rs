@@ -19,7 +19,7 @@ use iroh_blobs::{
 use tabmesh_protocol::{Code, Error, Home, Result, request};
 use tabmesh_sync::NodeId;
 use tokio::{
-    io::AsyncReadExt,
+    io::{AsyncReadExt, AsyncWriteExt},
     sync::{OnceCell, Semaphore, watch},
     time::sleep,
 };
@@ -131,14 +131,10 @@ impl Blobs {
     /// Answers one request for a blob. A peer can only read.
     pub(super) async fn serve(&self, socket: impl Socket) -> Result<()> {
         let (reader, writer) = tokio::io::split(socket);
-        let request = Request::read_async(&mut AsyncReadRecvStream::new(Half(reader))).await;
-        // iroh-blobs waits for the end of a request's stream, and half of ours cannot end alone.
-        let (reader, writer) = (
-            AsyncReadRecvStream::new(Half(tokio::io::empty())),
-            AsyncWriteSendStream::new(Half(writer)),
-        );
-        let pair = provider::StreamPair::new(0, reader, writer, EventSender::DEFAULT);
-        match request.map_err(trouble)?.0 {
+        let (reader, writer) =
+            (AsyncReadRecvStream::new(Half(reader)), AsyncWriteSendStream::new(Half(writer)));
+        let mut pair = provider::StreamPair::new(0, reader, writer, EventSender::DEFAULT);
+        match pair.read_request().await.map_err(trouble)? {
             Request::Get(get) => provider::handle_get(pair, (**self.store().await?).clone(), get)
                 .await
                 .map_err(trouble),
@@ -185,7 +181,13 @@ async fn stall(blobs: &Blobs, hash: Hash) -> Result<()> {
 async fn fetch_from(handle: &Handle, peer: NodeId, hash: Hash, size: u64) -> io::Result<()> {
     let mut stream = super::call(handle, peer, request::Blobs {}).await?;
     super::read_line::<tabmesh_protocol::reply::Done>(&mut stream).await?;
-    let (reader, writer) = tokio::io::split(stream);
+    let (reader, mut to_peer) = tokio::io::split(stream);
+    // iroh-blobs ends a request by dropping its writer, which ends a pipe but not half a stream.
+    let (writer, mut request) = tokio::io::duplex(4_096);
+    let forward = async {
+        tokio::io::copy(&mut request, &mut to_peer).await?;
+        to_peer.shutdown().await
+    };
     // With room for the hashes that prove it, so a peer cannot send more than it announced.
     let reader = reader.take(size + size / 128 + 4_096);
     let pair = get::StreamPair::new(
@@ -194,7 +196,9 @@ async fn fetch_from(handle: &Handle, peer: NodeId, hash: Hash, size: u64) -> io:
         AsyncWriteSendStream::new(Half(writer)),
     );
     let store = handle.blobs.store().await.map_err(io::Error::other)?;
-    store.remote().fetch(pair, hash).complete().await.map(drop).map_err(io::Error::other)
+    let fetch =
+        async { store.remote().fetch(pair, hash).complete().await.map_err(io::Error::other) };
+    tokio::try_join!(forward, fetch).map(drop)
 }
 
 /// Tries until some peer has it: again when links change, and ever more seldom otherwise.

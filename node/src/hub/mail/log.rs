@@ -32,8 +32,9 @@ impl Hub {
         let (channel, last) =
             (Party::Channel(name.clone()), call.last.unwrap_or(DEFAULT_LOG).min(limits::LOG + 1));
         let thread = call.thread.as_ref().map(|id| self.thread_root(id, &channel)).transpose()?;
+        let before = call.before.as_ref().map(|id| self.find_message(id)).transpose()?;
         let backlog = match thread {
-            _ if call.export => mail.last_posts(&channel, usize::MAX >> 1)?,
+            _ if call.export => mail.last_posts(&channel, None, usize::MAX >> 1)?,
             Some(root) => {
                 let replies = mail.referring_to(root)?.into_iter().map(|stored| stored.message);
                 [root]
@@ -46,7 +47,7 @@ impl Hub {
                 .iter()
                 .map(|post| post.message.id)
                 .collect(),
-            None => mail.last_posts(&channel, last)?,
+            None => mail.last_posts(&channel, before.as_ref(), last)?,
         };
         if backlog.len() > limits::LOG && !call.export {
             let message = format!("a log starts with at most {} messages", limits::LOG);

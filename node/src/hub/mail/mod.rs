@@ -45,6 +45,8 @@ impl Hub {
             Resolve(call) => self.resolve(caller, &call.id),
             Show(call) => self.show(caller, &call.id),
             Inbox(_) => self.inbox(caller),
+            Peek(_) => Ok(self.list_inbox(&caller.party, None)?.into()),
+            Conversation(call) => self.conversation(&caller.party, call),
             Reassign(call) => self.reassign(caller, call),
             Retract(call) => self.retract(caller, &call.id),
             Search(call) => self.search(call),

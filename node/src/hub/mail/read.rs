@@ -107,22 +107,28 @@ impl Hub {
     }
 
     pub(in crate::hub) fn inbox(&mut self, caller: &Caller) -> Result<Outcome> {
-        use List::{Awaited, Owed, Unread};
         let mut read = Vec::new();
-        let mut list = |lists: &[List]| self.inbox_list(&caller.party, lists, &mut read);
+        let inbox = self.list_inbox(&caller.party, Some(&mut read))?;
+        self.start_reading(&caller.party, inbox, &read)
+    }
+
+    /// Without `read`, to which it adds what the owner has now seen, this is only a look.
+    pub(super) fn list_inbox(
+        &self,
+        owner: &Party,
+        mut read: Option<&mut Vec<Stored>>,
+    ) -> sync::Result<Inbox> {
+        use List::{Awaited, Owed, Unread};
+        let mut list = |lists: &[List]| self.inbox_list(owner, lists, read.as_deref_mut());
         let (to_answer, owed) = list(&[Owed])?;
         let (to_consume, answers) = list(&[Kind::Reply, Kind::Decline].map(Unread))?;
         let (waiting_on, awaited) = list(&[Awaited])?;
         let (unread, others) = list(&[Kind::Message, Kind::Fyi, Kind::Notice].map(Unread))?;
         let totals =
             Totals { to_answer: owed, to_consume: answers, waiting_on: awaited, unread: others };
-        let mut channels = self.channels(&caller.party)?;
+        let mut channels = self.channels(owner)?;
         channels.retain(|channel| channel.unread > 0);
-        self.start_reading(
-            &caller.party,
-            Inbox { to_answer, to_consume, waiting_on, unread, totals, channels },
-            &read,
-        )
+        Ok(Inbox { to_answer, to_consume, waiting_on, unread, totals, channels })
     }
 
     /// The oldest messages of some lists taken together, and how many they hold in all.
@@ -130,7 +136,7 @@ impl Hub {
         &self,
         owner: &Party,
         lists: &[List],
-        read: &mut Vec<Stored>,
+        mut read: Option<&mut Vec<Stored>>,
     ) -> sync::Result<(Vec<reply::Message>, u64)> {
         let (mut oldest, mut total) = (Vec::new(), 0);
         for alias in self.aliases(owner) {
@@ -142,7 +148,10 @@ impl Hub {
         oldest.sort_by_key(Stored::order);
         let (mut shown, mut bytes) = (Vec::new(), 0);
         for stored in oldest.iter().take(limits::INBOX) {
-            let message = self.read(owner, stored, read)?;
+            let message = match &mut read {
+                Some(read) => self.read(owner, stored, read)?,
+                None => self.present(stored)?,
+            };
             bytes += message.body.len();
             shown.push(message);
             if bytes > PAGE_BYTES {

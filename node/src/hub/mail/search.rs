@@ -1,4 +1,4 @@
-//! `search`.
+//! Finding old messages: by their words, or by whom they were between.
 
 use tabmesh_protocol::{limits, reply, request};
 use tabmesh_sync::{
@@ -31,6 +31,38 @@ impl Hub {
         let words = given::label("search", &text.replace(char::is_control, " "))?;
         let found = self.replica.mail().search(&words, within, last.min(limits::HITS))?;
         Ok(self.present_latest(&found)?.into())
+    }
+
+    pub(super) fn conversation(
+        &self,
+        caller: &Party,
+        call: &request::Conversation,
+    ) -> Result<Outcome> {
+        let (with, last) = (
+            self.recipient(&call.with, caller)?,
+            call.last.unwrap_or(DEFAULT_HITS).min(limits::HITS),
+        );
+        let before = call.before.as_ref().map(|id| self.find_message(id)).transpose()?;
+        let mut others = self.aliases(caller);
+        if call.all || self.is_same(caller, &with) {
+            others.extend(self.replica.agents().ever().map(|agent| Party::Agent(agent.id)));
+            others.extend(
+                self.replica
+                    .members()
+                    .ever()
+                    .map(|member| Party::Operator(member.id))
+                    .chain([Party::Mesh]),
+            );
+        }
+        let mut found = Vec::new();
+        for one in self.aliases(&with) {
+            for (from, to) in others.iter().flat_map(|other| [(&one, other), (other, &one)]) {
+                found.extend(self.replica.mail().last_direct(from, to, before.as_ref(), last)?);
+            }
+        }
+        found.sort_by_key(Stored::order);
+        found.dedup();
+        Ok(self.present_latest(&found[found.len().saturating_sub(last)..])?.into())
     }
 
     /// As many of the last messages as a reply has room for.

@@ -196,7 +196,7 @@ impl Hub {
         last: usize,
     ) -> sync::Result<Vec<reply::Message>> {
         let (mail, mut notes) = (self.replica.mail(), Vec::new());
-        for id in mail.last_posts(&Party::Persona(persona.clone()), last)? {
+        for id in mail.last_posts(&Party::Persona(persona.clone()), None, last)? {
             notes.extend(mail.get(id)?.filter(|note| !note.settled));
         }
         self.present_latest(&notes)
