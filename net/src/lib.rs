@@ -21,6 +21,8 @@ mod relay;
 mod route;
 mod stream;
 mod ticket;
+#[doc(hidden)]
+pub mod untrusted;
 mod wire;
 
 pub use config::{Config, DEFAULT_PORT};

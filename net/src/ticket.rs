@@ -96,7 +96,7 @@ impl FromStr for Ticket {
 }
 
 /// A bounded contact keeps `body` under 8 KiB.
-fn seal(body: &[u8]) -> String {
+pub fn seal(body: &[u8]) -> String {
     let length = (body.len() as u16).to_be_bytes();
     let bytes = [&length, body, &blake3::hash(body).as_bytes()[..CHECKSUM]].concat();
     format!("{PREFIX}{VERSION}{}", BASE32_NOPAD.encode(&bytes)).to_ascii_lowercase()
