@@ -7,6 +7,7 @@ use tabmesh_protocol::TabId;
 use tabmesh_sync::{
     self as sync, Identity, NodeId, Replica, Store,
     roster::{Contact, Term},
+    work::Seat,
 };
 
 use super::{
@@ -25,6 +26,8 @@ pub struct Lifeline {
     tabs: BTreeMap<TabId, TabRecord>,
     /// Under which each tab holds its agent.
     terms: Vec<(TabId, Term)>,
+    /// A restored node would otherwise take up a seat that it had handed over, or repeat an epoch.
+    seat: Option<Seat>,
     /// The latest that the store has known.
     era: u64,
 }
@@ -40,6 +43,8 @@ pub(super) fn era(clock: u64) -> u64 {
 
 /// The key of the wall time at which the store was last replaced.
 pub(super) const REPLACED_AT: &str = "replaced-at";
+/// The key of the seat as it was then, until this node has caught up with it.
+pub(super) const LOST_SEAT: &str = "claims/lost-seat";
 /// The key of the terms that tabs held then.
 const TERMS: &str = "terms";
 
@@ -63,6 +68,7 @@ impl Lifeline {
             store.set_local(Identity::KEY, &lifeline.identity)?;
             store.set_local(Mesh::INTRODUCTIONS, &lifeline.peers)?;
             store.set_local(TERMS, &lifeline.terms)?;
+            lifeline.seat.map_or(Ok(()), |seat| store.set_local(LOST_SEAT, &seat))?;
             access.grants.extend(lifeline.denied.into_iter().map(|node| (node, false)));
         }
         // The roster in this store may not know these agents, so their tabs claim them anew.
@@ -83,9 +89,11 @@ impl Hub {
     }
 
     pub(super) fn keep_lifeline(&mut self) {
-        let era = era(self.replica.clock());
+        let (era, seat) = (era(self.replica.clock()), self.latest_seat().ok());
         let changed = self.tabs.take_changed() | self.mesh.take_changed();
-        if !changed && self.lifeline.as_ref().is_some_and(|kept| kept.era == era) {
+        if !changed
+            && self.lifeline.as_ref().is_some_and(|kept| (kept.era, &kept.seat) == (era, &seat))
+        {
             return;
         }
         let denied = self.mesh.access.grants.iter().filter(|(_, allowed)| !**allowed);
@@ -104,6 +112,7 @@ impl Hub {
             denied: denied.map(|(&node, _)| node).collect(),
             tabs: self.tabs.records(),
             terms: self.tabs.all().filter_map(term).collect(),
+            seat,
             era,
         };
         if self.lifeline.as_ref() != Some(&lifeline) {

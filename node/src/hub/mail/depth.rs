@@ -56,10 +56,13 @@ impl Hub {
 
     /// The depth of what `sender` writes now.
     pub(super) fn next_depth(&self, sender: &Party) -> sync::Result<u32> {
-        match sender {
-            Party::Agent(agent) => Ok(self.depth(*agent)?.deepest.saturating_add(1)),
-            _ => Ok(0),
+        let Party::Agent(agent) = *sender else { return Ok(0) };
+        let depth = self.depth(agent)?;
+        let mut next_turn = None;
+        for id in self.letters_under_way(agent) {
+            next_turn = self.replica.mail().get(id)?.map(|stored| depth.of(&stored)).max(next_turn);
         }
+        Ok(next_turn.unwrap_or(depth.deepest).saturating_add(1))
     }
 
     pub(in crate::hub) fn follow_turns(

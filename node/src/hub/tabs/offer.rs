@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 
 use tabmesh_protocol::{MessageId, TabId, reply::Kind};
 use tabmesh_sync::{
-    self as sync, Journal, Lane, NodeId,
+    self as sync, AgentId, Journal, Lane, NodeId,
     mail::{List, Party, Stage, Stored},
     roster::{Agent, Tenure},
 };
 use tabmesh_terminal::wire::{Letter, MAX_LETTERS, MAX_OPENING, Order};
 
-use super::exposed_key;
+use super::{Tab, exposed_key};
 use crate::hub::{
     Effect, Hub,
     address::MESH,
@@ -92,6 +92,14 @@ impl Hub {
         }
         // After the offer, so that the keeper never forgets a letter that it still holds.
         self.trim_ledger(id)
+    }
+
+    /// What an agent's keeper was free to type when it last reported. A quick agent can have
+    /// answered these before the next report comes.
+    pub(in crate::hub) fn letters_under_way(&self, agent: AgentId) -> Vec<MessageId> {
+        let is_open = |tab: &&Tab| tab.report.as_ref().is_some_and(|report| report.hold.is_none());
+        let items = self.tabs.of(agent).filter(is_open).and_then(|tab| tab.offer.items.as_ref());
+        items.into_iter().flatten().filter(|item| item.wakes).map(|item| item.id).collect()
     }
 
     /// Why nothing may be offered: receipts are on their way that could show it typed already.
@@ -248,7 +256,7 @@ impl Hub {
                 self.label(&message.from),
                 message.re,
                 message.sent_at,
-                self.replica.mail().body(id)?,
+                self.letter_text(id)?,
             ),
             // The one letter that is not mail, since it is for a tab and not for its agent.
             None => (Kind::Notice, MESH.into(), None, self.now.wall, self.displacement(agent)),

@@ -10,7 +10,13 @@ use tabmesh_sync::{
 };
 
 use super::{Note, PATIENCE};
-use crate::hub::{Hub, Result, caller::Caller, lifeline::REPLACED_AT, refuse, requests::Outcome};
+use crate::hub::{
+    Hub, Result,
+    caller::Caller,
+    lifeline::{LOST_SEAT, REPLACED_AT},
+    refuse,
+    requests::Outcome,
+};
 
 /// A node that has just started gives its links this long before it does without the arbiter.
 const FIRST_LINKS: Duration = Duration::from_millis(1_500);
@@ -66,12 +72,27 @@ impl Hub {
         let doubt = Doubt { gone: Some(from.arbiter), ..Doubt::default() };
         self.store().set_local(Doubt::KEY, &doubt)?;
         self.work.doubt = Some(doubt);
-        self.open_epoch(from)
+        self.open_epoch()
     }
 
-    fn open_epoch(&mut self, last: &Seat) -> sync::Result<()> {
+    /// The seat, or the later one that this node knew of before it lost its store.
+    pub(in crate::hub) fn latest_seat(&self) -> sync::Result<Seat> {
+        let seat = Seat { after: Frontier::default(), ..self.replica.claims().seat()? };
+        Ok(self.store().local(LOST_SEAT)?.into_iter().fold(seat, Seat::max))
+    }
+
+    /// The member that holds a seat which this node has lost all other word of.
+    fn unheard_successor(&self) -> sync::Result<Option<NodeId>> {
+        let latest = self.latest_seat()?;
+        Ok(Some(latest.arbiter)
+            .filter(|arbiter| self.unheard().contains(arbiter))
+            .filter(|_| self.replica.claims().seat().is_ok_and(|seat| seat < latest)))
+    }
+
+    fn open_epoch(&mut self) -> sync::Result<()> {
         let (me, after) = (self.replica.me(), Frontier::default());
-        let epoch = last.epoch.max((self.replica.claims().last_fence()? >> 32) as u32) + 1;
+        let epoch =
+            self.latest_seat()?.epoch.max((self.replica.claims().last_fence()? >> 32) as u32) + 1;
         self.seat(Seat { epoch, opener: me, handovers: 0, arbiter: me, after })
     }
 
@@ -86,30 +107,37 @@ impl Hub {
     }
 
     pub(super) fn tend_doubt(&mut self) -> sync::Result<()> {
-        let (unheard, now) = (self.unheard(), self.now.steady);
+        if self.work.doubt.is_none() {
+            return Ok(());
+        }
+        let (unheard, successor, now) =
+            (self.unheard(), self.unheard_successor()?, self.now.steady);
         let Some(doubt) = &mut self.work.doubt else { return Ok(()) };
         let until = *doubt.since.get_or_insert(now) + self.config.lease;
-        if now < until && !unheard.is_empty() {
+        // No lease runs out while a successor renews it.
+        if now < until && !unheard.is_empty() || successor.is_some() {
             let to_ask = unheard
                 .into_iter()
                 .filter(|&peer| self.mesh.is_linked(peer) && doubt.asked.insert(peer));
             let to_ask = Vec::from_iter(to_ask);
-            self.work.wake_by(until);
+            if now < until {
+                self.work.wake_by(until);
+            }
             return to_ask.into_iter().try_for_each(|peer| self.send_note(peer, Note::RollCall));
         }
         if self.mesh.recovering {
             return Ok(());
         }
-        self.work.doubt = None;
+        let was_forced = self.work.doubt.take().is_some_and(|doubt| doubt.gone.is_some());
         self.store().remove_local(Doubt::KEY)?;
         // Its fences must pass all that it gave, or has now heard of.
         let (seat, last_fence) =
             (self.replica.claims().seat()?, self.replica.claims().last_fence()?);
-        let is_fresh =
-            last_fence < seat.first_fence() && self.store().local::<u64>(REPLACED_AT)?.is_none();
+        let is_fresh = was_forced && last_fence < seat.first_fence();
         if seat.arbiter == self.replica.me() && !is_fresh {
-            self.open_epoch(&seat)?;
+            self.open_epoch()?;
         }
+        self.store().remove_local(LOST_SEAT)?;
         self.follow_seat()
     }
 
@@ -155,6 +183,11 @@ impl Hub {
         }
         if self.own_seat()?.is_some() {
             return Ok(None);
+        }
+        if let Some(name) = self.unheard_successor()?.map(|successor| members.name(successor)) {
+            return Ok(Some(format!(
+                "{name} was the arbiter when this node lost its store, and is out of reach; if it is gone for good, `tabmesh remove {name}`"
+            )));
         }
         let unheard = Vec::from_iter(self.unheard().into_iter().map(|peer| members.name(peer)));
         Ok(Some(match unheard.join(", ") {

@@ -146,10 +146,8 @@ impl Hub {
     }
 
     fn tell_loser(&mut self, claim: &Claim, ending: &Ending) -> sync::Result<()> {
-        if *ending == Ending::Released
-            || claim.standing < Standing::Provisional
-            || self.is_untold(claim.id)?
-        {
+        // Its standing is no guide: the grant may have been voided with its author.
+        if *ending == Ending::Released || self.is_untold(claim.id)? {
             return Ok(());
         }
         let resources = self.replica.claims().resources(claim)?;
