@@ -1,5 +1,7 @@
 //! The simulator's commands.
 
+mod history;
+
 use std::{num::NonZero, process::ExitCode, thread, time::Instant};
 
 use clap::Parser;
@@ -32,6 +34,11 @@ enum Command {
         #[arg(default_value_t = 100, value_parser = clap::value_parser!(u8).range(2..))]
         nodes: u8,
     },
+    /// Measure whether a claim, a store write and `task next` cost more after many of them
+    History {
+        #[arg(default_value_t = 100_000)]
+        many: u64,
+    },
 }
 
 fn main() -> ExitCode {
@@ -44,6 +51,7 @@ fn main() -> ExitCode {
             print(run(seed, if wire { Detail::Wire } else { Detail::Story }))
         }
         Command::Crowd { nodes } => print(crowd::run(0, nodes.into())),
+        Command::History { many } => history::run(many),
     }
 }
 

@@ -7,9 +7,12 @@ use tabmesh_protocol::{
     reply::AgentState,
     request::{self, Tabs},
 };
-use tabmesh_sync::roster::{Agent, Tenure};
+use tabmesh_sync::{
+    mail::Party,
+    roster::{Agent, Tenure},
+};
 
-use super::Feature;
+use super::{Feature, notices_to};
 use crate::world::{Host, Observation, World};
 
 /// Few, so that nodes which are apart choose the same one.
@@ -132,10 +135,10 @@ impl Feature for Agents {
         for agent in &agents {
             if agents.iter().any(|other| other.name == agent.name && other.id != agent.id) {
                 world.count("one name made twice");
-                let mut tabs = self.told.iter().map(|tab| &world.keepers[tab]);
-                let told = tabs.any(|keeper| keeper.agent == agent.id);
-                let read = || super::mail::has_read_a_notice(world, agent.id);
-                check!(told || read(), "namesakes are told", "{} was not", agent.label);
+                let host = world.hosts().find(|&host| world.replica(host).me() == agent.host);
+                let notices = notices_to(world, host.unwrap_or(0), &Party::Agent(agent.id));
+                let told = notices.iter().any(|notice| notice.contains("Two agents were named"));
+                check!(told, "namesakes are told", "{} was not", agent.label);
             }
         }
     }

@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
+use tabmesh_protocol::TabId;
+
 use super::Feature;
 use crate::world::{Disturbance, Host, World};
 
 type Fault = fn(&mut World, Host);
 
-const FAULTS: [(&str, Fault); 15] = [
+const FAULTS: [(&str, Fault); 16] = [
     ("partition", partition),
     ("one-way partition", one_way),
     ("chain", chain),
@@ -23,6 +25,7 @@ const FAULTS: [(&str, Fault); 15] = [
     ("clock jump", jump_clock),
     ("backup or restore", lose_store),
     ("disturbed tab", disturb_tab),
+    ("tab disturbed as it is typed into", trap_tabs),
 ];
 
 /// A run has a few kinds of fault and many of each, which finds more than a little of all.
@@ -37,7 +40,7 @@ impl Faults {
 
 impl Feature for Faults {
     fn weight(&self) -> usize {
-        7
+        10
     }
 
     fn act(&mut self, world: &mut World) {
@@ -51,7 +54,7 @@ impl Feature for Faults {
 /// Mostly within a run's span, and at times past every time-out.
 fn length(world: &mut World) -> Duration {
     match world.dice.within(0..20) {
-        0 => world.dice.millis(600_000..2_400_000),
+        0 => world.dice.millis(60_000..300_000),
         1..10 => world.dice.millis(6_000..40_000),
         _ => world.dice.any_scale(6_000),
     }
@@ -154,9 +157,20 @@ fn lose_store(world: &mut World, host: Host) {
 }
 
 fn disturb_tab(world: &mut World, _: Host) {
+    if let Some(tab) = world.any_tab() {
+        disturb(world, tab, false)
+    }
+}
+
+fn trap_tabs(world: &mut World, _: Host) {
+    for tab in Vec::from_iter(world.keepers.keys().copied()) {
+        disturb(world, tab, true)
+    }
+}
+
+fn disturb(world: &mut World, tab: TabId, mid_flight: bool) {
     use Disturbance::{Dialog, Draft, Exit, Kill, Shell, Stall, Suspend};
-    let Some(tab) = world.any_tab() else { return };
     let what = world.dice.choose(&[Draft, Dialog, Suspend, Stall, Shell, Exit, Kill]);
-    let (length, mid_flight) = (world.dice.millis(100..8_000), !world.dice.one_in(3));
+    let length = world.dice.millis(100..8_000);
     world.disturb(tab, what, length, mid_flight);
 }

@@ -8,10 +8,10 @@ use std::{
 use tabmesh_protocol::{
     Code, Error, Happening, MessageId, Request, TabId,
     reply::{Delivery, Kind},
-    request::{self, Mail as Verb},
+    request::{self, Channels::Post, Mail as Verb},
 };
 use tabmesh_sync::{
-    AgentId, NodeId,
+    NodeId,
     mail::{List, Party, Stage, Stored},
 };
 
@@ -66,7 +66,7 @@ fn text_of(request: &Request) -> Option<&str> {
         Request::Mail(Verb::Send(request::Send { text, .. }))
         | Request::Mail(Verb::Ask(request::Ask { text, .. }))
         | Request::Mail(Verb::Reply(request::Reply { text, .. })) => Some(text),
-        Request::Mail(Verb::Post(post)) => post.texts.first().map(String::as_str),
+        Request::Channels(Post(post)) => post.texts.first().map(String::as_str),
         _ => None,
     }
 }
@@ -75,13 +75,6 @@ fn text_of(request: &Request) -> Option<&str> {
 fn is_forgotten(world: &World, copy: &Copy, by: Host) -> bool {
     let lost = |host: Host| world.machines[host].lost_store_at.is_some_and(|at| at >= copy.at);
     world.hosts().any(lost) || !world.replica(by).members().contains(copy.node)
-}
-
-/// Whether an agent has had any notice, as it may by reading its inbox.
-pub fn has_read_a_notice(world: &World, agent: AgentId) -> bool {
-    let mail = world.replica(world.anchor()).mail();
-    let last = mail.last_between(&Party::Mesh, &Party::Agent(agent)).ok().flatten();
-    last.is_some_and(|notice| notice.stage == Stage::Received)
 }
 
 impl Mail {
@@ -109,7 +102,7 @@ impl Mail {
             }
             // The caller cannot know what happened, and the key makes it safe to ask again.
             Err(error) if error.code == Code::NodeDown => {
-                let keyed = !matches!(call.request, Request::Mail(Verb::Post(_)));
+                let keyed = !matches!(call.request, Request::Channels(_));
                 if self.retried.insert(text.into()) && keyed {
                     let delay = world.dice.millis(100..10_000);
                     world.call_after(delay, call.clone());
@@ -184,8 +177,9 @@ impl Mail {
         for earlier in self.copies.get(&id).into_iter().flatten() {
             let first = &world.keepers[&earlier.tab];
             let story = || format!("{first} got {id} at {:?}, and then {keeper} did", earlier.at);
-            // A node that has lost a notice comes to the same conclusion, and writes it anew.
-            let rewritten = letter.is_notice && is_forgotten(world, earlier, keeper.host);
+            // A node that lacks a notice may come to the same conclusion, and write it anew.
+            let rewritten = letter.is_notice
+                && (first.host != keeper.host || is_forgotten(world, earlier, keeper.host));
             check!(earlier.again || copy.again || rewritten, "a repeat says so", "{}", story());
             check!(self.may_repeat(world, id, earlier, &copy), "typed once", "{}", story());
         }
@@ -203,7 +197,8 @@ impl Mail {
     /// The cases in which nobody can know that the earlier copy was given.
     fn may_repeat(&self, world: &World, id: MessageId, earlier: &Copy, copy: &Copy) -> bool {
         let (first, second) = (&world.keepers[&earlier.tab], &world.keepers[&copy.tab]);
-        let tab_died = first.killed || !first.is_open() && !self.confirmed.contains(&id);
+        let tab_died =
+            first.killed || first.exited >= Some(earlier.at) && !self.confirmed.contains(&id);
         // Word of a start takes a moment to come, and a keeper's socket may be slow.
         let moment = Duration::from_secs(1);
         let in_touch = world
@@ -262,9 +257,7 @@ impl Feature for Mail {
     }
 
     fn act(&mut self, world: &mut World) {
-        let (Some(host), tab) = (world.any_host(), world.any_tab()) else { return };
-        let tab = tab.filter(|_| !world.dice.one_in(3));
-        let host = tab.map_or(host, |tab| world.keepers[&tab].host);
+        let Some((host, tab)) = world.any_caller() else { return };
         let to = world.any_agent(host).filter(|_| !world.dice.one_in(12));
         let to = to.unwrap_or_else(|| "operator@n0".into());
         let mut delay = Duration::ZERO;
@@ -305,7 +298,7 @@ impl Feature for Mail {
             Observation::Given { tab, letters } => {
                 for &letter in letters {
                     self.given(world, *tab, letter);
-                    if letter.is_ask {
+                    if letter.is_ask && !world.dice.one_in(4) {
                         let (id, text) = (letter.id.to_string(), format!("m{}", world.serial()));
                         let key = Some(text.clone());
                         let reply = request::Reply { id, text, key, ..Default::default() };
@@ -336,7 +329,8 @@ impl Feature for Mail {
         for held in anchor.mail().arrived_after(0, usize::MAX >> 1).expect("it can be read") {
             let body = anchor.mail().body(held.message.id).expect("it can be read");
             check!(!self.refused.contains(&body), "a refusal has no effect", "{body} was sent");
-            let is_new = held.message.kind == Kind::Notice || bodies.insert(body.clone());
+            let is_sent = held.message.kind != Kind::Notice && !held.message.is_repeat();
+            let is_new = !is_sent || bodies.insert(body.clone());
             check!(is_new, "one key is one message", "{body} was sent twice");
         }
         for node in world.hosts().map(|host| world.replica(host)) {

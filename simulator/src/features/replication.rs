@@ -31,7 +31,7 @@ impl Picture {
             journals: shared.map(|journal| (journal, journals.tips(journal))).collect(),
             members: replica.members().clone(),
             agents: replica.agents().clone(),
-            views: replica.mail().fingerprint().expect("a store in memory can be read"),
+            views: replica.fingerprint().expect("a store in memory can be read"),
         }
     }
 

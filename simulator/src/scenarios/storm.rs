@@ -63,8 +63,12 @@ fn storm(simulation: &mut Simulation) -> Coverage {
     simulation.add_agent(0, "ann", "harness");
     simulation.add_agent(1, "bob", "cat");
 
-    let weights = simulation.features.iter().map(|feature| feature.weight()).enumerate();
-    let lots: Vec<_> = weights.flat_map(|(index, weight)| [index].repeat(weight)).collect();
+    // A run with few workloads goes deeper into each. The first feature is the faults.
+    let Simulation { world, features } = simulation;
+    let chosen =
+        features.iter().enumerate().filter(|(index, _)| *index == 0 || world.dice.one_in(2));
+    let lots: Vec<_> =
+        chosen.flat_map(|(index, feature)| [index].repeat(feature.weight())).collect();
     for _ in 0..simulation.world.dice.within(ACTIONS) {
         let Simulation { world, features } = simulation;
         features[world.dice.choose(&lots)].act(world);

@@ -1,4 +1,4 @@
-//! Agents that answer everything, too slowly for any rate limit to notice.
+//! Agents that answer everything.
 
 use std::time::Duration;
 
@@ -27,8 +27,11 @@ struct Night {
     notices: Vec<String>,
 }
 
-/// Each agent writes to the next at the end of every turn, and never twice the same.
-struct Ring(Vec<TabId>);
+/// Each agent writes to the next, this long into every turn, and never twice the same.
+struct Ring {
+    tabs: Vec<TabId>,
+    pause: Duration,
+}
 
 impl Feature for Ring {
     fn weight(&self) -> usize {
@@ -39,28 +42,28 @@ impl Feature for Ring {
 
     fn observe(&mut self, world: &mut World, observation: &Observation) {
         if let Observation::Given { tab, .. } = observation
-            && let Some(next) = self.0.iter().cycle().skip_while(|&it| it != tab).nth(1)
+            && let Some(next) = self.tabs.iter().cycle().skip_while(|&it| it != tab).nth(1)
         {
             let (to, text) =
                 (world.keepers[next].name.clone(), format!("thanks {}", world.serial()));
             let send = request::Send { to, text, ..Default::default() };
-            world.call_after(TURN - Duration::from_secs(1), world.as_agent(*tab, send));
+            world.call_after(self.pause, world.as_agent(*tab, send));
         }
     }
 }
 
 /// One agent on each of `agents` machines, for two nights. Between them, an operator runs
 /// `deliver` for each agent whose mail is held.
-fn two_nights(agents: usize) -> [Night; 2] {
+fn two_nights(agents: usize, program: &str, pause: Duration) -> [Night; 2] {
     let script = |simulation: &mut Simulation| {
         let turn = TURN.as_millis() as u64;
         simulation.world.turn = turn..turn + 1;
         let mut ring = Vec::new();
         for n in 0..agents {
             let host = simulation.add_member(true);
-            ring.push(simulation.add_agent(host, &format!("agent{n}"), "harness"));
+            ring.push(simulation.add_agent(host, &format!("agent{n}"), program));
         }
-        simulation.features.push(Box::new(Ring(ring)));
+        simulation.features.push(Box::new(Ring { tabs: ring, pause }));
         let (to, text) = ("agent0".into(), "say hello to the others".into());
         simulation.ask(0, request::Send { to, text, ..Default::default() });
         let first = night(simulation);
@@ -93,8 +96,12 @@ fn night(simulation: &mut Simulation) -> Night {
 
 #[test]
 fn agents_that_answer_everything_stop_by_themselves_until_a_person_lets_them_go_on() {
-    for agents in [2, 3] {
-        for night in two_nights(agents) {
+    // Too slow for any rate limit to notice, and then faster than a keeper's report.
+    let slow = TURN - Duration::from_secs(1);
+    for (agents, program, pause) in
+        [(2, "harness", slow), (3, "harness", slow), (2, "cat", Duration::ZERO)]
+    {
+        for night in two_nights(agents, program, pause) {
             // A person's message, or one that a person released, has depth 0; 50 may follow.
             assert_eq!(night.given, 51, "{night:#?}");
             assert!(night.quiet_for > Duration::from_secs(7 * 60 * 60), "{night:#?}");

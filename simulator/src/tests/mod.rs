@@ -1,4 +1,5 @@
 mod chatter;
+mod claims;
 mod upgrade;
 
 use std::time::Duration;
@@ -11,7 +12,20 @@ fn every_check_holds_through_every_fault() {
     assert!(failures.is_empty(), "{:?}", failures[0]);
     // A workload that drifts into doing nothing would pass every check.
     for what in [
+        "claim lapsed",
+        "claim lost",
+        "compare-and-set",
+        "conflict in the store",
         "crash between effects",
+        "cycle broken",
+        "file merged",
+        "file with a conflict",
+        "hand-over",
+        "question unheeded",
+        "race",
+        "race in a partition",
+        "takeover",
+        "task finished twice",
         "disturbance in mid-flight",
         "empty store",
         "forwarded request",

@@ -58,25 +58,31 @@ impl World {
         self.at(self.now + delay, call.host, Event::Call(Box::new(call)));
     }
 
-    /// The reply to a request that a running node answers at once.
-    pub fn query<C: protocol::Call>(&mut self, call: Call) -> Result<C::Reply, Error> {
-        let (host, request) = (call.host, call.request.clone());
+    /// The reply to a request, if its node is running and gives one at once.
+    pub fn try_query<C: protocol::Call>(&mut self, call: Call) -> Option<Result<C::Reply, Error>> {
+        let (host, request, known) = (call.host, call.request.clone(), self.observations.len());
+        let machine = &self.machines[host];
+        machine.run.filter(|_| machine.resumes_at <= self.now)?;
         self.call(call);
         self.step(host);
-        let reply = self.observations.iter().rev().find_map(|observed| match observed {
-            Observation::Answered { call, reply } if call.request == request => Some(reply),
+        let reply = self.observations.range(known..).find_map(|observed| match observed {
+            Observation::Answered { call, reply } if call.request == request => Some(reply.clone()),
             _ => None,
         });
-        let Some(reply) = reply.cloned() else {
-            fail!("local work never waits", "n{host} did not answer {request:?} at once")
-        };
-        reply.map(|reply| serde_json::from_value(reply).expect("a reply has its request's type"))
+        Some(
+            reply?.map(|reply| {
+                serde_json::from_value(reply).expect("a reply has its request's type")
+            }),
+        )
     }
 
-    /// As [`World::query`], for a request of the operator's that must succeed.
+    /// The reply to a request of the operator's that must succeed at once.
     pub fn look<C: protocol::Call>(&mut self, host: Host, request: C) -> C::Reply {
-        let reply = self.query::<C>(self.as_operator(host, request));
-        reply.unwrap_or_else(|error| fail!("a healthy node answers", "n{host}: {error}"))
+        match self.try_query::<C>(self.as_operator(host, request)) {
+            Some(Ok(reply)) => reply,
+            Some(Err(error)) => fail!("a healthy node answers", "n{host}: {error}"),
+            None => fail!("local work never waits", "n{host} did not answer at once"),
+        }
     }
 
     pub fn unanswered(&self) -> Option<&Call> {

@@ -20,6 +20,8 @@ pub struct Keeper {
     pub started: Duration,
     /// It ended without leaving its ledger.
     pub killed: bool,
+    /// When its agent last exited, whether or not the tab went on.
+    pub exited: Option<Duration>,
     /// It goes off soon after the gate next types.
     pub(super) trap: Option<(Disturbance, Duration)>,
     /// `None` once the tab has ended.
@@ -74,6 +76,7 @@ impl World {
             pid,
             started: self.now,
             killed: false,
+            exited: None,
             trap: None,
             program: Some(Program::start(kind, self.now + self.dice.any_scale(1_000))),
             exit: None,
@@ -138,7 +141,7 @@ impl World {
     pub fn end_tab(&mut self, tab: TabId, killed: bool) {
         let Some(keeper) = self.keepers.get_mut(&tab) else { return };
         let Some(program) = keeper.program.take() else { return };
-        keeper.killed = killed;
+        (keeper.killed, keeper.exited) = (killed, Some(self.now));
         keeper.exit = (!killed).then(|| Exit {
             version: wire::VERSION,
             status: 0,
@@ -202,6 +205,7 @@ impl World {
             (Event::Disturb(Disturbance::Kill, _), _) => return self.end_tab(tab, true),
             (Event::Disturb(what, length), Some(program)) => {
                 if program.disturb(what, now + length, now, wall) {
+                    keeper.exited = keeper.exited.max((what == Disturbance::Shell).then_some(now));
                     self.fault_for(length);
                     self.note(host, format_args!("{who}: {what:?} for {length:.1?}"));
                 }

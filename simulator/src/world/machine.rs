@@ -13,6 +13,9 @@ use crate::timeline::Brief;
 const EPOCH: u64 = 1_800_000_000_000;
 /// A hub that asks this often to be stepped again at once would use a whole core.
 const SPIN: u32 = 100;
+/// Far shorter than the defaults, so that ordinary faults outlast them.
+pub const LEASE: Duration = Duration::from_secs(15);
+const REMIND_AFTER: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Machine {
@@ -78,7 +81,8 @@ impl World {
 
     pub(super) fn start(&mut self, host: Host, store: Store) {
         let name = Some(Name::lossy(&format!("n{host}")));
-        let config = Config { name, seed: self.dice.secret(), ..Default::default() };
+        let (seed, lease, remind_after) = (self.dice.secret(), LEASE, REMIND_AFTER);
+        let config = Config { name, seed, lease, remind_after, ..Default::default() };
         let run = self.serial();
         let machine = &mut self.machines[host];
         machine.disk.mend(&store);
@@ -195,6 +199,7 @@ impl World {
         }
         self.follow_events(host);
         self.perform(host, effects);
+        self.observe(Observation::Stepped { host });
     }
 
     fn follow_events(&mut self, host: Host) {

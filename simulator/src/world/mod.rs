@@ -3,10 +3,11 @@
 //! Every fault is given its end when it starts, so the world heals by itself.
 
 mod calls;
+mod census;
 mod dice;
 mod disk;
 mod keeper;
-mod machine;
+pub mod machine;
 mod network;
 mod program;
 
@@ -19,7 +20,6 @@ use std::{
 
 use tabmesh_node::hub::{Input, Reply};
 use tabmesh_protocol::{Error, Happening, MessageId, TabId};
-use tabmesh_sync::Replica;
 
 pub use self::{
     calls::Call,
@@ -47,6 +47,8 @@ pub enum Observation {
     Confirmed { ids: Vec<MessageId> },
     /// A node has added this to its event log.
     Event { host: Host, what: Happening },
+    /// A node has taken a step, and all else that came of it has been observed.
+    Stepped { host: Host },
     /// A node has been started on a backup or on an empty store.
     StoreLost,
 }
@@ -166,49 +168,5 @@ impl World {
 
     fn detail(&mut self, host: Host, what: fmt::Arguments) {
         self.timeline.add(Detail::Wire, self.now, host, what);
-    }
-
-    pub fn hosts(&self) -> Range<Host> {
-        0..self.machines.len()
-    }
-
-    /// What is on a machine's disk, whether or not its node is running.
-    pub fn replica(&self, host: Host) -> &Replica {
-        self.machines[host].hub().replica()
-    }
-
-    /// A member that stays one.
-    pub fn anchor(&self) -> Host {
-        Host::from(self.departing == Some(0))
-    }
-
-    /// The machines whose nodes are in the mesh, as far as the anchor knows.
-    pub fn members(&self) -> Vec<Host> {
-        let anchor = self.replica(self.anchor());
-        let is_member = |node: &Replica| {
-            anchor.members().contains(node.me())
-                && node.identity().founder == anchor.identity().founder
-        };
-        self.hosts().filter(|&host| is_member(self.replica(host))).collect()
-    }
-
-    /// Any machine that is not asleep.
-    pub fn any_host(&mut self) -> Option<Host> {
-        let awake = self.hosts().filter(|&host| self.machines[host].wakes_at <= self.now);
-        self.dice.pick(awake)
-    }
-
-    /// Any open tab on such a machine.
-    pub fn any_tab(&mut self) -> Option<TabId> {
-        let open = self.keepers.iter().filter(|(_, keeper)| {
-            keeper.is_open() && self.machines[keeper.host].wakes_at <= self.now
-        });
-        self.dice.pick(open.map(|(&tab, _)| tab))
-    }
-
-    /// The address of any agent that a node knows of.
-    pub fn any_agent(&mut self, host: Host) -> Option<String> {
-        let agents = self.machines[host].hub().replica().agents().current();
-        self.dice.pick(agents).map(|agent| agent.label.clone())
     }
 }

@@ -24,6 +24,8 @@ pub struct Network {
     wires: BTreeMap<(Host, Host), Wire>,
     /// The link that each node was last told is up, for each peer.
     believed: BTreeMap<(Host, NodeId), u64>,
+    /// When each node last gained or lost one.
+    changed: BTreeMap<Host, Duration>,
     /// Until when nothing passes from one machine to another, and until when it is slow.
     cuts: BTreeMap<(Host, Host), Duration>,
     slow: BTreeMap<(Host, Host), Duration>,
@@ -91,6 +93,7 @@ impl World {
         self.network.plans.remove(&host);
         self.network.listening.retain(|_, at| *at != host);
         self.network.believed.retain(|(believer, _), _| *believer != host);
+        self.network.changed.insert(host, self.now);
         self.hosts().for_each(|peer| self.drop_link(host, peer));
     }
 
@@ -101,6 +104,21 @@ impl World {
             .map(|until| *until + SLOWEST)
             .chain([self.passable_at(a, b), self.passable_at(b, a)]);
         Some(troubles.fold(self.network.wires.get(&(a, b))?.opened, Duration::max))
+    }
+
+    /// A node and its peers, if since then they have all been in touch with each other and with
+    /// no others, and have known it.
+    pub fn group_of(&self, host: Host, since: Duration) -> Option<Vec<Host>> {
+        let circle = |host: Host| {
+            let in_touch =
+                |&peer: &Host| self.in_touch_since(host, peer).is_some_and(|at| at <= since);
+            let circle =
+                Vec::from_iter(self.hosts().filter(|peer| *peer == host || in_touch(peer)));
+            let believed = self.network.believed.keys().filter(|(believer, _)| *believer == host);
+            let is_steady = self.network.changed.get(&host).is_none_or(|&at| at <= since);
+            (is_steady && believed.count() + 1 == circle.len()).then_some(circle)
+        };
+        circle(host).filter(|group| group.iter().all(|&peer| circle(peer).as_ref() == Some(group)))
     }
 
     /// The machine moves to another network.
@@ -239,6 +257,7 @@ impl World {
             if self.network.believed.insert((to, peer), link).is_some() {
                 self.tell(to, Input::LinkDown(peer));
             }
+            self.network.changed.insert(to, self.now);
             self.note(to, format_args!("has a link to n{from}"));
             self.tell(to, Input::LinkUp(peer));
         }
@@ -260,6 +279,7 @@ impl World {
             Event::Closed { peer, link } => {
                 if self.network.believed.get(&(host, peer)) == Some(&link) {
                     self.network.believed.remove(&(host, peer));
+                    self.network.changed.insert(host, self.now);
                     let name = self.replica(host).members().name(peer);
                     self.note(host, format_args!("loses its link to {name}"));
                     self.tell(host, Input::LinkDown(peer));

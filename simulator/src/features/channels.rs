@@ -1,0 +1,74 @@
+//! Channels and personas, which several nodes make and edit at once.
+
+use std::collections::BTreeSet;
+
+use tabmesh_protocol::{Request, request};
+
+use super::Feature;
+use crate::world::{Call, Observation, World};
+
+const CHANNEL: &str = "plans";
+const PERSONA: &str = "critic";
+
+#[derive(Default)]
+pub struct Channels {
+    /// All that anybody tried to set, and which of the two was set successfully.
+    written: BTreeSet<String>,
+    has_topic: bool,
+    has_persona: bool,
+}
+
+impl Feature for Channels {
+    fn weight(&self) -> usize {
+        3
+    }
+
+    fn act(&mut self, world: &mut World) {
+        let Some((host, tab)) = world.any_caller() else { return };
+        let (channel, name, text) =
+            (CHANNEL.into(), PERSONA.into(), format!("t{}", world.serial()));
+        self.written.insert(text.clone());
+        let request: Request = match world.dice.within(0..8) {
+            0..2 => request::ChannelCreate { channel, topic: Some(text) }.into(),
+            2 => {
+                let joined = Some(world.dice.one_in(2));
+                request::ChannelSet { channel, joined, topic: Some(text), archived: None }.into()
+            }
+            3..5 => {
+                let mention = world.any_agent(host).unwrap_or_default();
+                let channel = world.dice.choose(&[CHANNEL, "commons"]).into();
+                request::Post { channel, texts: vec![format!("{text} @{mention}")] }.into()
+            }
+            5 => request::Log { channel: "commons".into(), unread: true, ..Default::default() }
+                .into(),
+            _ => {
+                let (description, instructions) = (Some(text.clone()), Some(text));
+                request::PersonaSet { name, description, instructions, ..Default::default() }.into()
+            }
+        };
+        world.call(Call { tab, ..world.as_operator(host, request) });
+    }
+
+    fn observe(&mut self, _: &mut World, observation: &Observation) {
+        if let Observation::Answered { call, reply: Ok(_) } = observation {
+            use request::{Channels::ChannelCreate, Shared::PersonaSet};
+            self.has_topic |= matches!(call.request, Request::Channels(ChannelCreate(_)));
+            self.has_persona |= matches!(call.request, Request::Shared(PersonaSet(_)));
+        }
+    }
+
+    fn verify(&mut self, world: &mut World) {
+        let Some(host) = world.any_host().filter(|_| !world.may_have_lost_data()) else { return };
+        if self.has_topic {
+            let channels = world.look(host, request::ChannelList {});
+            let topic = channels.iter().find(|it| it.name == CHANNEL).map(|it| &it.topic);
+            let is_kept = topic.is_some_and(|topic| self.written.contains(topic));
+            check!(is_kept, "nothing accepted is lost", "n{host} has the topic {topic:?}");
+        }
+        if self.has_persona {
+            let persona = world.look(host, request::PersonaGet { name: PERSONA.into() });
+            let is_kept = self.written.contains(&persona.description);
+            check!(is_kept, "nothing accepted is lost", "n{host} has {persona:?}");
+        }
+    }
+}

@@ -1,0 +1,293 @@
+//! Claims: confirmed ones never overlap, fences only rise, every loser is told, and a dead
+//! holder's claim ends.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use tabmesh_protocol::{
+    Happening, Request, TabId,
+    reply::{self, ClaimStatus, Subject},
+    request::{self, Checkout, Resources, Work},
+};
+use tabmesh_sync::{
+    mail::Party,
+    work::{Claim, ClaimId, Ending, Resource},
+};
+
+use super::{Feature, notices_to};
+use crate::world::{Call, Host, Observation, World};
+
+const PATHS: [&str; 4] = ["src", "src/a.rs", "src/b.rs", "docs"];
+
+/// A claim that its holder was told it has.
+struct Grant {
+    tab: Option<TabId>,
+    host: Host,
+    holder: Party,
+    resource: String,
+}
+
+#[derive(Default)]
+pub struct Claims {
+    granted: BTreeMap<ClaimId, Grant>,
+    /// Each machine's own claims that have a fence, whatever it now says of them.
+    fenced: BTreeMap<Host, Vec<(Resource, Claim)>>,
+    probed_at: Duration,
+    /// Each fence that any node has held, and the highest that a holder has been told.
+    issued: BTreeMap<u64, ClaimId>,
+    highest_told: u64,
+    /// An arbiter has run on, not knowing that a person had declared it gone, or has been
+    /// brought back from a backup alone.
+    two_arbiters: bool,
+    deposed: Vec<Host>,
+}
+
+fn held(world: &World, host: Host) -> Vec<(Resource, Claim)> {
+    let mut claims = world.replica(host).claims().all().expect("a store in memory can be read");
+    claims.retain(|(_, claim)| claim.is_held());
+    claims
+}
+
+fn conflict((a, first): &(Resource, Claim), (b, second): &(Resource, Claim)) -> bool {
+    first.holder != second.holder && (a.contains(b) || b.contains(a))
+}
+
+/// Whether a claim's own node would now tell its holder that it is confirmed.
+fn is_called_confirmed(
+    world: &mut World,
+    host: Host,
+    (resource, claim): &(Resource, Claim),
+) -> bool {
+    let listed =
+        world.try_query::<request::Claims>(world.as_operator(host, request::Claims::default()));
+    let is_it = |it: &reply::Claim| it.resource == resource.to_string() && it.fence == claim.fence;
+    listed.and_then(Result::ok).is_some_and(|listed| listed.iter().any(is_it))
+}
+
+impl Claims {
+    fn claim(world: &mut World, host: Host, tab: Option<TabId>) {
+        let place = |path: &str| Checkout { root_commit: "c0ffee".into(), folder: path.into() };
+        let count = world.dice.choose(&[1, 1, 2]);
+        let places = (0..count).map(|_| place(world.dice.choose(&PATHS))).collect();
+        let resources = Resources { places, ..Default::default() };
+        let (confirmed, hold) = (world.dice.one_in(4), world.dice.any_scale(60_000));
+        let claim = request::Claim { resources: resources.clone(), confirmed };
+        world.call(Call { tab, ..world.as_operator(host, claim) });
+        if !world.dice.one_in(3) {
+            let release =
+                request::Release { resources, all: tab.is_some() && world.dice.one_in(3) };
+            world.call_after(hold, Call { tab, ..world.as_operator(host, release) });
+        }
+    }
+
+    fn move_seat(world: &mut World, host: Host) {
+        let Some(old) = world.arbiter(host).filter(|&old| old != host) else { return };
+        if world.dice.one_in(2) {
+            let node = Some(format!("n{host}"));
+            return world.call(world.as_operator(old, request::Arbiter { node, force: false }));
+        }
+        if world.machines[old].wakes_at <= world.now && !world.dice.one_in(4) {
+            let length = world.dice.millis(30_000..120_000);
+            world.sleep(old, length);
+        }
+        world.call(world.as_operator(host, request::Arbiter { node: None, force: true }));
+    }
+
+    /// Notes the machines that act as arbiter, or may come to, under a seat that a person has
+    /// taken from them.
+    fn depose(&mut self, world: &World, by: Host) {
+        self.deposed.extend(world.hosts().filter(|&host| host != by));
+    }
+
+    fn watch_arbiters(&mut self, world: &mut World, host: Host) {
+        let seat = |host| world.replica(host).claims().seat().expect("it can be read");
+        if !self.two_arbiters
+            && self.deposed.contains(&host)
+            && seat(host).arbiter == world.replica(host).me()
+            && world.hosts().any(|other| {
+                let removed = world
+                    .replica(other)
+                    .members()
+                    .get(seat(host).arbiter)
+                    .is_some_and(|it| it.removed);
+                world.share_a_mesh(host, other) && (removed || seat(other) > seat(host))
+            })
+        {
+            self.two_arbiters = true;
+            world.count("takeover from a live arbiter");
+        }
+    }
+
+    fn claims_changed(&mut self, world: &World, host: Host) {
+        let (me, mut claims) = (world.replica(host).me(), held(world, host));
+        claims.retain(|(_, claim)| claim.fence.is_some());
+        if world.share_a_mesh(host, world.anchor()) && world.departing != Some(host) {
+            for (fence, claim) in claims.iter().filter_map(|(_, it)| Some((it.fence?, it.id))) {
+                let is_new = self.issued.insert(fence, claim) != Some(claim);
+                check!(
+                    !is_new || fence > self.highest_told || self.two_arbiters,
+                    "fences only rise",
+                    "n{host} has a new fence {fence:#x}, after a holder was told {:#x}",
+                    self.highest_told
+                );
+            }
+        }
+        claims.retain(|(_, claim)| claim.node == me);
+        self.fenced.insert(host, claims);
+    }
+
+    /// Asks any two nodes whose own claims conflict what they make of them.
+    fn probe(&mut self, world: &mut World, stepped: Host) {
+        if self.two_arbiters || self.probed_at == world.now || world.departing == Some(stepped) {
+            return;
+        }
+        for (&other, theirs) in self
+            .fenced
+            .iter()
+            .filter(|(host, _)| world.departing != Some(**host))
+            .collect::<Vec<_>>()
+        {
+            let ours = self.fenced.get(&stepped).into_iter().flatten();
+            let pairs = ours.flat_map(|ours| theirs.iter().map(move |theirs| (ours, theirs)));
+            for (ours, theirs) in pairs.filter(|(ours, theirs)| conflict(ours, theirs)) {
+                self.probed_at = world.now;
+                world.count("confirmed claim met one that had lapsed");
+                check!(
+                    !world.share_a_mesh(stepped, other)
+                        || !is_called_confirmed(world, stepped, ours)
+                        || !is_called_confirmed(world, other, theirs),
+                    "confirmed claims never overlap",
+                    "n{stepped} has {} with fence {:x?}, and n{other} has {} with {:x?}",
+                    ours.0,
+                    ours.1.fence,
+                    theirs.0,
+                    theirs.1.fence
+                );
+            }
+        }
+    }
+
+    fn won(&mut self, world: &mut World, call: &Call, told: &reply::Claim) {
+        let in_mesh =
+            world.share_a_mesh(call.host, world.anchor()) && world.departing != Some(call.host);
+        if told.status == ClaimStatus::Confirmed && in_mesh {
+            self.highest_told = self.highest_told.max(told.fence.unwrap_or(0));
+        }
+        world.count(if told.fence.is_some() { "claim confirmed" } else { "claim provisional" });
+        let holder = world.party(call);
+        let is_it = |(on, claim): &(Resource, Claim)| {
+            on.to_string() == told.resource
+                && claim.holder == holder
+                && claim.node == world.replica(call.host).me()
+        };
+        let best = held(world, call.host)
+            .into_iter()
+            .filter(is_it)
+            .reduce(|a, b| if b.1.beats(&a.1) { b } else { a });
+        if let Some((_, claim)) = best {
+            let grant =
+                Grant { tab: call.tab, host: call.host, holder, resource: told.resource.clone() };
+            self.granted.insert(claim.id, grant);
+        }
+    }
+
+    fn verify_grant(world: &mut World, id: ClaimId, grant: &Grant) {
+        let Grant { tab, host, holder, resource } = grant;
+        let claim = world.replica(*host).claims().get(id).expect("it can be read");
+        let Some(claim) = claim.filter(|claim| claim.node == world.replica(*host).me()) else {
+            return check!(
+                world.may_have_lost_data(),
+                "every loser is told",
+                "a claim on {resource} is gone"
+            );
+        };
+        let has_died = tab.is_some_and(|tab| !world.keepers[&tab].is_open());
+        match claim.ending {
+            None => {
+                check!(!has_died, "a dead holder's claim ends", "{holder:?} still has {resource}")
+            }
+            Some(Ending::Released) => {}
+            Some(ending) => {
+                world.count(if ending == Ending::Lapsed { "claim lapsed" } else { "claim lost" });
+                let says_so = |it: &String| it.contains("lost your claim") && it.contains(resource);
+                let told = notices_to(world, *host, holder).iter().any(says_so);
+                check!(
+                    told,
+                    "every loser is told",
+                    "{holder:?} on n{host} lost {resource}: {ending:?}"
+                );
+            }
+        }
+    }
+}
+
+impl Feature for Claims {
+    fn weight(&self) -> usize {
+        8
+    }
+
+    fn act(&mut self, world: &mut World) {
+        let Some((host, tab)) = world.any_caller() else { return };
+        if world.dice.one_in(7) {
+            Self::move_seat(world, host)
+        } else {
+            Self::claim(world, host, tab)
+        }
+    }
+
+    fn observe(&mut self, world: &mut World, observation: &Observation) {
+        match observation {
+            Observation::Event {
+                host,
+                what: Happening::Changed { subject: Subject::Claims, .. },
+            } => {
+                self.watch_arbiters(world, *host);
+                self.claims_changed(world, *host)
+            }
+            // Nothing is left to say that the seat had moved, or how far its fences had got.
+            Observation::StoreLost => {
+                self.two_arbiters |= world.tally.contains_key("restore on a new machine")
+            }
+            Observation::Stepped { host } => {
+                self.watch_arbiters(world, *host);
+                self.probe(world, *host)
+            }
+            Observation::Answered { call, reply: Ok(reply) }
+                if matches!(call.request, Request::Work(Work::Claim(_))) =>
+            {
+                let told: Vec<_> = serde_json::from_value(reply.clone()).expect("it lists claims");
+                told.iter().for_each(|told| self.won(world, call, told));
+            }
+            Observation::Answered { call, reply: Ok(_) } | Observation::Swallowed { call } => {
+                match &call.request {
+                    Request::Work(Work::Arbiter(arbiter)) if !arbiter.force => {
+                        world.count("hand-over")
+                    }
+                    Request::Work(Work::Arbiter(_)) => {
+                        world.count("takeover");
+                        self.depose(world, call.host)
+                    }
+                    Request::Mesh(request::Mesh::Remove(_)) => self.depose(world, call.host),
+                    _ => {}
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn verify(&mut self, world: &mut World) {
+        self.granted.iter().for_each(|(&id, grant)| Self::verify_grant(world, id, grant));
+        for host in world.hosts() {
+            let claims = held(world, host);
+            for ours in &claims {
+                let rival = claims.iter().find(|theirs| conflict(ours, theirs));
+                check!(rival.is_none(), "one winner", "n{host} has both {ours:?} and {rival:?}");
+                let node = ours.1.node;
+                let is_alive = world.replica(host).members().contains(node);
+                check!(is_alive, "a dead holder's claim ends", "n{host} still has {ours:?}");
+            }
+            let listed = world.look(host, request::Claims::default());
+            let doubtful = listed.iter().find(|claim| claim.status != ClaimStatus::Confirmed);
+            check!(doubtful.is_none(), "everything settles", "n{host} still lists {doubtful:?}");
+        }
+    }
+}
