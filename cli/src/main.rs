@@ -10,6 +10,7 @@ mod output;
 mod platform;
 mod progress;
 mod render;
+mod seat;
 mod verbs;
 
 use std::{env, process::ExitCode};

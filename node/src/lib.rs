@@ -7,7 +7,7 @@ mod backup;
 mod contact;
 mod driver;
 mod guard;
-mod harness;
+pub mod harness;
 pub mod hub;
 mod settings;
 mod storage;

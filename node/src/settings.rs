@@ -6,7 +6,7 @@ use serde::Deserialize;
 use tabmesh_protocol::{Code, Error, Home, Name, Result};
 use toml_edit::{Array, DocumentMut, Item, Value};
 
-use crate::{contact, hub, storage};
+use crate::{contact, harness, hub, storage};
 
 /// What `up` was given. `None` keeps what is remembered.
 #[derive(Debug, Default, Clone)]
@@ -31,6 +31,8 @@ pub(crate) struct Config {
     pub relay: Option<String>,
     pub serve_relay: bool,
     pub max_depth: u32,
+    pub harness: harness::Descriptions,
+    pub approvals: harness::Rules,
     pub lease_seconds: NonZeroU16,
     pub remind_seconds: NonZeroU16,
 }
@@ -50,6 +52,8 @@ impl Default for Config {
             max_depth: hub.max_depth,
             lease_seconds: seconds(hub.lease),
             remind_seconds: seconds(hub.remind_after),
+            harness: harness::Descriptions::new(),
+            approvals: harness::Rules::default(),
         }
     }
 }
@@ -77,6 +81,9 @@ impl Config {
             toml_edit::de::from_str(text).map_err(|error| unreadable(home, error))?;
         for value in config.advertise.iter_mut().chain(&mut config.relay) {
             *value = value.trim().into();
+        }
+        if !config.harness.is_empty() {
+            harness::Harness::all(&config.harness)?;
         }
         let checked = config.network([0; 32], None).check();
         checked.map(|()| config).map_err(|error| contact::error(Code::Invalid, &error))

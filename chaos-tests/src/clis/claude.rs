@@ -2,7 +2,13 @@ use serde_json::json;
 
 use super::{Cli, DUMMY_KEY, Setting, put};
 
-pub const CLAUDE: Cli = Cli { name: "claude", settle_in, dialogs: &[] };
+pub const CLAUDE: Cli = Cli {
+    name: "claude",
+    settle_in,
+    dialogs: &[],
+    shell: |command| ("Bash", json!({ "command": command })),
+    write: |path| ("Write", json!({ "file_path": path, "content": "new" })),
+};
 
 fn settle_in(&Setting { home, project, model_url }: &Setting) -> Vec<(&'static str, String)> {
     let projects = json!({ project.to_string_lossy(): { "hasTrustDialogAccepted": true } });

@@ -1,7 +1,21 @@
+use serde_json::json;
+
 use super::{Cli, DUMMY_KEY, Setting, put};
 
-pub const CODEX: Cli =
-    Cli { name: "codex", settle_in, dialogs: &[("Hooks need review", &["2", "\r"])] };
+pub const CODEX: Cli = Cli {
+    name: "codex",
+    settle_in,
+    dialogs: &[("Hooks need review", &["2", "\r"])],
+    shell: |command| {
+        let call = json!({ "cmd": command, "sandbox_permissions": "require_escalated", "justification": "a test" });
+        ("exec_command", call)
+    },
+    write: |path| {
+        let patch =
+            format!("*** Begin Patch\n*** Add File: {}\n+new\n*** End Patch", path.display());
+        ("exec_command", json!({ "cmd": format!("apply_patch <<'EOF'\n{patch}\nEOF") }))
+    },
+};
 
 fn settle_in(&Setting { home, project, model_url }: &Setting) -> Vec<(&'static str, String)> {
     let config = format!(

@@ -2,15 +2,22 @@
 
 mod claude;
 mod codex;
+mod gemini;
+mod opencode;
 
 use std::{
     env, fs,
     path::{Path, PathBuf},
+    process::Command,
+    thread,
+    time::Duration,
 };
+
+use serde_json::Value;
 
 use tabmesh_protocol::reply::AgentState;
 
-pub use self::{claude::CLAUDE, codex::CODEX};
+pub use self::{claude::CLAUDE, codex::CODEX, gemini::GEMINI, opencode::OPENCODE};
 use crate::{Host, model::Model};
 
 /// Names the folder that was given to `npm install --prefix`.
@@ -23,7 +30,20 @@ pub struct Cli {
     /// Writes the settings of a user who has used it before, and returns its variables.
     settle_in: fn(&Setting) -> Vec<(&'static str, String)>,
     /// What tabmesh's wiring makes it ask at first: text of each dialog, and the user's keys.
-    dialogs: &'static [(&'static str, &'static [&'static str])],
+    pub dialogs: &'static [(&'static str, &'static [&'static str])],
+    /// The call by which a model runs a command that needs a permission.
+    pub shell: fn(&str) -> (&'static str, Value),
+    /// The call by which it creates a file.
+    pub write: fn(&Path) -> (&'static str, Value),
+}
+
+/// A git repository on a host whose user has one CLI installed.
+pub struct Project<'a> {
+    pub host: &'a Host,
+    pub cli: &'a Cli,
+    pub folder: PathBuf,
+    pub model: Model,
+    variables: Vec<(&'static str, String)>,
 }
 
 struct Setting<'a> {
@@ -33,27 +53,25 @@ struct Setting<'a> {
 }
 
 impl Host {
+    pub fn project<'a>(&'a self, cli: &'a Cli) -> Project<'a> {
+        assert!(self.machine().is_some(), "a real CLI runs only on a host that has no way out");
+        let model = Model::on(self);
+        let (home, folder) = (self.path("user"), self.path("user/project"));
+        self.sh("git init --quiet project && cd project &&
+                 git -c user.name=test -c user.email=test@example.com commit -q --allow-empty -m start");
+        let mut variables =
+            (cli.settle_in)(&Setting { home: &home, project: &folder, model_url: &model.url });
+        let path = env::var("PATH").unwrap_or_default();
+        variables.push(("PATH", format!("{}:{path}", cli.folder().display())));
+        Project { host: self, cli, folder, model, variables }
+    }
+
     /// `tabmesh run NAME --harness CLI`, as far as its first idle prompt.
     #[track_caller]
     pub fn harness(&self, name: &str, cli: &Cli) -> Model {
-        assert!(self.machine().is_some(), "a real CLI runs only on a host that has no way out");
-        let model = Model::on(self);
-        let (home, project) = (self.path("user"), self.path("user/project"));
-        self.sh("git init --quiet project");
-        let variables =
-            (cli.settle_in)(&Setting { home: &home, project: &project, model_url: &model.url });
-
-        let mut run = self.verb(&["run", name, "--detach", "--harness", cli.name, "--"]);
-        self.output(run.arg(cli.program()).envs(variables).current_dir(&project)).ok();
-        for (question, keys) in cli.dialogs {
-            self.await_screen(name, question);
-
-            let mut terminal = self.attach(name);
-            keys.iter().for_each(|key| terminal.press(key));
-            terminal.detach();
-        }
-        self.await_agent(name, AgentState::Idle);
-        model
+        let project = self.project(cli);
+        project.run(name, &["--harness", cli.name]);
+        project.model
     }
 
     /// Types a prompt into an agent's tab, as its person would.
@@ -62,17 +80,51 @@ impl Host {
         let mut terminal = self.attach(agent);
         terminal.press(&format!("\x1b[200~{text}\x1b[201~"));
         self.await_screen(agent, text);
+        // Gemini CLI takes an Enter that comes sooner for part of the paste.
+        thread::sleep(Duration::from_millis(300));
         terminal.press("\r");
         terminal.detach();
     }
 }
 
+impl Project<'_> {
+    /// A verb, as the user would run it there.
+    pub fn verb(&self, args: &[&str]) -> Command {
+        self.place(self.host.verb(args))
+    }
+
+    /// The CLI itself.
+    pub fn program(&self) -> Command {
+        self.place(self.host.program(self.cli.folder().join(self.cli.name)))
+    }
+
+    fn place(&self, mut command: Command) -> Command {
+        command.envs(self.variables.clone()).current_dir(&self.folder);
+        command
+    }
+
+    /// `tabmesh run NAME OPTIONS` for the first time, as far as its first idle prompt.
+    #[track_caller]
+    pub fn run(&self, name: &str, options: &[&str]) {
+        self.host.output(self.verb(&["run", name, "--detach"]).args(options)).ok();
+        for (question, keys) in self.cli.dialogs {
+            self.host.await_screen(name, question);
+            let mut terminal = self.host.attach(name);
+            keys.iter().for_each(|key| terminal.press(key));
+            terminal.detach();
+        }
+        self.host.await_agent(name, AgentState::Idle);
+    }
+}
+
 impl Cli {
-    /// Never one from `PATH`, which could be logged in to somebody's account.
-    fn program(&self) -> PathBuf {
+    /// It goes first on `PATH`, where another copy could be logged in to somebody's account.
+    fn folder(&self) -> PathBuf {
         let prefix = env::var_os(PREFIX_VARIABLE)
             .unwrap_or_else(|| panic!("set {PREFIX_VARIABLE}, as chaos-tests/README.md says"));
-        Path::new(&prefix).join("node_modules/.bin").join(self.name)
+        let folder = Path::new(&prefix).join("node_modules/.bin");
+        assert!(folder.join(self.name).exists(), "no {} in {folder:?}", self.name);
+        folder
     }
 }
 

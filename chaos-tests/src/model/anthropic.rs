@@ -1,4 +1,4 @@
-//! Anthropic's Messages API, as Claude Code uses it.
+//! Anthropic's Messages API, as Claude Code and opencode use it.
 
 use serde_json::{Value, json};
 
@@ -18,13 +18,18 @@ fn events(request: &Value, act: &Act) -> Vec<Value> {
             json!({ "type": "text_delta", "text": text }),
             "end_turn",
         ),
-        Act::Call(tool, arguments) => (
-            json!({
-                "type": "tool_use",
-                "id": fresh_id("toolu"),
-                "name": format!("mcp__tabmesh__{tool}"),
-                "input": {},
-            }),
+        Act::Call(tool, arguments) => {
+            let offered = |name: &String| {
+                request["tools"]
+                    .as_array()
+                    .is_some_and(|tools| tools.iter().any(|tool| tool["name"] == *name))
+            };
+            let opencodes = Some(format!("tabmesh_{tool}")).filter(offered);
+            let name = opencodes.unwrap_or_else(|| format!("mcp__tabmesh__{tool}"));
+            return events(request, &Act::Use(&name, arguments.clone()));
+        }
+        Act::Use(tool, arguments) => (
+            json!({ "type": "tool_use", "id": fresh_id("toolu"), "name": tool, "input": {} }),
             json!({ "type": "input_json_delta", "partial_json": arguments.to_string() }),
             "tool_use",
         ),

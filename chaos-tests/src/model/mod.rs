@@ -2,6 +2,7 @@
 //! until the test has heard it and said what the model does.
 
 mod anthropic;
+mod gemini;
 mod openai;
 
 use std::{
@@ -17,10 +18,11 @@ use std::{
 use serde_json::{Value, json};
 use tiny_http::{Header, Request, Response, Server};
 
-use crate::{Host, PATIENCE};
+use crate::{Host, PATIENCE, until_true};
 
 /// One vendor's API.
 struct Dialect {
+    /// How the path of its requests ends.
     path: &'static str,
     /// The request's field that lists the conversation.
     conversation: &'static str,
@@ -29,12 +31,14 @@ struct Dialect {
     events: fn(request: &Value, &Act) -> Vec<Value>,
 }
 
-const DIALECTS: &[Dialect] = &[anthropic::MESSAGES, openai::RESPONSES];
+const DIALECTS: &[Dialect] = &[anthropic::MESSAGES, gemini::CONTENT, openai::RESPONSES];
 
 enum Act<'a> {
     Say(&'a str),
     /// Calls one of tabmesh's MCP tools.
     Call(&'a str, Value),
+    /// Calls one of the harness's own.
+    Use(&'a str, Value),
 }
 
 pub struct Model {
@@ -53,6 +57,21 @@ impl Model {
             serving.incoming_requests().filter_map(Turn::of).try_for_each(|t| heard.send(t).ok())
         });
         Self { url, server, turns }
+    }
+
+    /// Answers any request that waits.
+    pub fn says_if_asked(&self, text: &str) {
+        self.turns.try_iter().for_each(|turn| turn.says(text));
+    }
+
+    /// Refuses the request that brings this text, and its repeats, until the harness has given up.
+    #[track_caller]
+    pub fn fails_on(&self, text: &str, has_given_up: impl Fn() -> bool) {
+        self.hears(text).fails();
+        until_true("the harness to give up", || {
+            self.turns.try_iter().for_each(Turn::fails);
+            has_given_up()
+        });
     }
 
     /// Waits for the harness's next request, which must bring this text.
@@ -91,11 +110,28 @@ impl Turn {
         self.answer(&Act::Call(tool, arguments));
     }
 
+    pub fn uses(self, (tool, arguments): (&str, Value)) {
+        self.answer(&Act::Use(tool, arguments));
+    }
+
+    fn fails(self) {
+        let error =
+            json!({ "type": "invalid_request_error", "code": 400, "message": "scripted failure" });
+        let body = Response::from_string(json!({ "type": "error", "error": error }).to_string());
+        let kind = Header::from_bytes("content-type", "application/json").expect("a header");
+        let _ = self.request.respond(body.with_header(kind).with_status_code(400));
+    }
+
+    /// Whether the text is anywhere in the request: instructions and earlier turns too.
+    pub fn knows(&self, text: &str) -> bool {
+        strings(&self.body).iter().any(|known| known.contains(text))
+    }
+
     /// Deals with whatever is not a step of the conversation.
     fn of(mut request: Request) -> Option<Self> {
         let body: Value = serde_json::from_reader(request.as_reader()).unwrap_or_default();
         let path = request.url().split('?').next().unwrap_or_default();
-        let Some(dialect) = DIALECTS.iter().find(|dialect| dialect.path == path) else {
+        let Some(dialect) = DIALECTS.iter().find(|dialect| path.ends_with(dialect.path)) else {
             let _ =
                 request.respond(Response::from_string(json!({}).to_string()).with_status_code(404));
             return None;
@@ -115,7 +151,8 @@ impl Turn {
     fn answer(self, act: &Act) {
         let events = (self.dialect.events)(&self.body, act);
         let frame = |event: &Value| {
-            format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap_or_default())
+            let name = event["type"].as_str().map(|name| format!("event: {name}\n"));
+            format!("{}data: {event}\n\n", name.unwrap_or_default())
         };
         let kind = Header::from_bytes("content-type", "text/event-stream").expect("a header");
         let stream = Response::from_string(events.iter().map(frame).collect::<String>());

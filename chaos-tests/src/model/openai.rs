@@ -19,10 +19,10 @@ fn events(_request: &Value, act: &Act) -> Vec<Value> {
             "id": fresh_id("msg"),
             "content": [{ "type": "output_text", "text": text }],
         }),
-        Act::Call(tool, arguments) => json!({
+        Act::Call(tool, arguments) | Act::Use(tool, arguments) => json!({
             "type": "function_call",
             "call_id": fresh_id("call"),
-            "namespace": "mcp__tabmesh",
+            "namespace": matches!(act, Act::Call(..)).then_some("mcp__tabmesh"),
             "name": tool,
             "arguments": arguments.to_string(),
         }),

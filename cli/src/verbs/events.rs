@@ -61,6 +61,10 @@ fn describe(event: &Event) -> String {
         Happening::Peer { name, online: true } => format!("node {name} is online"),
         Happening::Peer { name, online: false } => format!("node {name} is offline"),
         Happening::Changed { subject, name } => format!("changed: {subject} {name}"),
+        Happening::ApprovalOpened { approval } => {
+            format!("{} {} asks to use {}", approval.id, approval.agent, approval.tool)
+        }
+        Happening::ApprovalClosed { id } => format!("{id} is no longer asked"),
         Happening::Unknown => "an event from a later version of tabmesh".into(),
     };
     format!("{:<6} {:>7}  {}", event.cursor, render::age(event.at), render::inline(&what))

@@ -1,54 +1,200 @@
-//! The command behind every harness hook. Claude Code and Codex share this JSON.
+//! The command behind every harness hook. The JSON is Claude Code's, which the others follow.
 
-use std::io::{self, Read};
+use std::{
+    io::{self, Read},
+    path::PathBuf,
+    process,
+    sync::atomic::{AtomicBool, Ordering},
+    thread,
+    time::Duration,
+};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tabmesh_protocol::Home;
-use tabmesh_terminal::HookEvent;
+use tabmesh_node::harness::{Denial, Harness, Meaning, Rules};
+use tabmesh_protocol::{
+    Client, Code, Home, TabId,
+    reply::Claim,
+    request::{Claims, Dialog, Hook, Moment, Permit, Resources},
+};
+use tabmesh_terminal::{HookEvent, any_key, starter};
 
-use crate::{context, failure::Outcome, output};
+use crate::{context, failure::Outcome, output, render::inline, seat::Wiring};
 
 /// A call carries the tool's whole output, which is skipped but must be read.
 const LONGEST_CALL: u64 = 64 << 20;
+/// A node that takes longer is as good as down.
+const PATIENCE: Duration = Duration::from_secs(5);
 
-#[derive(Deserialize)]
+static AWAITS_A_PERSON: AtomicBool = AtomicBool::new(false);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The harness whose launch was wired with this hook
+    #[arg(long, default_value = "claude")]
+    harness: String,
+    #[command(flatten)]
+    wiring: Wiring,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct Call {
     hook_event_name: String,
-    prompt: Option<String>,
-    /// Only a subagent has one. Its turns are not the tab's, and the mail is not for it.
+    session_id: Option<String>,
+    cwd: PathBuf,
+    prompt: String,
+    /// Why a session ends.
+    reason: Value,
+    tool_name: Option<String>,
+    tool_input: Value,
+    /// Gemini CLI's account of a dialog.
+    details: Value,
+    /// Only a subagent has one. Its turns are not the agent's, and the mail is not for it.
     agent_id: Option<String>,
 }
 
 /// A harness shows a hook's failure to the user or the model, so this one never fails.
-pub fn run() -> Outcome {
-    if let Some(answer) = answer() {
+pub fn run(args: Args) -> Outcome {
+    if let Some(answer) = Caller::read(args).and_then(|caller| caller.answer()) {
         let _ = output::line(answer.to_string());
     }
     Ok(())
 }
 
-fn answer() -> Option<Value> {
-    let tab = context::tab()?;
-    let mut input = Vec::new();
-    io::stdin().lock().take(LONGEST_CALL).read_to_end(&mut input).ok()?;
-    let call: Call = serde_json::from_slice(&input).ok()?;
-    if call.agent_id.is_some() {
-        return None;
+struct Caller {
+    call: Call,
+    harness: Harness,
+    wiring: Wiring,
+    home: Home,
+    tab: Option<TabId>,
+}
+
+impl Caller {
+    fn read(Args { harness, wiring }: Args) -> Option<Self> {
+        let home = wiring.home().ok()?;
+        // Even a hook with nothing to do reads its call, or the harness could not write it.
+        let mut input = Vec::new();
+        io::stdin().lock().take(LONGEST_CALL).read_to_end(&mut input).ok()?;
+        let tab = context::tab();
+        if wiring.is_superseded() || tab.is_none() && wiring.setup.is_none() {
+            return None;
+        }
+        let harness = Harness::named(&home, wiring.setup.as_ref().unwrap_or(&harness)).ok()?;
+        Some(Self { call: serde_json::from_slice(&input).ok()?, harness, wiring, home, tab })
     }
-    let name = call.hook_event_name.as_str();
-    let event = match name {
-        "SessionStart" => HookEvent::SessionStart,
-        "UserPromptSubmit" => HookEvent::Prompt { text: call.prompt.unwrap_or_default() },
-        "PermissionRequest" => HookEvent::Permission,
-        "PostToolUse" | "PostToolUseFailure" => HookEvent::ToolDone,
-        "Stop" => HookEvent::Stop,
-        "SessionEnd" => HookEvent::SessionEnd,
-        _ => return None,
-    };
-    let mail = tabmesh_terminal::hook(&Home::from_env().ok()?, tab, event).ok()??;
-    Some(match name {
-        "Stop" => json!({ "decision": "block", "reason": mail }),
-        _ => json!({ "hookSpecificOutput": { "hookEventName": name, "additionalContext": mail } }),
-    })
+
+    fn answer(&self) -> Option<Value> {
+        let Call { hook_event_name: name, prompt, agent_id, .. } = &self.call;
+        let meaning = *self.harness.hooks.get(name)?;
+        let (event, moment) = match meaning {
+            Meaning::Tool => return self.guard_claims(),
+            Meaning::Permission if agent_id.is_some() => return self.permit(),
+            _ if agent_id.is_some() => return None,
+            Meaning::Start => (HookEvent::SessionStart, Moment::Start),
+            Meaning::Prompt => {
+                let moment =
+                    if prompt.contains("(tabmesh) ") { Moment::Woken } else { Moment::Prompt };
+                (HookEvent::Prompt { text: prompt.clone() }, moment)
+            }
+            Meaning::Permission => (HookEvent::Permission, Moment::Permission),
+            Meaning::ToolDone => (HookEvent::ToolDone, Moment::ToolDone),
+            Meaning::Stop => (HookEvent::Stop, Moment::Stop),
+            Meaning::Halt => (HookEvent::Halt, Moment::Halt),
+            Meaning::End => (HookEvent::SessionEnd, Moment::End),
+        };
+        let text = match self.tab.map(|tab| tabmesh_terminal::hook(&self.home, tab, event)) {
+            // Another harness started this one, and is the agent.
+            Some(Err(error)) if error.code == Code::Denied => return None,
+            Some(mail) if !matches!(meaning, Meaning::Start | Meaning::Prompt) => mail.ok()?,
+            _ => self.report(moment)?,
+        };
+        Some(match meaning {
+            Meaning::Permission => self.permit()?,
+            Meaning::Stop => json!({ "decision": "block", "reason": text? }),
+            _ => self.specific(json!({ "additionalContext": text? })),
+        })
+    }
+
+    fn report(&self, moment: Moment) -> Option<Option<String>> {
+        // One conversation gives way to another, and the agent stays.
+        if moment == Moment::End && (self.call.reason == "clear" || self.call.reason == "resume") {
+            return None;
+        }
+        let (harness, conversation) = (self.harness.name.clone(), self.call.session_id.clone());
+        let brief_with_prompt = self.harness.brief_with_prompt;
+        let call = Hook { moment, harness, pid: starter()?, conversation, brief_with_prompt };
+        self.node(moment != Moment::End)?.call(call).ok()
+    }
+
+    /// A connection as the harness's agent. It starts no node.
+    fn node(&self, may_arrive: bool) -> Option<Client> {
+        let mut client = Client::connect(&self.home).ok()?;
+        thread::spawn(|| {
+            thread::sleep(PATIENCE);
+            if !AWAITS_A_PERSON.load(Ordering::Relaxed) {
+                process::exit(0);
+            }
+        });
+        if self.tab.is_some() || !may_arrive {
+            return Some(client);
+        }
+        let seat = self.wiring.arrive(&mut client, &self.harness).ok()?;
+        Some(client.acting_as(Some(seat.name)))
+    }
+
+    fn guard_claims(&self) -> Option<Value> {
+        let Call { tool_name, tool_input, cwd, .. } = &self.call;
+        let paths = self.harness.edited(tool_name.as_ref()?, tool_input);
+        let paths = Vec::from_iter(paths.into_iter().map(|path| cwd.join(path)));
+        if paths.is_empty() {
+            return None;
+        }
+        let mut node = self.node(true)?;
+        // One at a time, since a path outside any repository is refused.
+        let claim = paths.into_iter().find_map(|path| {
+            let resources = Resources { paths: vec![path], ..Resources::default() };
+            node.call(Claims { resources }).ok()?.into_iter().find(|claim| !claim.you)
+        })?;
+        let Claim { resource, holder, node, .. } = claim;
+        let reason = inline(&format!(
+            "(tabmesh) {resource} is claimed by {holder} on {node}, so this edit was not made. Ask {holder} to release it or to make the change; do not edit it another way."
+        ));
+        Some(match self.harness.denial {
+            Denial::Decision => json!({ "decision": "deny", "reason": reason }),
+            Denial::PermissionDecision => self.specific(
+                json!({ "permissionDecision": "deny", "permissionDecisionReason": reason }),
+            ),
+        })
+    }
+
+    fn permit(&self) -> Option<Value> {
+        let (Call { tool_name, tool_input, details, .. }, dialog) =
+            (&self.call, self.harness.dialog);
+        let (tool, input) = match tool_name {
+            Some(tool) => (tool.clone(), tool_input),
+            None => (details["type"].as_str()?.into(), details),
+        };
+        let subject = self.harness.subject(&tool, input);
+        let ruling = Rules::load(&self.home).ok()?.judge(&tool, &subject);
+        let mut node = self.node(true)?;
+        AWAITS_A_PERSON.store(dialog != Dialog::Only, Ordering::Relaxed);
+        if let (Some(tab), Dialog::AfterHook, None) = (self.tab, dialog, &ruling) {
+            // Somebody is at the tab, and would rather have the dialog.
+            let home = self.home.clone();
+            thread::spawn(move || any_key(&home, tab).map(|()| process::exit(0)));
+        }
+        let call = Permit { tool, subject, input: input.to_string(), dialog, ruling };
+        let verdict = node.call(call).ok()??;
+        let decision = match verdict.allow {
+            true => json!({ "behavior": "allow" }),
+            false => json!({ "behavior": "deny", "message": verdict.reason }),
+        };
+        Some(self.specific(json!({ "decision": decision })))
+    }
+
+    fn specific(&self, mut fields: Value) -> Value {
+        fields["hookEventName"] = self.call.hook_event_name.as_str().into();
+        json!({ "hookSpecificOutput": fields })
+    }
 }

@@ -32,7 +32,7 @@ pub fn explain_membership(mine: bool) {
     }
 }
 
-fn seconds(text: &str) -> Result<u64, &'static str> {
+pub fn seconds(text: &str) -> Result<u64, &'static str> {
     let text = text.trim().to_ascii_lowercase();
     let units = [("s", 1), ("m", 60), ("h", 3_600), ("d", 86_400)];
     let with_unit = units.iter().find_map(|&(unit, size)| Some((text.strip_suffix(unit)?, size)));

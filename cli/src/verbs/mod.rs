@@ -2,6 +2,7 @@
 
 mod agents;
 mod allow;
+mod approvals;
 mod arbiter;
 mod ask;
 mod attach;
@@ -14,6 +15,7 @@ mod deliver;
 mod demo;
 mod disallow;
 mod down;
+mod drive;
 mod events;
 mod export;
 mod file;
@@ -21,6 +23,7 @@ mod forget;
 mod guard;
 mod hook;
 mod inbox;
+mod interrupt;
 mod invite;
 mod join;
 mod leave;
@@ -42,6 +45,7 @@ mod save;
 mod screen;
 mod search;
 mod send;
+mod setup;
 mod show;
 mod status;
 mod stop;
@@ -106,6 +110,15 @@ pub enum Verb {
     /// A local tab gets this folder and environment. A remote one gets that node's login
     /// environment, and its checkout of this repository if it knows one.
     Run(run::Args),
+    /// Register an agent, and wire this workspace's hooks, MCP server and instructions for it
+    ///
+    /// It can then be run in a tab, driven, or started by hand. The rest of each file stays as it is.
+    Setup(setup::Args),
+    /// Give an agent a headless turn whenever it has mail or a ready task
+    ///
+    /// Each turn resumes the last one's conversation. The harness gets no permission that you
+    /// have not given it.
+    Drive(drive::Args),
     /// List the mesh's agents, and why any mail waits
     Agents,
     /// Declare that a program in this tab consumes messages
@@ -121,10 +134,18 @@ pub enum Verb {
     Screen(screen::Args),
     /// Wait until an agent is idle, blocked or gone
     Wait(wait::Args),
+    /// Cancel an agent's turn, live or driven
+    Interrupt(interrupt::Args),
     /// End an agent's tab; it keeps its name and its mail
     Stop(stop::Args),
     /// Give up a stopped agent's name
     Forget(forget::Args),
+    /// List the permission requests that wait, here and on the nodes that this one controls
+    Approvals(approvals::List),
+    /// Allow what a harness asks, this once
+    Approve(approvals::Approve),
+    /// Refuse what a harness asks
+    Deny(approvals::Deny),
 
     /// Send a message
     Send(send::Args),
@@ -181,14 +202,14 @@ pub enum Verb {
     File(file::Args),
 
     /// Serve what agents need as MCP tools on standard input and output
-    Mcp,
+    Mcp(crate::seat::Wiring),
     /// Watch two nodes and their agents at work, on loopback in temporary homes
     Demo,
 
     #[command(hide = true)]
     Keeper,
     #[command(hide = true)]
-    Hook,
+    Hook(hook::Args),
     #[command(hide = true)]
     DemoAgent,
 }
@@ -210,6 +231,8 @@ impl Verb {
             Self::Restore(args) => restore::run(cx, args),
             Self::Events(args) => events::run(cx, args),
             Self::Run(args) => run::run(cx, args),
+            Self::Setup(args) => setup::run(cx, args),
+            Self::Drive(args) => drive::run(cx, args),
             Self::Agents => agents::run(cx),
             Self::Ready(args) => ready::run(cx, args),
             Self::Deliver(args) => deliver::run(cx, args),
@@ -217,6 +240,10 @@ impl Verb {
             Self::Screen(args) => screen::run(cx, args),
             Self::Stop(args) => stop::run(cx, args),
             Self::Forget(args) => forget::run(cx, args),
+            Self::Interrupt(args) => interrupt::run(cx, args),
+            Self::Approvals(args) => approvals::list(cx, args),
+            Self::Approve(args) => approvals::approve(cx, args),
+            Self::Deny(args) => approvals::deny(cx, args),
             Self::Send(args) => send::run(cx, args),
             Self::Ask(args) => ask::run(cx, args),
             Self::Reply(args) => reply::run(cx, args),
@@ -243,10 +270,10 @@ impl Verb {
             Self::Task(args) => task::run(cx, args),
             Self::Verify => verify::run(cx),
             Self::Wait(args) => wait::run(cx, args),
-            Self::Mcp => mcp::run(cx),
+            Self::Mcp(wiring) => mcp::run(cx, wiring),
             Self::Demo => demo::run(cx),
             Self::Keeper => Err(Failure::Silent(tabmesh_terminal::keep())),
-            Self::Hook => hook::run(),
+            Self::Hook(args) => hook::run(args),
             Self::DemoAgent => demo::agent::run(cx),
         }
     }

@@ -3,7 +3,7 @@ use std::{env, io, path::PathBuf};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use tabmesh_protocol::{
     reply::{AgentState, Launched},
-    request::{Agents, Run, Screen},
+    request::{Agents, Restart, Run, Screen},
 };
 use tabmesh_terminal::text::safe;
 
@@ -26,12 +26,22 @@ pub struct Args {
     /// Start in this folder
     #[arg(long, value_name = "DIR")]
     cwd: Option<PathBuf>,
+    /// Give it a git work tree of its own, on the branch tabmesh/NAME; it is never removed
+    #[arg(long)]
+    worktree: bool,
     /// Answer to `role:ROLE`; repeatable
     #[arg(long = "role", value_name = "ROLE")]
     roles: Vec<String>,
-    /// Wire in this agent CLI's hooks and MCP tools: claude or codex
+    /// Give it this persona's instructions, notes, roles, harness and model
+    #[arg(long)]
+    persona: Option<String>,
+    /// Wire in this agent CLI: claude, codex, gemini, opencode, or one from config.toml
+    /// [default: the one that CMD runs]
     #[arg(long)]
     harness: Option<String>,
+    /// Start it again when it ends [default: only a conversation, and only after a reboot]
+    #[arg(long, value_name = "WHEN", ignore_case = true)]
+    restart: Option<When>,
     /// Take the agent from the other node on which it is still running
     #[arg(long)]
     takeover: bool,
@@ -40,8 +50,32 @@ pub struct Args {
     command: Vec<String>,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum When {
+    Never,
+    OnFailure,
+    Always,
+}
+
 pub fn run(cx: &Context, args: Args) -> Outcome {
-    let Args { name, on, detach, cwd, roles, harness, takeover, command } = args;
+    let Args {
+        name,
+        on,
+        detach,
+        cwd,
+        worktree,
+        roles,
+        persona,
+        harness,
+        restart,
+        takeover,
+        command,
+    } = args;
+    let restart = restart.map(|when| match when {
+        When::Never => Restart::Never,
+        When::OnFailure => Restart::OnFailure,
+        When::Always => Restart::Always,
+    });
     let variables = env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     let size = attach::terminal();
@@ -51,6 +85,9 @@ pub fn run(cx: &Context, args: Args) -> Outcome {
         command,
         harness,
         roles,
+        persona,
+        restart,
+        worktree,
         takeover,
         cwd,
         caller_cwd: env::current_dir().ok(),

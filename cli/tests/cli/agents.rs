@@ -38,7 +38,7 @@ fn launch_errors_reach_the_caller() {
     snapshot!(node.run(&["run", "a", "--harness", "clod"]), @r#"
     [stderr]
     error: no harness named "clod"
-    hint: the harnesses are claude, codex; any other program can call `tabmesh ready`
+    hint: the harnesses are claude, codex, gemini, opencode; `[harness.NAME]` in config.toml adds one, and any other program can call `tabmesh ready`
     [exit 1]
     "#);
     for (flags, cause) in
@@ -67,11 +67,11 @@ fn held_mail_says_why_and_waits_for_the_next_run() {
     let pid = node.mute("reviewer");
     snapshot!(node.run(&["send", "reviewer", "still there?"]), @r"
     ID to reviewer: arrived
-    held: nothing in the tab has declared that it reads messages; a program does that with `tabmesh ready`; for a harness, start it with `tabmesh run reviewer --harness …`
+    held: nothing in the tab has declared that it reads messages; a program does that with `tabmesh ready`; for a harness, answer any start-up dialog, or start it with `tabmesh run reviewer --harness …`
     [exit 0]
     ");
     snapshot!(node.run(&["agents"]), @r"
-    reviewer  on desk  undeclared  held: nothing in the tab has declared that it reads messages; a program does that with `tabmesh ready`; for a harness, start it with `tabmesh run reviewer --harness …`
+    reviewer  on desk  undeclared  held: nothing in the tab has declared that it reads messages; a program does that with `tabmesh ready`; for a harness, answer any start-up dialog, or start it with `tabmesh run reviewer --harness …`
     [exit 0]
     ");
     assert_ne!(node.run(&["forget", "reviewer"]).status, 0);

@@ -65,3 +65,74 @@ fn a_hook_that_cannot_work_is_silent_and_starts_nothing() {
     }
     assert!(!node.home.exists());
 }
+
+#[test]
+fn an_agent_starts_with_its_persona_debt_and_claims_on_whichever_node_it_runs() {
+    let (desk, laptop) = Node::pair(&["--mine"]);
+    let persona =
+        ["--instructions", "Be exact.", "--role", "review", "--harness", "toy", "--model", "small"];
+    desk.ok(&[&["persona", "set", "critic"], &persona[..]].concat());
+    desk.ok(&["persona", "note", "critic", "The tests are slow."]);
+    desk.ok(&["run", "reviewer", "--detach", "--persona", "critic", "--", "true"]);
+    desk.await_state("reviewer", "stopped");
+    let question = desk.id(&["ask", "role:review", "Is it safe?"]);
+    until("the question", || (laptop.run(&["show", &question]).status == 0).then_some(()));
+    laptop.await_state("reviewer", "stopped");
+
+    laptop.install_toy("");
+    let toy = laptop.toy("seat");
+    laptop.set_up_toy("reviewer");
+    laptop.ok(&["run", "reviewer", "--detach"]);
+    assert!(toy.await_start(1).ends_with("--model=small"));
+    laptop.ok(&["claim", "--as", "reviewer", "--name", "deploy"]);
+    crate::rig::snapshot!(toy.context("SessionStart"), @r#"
+    (tabmesh) You are reviewer, an agent on laptop.
+
+    You owe answers to:
+    - ID from operator: "Is it safe?"
+
+    You hold these claims:
+    - deploy (confirmed)
+
+    Your persona is critic. Its instructions:
+
+    Be exact.
+
+    Its latest notes (the note tool has them all):
+    - The tests are slow.
+    "#);
+
+    laptop.ok(&["stop", "reviewer"]);
+    laptop.ok(&["run", "second", "--detach", "--persona", "critic"]);
+    assert!(toy.await_start(2).contains("--model=small --plugin-dir="));
+    assert_eq!(laptop.refusal(&["run", "third", "--persona", "critc"]), "not_found");
+}
+
+#[test]
+fn an_edit_is_refused_only_where_another_holds_the_path() {
+    let node = Node::named("desk");
+    let (project, toy) = (node.install_toy(""), node.toy("seat"));
+    node.set_up_toy("builder");
+    node.ok(&["run", "builder", "--detach"]);
+    toy.start("git init -q . && git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m start").text();
+    node.mute("rival");
+    node.ok(&["claim", "--as", "rival", "project/src"]);
+    node.ok(&["claim", "--as", "builder", "project/mine.rs"]);
+    let edit = |tool, path: &str| {
+        let input = json!({ "file_path": path });
+        toy.hook(
+            "PreToolUse",
+            json!({ "tool_name": tool, "tool_input": input, "cwd": project, "agent_id": "a1" }),
+        )
+    };
+    for path in ["src/new/a.rs", "docs/../src/a.rs", project.join("src/a.rs").to_str().unwrap()] {
+        let answer = edit("Write", path);
+        assert_eq!(answer["permissionDecision"], "deny", "{path}");
+        assert!(answer["permissionDecisionReason"].as_str().unwrap().contains("claimed by rival"));
+    }
+    for (tool, path) in
+        [("Read", "src/a.rs"), ("Edit", "mine.rs"), ("Edit", "free.rs"), ("Edit", "../outside")]
+    {
+        assert_eq!(edit(tool, path), Value::Null, "{path}");
+    }
+}

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod agents;
+mod approvals;
 mod attach;
 mod attachments;
 mod backup;
@@ -10,6 +11,8 @@ mod channels;
 mod claims;
 mod debt;
 mod demo;
+mod drive;
+mod harness;
 mod hooks;
 mod lifecycle;
 mod mcp;
@@ -17,6 +20,8 @@ mod mesh;
 mod messages;
 mod reference;
 mod rig;
+mod setup;
 mod shared;
+mod supervision;
 mod tasks;
 mod usage;

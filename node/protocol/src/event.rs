@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    MessageId,
-    reply::{AgentState, Delivery, Kind, Subject},
+    ApprovalId, MessageId,
+    reply::{AgentState, Approval, Delivery, Kind, Subject},
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,6 +49,14 @@ pub enum Happening {
     Changed {
         subject: Subject,
         name: String,
+    },
+    /// A harness here, or on a node that this one may control, asks for a permission.
+    ApprovalOpened {
+        approval: Approval,
+    },
+    /// It has been answered, is no longer asked, or its node is out of reach.
+    ApprovalClosed {
+        id: ApprovalId,
     },
     /// From a later version.
     #[serde(other)]

@@ -111,6 +111,11 @@ id! {
     RevisionId, "a version"
 }
 
+id! {
+    /// Names a harness's permission request.
+    ApprovalId, "a request's id"
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -20,7 +20,7 @@ pub use client::{Client, Items};
 pub use error::{Code, Error, Result};
 pub use event::{Event, Happening};
 pub use home::Home;
-pub use id::{MessageId, RevisionId, TabId, TaskId};
+pub use id::{ApprovalId, MessageId, RevisionId, TabId, TaskId};
 pub use name::Name;
 pub use reply::Line;
 pub use request::{Call, Envelope, Request};

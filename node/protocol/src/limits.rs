@@ -34,3 +34,7 @@ pub const PROSE: usize = 64 << 10;
 pub const VALUE: usize = 1 << 20;
 /// Bytes in a shared file.
 pub const FILE: usize = 4 << 20;
+/// Bytes shown of a permission request's subject, and of its input.
+pub const APPROVAL_TEXT: usize = 8 << 10;
+/// Decisions in one reply.
+pub const DECISIONS: u64 = 1_000;

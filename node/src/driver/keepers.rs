@@ -2,8 +2,9 @@
 
 use std::{collections::HashMap, fs, io, sync::Arc, time::Duration};
 
+use rustix::process::Signal;
 use serde::de::DeserializeOwned;
-use tabmesh_protocol::{TabId, socket};
+use tabmesh_protocol::{TabId, request::Process, socket};
 use tabmesh_terminal::wire::{self, Exit, Hello, MAX_FRAME, Order, Purpose, Welcome};
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader},
@@ -12,11 +13,16 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{handle::Handle, launch};
-use crate::hub::{Input, Launch};
+use super::{guests, handle::Handle, launch};
+use crate::{
+    harness::Harness,
+    hub::{Input, Launch},
+};
 
 const RECONNECT: Duration = Duration::from_millis(10);
 const RETRY: Duration = Duration::from_secs(1);
+/// Two presses of Escape that come together read as one key.
+const BETWEEN_KEYS: Duration = Duration::from_millis(200);
 
 pub struct Keepers {
     handle: Arc<Handle>,
@@ -57,6 +63,40 @@ impl Keepers {
             self.handle.set_keeper(tab, pid.map(i32::unsigned_abs));
             self.spawn(tab, async {});
         }
+    }
+
+    /// Watches a guest's process in place of a keeper.
+    pub fn follow(&mut self, tab: TabId, process: Process) {
+        let (handle, (orders, mut wishes)) = (self.handle.clone(), mpsc::unbounded_channel());
+        handle.set_keeper(tab, guests::is_alive(process).then_some(process.pid));
+        let task = tokio::spawn(async move {
+            let mut ended = std::pin::pin!(guests::ended(process));
+            loop {
+                tokio::select! {
+                    () = &mut ended => break,
+                    Some(wish) = wishes.recv() => if let Wish::Order(Order::Stop) = wish {
+                        guests::signal(process, Signal::TERM);
+                    },
+                }
+            }
+            handle.tell(Input::TabEnded { tab, exit: None }).await;
+        });
+        self.tabs.insert(tab, Watcher { orders, _task: AbortOnDropHandle::new(task) });
+    }
+
+    /// Presses the keys that cancel a turn of that harness, or else Escape.
+    pub fn interrupt(&self, tab: TabId, harness: Option<String>) {
+        let Some(orders) = self.tabs.get(&tab).map(|watcher| watcher.orders.clone()) else {
+            return;
+        };
+        let harness = harness.and_then(|name| Harness::named(&self.handle.home, &name).ok());
+        let keys = harness.map(|harness| harness.interrupt).filter(|keys| !keys.is_empty());
+        tokio::spawn(async move {
+            for key in keys.unwrap_or_else(|| vec!["\x1b".into()]) {
+                let _ = orders.send(Wish::Order(Order::Interrupt(key)));
+                tokio::time::sleep(BETWEEN_KEYS).await;
+            }
+        });
     }
 
     fn spawn(&mut self, tab: TabId, first: impl Future<Output = ()> + Send + 'static) {

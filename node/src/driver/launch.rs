@@ -1,25 +1,18 @@
 //! Starting a keeper: the command, folder and environment that a launch comes to here.
 
-use std::{
-    collections::BTreeMap,
-    env, io,
-    path::{Path, PathBuf},
-    process::Stdio,
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeMap, env, io, path::Path, process::Stdio, sync::Arc, time::Duration};
 
 use tabmesh_protocol::{Error, Result, request::Checkout};
 use tabmesh_terminal::wire;
 use tokio::{io::AsyncWriteExt, process::Command, time::timeout};
 
-use super::{handle::Handle, keepers};
+use super::{git, handle::Handle, keepers, worktree};
 use crate::{
-    harness,
+    harness::{BIN_VARIABLE, Harness},
     hub::{Input, Launch, Started},
 };
 
-/// For a login shell, or for git.
+/// For a login shell.
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// What a login starts from. The rest of the node's own environment belongs to whoever
@@ -36,36 +29,29 @@ const INHERITED: [&str; 9] = [
     "SSH_AUTH_SOCK",
 ];
 
-pub async fn start(handle: &Arc<Handle>, launch: Launch) -> Result<Started> {
-    let Launch { tab, agent, mut command, harness, cwd, preferred, env, size } = launch;
-    let mut env = match env {
+pub async fn start(handle: &Arc<Handle>, mut launch: Launch) -> Result<Started> {
+    let mut env = match launch.env.take() {
         Some(env) => env,
         None => login_environment().await?,
     };
+    // It spoke of the launch of whoever asked for this one.
+    env.remove(BIN_VARIABLE);
     let user_home = Path::new(env.get("HOME").map_or("/", String::as_str));
-    let cwd = preferred
-        .into_iter()
-        .find(|folder| folder.is_dir())
-        .unwrap_or_else(|| user_home.join(cwd.strip_prefix("~").unwrap_or(&cwd)));
-    let mut notes = Vec::new();
-    if let Some(harness) = harness {
-        let wired = harness::wire(&harness, command, &handle.exe, &handle.home)?;
-        (command, notes) = (wired.command, wired.notes);
-        env.extend(wired.env);
-    } else if command.is_empty() {
-        command.push(shell(&env).into());
+    let named = user_home.join(launch.cwd.strip_prefix("~").unwrap_or(&launch.cwd));
+    launch.cwd = launch.preferred.iter().find(|folder| folder.is_dir()).cloned().unwrap_or(named);
+    let (mut notes, clone) = (Vec::new(), launch.cwd.clone());
+    if launch.worktree {
+        launch.cwd = worktree::of(&handle.home, &clone, &launch.agent).await?;
+        notes.push(format!("{} works in {}", launch.agent, launch.cwd.display()));
     }
+    if let Some(harness) = Harness::of(&handle.home, &launch)? {
+        notes.extend(harness.wire(&handle.home, &handle.exe, &mut launch, &mut env)?);
+    } else if launch.command.is_empty() {
+        launch.command.push(shell(&env).into());
+    }
+    let Launch { tab, agent, command, cwd, size, .. } = launch;
     let home = handle.home.path().into();
-    let launch = wire::Launch {
-        version: wire::VERSION,
-        home,
-        tab,
-        agent,
-        command,
-        cwd: cwd.clone(),
-        env,
-        size,
-    };
+    let launch = wire::Launch { version: wire::VERSION, home, tab, agent, command, cwd, env, size };
     let hint = "if tabmesh has been moved or upgraded, run `tabmesh restart`";
     let pid = spawn_keeper(handle, &launch)
         .await
@@ -73,7 +59,7 @@ pub async fn start(handle: &Arc<Handle>, launch: Launch) -> Result<Started> {
 
     let handle = handle.clone();
     tokio::spawn(async move {
-        if let Some((path, Checkout { root_commit, .. })) = repository(&cwd).await {
+        if let Ok((path, Checkout { root_commit, .. })) = git::locate(&clone).await {
             handle.tell(Input::Checkout { root_commit, path }).await;
         }
     });
@@ -129,22 +115,6 @@ async fn login_environment() -> Result<BTreeMap<String, String>> {
         lost.into_iter().for_each(|folder| path.extend([":", folder]));
     }
     Ok(env)
-}
-
-/// The top of the work tree that holds `folder`, and where `folder` is in its repository.
-pub async fn repository(folder: &Path) -> Option<(PathBuf, Checkout)> {
-    let git = async |args: &[&str]| {
-        let mut git = Command::new("git");
-        git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").current_dir(folder).args(args);
-        output(&mut git).await
-    };
-    let place = git(&["rev-parse", "--show-toplevel", "--show-prefix"]).await?;
-    let (top, prefix) = place.split_once('\n')?;
-    let roots = git(&["rev-list", "--max-parents=0", "--first-parent", "HEAD"]).await?;
-    Some((
-        top.into(),
-        Checkout { root_commit: roots.trim().into(), folder: prefix.trim_end_matches('\n').into() },
-    ))
 }
 
 /// What a command printed, if it succeeded in time.

@@ -2,6 +2,7 @@
 
 mod clients;
 mod git;
+mod guests;
 mod handle;
 mod keepers;
 mod launch;
@@ -10,6 +11,7 @@ mod network;
 mod prepare;
 mod relay;
 mod transfers;
+mod worktree;
 
 use std::{sync::Arc, time::Duration};
 
@@ -197,6 +199,11 @@ impl Driver {
                 Effect::Launch(launch) => self.keepers.launch(*launch),
                 Effect::Watch(tab) => self.keepers.watch(tab),
                 Effect::Order(tab, order) => self.keepers.order(tab, order),
+                Effect::Interrupt(tab, harness) => self.keepers.interrupt(tab, harness),
+                Effect::Follow(tab, process) => self.keepers.follow(tab, process),
+                Effect::InterruptDriver(process) => {
+                    guests::signal(process, rustix::process::Signal::USR1)
+                }
                 Effect::Discard(tab) => self.keepers.discard(tab),
                 Effect::Fetch { hash, size } => {
                     drop(tokio::spawn(transfers::want(self.handle.clone(), hash, size)))

@@ -16,8 +16,9 @@ use tokio::{
 
 use super::{
     clients::{Socket, write, write_error},
+    git,
     handle::Handle,
-    keepers, launch,
+    keepers,
 };
 
 const MAX_VIEWER_LINE: u64 = 1 << 20;
@@ -93,7 +94,7 @@ pub async fn forward(
     caller_cwd: Option<PathBuf>,
 ) -> io::Result<bool> {
     if let (Request::Tabs(Tabs::Run(run)), Some(cwd)) = (&mut envelope.request, caller_cwd) {
-        run.checkout = launch::repository(&cwd).await.map(|(_, checkout)| checkout);
+        run.checkout = git::locate(&cwd).await.ok().map(|(_, checkout)| checkout);
     }
     let exchange = async {
         let mut peer = BufReader::new(handle.net()?.open(node.0).await.ok()?);

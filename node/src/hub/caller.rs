@@ -2,7 +2,7 @@
 
 use tabmesh_protocol::{
     Code, Envelope, Request, TabId,
-    request::{Tabs, Transfers},
+    request::{Sessions, Tabs, Transfers},
 };
 use tabmesh_sync::{AgentId, NodeId, mail::Party};
 
@@ -68,7 +68,7 @@ impl Hub {
         }
         if let Some(name) = &envelope.acting_as {
             let agent = self.find_agent(name)?;
-            if caller.agent() != Some(agent.id) {
+            if caller.agent() != Some(agent.id) && !self.share_a_process(caller.agent(), agent.id) {
                 caller.must_be_a_person("act as another")?;
             }
             if agent.host != self.replica.me() {
@@ -82,7 +82,7 @@ impl Hub {
     }
 
     fn remote_caller(&self, peer: NodeId, envelope: &Envelope) -> Result<Caller> {
-        use Tabs::{Attach, Deliver, Run, Screen, Stop};
+        use Tabs::{Attach, Deliver, Interrupt, Run, Screen, Stop};
         let members = self.replica.members();
         let (here, there) = (members.name(self.replica.me()), members.name(peer));
         // Attachments are history, which all members share.
@@ -93,7 +93,8 @@ impl Hub {
         }
         if !matches!(
             envelope.request,
-            Request::Tabs(Run(_) | Attach(_) | Screen(_) | Stop(_) | Deliver(_))
+            Request::Tabs(Run(_) | Attach(_) | Screen(_) | Stop(_) | Deliver(_) | Interrupt(_))
+                | Request::Sessions(Sessions::Decide(_))
         ) {
             return refuse(
                 Code::Denied,

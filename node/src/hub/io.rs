@@ -8,7 +8,11 @@ use std::{
 
 use bytes::Bytes;
 use tabmesh_net::Ticket;
-use tabmesh_protocol::{Envelope, Error, MessageId, Size, TabId, reply::Status};
+use tabmesh_protocol::{
+    Envelope, Error, MessageId, Size, TabId,
+    reply::{Conversation, Model, Status},
+    request::Process,
+};
 use tabmesh_sync::{Identity, NodeId, mail::Party, roster::Contact};
 use tabmesh_terminal::wire::{Exit, Order, Report};
 
@@ -132,6 +136,12 @@ pub enum Effect {
     /// Connect to a tab's keeper afresh, and pass on its reports and its end.
     Watch(TabId),
     Order(TabId, Order),
+    /// Press the keys that cancel a turn of this harness.
+    Interrupt(TabId, Option<String>),
+    /// This process stands in for the tab's keeper: its descendants are the tab's, an
+    /// [`Order::Stop`] ends it, and its end is the tab's.
+    Follow(TabId, Process),
+    InterruptDriver(Process),
     /// The tab's end is on record, so what its keeper left can go.
     Discard(TabId),
 
@@ -225,10 +235,15 @@ pub struct Launch {
     /// Empty for the harness's own command, or else the user's shell.
     pub command: Vec<String>,
     pub harness: Option<String>,
+    pub model: Option<Model>,
+    /// To resume, if it is that harness's.
+    pub conversation: Option<Conversation>,
     /// Relative to the user's home folder, unless absolute.
     pub cwd: PathBuf,
     /// Folders to use instead of `cwd`; the first that exists wins.
     pub preferred: Vec<PathBuf>,
+    /// Use the same place in the agent's own work tree of that folder's repository.
+    pub worktree: bool,
     /// `None` for the user's login environment.
     pub env: Option<BTreeMap<String, String>>,
     pub size: Size,

@@ -78,6 +78,7 @@ pub struct Hub {
     now: Now,
     mesh: mesh::Mesh,
     tabs: tabs::Tabs,
+    shared_approvals: BTreeMap<sync::NodeId, tabs::SharedApprovals>,
     work: work::Work,
     debts: mail::Debts,
     waiting: BTreeMap<ClientId, requests::Waiting>,
@@ -141,6 +142,7 @@ impl Hub {
             work: work::Work::default(),
             debts: mail::Debts::default(),
             waiting: BTreeMap::new(),
+            shared_approvals: BTreeMap::new(),
             dirty: BTreeSet::new(),
             announced: BTreeMap::new(),
             being_read: BTreeSet::new(),
@@ -180,6 +182,7 @@ impl Hub {
                 self.mesh.next_wake(self.now),
                 self.work.next_wake(self.now.steady),
                 self.debts.next_wake(),
+                self.tabs.next_restart(),
             ]
             .into_iter()
             .flatten()
@@ -209,10 +212,13 @@ impl Hub {
             self.digest()?;
         }
         self.tend_mesh()?;
+        self.restart_due_agents()?;
         self.tend_work()?;
         self.remind_debtors()?;
         // Before routing, so that an answer that someone is waiting for is not typed too.
         self.poll_waiting()?;
+        self.close_stale_approvals(None)?;
+        self.share_approvals();
         self.digest()?;
         while self.outage.is_none()
             && let Some(agent) = self.dirty.pop_first()
@@ -257,7 +263,7 @@ impl Hub {
             Input::Frame(peer, bytes) => self.frame(peer, &bytes),
             Input::Launched { tab, result } => self.launched(tab, result),
             Input::Checkout { root_commit, path } => self.remember_checkout(&root_commit, &path),
-            Input::Report { tab, first, report } => self.report(tab, first, report),
+            Input::Report { tab, first, report } => self.keeper_reported(tab, first, report),
             Input::TabEnded { tab, exit } => self.tab_ended(tab, exit),
         }
     }
@@ -305,6 +311,7 @@ impl Hub {
         self.work = work::Work::default();
         self.recall_debtors();
         self.announced.clear();
+        self.shared_approvals.clear();
         self.being_read.clear();
         self.waiting.clear();
         self.lifeline = None;

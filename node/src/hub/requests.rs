@@ -61,6 +61,10 @@ pub(super) enum Wait {
     LastTabEnd,
     /// For the inviter's answer.
     Knock(Box<tabmesh_net::Ticket>),
+    /// For reason to give a guest a turn.
+    Turn(TabId),
+    /// For the answer to a permission request.
+    Verdict,
     /// For the roster, after that answer.
     Roster {
         inviter: NodeId,
@@ -97,6 +101,7 @@ impl Hub {
         match &envelope.request {
             Request::Mesh(request) => self.serve_mesh(client, &caller, request),
             Request::Tabs(request) => self.serve_tabs(&caller, request),
+            Request::Sessions(request) => self.serve_sessions(client, &caller, request),
             Request::Mail(request) => self.serve_mail(&caller, request),
             Request::Channels(request) => self.serve_channels(&caller, request),
             Request::Transfers(request) => self.serve_transfers(&caller, request),
@@ -126,12 +131,12 @@ impl Hub {
     }
 
     pub(super) fn poll_waiting(&mut self) -> sync::Result<()> {
-        self.poll(|wait| !matches!(wait, Wait::Stream(_)))
+        self.poll(|wait| !matches!(wait, Wait::Stream(_) | Wait::Turn(_)))
     }
 
-    /// Streams come last in a step, so that they see all of it.
+    /// Streams and waits for a turn come last in a step, so that they see all of it.
     pub(super) fn poll_streams(&mut self) -> sync::Result<()> {
-        self.poll(|wait| matches!(wait, Wait::Stream(_)))
+        self.poll(|wait| matches!(wait, Wait::Stream(_) | Wait::Turn(_)))
     }
 
     fn poll(&mut self, chosen: fn(&Wait) -> bool) -> sync::Result<()> {
@@ -147,6 +152,8 @@ impl Hub {
                 Wait::Work(wait) => self.poll_work(wait, late),
                 Wait::TabEnd(tab) => self.poll_tab_end(Some(*tab), late),
                 Wait::LastTabEnd => self.poll_tab_end(None, late),
+                Wait::Turn(tab) => self.poll_turn(*tab),
+                Wait::Verdict => Self::poll_verdict(late),
                 Wait::Roster { inviter } => self.poll_roster(*inviter, late),
                 Wait::Farewell => self.poll_farewell(late),
                 Wait::Launch(_) | Wait::Knock(_) if late => refuse(

@@ -20,6 +20,12 @@ pub use keeper::{keep, starter};
 pub use viewer::{DETACH_KEY, Ending, terminal_size, view};
 pub use wire::{Declared, Declarer, HookEvent};
 
+/// Entry points for fuzzers: each takes bytes as a program would write them.
+#[doc(hidden)]
+pub mod untrusted {
+    pub use crate::screen::Screen;
+}
+
 /// The same cases on every run.
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {

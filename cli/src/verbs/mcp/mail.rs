@@ -119,6 +119,7 @@ impl Tools {
         })?;
         let next = match context::tab() {
             Some(_) => "The answer will wake you; do not poll.",
+            None if self.1.setup.is_some() => "The answer will come as mail; do not poll.",
             None => "Outside a tabmesh tab nothing can wake you: the answer will be in `inbox`.",
         };
         Ok(format!("{sent}\n{next}"))
@@ -160,7 +161,7 @@ impl Tools {
             None => return Ok(render::channels(&self.call(request::ChannelList {})?)),
             Some(channel) => {
                 let log = |unread| -> Result<Vec<_>> {
-                    self.0
+                    self.context()?
                         .client()?
                         .stream(request::Log {
                             channel: channel.clone(),
@@ -209,7 +210,7 @@ impl Tools {
     /// These tools run without asking, so they reach no file outside the workspace.
     pub(super) fn import(&self, files: &[PathBuf], code: bool) -> Result<Vec<Attachment>, String> {
         input::absolute(".")
-            .and_then(|workspace| attaching::import(&self.0, files, code, Some(workspace)))
+            .and_then(|workspace| attaching::import(&self.context()?, files, code, Some(workspace)))
             .map_err(said)
     }
 

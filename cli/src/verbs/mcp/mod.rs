@@ -22,6 +22,7 @@ use crate::{
     daemon,
     failure::Outcome,
     output, render,
+    seat::Wiring,
 };
 
 const INSTRUCTIONS: &str = "\
@@ -41,14 +42,15 @@ const PAGE: usize = 8_000;
 /// Tries of one call, when the node goes away under it.
 const ATTEMPTS: usize = 3;
 
-pub fn run(cx: &Context) -> Outcome {
+pub fn run(cx: &Context, wiring: Wiring) -> Outcome {
+    wiring.home()?;
     daemon::exe()?;
     let hint = "`tabmesh mcp` is for an MCP client to start; see docs/harnesses.md";
     let failed = |cause: &dyn std::fmt::Display| Error::cannot("serve MCP", cause, hint);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.map_err(|e| failed(&e))?;
     let served = runtime.block_on(async {
-        match Tools(cx.clone()).serve(rmcp::transport::stdio()).await {
+        match Tools(cx.clone(), wiring).serve(rmcp::transport::stdio()).await {
             Ok(session) => session.waiting().await.map(drop).map_err(|e| failed(&e)),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(failed(&error)),
@@ -60,7 +62,7 @@ pub fn run(cx: &Context) -> Outcome {
 }
 
 /// The tools block the one thread, so calls made together reach the node in their order.
-struct Tools(Context);
+struct Tools(Context, Wiring);
 
 type Said = Result<String, String>;
 
@@ -87,10 +89,11 @@ impl Tools {
     /// Each call has its own connection, so a restart between calls costs nothing, and a
     /// message has a key, so a restart during one cannot double it.
     fn call<C: Call + Clone>(&self, call: C) -> Result<C::Reply, String> {
-        let mut result = self.0.call(call.clone());
+        let attempt = || self.context()?.call(call.clone());
+        let mut result = attempt();
         for _ in 1..ATTEMPTS {
             if result.as_ref().is_err_and(|error| error.code == Code::NodeDown) {
-                result = self.0.call(call.clone());
+                result = attempt();
             }
         }
         result.map_err(said)
@@ -98,15 +101,24 @@ impl Tools {
 
     /// For a call that a repeat could double.
     fn once<C: Call>(&self, call: C) -> Result<C::Reply, String> {
-        self.0.call(call).map_err(said)
+        self.context().and_then(|cx| cx.call(call)).map_err(said)
     }
-}
 
-/// A client that speaks MCP from inside a tab is a harness, and can be given mail.
-fn declare_harness() {
-    let Some(tab) = context::tab() else { return };
-    if let Err(error) = Home::from_env().and_then(|home| declare(&home, tab, Declarer::Harness)) {
-        output::note(&format!("mail will not be typed into this tab: {error}"));
+    fn context(&self) -> Result<Context, Error> {
+        self.1.identify(&self.0)
+    }
+
+    /// A client that speaks MCP from a tab or a set-up workspace is a harness, and can be given mail.
+    fn declare_harness(&self) {
+        let declared = match context::tab() {
+            Some(tab) => {
+                Home::from_env().and_then(|home| declare(&home, tab, Declarer::Harness)).map(drop)
+            }
+            None => self.1.attend(&self.0),
+        };
+        if let Err(error) = declared {
+            output::note(&format!("this harness will be given no mail: {error}"));
+        }
     }
 }
 
@@ -124,13 +136,13 @@ impl ServerHandler for Tools {
         request: InitializeRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<InitializeResult, ErrorData> {
-        declare_harness();
+        self.declare_harness();
         context.peer.set_peer_info(request.clone());
         self.negotiate_initialize(&request)
     }
 
     async fn discover(&self, _: RequestContext<RoleServer>) -> Result<DiscoverResult, ErrorData> {
-        declare_harness();
+        self.declare_harness();
         let versions = self.supported_protocol_versions().into_owned();
         Ok(DiscoverResult::from_server_info(versions, self.get_info()))
     }

@@ -39,9 +39,10 @@ macro_rules! words {
 
 mod mail;
 mod mesh;
+mod sessions;
 mod shared;
 mod tabs;
 mod transfers;
 mod work;
 
-pub use self::{mail::*, mesh::*, shared::*, tabs::*, transfers::*, work::*};
+pub use self::{mail::*, mesh::*, sessions::*, shared::*, tabs::*, transfers::*, work::*};

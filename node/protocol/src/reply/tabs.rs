@@ -43,3 +43,9 @@ pub struct Agent {
 pub struct Screen {
     pub text: String,
 }
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Interrupted {
+    /// Not if it was in no turn.
+    pub interrupted: bool,
+}

@@ -62,12 +62,15 @@ macro_rules! requests {
 mod channels;
 mod mail;
 mod mesh;
+mod sessions;
 mod shared;
 mod tabs;
 mod transfers;
 mod work;
 
-pub use self::{channels::*, mail::*, mesh::*, shared::*, tabs::*, transfers::*, work::*};
+pub use self::{
+    channels::*, mail::*, mesh::*, sessions::*, shared::*, tabs::*, transfers::*, work::*,
+};
 
 macro_rules! groups {
     ($($group:ident),*) => {
@@ -93,4 +96,4 @@ macro_rules! groups {
     };
 }
 
-groups!(Mesh, Tabs, Mail, Channels, Transfers, Work, Shared);
+groups!(Mesh, Tabs, Sessions, Mail, Channels, Transfers, Work, Shared);

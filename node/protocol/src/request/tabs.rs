@@ -20,7 +20,12 @@ requests! {
         pub harness: Option<String>,
         /// Replace the agent's roles, unless empty.
         pub roles: Vec<String>,
-        pub takeover: bool,
+        pub persona: Option<String>,
+        /// If absent, what it was last given when it runs as it last did.
+        pub restart: Option<Restart>,
+        /// Run it in a git work tree of its own, made from the repository around its folder.
+pub worktree: bool,
+pub takeover: bool,
         /// The folder that the user asked for, as typed.
         pub cwd: Option<PathBuf>,
         /// The caller's own folder. It never leaves this node.
@@ -51,8 +56,21 @@ requests! {
     /// Replies once the agent's tab has ended.
     Stop { pub name: String } -> reply::Done;
 
-    /// Gives up a stopped agent's name. Its messages stay in the history.
+    /// Cancels the agent's turn, if it is in one.
+    Interrupt { pub name: String } -> reply::Interrupted;
+
+
+/// Gives up a stopped agent's name. Its messages stay in the history.
     Forget { pub name: String } -> reply::Done;
+}
+
+/// When an agent whose tab has ended is started again. `stop` never leads to that.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Restart {
+    Never,
+    OnFailure,
+    Always,
 }
 
 /// A folder in a git repository, named so that it means the same in every clone.

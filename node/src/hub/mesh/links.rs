@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use tabmesh_protocol::{Happening, reply::AgentState};
+use tabmesh_protocol::{
+    ApprovalId, Happening,
+    reply::{AgentState, Approval},
+};
 use tabmesh_sync::{self as sync, AgentId, Frontier, Lane, NodeId, Record, mail::Party};
 
 use crate::hub::{Effect, Hub, work::Note};
@@ -24,6 +27,8 @@ enum Frame {
     Sync(sync::Frame),
     /// A change in one of the sender's agents; `None` once it has no tab.
     Presence(AgentId, Option<Presence>),
+    /// A permission request on the sender, which we may control; `None` once it has closed.
+    Approval(ApprovalId, Option<Approval>),
     Work(Frontier, Note),
 }
 
@@ -83,6 +88,7 @@ impl Hub {
         let affected =
             self.replica.agents().current().filter(|agent| agent.place_on(peer).is_some());
         self.dirty.extend(affected.map(|agent| agent.id));
+        self.relink_approvals(peer, online)?;
         self.emit(&Happening::Peer { name, online })
     }
 
@@ -107,6 +113,7 @@ impl Hub {
                 self.note_arrived(peer, frontier, note);
                 Ok(())
             }
+            Frame::Approval(id, approval) => self.hear_approval(peer, id, approval),
             Frame::Presence(agent, presence) => {
                 link.presences.remove(&agent);
                 if let Some(presence) = presence.filter(|_| link.presences.len() < MAX_PRESENCES) {
@@ -181,6 +188,15 @@ impl Hub {
         for peer in self.mesh.links.keys().copied().collect::<Vec<_>>() {
             self.send_frame(peer, &frame);
         }
+    }
+
+    pub(in crate::hub) fn send_approval(
+        &mut self,
+        peer: NodeId,
+        id: ApprovalId,
+        approval: Option<Approval>,
+    ) {
+        self.send_frame(peer, &Frame::Approval(id, approval));
     }
 
     pub(in crate::hub) fn transmit(&mut self, written: Vec<Record>) -> sync::Result<()> {

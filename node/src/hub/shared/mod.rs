@@ -2,7 +2,7 @@
 
 mod files;
 mod front_matter;
-mod personas;
+pub(super) mod personas;
 
 use rand::RngExt;
 use tabmesh_protocol::{RevisionId, request};

@@ -3,10 +3,10 @@
 use std::{path::PathBuf, time::Duration};
 
 use tabmesh_protocol::{Code, Envelope, Error, Request, TabId, VERSION, reply, request};
-use tabmesh_sync::{AgentId, NodeId, mail::Party, roster::Tenure};
-use tabmesh_terminal::wire::Order;
+use tabmesh_sync::{self as sync, AgentId, NodeId, mail::Party, roster::Tenure};
+use tabmesh_terminal::wire::{Activity, Order};
 
-use super::ending::screen_key;
+use super::{Tab, ending::screen_key, guests::Kind};
 use crate::hub::{
     Effect, Hub, Response, Result, address,
     caller::Caller,
@@ -95,6 +95,53 @@ impl Hub {
         )
     }
 
+    /// Refuses a guest that has no terminal here; with `or_driver`, only one that a person started.
+    fn must_have_a_terminal(&self, id: TabId, or_driver: bool) -> Result<()> {
+        let Some((tab, guest)) = self.tabs.get(id).and_then(|tab| Some((tab, tab.outsider()?)))
+        else {
+            return Ok(());
+        };
+        let (name, pid) = (&tab.record.name, guest.process.pid);
+        match guest.kind {
+            Kind::Driver { .. } if or_driver => Ok(()),
+            Kind::Driver { .. } => refuse(
+                Code::Invalid,
+                format!("{name} is driven, and has no screen"),
+                format!("its transcript is logs/drive-{name}.log in its node's home"),
+            ),
+            Kind::Visitor { .. } => refuse(
+                Code::Invalid,
+                format!("{name} was started by hand (pid {pid}), outside any tab"),
+                "use the terminal that it runs in",
+            ),
+        }
+    }
+
+    pub(super) fn interrupt(
+        &mut self,
+        caller: &Caller,
+        call: &request::Interrupt,
+    ) -> Result<Outcome> {
+        let (id, agent) = match self.target(&call.name)? {
+            Target::Tab(tab, agent) => (tab, agent),
+            Target::Stopped(agent) => return self.not_running(agent),
+            Target::Elsewhere(node) => {
+                return self.forward(caller, node, call.clone().into(), None);
+            }
+        };
+        self.must_have_a_terminal(id, true)?;
+        let tab = self.tabs.get(id);
+        let activity = tab.and_then(Tab::activity);
+        let interrupted = matches!(activity, Some(Activity::Working | Activity::Blocked));
+        if interrupted {
+            self.effects.push(match tab.and_then(|tab| tab.record.guest) {
+                Some(driver) => Effect::InterruptDriver(driver.process),
+                None => Effect::Interrupt(id, self.last_conversation(agent)?.map(|it| it.harness)),
+            });
+        }
+        Ok(reply::Interrupted { interrupted }.into())
+    }
+
     pub(in crate::hub) fn attach(
         &self,
         caller: &Caller,
@@ -103,7 +150,10 @@ impl Hub {
         // Its keystrokes would pass for a person's, and could answer a permission dialog.
         caller.must_be_a_person("type into a tab")?;
         match self.target(&call.name)? {
-            Target::Tab(tab, _) => Ok(Outcome::Done(Response::View { tab, size: call.size })),
+            Target::Tab(tab, _) => {
+                self.must_have_a_terminal(tab, false)?;
+                Ok(Outcome::Done(Response::View { tab, size: call.size }))
+            }
             Target::Stopped(agent) => self.not_running(agent),
             Target::Elsewhere(node) => self.forward(caller, node, call.clone().into(), None),
         }
@@ -116,6 +166,7 @@ impl Hub {
     ) -> Result<Outcome> {
         match self.target(&call.name)? {
             Target::Tab(tab, _) => {
+                self.must_have_a_terminal(tab, false)?;
                 Ok(Outcome::Done(Response::Screen { tab, history: call.history }))
             }
             Target::Stopped(agent) => match self.store().local(&screen_key(agent))? {
@@ -155,7 +206,8 @@ impl Hub {
         };
         match self.target(&call.name)? {
             Target::Tab(tab, _) => {
-                self.order_stop(tab);
+                self.must_have_a_terminal(tab, true)?;
+                self.order_stop(tab)?;
                 Ok(Outcome::Wait(Wait::TabEnd(tab), STOP_PATIENCE))
             }
             Target::Elsewhere(node)
@@ -163,7 +215,11 @@ impl Hub {
             {
                 self.forward(caller, node, call.clone().into(), None)
             }
-            Target::Elsewhere(_) | Target::Stopped(_) => done(),
+            Target::Stopped(agent) => {
+                self.stop_supervising(Some(agent))?;
+                done()
+            }
+            Target::Elsewhere(_) => done(),
         }
     }
 
@@ -176,16 +232,19 @@ impl Hub {
             return Ok(Outcome::Done(Response::Shutdown));
         }
         caller.must_be_a_person("end every tab")?;
-        let tabs: Vec<_> = self.tabs.open.keys().copied().collect();
-        tabs.into_iter().for_each(|tab| self.order_stop(tab));
+        self.stop_supervising(None)?;
+        let ours =
+            self.tabs.open.keys().filter(|&&tab| self.must_have_a_terminal(tab, true).is_ok());
+        Vec::from_iter(ours.copied()).into_iter().try_for_each(|tab| self.order_stop(tab))?;
         Ok(Outcome::Wait(Wait::LastTabEnd, STOP_PATIENCE))
     }
 
-    fn order_stop(&mut self, id: TabId) {
+    fn order_stop(&mut self, id: TabId) -> sync::Result<()> {
         if let Some(tab) = self.tabs.open.get_mut(&id) {
-            tab.stopping = true;
+            (tab.stopping, tab.record.supervised) = (true, false);
             self.effects.push(Effect::Order(id, Order::Stop));
         }
+        self.tabs.save(self.replica.store())
     }
 
     /// Waits for one tab to end or, before the node ends, for all that were told to.

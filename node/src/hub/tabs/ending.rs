@@ -4,7 +4,7 @@ use tabmesh_protocol::TabId;
 use tabmesh_sync::{self as sync, mail::Stage};
 use tabmesh_terminal::wire::Exit;
 
-use super::exposed_key;
+use super::{exposed_key, guests::session_key};
 use crate::hub::{Effect, Hub};
 
 /// Where a stopped agent's last screen is kept.
@@ -19,16 +19,21 @@ impl Hub {
             self.place(id)?;
             self.record_ledger(id, &exit.ledger, 0)?;
         }
+        self.close_stale_approvals(Some(id))?;
         let Some(tab) = self.tabs.open.remove(&id) else { return Ok(()) };
         let agent = tab.record.agent;
         tracing::info!(agent = %tab.record.name, status = exit.as_ref().map(|exit| exit.status), "tab ended");
+        self.consider_restart(&tab, exit.as_ref().map(|exit| exit.status))?;
         match exit {
+            // A guest was given only what is on record.
+            _ if tab.outsider().is_some() => {}
             Some(exit) => self.store().set_local(&screen_key(agent), &exit.screen)?,
             None => {
                 tab.exposed.iter().try_for_each(|&letter| self.advance(letter, Stage::Doubtful))?
             }
         }
         self.store().remove_local(&exposed_key(id))?;
+        self.store().remove_local(&session_key(id))?;
         self.tabs.save(self.replica.store())?;
         self.dirty.insert(agent);
         if self.tabs.of(agent).is_none() { self.vacate(agent) } else { Ok(()) }

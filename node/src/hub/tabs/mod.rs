@@ -1,12 +1,19 @@
 //! This node's tabs, and the agents that they host.
 
+mod approvals;
+mod briefing;
 mod control;
 mod ending;
+mod guests;
+mod hooks;
 mod hosting;
 mod offer;
 mod presence;
 mod receipts;
+mod recipe;
 mod run;
+mod supervision;
+mod turns;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -16,9 +23,13 @@ use std::{
 use serde::{Deserialize, Serialize};
 use tabmesh_protocol::{MessageId, Name, TabId, request};
 use tabmesh_sync::{self as sync, AgentId, Store};
-use tabmesh_terminal::wire::{Activity, Report};
+use tabmesh_terminal::wire::{Activity, Letter, Report};
 
-use super::{Effect, Hub, Origin, Result, caller::Caller, mesh::Presence, requests::Outcome};
+pub(super) use self::approvals::Shared as SharedApprovals;
+
+use super::{
+    ClientId, Effect, Hub, Origin, Result, caller::Caller, mesh::Presence, requests::Outcome,
+};
 
 /// How long after its start the node lets requests wait for its keepers' first reports.
 const SETTLE: Duration = Duration::from_secs(1);
@@ -38,6 +49,9 @@ pub(super) struct TabRecord {
     pub displaced: bool,
     /// The tab has been given the news of that.
     pub told: bool,
+    /// `run` started it, and nobody has told it to stop.
+    pub supervised: bool,
+    pub guest: Option<guests::Guest>,
 }
 
 pub(super) struct Tab {
@@ -49,15 +63,35 @@ pub(super) struct Tab {
     /// Letters that the keeper may type, or may have typed without our hearing of it yet.
     exposed: BTreeSet<MessageId>,
     /// What to remember of the launch, once it has worked.
-    recipe: Option<run::Recipe>,
+    start: Option<run::Start>,
     pid: Option<u32>,
     stopping: bool,
+    /// Its harness has started a conversation, and has yet to be told who it is.
+    unbriefed: bool,
+    approvals: Vec<approvals::Open>,
+    /// A guest's state, and the letters on offer to it.
+    session: guests::Session,
+    letters: Vec<Letter>,
 }
 
 impl Tab {
     fn new(id: TabId, record: TabRecord) -> Self {
-        let (offer, exposed) = Default::default();
-        Self { id, record, report: None, offer, exposed, recipe: None, pid: None, stopping: false }
+        let (offer, exposed, approvals, session, letters) = Default::default();
+        let (report, start, pid, stopping, unbriefed) = Default::default();
+        Self {
+            id,
+            record,
+            report,
+            offer,
+            exposed,
+            start,
+            pid,
+            stopping,
+            unbriefed,
+            approvals,
+            session,
+            letters,
+        }
     }
 
     /// Whether what runs here is an agent, and not a person at a shell.
@@ -74,6 +108,7 @@ pub(super) struct Tabs {
     pub shared: BTreeMap<AgentId, Presence>,
     /// Agents that wait for records from elsewhere, and so are looked at after every step.
     pub stalled: BTreeSet<AgentId>,
+    supervisor: supervision::Supervisor,
     changed: bool,
 }
 
@@ -81,10 +116,12 @@ impl Tabs {
     pub const KEY: &str = "tabs";
 
     pub fn load(store: &Store) -> sync::Result<Self> {
-        let mut tabs = Self::default();
+        let mut tabs =
+            Self { supervisor: supervision::Supervisor::load(store)?, ..Self::default() };
         for (id, record) in store.local::<BTreeMap<_, _>>(Self::KEY)?.unwrap_or_default() {
             let exposed = store.local(&exposed_key(id))?.unwrap_or_default();
-            tabs.open.insert(id, Tab { exposed, ..Tab::new(id, record) });
+            let session = store.local(&guests::session_key(id))?.unwrap_or_default();
+            tabs.open.insert(id, Tab { exposed, session, ..Tab::new(id, record) });
         }
         Ok(tabs)
     }
@@ -122,6 +159,10 @@ impl Tabs {
             || uptime < SETTLE && self.all().any(|tab| tab.record.placed && tab.report.is_none())
     }
 
+    pub fn next_restart(&self) -> Option<Duration> {
+        self.supervisor.next_wake()
+    }
+
     /// When [`Tabs::is_settling`] stops holding requests back, if it now does.
     pub fn settled_at(&self, started: Duration, now: Duration) -> Option<Duration> {
         Some(started + SETTLE).filter(|&at| now < at && !self.open.is_empty())
@@ -146,12 +187,54 @@ impl Hub {
             Attach(call) => self.attach(caller, call),
             Screen(call) => self.screen(caller, call),
             Stop(call) => self.stop(caller, call),
+            Interrupt(call) => self.interrupt(caller, call),
             Forget(call) => self.forget(caller, &call.name),
         }
     }
 
+    pub(super) fn serve_sessions(
+        &mut self,
+        client: ClientId,
+        caller: &Caller,
+        request: &request::Sessions,
+    ) -> Result<Outcome> {
+        use request::Sessions::*;
+        match request {
+            Enrol(call) => self.enrol(caller, call),
+            Arrive(call) => self.arrive(caller, call),
+            Drive(call) => self.drive(caller, call),
+            Hook(call) => self.hook(caller, call),
+            AwaitTurn(_) => self.await_turn(caller),
+            BeginTurn(_) => self.begin_turn(caller),
+            EndTurn(call) => self.end_turn(caller, call),
+            Permit(call) => self.permit(client, caller, call),
+            Approvals(_) => Ok(self.list_approvals()),
+            Decide(call) => self.decide(caller, call),
+            Decisions(call) => self.decisions(call.last),
+        }
+    }
+
     pub(super) fn watch_tabs(&mut self) {
-        self.effects.extend(self.tabs.all().map(|tab| Effect::Watch(tab.id)));
+        for tab in self.tabs.all() {
+            self.dirty.extend(tab.record.guest.map(|_| tab.record.agent));
+            self.effects.push(match tab.outsider() {
+                Some(guest) => Effect::Follow(tab.id, guest.process),
+                None => Effect::Watch(tab.id),
+            });
+        }
+    }
+
+    /// For a guest's tab, the hub makes the reports itself.
+    pub(super) fn keeper_reported(
+        &mut self,
+        id: TabId,
+        first: bool,
+        report: Report,
+    ) -> sync::Result<()> {
+        match self.tabs.get(id) {
+            Some(tab) if tab.record.guest.is_some() => Ok(()),
+            _ => self.report(id, first, report),
+        }
     }
 
     /// Brings an agent's tabs, its peers and the event log up to date with the views.
@@ -161,7 +244,10 @@ impl Hub {
         self.tell_of_namesakes(&agent)?;
         let tabs: Vec<_> =
             self.tabs.all().filter(|tab| tab.record.agent == id).map(|tab| tab.id).collect();
-        tabs.into_iter().try_for_each(|tab| self.make_offer(tab, &agent))?;
+        for tab in tabs {
+            self.make_offer(tab, &agent)?;
+            self.take_offer(tab)?;
+        }
         self.share_presence(
             id,
             self.tabs.of(id).filter(|tab| tab.record.placed).map(Tab::presence),

@@ -8,7 +8,7 @@ use tabmesh_sync::{
 };
 use tabmesh_terminal::wire::Activity;
 
-use super::Tab;
+use super::{Tab, approvals::Open};
 use crate::hub::{Hub, caller::Caller, mesh::Presence};
 
 impl Tab {
@@ -22,6 +22,11 @@ impl Tab {
         let gate = match &self.report {
             Some(report) => report.hold.clone(),
             None => Some("its tab has not reported yet".into()),
+        };
+        // A harness may say that it is working while its hook waits for the answer.
+        let (state, gate) = match self.approvals.iter().find_map(Open::hold) {
+            Some(hold) => (AgentState::Blocked, Some(hold)),
+            None => (state, gate),
         };
         Presence { state, hold: self.offer.hold.clone().or(gate), pid: self.pid }
     }
@@ -46,6 +51,9 @@ impl Hub {
                     absent(AgentState::Undeclared, format!("{host} has not reported on it yet"))
                 })
             }
+            _ if self.tabs.supervisor.is_due(agent.id) => {
+                absent(AgentState::Stopped, format!("{name} is about to be restarted"))
+            }
             _ => absent(
                 AgentState::Stopped,
                 format!("{name} is stopped; `tabmesh run {name}` starts it"),
@@ -67,7 +75,12 @@ impl Hub {
     /// Whether a message has yet to be typed, or to be typed again.
     pub(in crate::hub) fn is_waiting(&self, stored: &sync::mail::Stored, agent: &Agent) -> bool {
         use sync::mail::Stage::{Typed, Unconfirmed};
-        let enough = if agent.place.tenure == Tenure::Running { Unconfirmed } else { Typed };
+        // A driver gives again what was in a turn that failed.
+        let returned = self.tabs.of(agent.id).is_some_and(|tab| {
+            tab.record.guest.is_some() && !tab.session.given.contains(&stored.message.id)
+        });
+        let enough =
+            if agent.place.tenure == Tenure::Running && !returned { Unconfirmed } else { Typed };
         stored.stage < enough && !stored.settled
     }
 

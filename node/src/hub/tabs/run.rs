@@ -6,14 +6,14 @@ use std::{
 };
 
 use rand::RngExt;
-use serde::{Deserialize, Serialize};
+
 use tabmesh_protocol::{Code, Error, Name, TabId, limits, reply::Launched, request::Run};
 use tabmesh_sync::{
     self as sync, AgentId,
     roster::{Agent, Tenure},
 };
 
-use super::{Tab, TabRecord};
+use super::{Tab, TabRecord, briefing, recipe::Recipe};
 use crate::hub::{
     Effect, Hub, Launch, Response, Result, Started,
     address::{self, COMMONS, MESH, OPERATOR},
@@ -25,16 +25,12 @@ use crate::hub::{
 const MAX_TABS: usize = 512;
 const PATIENCE: Duration = Duration::from_secs(30);
 
-/// How an agent last ran here. Its environment is left out, since that holds secrets.
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Recipe {
-    command: Vec<String>,
-    harness: Option<String>,
-    cwd: PathBuf,
-}
-
-fn recipe_key(agent: AgentId) -> String {
-    format!("recipe/{:x}", agent.0)
+/// A launch that is under way.
+pub(super) struct Start {
+    recipe: Recipe,
+    /// It is the agent's last recipe again, and so takes up its conversation.
+    resumes: bool,
+    persona: Option<String>,
 }
 
 fn checkout_key(root_commit: &str) -> String {
@@ -50,55 +46,92 @@ impl Hub {
                 return self.forward(caller, node, remote.into(), call.caller_cwd.clone());
             }
         }
+        let (id, agent) = self.launch(caller, call)?;
+        self.supervise(agent, call.caller_env.clone())?;
+        Ok(Outcome::Wait(Wait::Launch(id), PATIENCE))
+    }
+
+    pub(super) fn launch(&mut self, caller: &Caller, call: &Run) -> Result<(TabId, AgentId)> {
         self.must_be_a_member()?;
-        let record = self.new_record(caller, call)?;
-        let last: Recipe = self.store().local(&recipe_key(record.agent))?.unwrap_or_default();
-        let (command, harness) = match (&call.command[..], &call.harness) {
-            ([], None) => (last.command, last.harness),
-            _ => (call.command.clone(), call.harness.clone()),
+        let mut call = call.clone();
+        let named = self.named_persona(call.persona.as_deref())?;
+        if let Some(persona) = &named {
+            call.roles.extend(persona.roles.clone());
+        }
+        let record = self.new_record(caller, &call)?;
+        let (id, agent) = (TabId::from_bits(self.rng.random()), record.agent);
+        let last = self.recipe(agent)?;
+        // A persona's harness is the default where the agent has run nothing, or another persona.
+        let remembered = self.remembered_persona(agent)?;
+        let is_new = named.is_some() && named != remembered || !last.is_program();
+        let persona = named.or(remembered);
+        if call.command.first().map_or(is_new, |word| word.starts_with('-')) {
+            call.harness = call.harness.or(persona.as_ref().and_then(|it| it.harness.clone()));
+        }
+        let mut start = self.plan_start(caller, &call, last)?;
+        start.persona = persona.as_ref().map(|persona| persona.name.clone());
+        let Recipe { command, harness, cwd, preferred, worktree, automated, .. } =
+            start.recipe.clone();
+        let label = self.replica.agents().get(agent).map(|agent| agent.label.clone());
+        let automated = automated || harness.is_some();
+        let launch = Launch {
+            tab: id,
+            agent: label.unwrap_or_else(|| record.name.to_string()),
+            command,
+            harness,
+            model: persona.as_ref().and_then(briefing::model),
+            conversation: self.last_conversation(agent)?.filter(|_| start.resumes),
+            cwd,
+            preferred,
+            worktree,
+            env: call.caller_env,
+            size: call.size.unwrap_or_default(),
         };
-        let mut preferred = Vec::new();
-        let cwd = match (&call.cwd, &call.caller_cwd) {
-            (Some(cwd), from) => from.clone().unwrap_or_default().join(cwd),
-            (None, Some(from)) => from.clone(),
+        let record = TabRecord { automated, supervised: true, ..record };
+        self.tabs.open.insert(id, Tab { start: Some(start), ..Tab::new(id, record) });
+        self.tabs.save(self.replica.store())?;
+        self.effects.push(Effect::Launch(Box::new(launch)));
+        Ok((id, agent))
+    }
+
+    /// What the caller gave, and for the rest, how the agent `last` ran here.
+    fn plan_start(&self, caller: &Caller, call: &Run, last: Recipe) -> sync::Result<Start> {
+        let again = call.command.is_empty() && call.harness.is_none();
+        let resumes =
+            again && call.cwd.is_none() && last.is_program() && (last.worktree || !call.worktree);
+        let mut recipe = Recipe { automated: caller.is_agent, ..last };
+        recipe.worktree = call.worktree || again && call.cwd.is_none() && recipe.worktree;
+        if again {
+            recipe.restart = call.restart.or(recipe.restart);
+        } else {
+            (recipe.command, recipe.harness) = (call.command.clone(), call.harness.clone());
+            recipe.restart = call.restart;
+        }
+        match (&call.cwd, &call.caller_cwd) {
+            _ if resumes => {}
             (None, None) => {
+                let mut preferred = Vec::new();
                 if let Some(checkout) = &call.checkout
                     && let Some(clone) =
                         self.store().local::<PathBuf>(&checkout_key(&checkout.root_commit))?
                 {
                     preferred = vec![clone.join(&checkout.folder), clone];
                 }
-                preferred.extend(Some(last.cwd).filter(|cwd| cwd.is_absolute()));
-                PathBuf::new()
+                let last = std::mem::take(&mut recipe.cwd);
+                preferred.extend(
+                    recipe.preferred.first().cloned().or(last.is_absolute().then_some(last)),
+                );
+                recipe.preferred = preferred;
             }
-        };
-
-        let id = TabId::from_bits(self.rng.random());
-        let recipe =
-            Recipe { command: command.clone(), harness: harness.clone(), cwd: cwd.clone() };
-        let agent = self
-            .replica
-            .agents()
-            .get(record.agent)
-            .map_or_else(|| record.name.to_string(), |a| a.label.clone());
-        let record = TabRecord { automated: caller.is_agent || harness.is_some(), ..record };
-        self.tabs.open.insert(id, Tab { recipe: Some(recipe), ..Tab::new(id, record) });
-        self.tabs.save(self.replica.store())?;
-        let (env, size) = (call.caller_env.clone(), call.size.unwrap_or_default());
-        self.effects.push(Effect::Launch(Box::new(Launch {
-            tab: id,
-            agent,
-            command,
-            harness,
-            cwd,
-            preferred,
-            env,
-            size,
-        })));
-        Ok(Outcome::Wait(Wait::Launch(id), PATIENCE))
+            (cwd, from) => {
+                recipe.cwd = from.iter().chain(cwd).collect();
+                recipe.preferred.clear();
+            }
+        }
+        Ok(Start { recipe, resumes, persona: None })
     }
 
-    fn new_record(&mut self, caller: &Caller, call: &Run) -> Result<TabRecord> {
+    pub(super) fn new_record(&mut self, caller: &Caller, call: &Run) -> Result<TabRecord> {
         if call.roles.len() > limits::ROLES {
             return refuse(
                 Code::TooLarge,
@@ -157,6 +190,8 @@ impl Hub {
             placed: false,
             displaced: false,
             told: false,
+            supervised: false,
+            guest: None,
         })
     }
 
@@ -188,8 +223,12 @@ impl Hub {
                 self.place(id)?;
                 if let Some(tab) = self.tabs.open.get_mut(&id) {
                     tab.pid = Some(pid);
-                    if let Some(recipe) = tab.recipe.take() {
-                        self.store().set_local(&recipe_key(agent), &recipe)?;
+                    if let Some(Start { recipe, resumes, persona }) = tab.start.take() {
+                        self.give_persona(agent, persona.as_deref())?;
+                        self.set_recipe(agent, &recipe)?;
+                        if !resumes {
+                            self.set_conversation(agent, None)?;
+                        }
                     }
                 }
                 self.reset_depth(agent)?;
@@ -202,6 +241,7 @@ impl Hub {
                 }))
             }
             Err(error) => {
+                self.restart_failed(agent, &error.message)?;
                 self.tabs.open.remove(&id);
                 self.tabs.save(self.replica.store())?;
                 Err(error)
@@ -224,9 +264,5 @@ impl Hub {
         path: &Path,
     ) -> sync::Result<()> {
         self.store().set_local(&checkout_key(root_commit), &path)
-    }
-
-    pub(super) fn forget_recipe(&self, agent: AgentId) -> sync::Result<()> {
-        self.store().remove_local(&recipe_key(agent))
     }
 }

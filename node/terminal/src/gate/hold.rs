@@ -19,6 +19,7 @@ pub enum Hold {
     /// A draft in a harness that may lack the hook which would end it.
     DraftWithoutHooks,
     PromptReturned,
+    WarmingUp,
     NotReading,
 }
 
@@ -27,7 +28,10 @@ impl Hold {
     pub fn explain(self, agent: &str) -> String {
         let deliver = format!("`tabmesh deliver {agent}` releases it");
         let wire = format!("start it with `tabmesh run {agent} --harness …`");
-        let declare = format!("a program does that with `tabmesh ready`; for a harness, {wire}");
+        let declare = format!(
+            "a program does that with `tabmesh ready`; for a harness, answer any \
+ start-up dialog, or {wire}"
+        );
         match self {
             Self::Undeclared => {
                 format!("nothing in the tab has declared that it reads messages; {declare}")
@@ -63,6 +67,9 @@ impl Hold {
                 "the last prompt was interrupted and may be back as a draft; mail follows the next \
                  prompt, or {deliver}"
             ),
+            Self::WarmingUp => {
+                "the harness is still drawing its screen; mail follows by itself".into()
+            }
             Self::NotReading => {
                 "the agent is not reading its input; mail follows when it does".into()
             }

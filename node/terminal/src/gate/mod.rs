@@ -32,6 +32,11 @@ const STALL: Duration = Duration::from_millis(250);
 /// No event says that a process has resumed or changed its terminal's mode, so while mail
 /// waits for that, the gate looks this often.
 const RECHECK: Duration = Duration::from_millis(250);
+/// Hooks fire before their harness takes keys again, as it starts or is interrupted. So a
+/// harness that has no better report must first draw nothing for this long.
+const QUIET: Duration = Duration::from_secs(1);
+/// Some never stop drawing.
+const LONGEST_WARM_UP: Duration = Duration::from_secs(10);
 /// How many typed letters a late receipt can still confirm.
 const MAX_UNCONFIRMED: usize = 8 * MAX_LETTERS;
 /// A node that lets this many outcomes go unstored gets nothing more typed.
@@ -78,6 +83,8 @@ pub struct Gate {
     turn: u64,
     human_turn: u64,
 
+    /// When the harness will have been quiet for long enough, and the latest that this can be.
+    warm_up: Option<(Duration, Duration)>,
     unread_since: Option<Duration>,
     /// A flight was dropped between polls, and some of it may lie unread.
     must_flush: bool,
@@ -131,6 +138,18 @@ impl Gate {
         self.status_of(job).record(record);
     }
 
+    /// The program has written something.
+    pub fn drew(&mut self, now: Duration) {
+        if let Some((until, latest)) = self.warm_up.as_mut().filter(|(until, _)| now < *until) {
+            *until = (now + QUIET).min(*latest);
+        }
+    }
+
+    /// For a harness that has just started or been interrupted.
+    pub fn warm_up(&mut self, now: Duration) {
+        self.warm_up = Some((now + QUIET, now + LONGEST_WARM_UP));
+    }
+
     /// A person's key, before it is written to the terminal.
     pub fn key(&mut self, key: Key, facts: &Facts) {
         self.observe(facts);
@@ -181,11 +200,10 @@ impl Gate {
     /// Says whether there is a turn to interrupt. If so, the driver presses the key.
     pub fn interrupt(&mut self, facts: &Facts) -> bool {
         let busy = matches!(self.closed(facts), Some(Hold::Working | Hold::Unsure | Hold::Blocked));
-        if let Some(declaration) = self.declaration.as_mut().filter(|_| busy) {
-            declaration.status.resume();
-            declaration.status.interrupted = true;
-        }
-        busy
+        let Some(declaration) = self.declaration.as_mut().filter(|_| busy) else { return false };
+        declaration.status.resume();
+        declaration.status.interrupted = true;
+        true
     }
 
     /// A hook from `job`. Any mail returned stays reserved until [`Self::handed_over`].
@@ -207,7 +225,7 @@ impl Gate {
                 if self.handover.is_some() || self.in_flight().next().is_some() || !self.is_due() {
                     return None;
                 }
-                let (text, ids) = self.next_batch(|letters| render::batch(letters, facts.wall));
+                let (text, ids) = self.next_batch(|letters| batch(letters, facts.wall));
                 self.handover = Some(Handover { ids, at_stop: *event == HookEvent::Stop });
                 Some(text)
             }
@@ -256,6 +274,7 @@ impl Gate {
         match closed {
             None => self.flight.as_ref()?.deadline(),
             Some(Hold::Stopped | Hold::Background | Hold::Headless) => Some(facts.now + RECHECK),
+            Some(Hold::WarmingUp) => self.warm_up.map(|(until, _)| until),
             Some(_) => None,
         }
     }
@@ -305,7 +324,12 @@ impl Gate {
 
     fn closed(&self, facts: &Facts) -> Option<Hold> {
         let Some(Declaration { reader, status, .. }) = &self.declaration else {
-            return Some(if self.ever_declared { Hold::Ended } else { Hold::Undeclared });
+            let early = self.undeclared.as_ref().and_then(|(_, status)| status.activity());
+            return Some(match early {
+                _ if self.ever_declared => Hold::Ended,
+                Some(Activity::Blocked) => Hold::Blocked,
+                _ => Hold::Undeclared,
+            });
         };
         let harness = *reader == Reader::Harness;
         Some(match (facts.presence, status.activity()) {
@@ -321,6 +345,12 @@ impl Gate {
             _ if harness && self.draft.exists() && !status.has_hooks => Hold::DraftWithoutHooks,
             _ if self.draft.exists() => Hold::Draft,
             _ if harness && status.prompt_returned() => Hold::PromptReturned,
+            _ if harness
+                && status.is_by_hooks()
+                && self.warm_up.is_some_and(|(until, _)| facts.now < until) =>
+            {
+                Hold::WarmingUp
+            }
             _ => return None,
         })
     }

@@ -75,9 +75,13 @@ impl Status {
         self.unanswered && self.activity() == Some(Activity::Idle)
     }
 
+    pub fn is_by_hooks(&self) -> bool {
+        self.root.is_none()
+    }
+
     /// Only hooks report, and they need not say that a turn was interrupted.
     pub fn is_unsure(&self) -> bool {
-        self.interrupted && self.root.is_none() && self.hooked == Some(Activity::Working)
+        self.interrupted && self.is_by_hooks() && self.hooked == Some(Activity::Working)
     }
 
     /// Takes Escape as meant for the turn, unless it may already have done its work there.

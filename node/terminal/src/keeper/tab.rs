@@ -55,6 +55,7 @@ impl Tab {
     pub fn read(&mut self) -> Option<Output> {
         let bytes = self.pty.read(&mut self.buffer);
         let output = (!bytes.is_empty()).then(|| self.screen.feed(bytes))?;
+        self.gate.drew(self.started.elapsed());
         if self.pty.queued() < MAX_INPUT {
             self.pty.write(output.answers.as_bytes());
         }
@@ -90,6 +91,7 @@ impl Tab {
         self.step();
         let binding = Binding::new(who, caller, &self.pty, self.binding.as_ref())?;
         self.gate.declare(binding.reader, binding.process.group);
+        self.gate.warm_up(self.started.elapsed());
         Ok(self.binding.insert(binding).declared())
     }
 
@@ -97,12 +99,16 @@ impl Tab {
         let facts = self.facts();
         let current = self.binding.as_ref().filter(|_| facts.presence != Presence::Gone);
         let job = binding::hooked_job(caller, &self.pty, current)?;
+        if *event == HookEvent::SessionStart {
+            self.gate.warm_up(facts.now);
+        }
         Ok(self.gate.hook(job, event, &facts))
     }
 
     pub fn interrupt(&mut self, key: &str) {
         let facts = self.step();
         if self.gate.interrupt(&facts) {
+            self.gate.warm_up(facts.now);
             self.pty.write(key.as_bytes());
         }
     }

@@ -183,3 +183,22 @@ fn an_interruption_that_no_hook_reports_holds_mail_until_the_operator_has_looked
     world.gate.deliver();
     assert_eq!(world.hold(), None);
 }
+
+#[test]
+fn a_harness_with_only_hooks_is_left_to_draw_its_screen_but_not_for_ever() {
+    for (drawing, typed_by) in [(0, 1_000), (4, 3_000), (40, 10_000)] {
+        let mut world = World::undeclared();
+        world.hook(HookEvent::SessionStart);
+        world.declare(Reader::Harness);
+        world.gate.warm_up(world.facts.now);
+        world.send([letter(1, "hello")]);
+        for step in 1..=typed_by / 500 {
+            assert!(world.is_untouched());
+            world.wait(500);
+            if step <= drawing {
+                world.gate.drew(world.facts.now);
+            }
+        }
+        assert!(!world.is_untouched());
+    }
+}

@@ -1,0 +1,25 @@
+//! Google's Gemini API, as Gemini CLI uses it.
+
+use serde_json::{Value, json};
+
+use super::{Act, Dialect};
+
+pub(super) const CONTENT: Dialect = Dialect {
+    path: ":streamGenerateContent",
+    conversation: "contents",
+    is_models_own: |item| item["role"] == "model",
+    events,
+};
+
+fn events(_request: &Value, act: &Act) -> Vec<Value> {
+    let call = |name: &str, args: &Value| json!({ "functionCall": { "name": name, "args": args } });
+    let part = match act {
+        Act::Say(text) => json!({ "text": text }),
+        Act::Call(tool, arguments) => call(&format!("mcp_tabmesh_{tool}"), arguments),
+        Act::Use(tool, arguments) => call(tool, arguments),
+    };
+    vec![json!({
+        "candidates": [{ "content": { "role": "model", "parts": [part] }, "finishReason": "STOP" }],
+        "usageMetadata": { "promptTokenCount": 10, "candidatesTokenCount": 2, "totalTokenCount": 12 },
+    })]
+}

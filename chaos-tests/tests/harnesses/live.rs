@@ -1,0 +1,255 @@
+//! A harness in a tab.
+
+use std::{fs, thread, time::Duration};
+
+use tabmesh_chaos_tests::{
+    Host, Lan,
+    clis::{CLAUDE, CODEX, Cli, GEMINI, OPENCODE, Project},
+    until, until_true,
+};
+use tabmesh_protocol::reply::{AgentState, Approval, Decision, Delivery, Resolution};
+
+use crate::{AGENT, Witness, answer, ask, finish, tell, tell_in_vain};
+
+/// Where the harnesses differ, as docs/harnesses.md says.
+struct Traits {
+    /// They make it ask for permissions.
+    options: &'static [&'static str],
+    /// Text of its permission dialog.
+    dialog: &'static str,
+    /// A hook can answer that dialog.
+    answerable: bool,
+    /// Why mail is held after an interruption, if it is.
+    after_escape: Option<&'static str>,
+    /// The command that empties its context.
+    clear: &'static str,
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
+fn claude_code() {
+    let after_escape = Some("may be back as a draft");
+    play(
+        &CLAUDE,
+        &Traits {
+            options: &["--permission-mode=default"],
+            dialog: "Do you want to proceed?",
+            answerable: true,
+            after_escape,
+            clear: "/clear",
+        },
+    );
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
+fn codex() {
+    play(
+        &CODEX,
+        &Traits {
+            options: &[],
+            dialog: "Yes, proceed",
+            answerable: true,
+            after_escape: None,
+            clear: "/clear",
+        },
+    );
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
+fn gemini_cli() {
+    let after_escape = Some("this harness does not report");
+    play(
+        &GEMINI,
+        &Traits {
+            options: &[],
+            dialog: "Allow once",
+            answerable: false,
+            after_escape,
+            clear: "/clear",
+        },
+    );
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
+fn opencode() {
+    play(
+        &OPENCODE,
+        &Traits {
+            options: &[],
+            dialog: "Allow once",
+            answerable: true,
+            after_escape: None,
+            clear: "/new",
+        },
+    );
+}
+
+fn play(cli: &Cli, traits: &Traits) {
+    let [desk, laptop] = Lan::mesh(["desk", "laptop"]);
+    let (project, _witness) = (desk.project(cli), Witness(&desk));
+    laptop.ok(&["persona", "set", "mason", "--instructions", "Lay one brick at a time."]);
+    until_true("the persona", || desk.ok(&["persona", "list"]).contains("mason"));
+    project.run(AGENT, &[&["--persona", "mason", "--", cli.name], traits.options].concat());
+
+    it_knows_who_it_is_and_answers_an_ask(&project);
+    bodies_reach_the_model_as_text(&project);
+    a_message_during_a_dialog_approves_nothing(&project, traits);
+    if traits.answerable {
+        another_host_answers_its_permission_requests(&project, &laptop);
+    }
+    a_claim_stops_an_edit(&project);
+    mail_follows_an_api_error(&project);
+    mail_follows_escape(&project, traits);
+    it_comes_back_from_a_reboot_with_its_conversation(&project);
+    if [CLAUDE.name, CODEX.name].contains(&cli.name) {
+        it_is_briefed_again_after_compaction(&project);
+    }
+    it_is_briefed_again_once_its_context_is_cleared(&project, traits);
+}
+
+fn it_knows_who_it_is_and_answers_an_ask(project: &Project) {
+    let question = ask(project, "Is the retry loop safe?");
+    let turn = project.model.hears("Is the retry loop safe?");
+    assert!(turn.knows("You are builder") && turn.knows("Lay one brick at a time."));
+    project.host.await_delivery(question, Delivery::Received);
+    answer(project, turn, question);
+    project.host.await_agent(AGENT, AgentState::Idle);
+}
+
+fn bodies_reach_the_model_as_text(project: &Project) {
+    fs::write(project.folder.join("notes.txt"), "contents of the notes").unwrap();
+    for (body, heard) in [
+        ("!touch bang", "| !touch bang"),
+        ("/clear", "| /clear"),
+        ("@notes.txt and @notes.txt", "notes.txt and "),
+    ] {
+        let id = project.host.send(AGENT, body).id;
+        let turn = project.model.hears(heard);
+        assert!(turn.knows("retry loop") && !turn.knows("contents of the notes"));
+        finish(project, turn, id);
+    }
+    assert!(!project.folder.join("bang").exists());
+}
+
+fn request_on(host: &Host, subject: &str) -> Approval {
+    let open = || host.json::<Vec<Approval>>(&["approvals"]).into_iter();
+    until("the permission request", || open().find(|request| request.subject == subject))
+}
+
+fn a_message_during_a_dialog_approves_nothing(project: &Project, traits: &Traits) {
+    let (desk, made) = (project.host, project.folder.join("made"));
+    tell(project, "Make the file.").0.uses((project.cli.shell)("touch made"));
+    assert_eq!(request_on(desk, "touch made").answerable, traits.answerable);
+    let mut terminal = desk.attach(AGENT);
+    if project.cli.name == CODEX.name {
+        desk.await_screen(AGENT, "press a key to answer here");
+        terminal.press(" ");
+    }
+    desk.await_screen(AGENT, traits.dialog);
+    desk.await_agent(AGENT, AgentState::Blocked);
+
+    let during = desk.send(AGENT, "Sent during the dialog.");
+    // Nothing is to happen, so there is no condition to wait for. Codex ignores keys at first.
+    thread::sleep(Duration::from_secs(3));
+    assert!(!made.exists() && desk.show(during.id).delivery == Delivery::Arrived);
+
+    terminal.press("\r");
+    terminal.detach();
+    // It comes with the tool's result, in the same turn.
+    finish(project, project.model.hears("Sent during the dialog."), during.id);
+    assert!(made.exists());
+    until_true("the request to close", || desk.json::<Vec<Approval>>(&["approvals"]).is_empty());
+}
+
+fn another_host_answers_its_permission_requests(project: &Project, laptop: &Host) {
+    let (turn, id) = tell(project, "Make two more.");
+    turn.uses((project.cli.shell)("touch approved"));
+    laptop.ok(&["approve", &request_on(laptop, "touch approved").id.to_string()]);
+    project.model.hears("").uses((project.cli.shell)("touch denied"));
+    laptop.ok(&["deny", &request_on(laptop, "touch denied").id.to_string(), "one is enough"]);
+    // A denial ends opencode's turn.
+    if project.cli.name != OPENCODE.name {
+        finish(project, project.model.hears("one is enough"), id);
+    }
+    project.host.await_agent(AGENT, AgentState::Idle);
+
+    assert!(project.folder.join("approved").exists() && !project.folder.join("denied").exists());
+    let log: Vec<Decision> = project.host.json(&["approvals", "--log", "--last", "2"]);
+    let log = Vec::from_iter(log.iter().map(|decision| (decision.resolution, &*decision.by)));
+    assert_eq!(log, [Resolution::Allowed, Resolution::Denied].map(|it| (it, "operator@laptop")));
+}
+
+fn a_claim_stops_an_edit(project: &Project) {
+    let (desk, path) = (project.host, project.folder.join("theirs.txt"));
+    desk.agent("rival");
+    desk.ok(&["claim", "--as", "rival", path.to_str().unwrap()]);
+    let (turn, id) = tell(project, "Write the file.");
+    turn.uses((project.cli.write)(&path));
+    finish(project, project.model.hears("theirs.txt is claimed by rival"), id);
+    assert!(!path.exists());
+    desk.ok(&["stop", "rival"]);
+}
+
+fn mail_follows_an_api_error(project: &Project) {
+    tell_in_vain(project, "This one fails.");
+    let (turn, id) = tell(project, "Sent after the error.");
+    finish(project, turn, id);
+}
+
+fn mail_follows_escape(project: &Project, traits: &Traits) {
+    let desk = project.host;
+    let (stalled, _) = tell(project, "This one stalls.");
+    desk.await_agent(AGENT, AgentState::Working);
+    desk.ok(&["interrupt", AGENT]);
+    let id = desk.send(AGENT, "Sent after Escape.").id;
+    if let Some(reason) = traits.after_escape {
+        until_true(reason, || desk.show(id).held.is_some_and(|held| held.contains(reason)));
+        desk.ok(&["deliver", AGENT]);
+    }
+    finish(project, project.model.hears("Sent after Escape."), id);
+    drop(stalled);
+}
+
+fn it_comes_back_from_a_reboot_with_its_conversation(project: &Project) {
+    let desk = project.host;
+    // After a reboot the login gives the environment, since tabmesh never stores one.
+    let variables = project.verb(&[]);
+    let exports = variables.get_envs().filter_map(|(name, value)| {
+        Some(format!("export {}='{}'\n", name.to_str()?, value?.to_str()?))
+    });
+    fs::write(desk.path("user/.profile"), String::from_iter(exports)).unwrap();
+    let (program, node) =
+        (desk.await_agent(AGENT, AgentState::Idle).pid.unwrap(), desk.status().pid);
+    desk.sh(&format!("kill -KILL {node} $(ps -o ppid= -p {program}) $(ps -o pid= -s {program})"));
+
+    let (turn, id) = tell(project, "Sent after the reboot.");
+    assert!(turn.knows("Is the retry loop safe?"));
+    finish(project, turn, id);
+}
+
+fn it_is_briefed_again_after_compaction(project: &Project) {
+    let desk = project.host;
+    desk.ok(&["claim", "--as", AGENT, "--name", "scaffold"]);
+    desk.prompt(AGENT, "/compact");
+    until_true("the summary", || {
+        project.model.says_if_asked("Bricks were laid.");
+        desk.ok(&["screen", AGENT]).to_lowercase().contains("compacted")
+    });
+    desk.ok(&["deliver", AGENT]);
+    let (turn, id) = tell(project, "Sent after compaction.");
+    assert!(turn.knows("scaffold (confirmed)"));
+    finish(project, turn, id);
+}
+
+fn it_is_briefed_again_once_its_context_is_cleared(project: &Project, traits: &Traits) {
+    let desk = project.host;
+    desk.prompt(AGENT, traits.clear);
+    until_true("an empty screen", || !desk.ok(&["screen", AGENT]).contains("Sent after"));
+    desk.ok(&["deliver", AGENT]);
+    let (turn, id) = tell(project, "Sent after clearing.");
+    assert!(turn.knows("Lay one brick at a time.") && !turn.knows("Sent after the reboot."));
+    finish(project, turn, id);
+}

@@ -1,0 +1,63 @@
+//! The four real agent CLIs against a scripted model. They are slow to start, so each test plays
+//! several scenes in one session.
+
+mod live;
+mod unattended;
+
+use std::thread;
+
+use serde_json::json;
+use tabmesh_chaos_tests::{Host, clis::Project, model::Turn};
+use tabmesh_protocol::{
+    MessageId,
+    reply::{AgentState, Delivery, Sent},
+};
+
+const AGENT: &str = "builder";
+
+/// Ends the turn that `message` is part of, and sees the receipt.
+#[track_caller]
+fn finish(project: &Project, turn: Turn, message: MessageId) {
+    project.host.await_agent(AGENT, AgentState::Working);
+    turn.says("Done.");
+    project.host.await_agent(AGENT, AgentState::Idle);
+    project.host.await_delivery(message, Delivery::Received);
+}
+
+/// Sends a message, and returns the turn in which the model hears it.
+#[track_caller]
+fn tell(project: &Project, text: &str) -> (Turn, MessageId) {
+    let id = project.host.send(AGENT, text).id;
+    (project.model.hears(text), id)
+}
+
+fn ask(project: &Project, question: &str) -> MessageId {
+    project.host.json::<Sent>(&["ask", AGENT, question]).id
+}
+
+/// The model answers through MCP, and then ends its turn.
+#[track_caller]
+fn answer(project: &Project, turn: Turn, question: MessageId) {
+    turn.calls("reply", json!({ "id": question, "text": "It is." }));
+    project.model.hears("to operator").says("Done.");
+    let answer = project.host.show(project.host.show(question).answer.expect("an answer"));
+    assert_eq!((&*answer.from, &*answer.body), (AGENT, "It is."));
+}
+
+/// Sends a message whose turn ends in an error of the model's API.
+#[track_caller]
+fn tell_in_vain(project: &Project, text: &str) {
+    project.host.send(AGENT, text);
+    project.model.fails_on(text, || project.host.agents()[0].state == AgentState::Idle);
+}
+
+/// Shows how the agent was if the test fails.
+struct Witness<'a>(&'a Host);
+
+impl Drop for Witness<'_> {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            eprintln!("{}{}", self.0.run(&["agents"]), self.0.run(&["screen", AGENT]));
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! A workspace that has been set up: its harness started by hand, and then driven.
+
+use std::thread;
+
+use tabmesh_chaos_tests::{
+    Lan,
+    clis::{CLAUDE, CODEX, Cli, GEMINI, OPENCODE, Project},
+    until, until_true,
+};
+use tabmesh_protocol::reply::{AgentState, Delivery};
+
+use crate::{AGENT, answer, ask, finish, tell, tell_in_vain};
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
+fn claude_code() {
+    play(&CLAUDE, |project| {
+        // One turn, by hand and headless, takes the mail that waits.
+        let id = project.host.send(AGENT, "Sent while it was stopped.").id;
+        thread::scope(|scope| {
+            let (desk, mut claude) = (project.host, project.program());
+            scope.spawn(move || desk.output(claude.args(["--print", "Hello."])).ok());
+            project.model.hears("Sent while it was stopped.").says("Done.");
+        });
+        project.host.await_delivery(id, Delivery::Received);
+    });
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
+fn codex() {
+    play(&CODEX, |project| {
+        let desk = project.host;
+        let refusal = desk.output(&mut project.verb(&["drive", AGENT, "--once"]));
+        assert!(refusal.stderr.contains("Codex does not trust tabmesh's"), "{refusal}");
+
+        let mut terminal = desk.terminal(project.program().arg("--no-daemon"));
+        terminal.await_output("review");
+        terminal.press("2");
+        terminal.press("\r");
+        desk.await_agent(AGENT, AgentState::Idle);
+        let early = desk.send(AGENT, "Sent before its first prompt.");
+        until_true("the reason", || {
+            desk.show(early.id).held.is_some_and(|why| why.contains("cannot be woken"))
+        });
+        terminal.press("\x1b[200~Hello.\x1b[201~\r");
+        finish(project, project.model.hears("Sent before its first prompt."), early.id);
+
+        // Its own queue wakes it.
+        let (turn, id) = tell(project, "Sent while it was idle.");
+        finish(project, turn, id);
+    });
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
+fn gemini_cli() {
+    play(&GEMINI, |_| {});
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
+fn opencode() {
+    play(&OPENCODE, |_| {});
+}
+
+fn play(cli: &Cli, by_hand: fn(&Project)) {
+    let desk = Lan::default().host("desk");
+    let project = desk.project(cli);
+    desk.output(&mut project.verb(&["setup", AGENT, "--harness", cli.name])).ok();
+    by_hand(&project);
+    desk.await_agent(AGENT, AgentState::Stopped);
+
+    let question = ask(&project, "Is the retry loop safe?");
+    let mut once = desk.spawn(&mut project.verb(&["drive", AGENT, "--once"]));
+    let turn = project.model.hears("Is the retry loop safe?");
+    assert!(turn.knows("You are builder") && turn.knows("several agents in a mesh"));
+    answer(&project, turn, question);
+    assert!(until("the driver to exit", || once.child.try_wait().unwrap()).success());
+
+    // A turn that fails is given again, in the same conversation.
+    let _driver = desk.spawn(&mut project.verb(&["drive", AGENT]));
+    tell_in_vain(&project, "This one fails at first.");
+    let turn = project.model.hears("may be a repeat");
+    assert!(turn.knows("Is the retry loop safe?"));
+
+    desk.ok(&["interrupt", AGENT]);
+    desk.await_agent(AGENT, AgentState::Idle);
+    desk.ok(&["stop", AGENT]);
+}

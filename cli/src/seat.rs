@@ -1,0 +1,122 @@
+//! How a hook or an MCP server that a workspace's files started comes to act as an agent.
+
+use std::{
+    env,
+    os::unix::process::CommandExt,
+    path::PathBuf,
+    process::{Command, Stdio},
+    thread,
+    time::Duration,
+};
+
+use tabmesh_node::harness::{BIN_VARIABLE, Harness, Workspace};
+use tabmesh_protocol::{
+    Client, Code, Error, Home, Result,
+    reply::{Seat, Turn},
+    request::{Arrive, AwaitTurn, BeginTurn, Process},
+};
+use tabmesh_terminal::{platform, starter};
+
+use crate::{
+    context::{self, Context},
+    daemon,
+};
+
+/// Chooses among the agents that are set up in one workspace.
+pub const AGENT_VARIABLE: &str = "TABMESH_AGENT";
+/// Tells the harness's MCP server that waking it is the driver's job.
+pub const DRIVEN_VARIABLE: &str = "TABMESH_DRIVEN";
+
+/// The options that `setup` writes.
+#[derive(Clone, clap::Args)]
+pub struct Wiring {
+    /// Act as the agent that `setup` wired for this harness in this workspace
+    #[arg(long, value_name = "HARNESS")]
+    pub setup: Option<String>,
+    /// The home to use where TABMESH_HOME names none
+    #[arg(long, value_name = "DIR")]
+    home: Option<PathBuf>,
+}
+
+impl Wiring {
+    /// Call it first: it may start this program afresh, with the variable set.
+    pub fn home(&self) -> Result<Home> {
+        match &self.home {
+            Some(home) if env::var_os(Home::VARIABLE).is_none() => {
+                let mut again = Command::new(daemon::exe()?);
+                let error = again.args(env::args_os().skip(1)).env(Home::VARIABLE, home).exec();
+                Err(Error::cannot("run tabmesh", error, "run `tabmesh setup` again"))
+            }
+            _ => Home::from_env(),
+        }
+    }
+
+    /// The launch has hooks of its own, which the workspace's would double.
+    pub fn is_superseded(&self) -> bool {
+        self.setup.is_some() && env::var_os(BIN_VARIABLE).is_some()
+    }
+
+    /// Tells the node of the harness that started this process, outside any tab.
+    pub fn arrive(&self, client: &mut Client, harness: &Harness) -> Result<Seat> {
+        let folder = env::current_dir().unwrap_or_default();
+        let workspace = Workspace::around(&Home::from_env()?, &harness.name, &folder)?;
+        let mut names = workspace.map(|workspace| workspace.agents).unwrap_or_default();
+        if let Some(chosen) = env::var(AGENT_VARIABLE).ok().filter(|it| !it.trim().is_empty()) {
+            names.retain(|name| name.eq_ignore_ascii_case(chosen.trim()));
+            if names.is_empty() {
+                let message = format!("{AGENT_VARIABLE} is {chosen:?}, who is not set up here");
+                return Err(Error::new(Code::NotFound, message, "`tabmesh setup` that agent here"));
+            }
+        }
+        let process = process(starter().unwrap_or_default())?;
+        client.call(Arrive { names, process, queue: harness.has_queue() })
+    }
+
+    /// The harness for which an MCP server must arrive, if it is outside any tab.
+    fn visitor(&self) -> Result<Option<Harness>> {
+        let name = self.setup.as_ref().filter(|_| context::tab().is_none());
+        name.map(|name| Harness::named(&Home::from_env()?, name)).transpose()
+    }
+
+    /// `cx` as the harness's agent. A harness that cannot be one is refused, since it would
+    /// otherwise pass for the operator.
+    pub fn identify(&self, cx: &Context) -> Result<Context> {
+        let Some(harness) = self.visitor()? else { return Ok(cx.clone()) };
+        let seat = self.arrive(&mut cx.client()?, &harness)?;
+        Ok(Context { acting_as: Some(seat.name), ..cx.clone() })
+    }
+
+    /// Arrives, and from then on wakes the harness through its queue if it has one.
+    pub fn attend(&self, cx: &Context) -> Result<()> {
+        let cx = self.identify(cx)?;
+        let is_driven = env::var_os(DRIVEN_VARIABLE).is_some();
+        if let Some(harness) = self.visitor()?.filter(|it| it.has_queue() && !is_driven) {
+            thread::spawn(move || {
+                loop {
+                    // The node may be away, or the agent between two sessions.
+                    if wake(&cx, &harness).is_none() {
+                        thread::sleep(Duration::from_secs(1));
+                    }
+                }
+            });
+        }
+        Ok(())
+    }
+}
+
+fn wake(cx: &Context, harness: &Harness) -> Option<()> {
+    let mut node = cx.running_client().ok()?;
+    node.call(AwaitTurn {}).ok()?;
+    let Turn::Now { prompt, conversation, .. } = node.call(BeginTurn {}).ok()? else { return None };
+    let queue = harness.queue(&conversation?.id, &prompt);
+    let mut command = Command::new(queue.first()?);
+    // Standard input and output are the MCP session.
+    command.args(&queue[1..]).stdin(Stdio::null()).stdout(Stdio::null()).status().ok().map(drop)
+}
+
+pub fn process(pid: u32) -> Result<Process> {
+    let image = platform::image(pid).ok_or_else(|| {
+        Error::cannot(format_args!("look at process {pid}"), "it has gone", "is /proc mounted?")
+    })?;
+    Ok(Process { pid, image })
+}

@@ -1,0 +1,76 @@
+//! `approvals`, `approve` and `deny`.
+
+use tabmesh_protocol::{
+    reply::{Approval, Decision},
+    request::{Approvals, Decide, Decisions},
+};
+
+use crate::{
+    context::Context,
+    failure::Outcome,
+    render::{age, indent, inline},
+};
+
+#[derive(clap::Args)]
+pub struct List {
+    /// Print what became of this node's latest requests, and who decided
+    #[arg(long)]
+    log: bool,
+    /// How many of those [default: 50]
+    #[arg(long, value_name = "N", requires = "log")]
+    last: Option<u64>,
+}
+
+#[derive(clap::Args)]
+pub struct Approve {
+    /// The request
+    id: String,
+}
+
+#[derive(clap::Args)]
+pub struct Deny {
+    /// The request
+    id: String,
+    /// What to tell the model
+    reason: Option<String>,
+}
+
+pub fn list(cx: &Context, List { log, last }: List) -> Outcome {
+    if log {
+        return cx.print(&cx.call(Decisions { last })?, |log| match log[..] {
+            [] => "no decisions".into(),
+            _ => log.iter().map(decided).collect(),
+        });
+    }
+    cx.print(&cx.call(Approvals {})?, |open| match open[..] {
+        [] => "no open requests".into(),
+        _ => open.iter().map(waiting).collect(),
+    })
+}
+
+pub fn approve(cx: &Context, Approve { id }: Approve) -> Outcome {
+    cx.print(&cx.call(Decide { id, allow: true, reason: None })?, decided)
+}
+
+pub fn deny(cx: &Context, Deny { id, reason }: Deny) -> Outcome {
+    cx.print(&cx.call(Decide { id, allow: false, reason })?, decided)
+}
+
+fn waiting(approval: &Approval) -> String {
+    let only = if approval.answerable { "" } else { "; only its own dialog can answer" };
+    describe(approval, &format!("{}{only}", age(approval.at)))
+}
+
+fn decided(Decision { approval, resolution, by, decided_at }: &Decision) -> String {
+    describe(approval, &format!("{resolution} by {by}, {}", age(*decided_at)))
+}
+
+/// Whoever approves must see all that is there, so nothing is dropped as unsafe: it is escaped.
+fn describe(Approval { id, agent, node, tool, subject, .. }: &Approval, state: &str) -> String {
+    let visible = |c: char| match c {
+        '\n' | '"' | '\'' | '\\' => c.to_string(),
+        _ => c.escape_debug().to_string(),
+    };
+    let subject: String = subject.chars().map(visible).collect();
+    format!("{}\n{}", inline(&format!("{id} {agent} on {node}, {tool}: {state}")), indent(&subject))
+}

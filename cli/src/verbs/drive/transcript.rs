@@ -1,0 +1,54 @@
+//! Each prompt and all that the harness printed, on standard output and in the home's logs.
+
+use std::{io::Write, path::PathBuf, time::SystemTime};
+
+use file_rotate::{ContentLimit, FileRotate, compression::Compression, suffix::AppendCount};
+use tabmesh_protocol::Home;
+use tabmesh_terminal::text::safe;
+
+use crate::output;
+
+const FILE_BYTES: usize = 8 << 20;
+
+pub struct Transcript {
+    path: PathBuf,
+    file: FileRotate<AppendCount>,
+    shown: bool,
+}
+
+impl Transcript {
+    pub fn new(home: &Home, agent: &str, shown: bool) -> Self {
+        let (path, limit) = (
+            home.logs().join(format!("drive-{agent}.log")),
+            ContentLimit::BytesSurpassed(FILE_BYTES),
+        );
+        let file = FileRotate::new(&path, AppendCount::new(1), limit, Compression::None, None);
+        Self { path, file, shown }
+    }
+
+    pub fn hint(&self) -> String {
+        format!("the transcript is in {}", self.path.display())
+    }
+
+    pub fn begin(&mut self, prompt: &str) {
+        self.note("a turn begins");
+        prompt.lines().for_each(|line| self.write(&format!("> {line}")));
+    }
+
+    pub fn said(&mut self, line: &str) {
+        self.write(&format!("  {}", strip_ansi_escapes::strip_str(line.replace('\t', "    "))));
+    }
+
+    pub fn note(&mut self, text: &str) {
+        self.write(&format!("{} {text}", humantime::format_rfc3339_seconds(SystemTime::now())));
+    }
+
+    /// A full disk or a closed pipe is no reason to stop the agent.
+    fn write(&mut self, line: &str) {
+        let line = format!("{}\n", safe(line).trim_end());
+        let _ = self.file.write_all(line.as_bytes());
+        if self.shown {
+            let _ = output::write(&line);
+        }
+    }
+}

@@ -1,0 +1,105 @@
+use serde_json::{Value, json};
+
+use crate::{
+    harness::{Pending, Toy},
+    rig::{Node, until},
+};
+
+fn asking<'a>(node: &'a Node, config: &str) -> Toy<'a> {
+    node.install_toy(config);
+    node.set_up_toy("builder");
+    let toy = node.toy("seat");
+    node.ok(&["run", "builder", "--detach"]);
+    toy.context("UserPromptSubmit");
+    toy
+}
+
+fn ask(toy: &Toy, command: &str) -> Pending {
+    let call = json!({ "tool_name": "Bash", "tool_input": { "command": command } });
+    toy.start_hook("PermissionRequest", call)
+}
+
+fn await_open(node: &Node) -> String {
+    until("the request", || node.json(&["approvals"])[0]["id"].as_str().map(Into::into))
+}
+
+fn await_none(node: &Node) {
+    until("the request to close", || (node.json(&["approvals"]) == json!([])).then_some(()));
+}
+
+fn log(node: &Node) -> Vec<String> {
+    let line = |it: &Value| {
+        format!("{} {} {}", it["subject"], it["resolution"], it["by"]).replace('"', "")
+    };
+    node.json(&["approvals", "--log"]).as_array().unwrap().iter().map(line).collect()
+}
+
+#[test]
+fn a_request_shows_only_where_its_host_is_controlled_and_only_a_person_answers() {
+    let (desk, laptop) = Node::pair(&[]);
+    let toy = asking(&desk, "");
+    let hook = ask(&toy, "make\u{1b}[2K");
+    let id = await_open(&desk);
+    assert!(desk.ok(&["approvals"]).contains("make\\u{1b}[2K"));
+    assert!(toy.start(&format!("\"$TABMESH\" approve {id}")).text().contains("an agent cannot"));
+    laptop.await_state("builder", "blocked");
+    assert_eq!(laptop.refusal(&["approve", &id]), "not_found");
+
+    desk.ok(&["allow", "laptop"]);
+    assert_eq!(await_open(&laptop), id);
+    desk.ok(&["disallow", "laptop"]);
+    await_none(&laptop);
+    desk.ok(&["allow", "laptop"]);
+    await_open(&laptop);
+    laptop
+        .script("helper", &format!("\"$TABMESH\" ready; \"$TABMESH\" approve {id}; read -r line"));
+    laptop.await_screen("helper", "an agent cannot");
+
+    laptop.ok(&["approve", &id[..6]]);
+    assert_eq!(hook.answer()["decision"], json!({ "behavior": "allow" }));
+    assert_eq!(desk.refusal(&["deny", &id]), "not_found");
+    assert_eq!(log(&desk), ["make\\u001b[2K allowed operator@laptop"]);
+    await_none(&laptop);
+    let events = laptop.ok(&["events", "--json"]);
+    assert_eq!(["approval_opened", "approval_closed"].map(|it| events.matches(it).count()), [2, 2]);
+}
+
+#[test]
+fn rules_decide_at_once_and_every_ending_is_logged() {
+    let node = Node::named("desk");
+    let toy = asking(&node, "[approvals]\nallow = ['Bash(make *)']\ndeny = ['Bash(rm *)']");
+    assert_eq!(ask(&toy, "make all").answer()["decision"]["behavior"], "allow");
+    assert_eq!(ask(&toy, "make all; rm x").answer()["decision"]["behavior"], "deny");
+
+    let hook = ask(&toy, "ls");
+    node.ok(&["deny", &await_open(&node), "not now"]);
+    assert_eq!(hook.answer()["decision"]["message"], "Denied by operator@desk: not now");
+
+    // Answered in the tab, which the hook is not told.
+    let hook = ask(&toy, "pwd");
+    await_open(&node);
+    toy.context("PostToolUse");
+    assert_eq!(hook.answer(), Value::Null);
+
+    let hook = ask(&toy, "id");
+    await_open(&node);
+    node.ok(&["down"]);
+    assert_eq!(hook.answer(), Value::Null);
+    assert_eq!(
+        log(&node),
+        [
+            "make all allowed the rule Bash(make *)",
+            "make all; rm x denied the rule Bash(rm *)",
+            "ls denied operator@desk",
+            "pwd closed the harness",
+        ]
+    );
+}
+
+#[test]
+fn a_request_too_long_to_show_is_left_to_the_dialog() {
+    let node = Node::named("desk");
+    let toy = asking(&node, "");
+    assert_eq!(ask(&toy, &"x".repeat(9_000)).answer(), Value::Null);
+    assert_eq!(node.refusal(&["approve", &await_open(&node)]), "invalid");
+}

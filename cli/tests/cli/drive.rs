@@ -1,0 +1,153 @@
+use std::fs;
+
+use serde_json::json;
+
+use crate::{
+    harness::Toy,
+    rig::{Node, Output, is_running, until},
+};
+
+fn driven() -> Node {
+    let node = Node::named("desk");
+    node.install_toy("");
+    node.set_up_toy("builder");
+    node
+}
+
+/// `drive --once`, while the test plays the harness.
+fn once(node: &Node, options: &[&str], play: impl FnOnce()) -> Output {
+    let driver =
+        node.command(&[&["drive", "builder", "--once"], options].concat()).spawn().unwrap();
+    play();
+    Output::of(driver)
+}
+
+fn finish(toy: &Toy) -> String {
+    let prompt = toy.take_turn();
+    toy.exit(0);
+    prompt
+}
+
+#[test]
+fn a_turn_must_clear_its_debt_and_the_next_resumes_its_conversation() {
+    let node = driven();
+    let toy = node.toy("seat");
+    assert_eq!(once(&node, &[], || {}).ok(), "nothing to do\n");
+
+    let id = node.id(&["ask", "builder", "Is it safe?"]);
+    let first = once(&node, &[], || assert!(finish(&toy).contains("| Is it safe?")));
+    assert!(first.status == 1 && first.stderr.contains(&format!("no answer to {id}")), "{first}");
+
+    let second = once(&node, &["--", "--mine"], || {
+        assert!(toy.take_turn().contains(&format!("still owe an answer to {id}")));
+        node.ok(&["send", "builder", "news in the turn"]);
+        assert!(toy.context("PostToolUse").contains("news in the turn"));
+        toy.start(&format!("\"$TABMESH\" reply {id} Yes")).text();
+        toy.exit(0);
+    });
+    second.ok();
+    assert!(toy.starts()[0].ends_with("/project --turn"));
+    assert!(toy.starts()[1].ends_with("/project --turn --mine --resume=talk-1"));
+    let transcript = fs::read_to_string(node.home.join("logs/drive-builder.log")).unwrap();
+    assert!(transcript.contains("> | Is it safe?") && transcript.contains("the turn ended"));
+}
+
+#[test]
+fn mail_outlasts_a_turn_that_fails_and_a_harness_that_skips_its_hooks() {
+    let node = driven();
+    let toy = node.toy("seat");
+    let id = node.id(&["send", "builder", "news"]);
+    assert!(once(&node, &[], || toy.exit(0)).stderr.contains("ran none of tabmesh's hooks"));
+    let failed = once(&node, &[], || {
+        toy.take_turn();
+        toy.exit(7);
+    });
+    assert!(failed.status == 1 && failed.stderr.contains("exit status: 7"), "{failed}");
+    assert_ne!(node.json(&["show", &id])["delivery"], "received");
+
+    // Its conversation has gone, so it exits before any hook.
+    let last = once(&node, &[], || {
+        toy.exit(1);
+        assert!(!toy.await_start(4).contains("--resume"));
+        assert!(finish(&toy).contains("may be a repeat"));
+    });
+    last.ok();
+    node.await_delivery(&id, "received");
+}
+
+#[test]
+fn turns_are_bounded_in_time_and_in_number() {
+    let node = driven();
+    let toy = node.toy("seat");
+    node.ok(&["send", "builder", "first"]);
+    assert_eq!(once(&node, &["--turn-time", "1s"], || {}).status, 4);
+    node.ok(&["restart"]);
+    let refused = once(&node, &["--turns-per-hour", "1"], || {});
+    assert!(refused.status == 1 && refused.stderr.contains("used up"), "{refused}");
+    assert_eq!(toy.starts().len(), 1);
+}
+
+#[test]
+fn a_workspace_whose_hooks_are_off_or_gone_is_not_driven() {
+    let node = driven();
+    let claude = node.folder.path().join("project/.claude");
+    fs::write(claude.join("settings.local.json"), r#"{"disableAllHooks": true}"#).unwrap();
+    assert!(once(&node, &[], || {}).stderr.contains("remove `disableAllHooks`"));
+    fs::write(claude.join("settings.json"), "{}").unwrap();
+    assert!(once(&node, &[], || {}).stderr.contains("has lost tabmesh's wiring"));
+    assert_eq!(node.refusal(&["drive", "other"]), "not_found");
+}
+
+#[test]
+fn one_driver_outlasts_the_node_backs_off_and_obeys_interrupt_and_stop() {
+    let node = driven();
+    let toy = node.toy("seat");
+    let mut driver = node.spawn(&["drive", "builder", "--json"]);
+    node.await_state("builder", "idle");
+    assert_eq!(node.refusal(&["drive", "builder"]), "conflict");
+    assert_eq!(node.json(&["interrupt", "builder"]), json!({ "interrupted": false }));
+    node.ok(&["restart"]);
+
+    node.ok(&["send", "builder", "first"]);
+    toy.take_turn();
+    toy.exit(1);
+    assert_eq!(driver.json()["ending"], "failed");
+    assert!(node.await_state("builder", "idle")["held"].as_str().unwrap().contains("try again"));
+    toy.await_start(2);
+    assert!(toy.take_turn().contains("first"));
+
+    let harness = toy.start("echo $PPID").text().trim().parse().unwrap();
+    node.ok(&["restart"]);
+    assert_eq!(toy.context("PostToolUse"), "");
+    node.ok(&["interrupt", "builder"]);
+    assert_eq!(driver.json()["ending"], "interrupted");
+    until("the harness to end", || (!is_running(harness)).then_some(()));
+
+    node.ok(&["stop", "builder"]);
+    driver.finish();
+    assert_eq!(toy.starts().len(), 2);
+}
+
+#[test]
+fn a_driver_can_be_the_program_of_its_agents_tab() {
+    let node = driven();
+    let toy = node.toy("seat");
+    node.ok(&["run", "builder", "--detach", "--", "tabmesh", "drive", "builder"]);
+    let id = node.id(&["send", "builder", "news"]);
+    finish(&toy);
+    node.await_delivery(&id, "received");
+    node.await_screen("builder", "the turn ended");
+}
+
+#[test]
+fn a_ready_task_gets_one_turn() {
+    let node = driven();
+    let toy = node.toy("seat");
+    let driver = node.spawn(&["drive", "builder", "--json"]);
+    node.ok(&["task", "add", "Paint the shed"]);
+    assert!(finish(&toy).contains("A task is ready"));
+    assert_eq!(driver.json()["ending"], "finished");
+    node.ok(&["send", "builder", "news"]);
+    let prompt = finish(&toy);
+    assert!(prompt.contains("news") && !prompt.contains("A task is ready"));
+}

@@ -1,0 +1,92 @@
+//! Harnesses' turns and permission requests.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{ApprovalId, MessageId};
+
+/// The agent that a harness is.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Seat {
+    pub name: String,
+    pub node: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Turn {
+    NothingToDo,
+    /// The hour's turns are used up.
+    Later {
+        seconds: u64,
+    },
+    Now {
+        prompt: String,
+        conversation: Option<Conversation>,
+        model: Option<Model>,
+    },
+}
+
+/// A harness's own id for a conversation. It never leaves the node's machine.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Conversation {
+    pub harness: String,
+    pub id: String,
+}
+
+/// A persona's model.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Model {
+    pub name: String,
+    /// The one harness that it is meant for, if the persona names one.
+    pub harness: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TurnEnded {
+    /// The harness's hooks showed that it took the prompt.
+    pub heard: bool,
+    /// Questions that the agent has been given and has not settled.
+    pub owed: Vec<MessageId>,
+}
+
+/// A harness asks whether it may use a tool.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Approval {
+    pub id: ApprovalId,
+    pub agent: String,
+    pub node: String,
+    pub tool: String,
+    /// The command, path or address that it is about. It may hold control characters.
+    pub subject: String,
+    /// The tool's arguments as JSON, cut to [`crate::limits::APPROVAL_TEXT`].
+    pub input: String,
+    /// Milliseconds since the Unix epoch, by that node's clock.
+    pub at: u64,
+    /// If not, only the harness's own dialog can answer it.
+    pub answerable: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub allow: bool,
+    pub reason: String,
+}
+
+words! {
+    Resolution {
+        Allowed = "allowed",
+        Denied = "denied",
+        /// Left to the harness, which does not say what came of it.
+        Closed = "closed",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Decision {
+    #[serde(flatten)]
+    pub approval: Approval,
+    pub resolution: Resolution,
+    /// A person as `operator@NODE`, a rule, or the harness.
+    pub by: String,
+    pub decided_at: u64,
+}

@@ -1,0 +1,142 @@
+//! What harnesses, their hooks and their drivers say, and what people answer them.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::reply;
+
+requests! {
+    Sessions:
+
+    /// Registers an agent here, or reuses it, as one that runs `harness` in `cwd`.
+    Enrol {
+        pub name: String,
+        pub harness: String,
+        pub cwd: PathBuf,
+        pub roles: Vec<String>,
+        pub persona: Option<String>,
+    } -> reply::Seat;
+
+    /// Makes a harness that runs outside any tab the first of `names` that is free, for as long
+    /// as its process lives. One that is an agent already stays that agent.
+    Arrive {
+        pub names: Vec<String>,
+        pub process: Process,
+        /// It can be woken through a queue of its own.
+        pub queue: bool,
+    } -> reply::Seat;
+
+    /// Makes a process the one driver of an agent, for as long as it lives.
+    Drive {
+        pub name: String,
+        pub process: Process,
+        pub turns_per_hour: usize,
+        /// How long a permission request waits for a person.
+        pub approval_seconds: u64,
+    } -> reply::Seat;
+
+    /// A hook's report. The reply is text for the model, and any mail in it counts as received.
+    Hook {
+        pub moment: Moment,
+        pub harness: String,
+        /// Of the harness.
+        pub pid: u32,
+        pub conversation: Option<String>,
+/// What is due at the start of a conversation goes with its next prompt.
+pub brief_with_prompt: bool,
+    } -> Option<String>;
+
+    /// Returns once there is reason for a turn of an agent that is driven or has a queue.
+    AwaitTurn {} -> reply::Done;
+
+    BeginTurn {} -> reply::Turn;
+
+    EndTurn {
+        pub ending: Ending,
+        /// If no hook has reported, the turn stays open for another try.
+        pub unless_unheard: bool,
+    } -> reply::TurnEnded;
+
+    /// A harness's permission request. No verdict leaves it to the harness's own dialog.
+    Permit {
+        pub tool: String,
+        /// The command, path or address that it is about.
+        pub subject: String,
+        /// All the tool's arguments, as JSON.
+        pub input: String,
+        pub dialog: Dialog,
+        /// What this machine's rules say.
+        pub ruling: Option<Ruling>,
+    } -> Option<reply::Verdict>;
+
+    /// The open requests of this node and of those that it may control, oldest first.
+    Approvals {} -> Vec<reply::Approval>;
+
+    Decide {
+        pub id: String,
+        pub allow: bool,
+        /// For the model, on a denial.
+        pub reason: Option<String>,
+    } -> reply::Decision;
+
+    /// What became of this node's latest requests, oldest first.
+    Decisions { pub last: Option<u64> } -> Vec<reply::Decision>;
+}
+
+/// A process of the node's machine.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Process {
+    pub pid: u32,
+    /// Tells it from a later process with the same pid.
+    pub image: [u64; 3],
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Moment {
+    /// A conversation starts, or has lost its context.
+    #[default]
+    Start,
+    /// A person has submitted a prompt.
+    Prompt,
+    /// A prompt that tabmesh wrote has been submitted.
+    Woken,
+    Permission,
+    ToolDone,
+    /// The turn is ending, unless it is given more to do.
+    Stop,
+    /// The turn is over.
+    Halt,
+    End,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Finished,
+    /// Its mail is to be given again.
+    #[default]
+    Failed,
+    TimedOut,
+    Interrupted,
+}
+
+/// How a harness's permission hook relates to its own dialog.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Dialog {
+    /// The hook is told of the dialog, and cannot answer it.
+    #[default]
+    Only,
+    /// Whichever of the two answers first counts.
+    BesideHook,
+    /// The dialog opens once the hook has ended without an answer.
+    AfterHook,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ruling {
+    pub allow: bool,
+    pub rule: String,
+}

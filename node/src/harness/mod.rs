@@ -1,0 +1,190 @@
+//! The agent CLIs. What differs between them is data, in `builtin.toml` and the user's config;
+//! the code here reads that data to wire one launch, to wire a workspace, and to check either.
+
+mod edit;
+mod launch;
+mod rules;
+mod setup;
+mod template;
+mod trust;
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use tabmesh_protocol::{Code, Error, Home, Name, Result, request::Dialog};
+
+pub use self::{
+    launch::BIN_VARIABLE,
+    rules::Rules,
+    setup::{Change, Plan, Workspace},
+    trust::checkup,
+};
+use crate::settings::Config;
+
+/// Descriptions as they are written, by name.
+pub(crate) type Descriptions = BTreeMap<Name, Map<String, Value>>;
+
+/// `docs/harnesses.md` says what each field means.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Harness {
+    #[serde(skip)]
+    pub name: String,
+    program: String,
+    package: Option<String>,
+    pub note: Option<String>,
+    switches: Vec<String>,
+    model: Vec<String>,
+    resume: Vec<String>,
+    resumes: Vec<String>,
+    turn: Option<Vec<String>>,
+    queue: Vec<String>,
+    pub(crate) interrupt: Vec<String>,
+    pub dialog: Dialog,
+    pub denial: Denial,
+    pub brief_with_prompt: bool,
+    trust: Option<trust::Scheme>,
+    edits: BTreeMap<String, String>,
+    patches: BTreeMap<String, String>,
+    pub hooks: BTreeMap<String, Meaning>,
+    handler: Map<String, Value>,
+    handlers: BTreeMap<Meaning, Map<String, Value>>,
+    launch: Option<launch::Wiring>,
+    setup: BTreeMap<String, Value>,
+}
+
+/// What one of a harness's hook events tells tabmesh.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Meaning {
+    /// A conversation starts, or has lost its context.
+    Start,
+    Prompt,
+    /// A tool is about to run.
+    Tool,
+    Permission,
+    ToolDone,
+    /// The turn is ending, unless the hook gives it more to do.
+    Stop,
+    /// The turn is over.
+    Halt,
+    End,
+}
+
+/// The field by which a hook refuses a tool call.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Denial {
+    #[default]
+    PermissionDecision,
+    Decision,
+}
+
+impl Harness {
+    pub fn named(home: &Home, name: &str) -> Result<Self> {
+        Self::pick(Self::all(&Config::load(home)?.harness)?, name)
+    }
+
+    fn pick(all: Vec<Self>, name: &str) -> Result<Self> {
+        let (name, known) = (name.trim(), Vec::from_iter(all.iter().map(|it| it.name.clone())));
+        all.into_iter().find(|known| known.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+            let hint = format!(
+                "the harnesses are {}; `[harness.NAME]` in config.toml adds one, and any other \
+                 program can call `tabmesh ready`",
+                known.join(", ")
+            );
+            Error::new(Code::Invalid, format!("no harness named {name:?}"), hint)
+        })
+    }
+
+    /// The built-in ones, then the user's. One of the user's starts from the built-in one that
+    /// it is `like` or whose name it has, and replaces the keys that it gives.
+    pub(crate) fn all(own: &Descriptions) -> Result<Vec<Self>> {
+        let builtin: Descriptions = toml_edit::de::from_str(include_str!("builtin.toml"))
+            .expect("the tests read the built-in descriptions");
+        let names = builtin.keys().chain(own.keys().filter(|name| !builtin.contains_key(name)));
+        let describe = |name: &Name| {
+            let invalid = |cause: &dyn std::fmt::Display| {
+                let message = format!("cannot read [harness.{name}] in config.toml: {cause}");
+                Error::new(Code::Invalid, message, "docs/harnesses.md lists its keys")
+            };
+            let mut given = own.get(name).cloned().unwrap_or_default();
+            let base = match given.remove("like") {
+                Some(like) => Some(
+                    (like.as_str().and_then(|like| builtin.get(&like.parse().ok()?)))
+                        .ok_or_else(|| invalid(&format!("{like} is no built-in harness")))?,
+                ),
+                None => builtin.get(name),
+            };
+            let keys = base.into_iter().flatten().map(|(key, value)| (key.clone(), value.clone()));
+            let keys = Value::Object(keys.chain(given).collect());
+            let mut harness = Self::deserialize(keys).map_err(|cause| invalid(&cause))?;
+            harness.name = name.to_string();
+            if harness.program.is_empty() {
+                harness.program = name.to_string();
+            }
+            Ok(harness)
+        };
+        names.map(describe).collect()
+    }
+
+    /// The files that a tool call is about to change, as far as its input says.
+    pub fn edited<'a>(&self, tool: &str, input: &'a Value) -> Vec<&'a str> {
+        const HEADS: [&str; 4] = ["Add File", "Update File", "Delete File", "Move to"];
+        let field = |fields: &BTreeMap<String, String>| input[fields.get(tool)?].as_str();
+        let patch = field(&self.patches).and_then(|text| text.split_once("*** Begin Patch"));
+        let patched = patch.into_iter().flat_map(|(_, patch)| patch.lines()).filter_map(|line| {
+            let (head, path) = line.trim().strip_prefix("*** ")?.split_once(':')?;
+            HEADS.contains(&head).then(|| path.trim())
+        });
+        field(&self.edits).into_iter().chain(patched).collect()
+    }
+
+    /// What a tool call is about: its command, its files or its address, or else all its input.
+    pub fn subject(&self, tool: &str, input: &Value) -> String {
+        let named = ["command", "file_path", "filePath", "url"].map(|field| input[field].as_str());
+        match (self.edited(tool, input), named.into_iter().flatten().next()) {
+            (_, Some(command)) if !command.starts_with("*** Begin Patch") => command.into(),
+            (files, _) if !files.is_empty() && tool != "Bash" => files.join("\n"),
+            _ => input.to_string(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    pub(super) fn builtin(name: &str) -> Harness {
+        Harness::pick(Harness::all(&Descriptions::new()).unwrap(), name).unwrap()
+    }
+
+    fn own(config: &str) -> Result<Vec<Harness>> {
+        Harness::all(&toml_edit::de::from_str(config).unwrap())
+    }
+
+    #[test]
+    fn a_users_harness_starts_from_the_one_it_is_like_and_its_mistakes_are_named() {
+        let all = own("Work = { like = ' Claude', program = 'work-claude' }").unwrap();
+        let work = Harness::pick(all.clone(), "work ").unwrap();
+        assert_eq!((&*work.program, work.hooks), ("work-claude", builtin("claude").hooks));
+        assert!(Harness::pick(all, "clod").unwrap_err().hint.contains("opencode, work"));
+        for (config, cause) in [("a.like = 'clod'", "clod"), ("a.progam = 'x'", "progam")] {
+            assert!(own(config).unwrap_err().message.contains(cause));
+        }
+    }
+
+    #[test]
+    fn the_files_of_an_edit_or_a_patch_are_found_and_those_of_a_read_are_not() {
+        let file = json!({ "file_path": "/a.rs" });
+        assert_eq!(builtin("claude").edited("Write", &file), ["/a.rs"]);
+        assert!(builtin("claude").edited("Read", &file).is_empty());
+        let patch = "*** Begin Patch\r\n*** Update File: a b.rs\r\n*** Move to: c.rs\r\n\
+                     +*** Add File: quoted\r\n*** End Patch";
+        let call = json!({ "command": patch });
+        assert_eq!(builtin("codex").edited("apply_patch", &call), ["a b.rs", "c.rs"]);
+    }
+}

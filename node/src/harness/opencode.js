@@ -1,0 +1,105 @@
+// Written by tabmesh. It passes opencode's events to `tabmesh hook`, and acts on the answers.
+import { spawn } from "node:child_process";
+
+const [PROGRAM = "tabmesh", ...ARGUMENTS] = ["{hook}"];
+
+/**
+ * @typedef {object} Answer
+ * @property {string} [additionalContext]
+ * @property {string} [permissionDecisionReason]
+ * @property {{ behavior: "allow" | "deny" }} [decision]
+ */
+
+/**
+ * Never fails: whatever goes wrong, opencode carries on as it would without tabmesh.
+ * @param {object} call
+ * @returns {Promise<Answer>}
+ */
+function hook(call) {
+  return new Promise((resolve) => {
+    const child = spawn(PROGRAM, ARGUMENTS, { stdio: ["pipe", "pipe", "ignore"] });
+    let printed = "";
+    child.stdout.setEncoding("utf8").on("data", (text) => {
+      printed += text;
+    });
+    child.on("error", () => resolve({}));
+    child.on("close", () => {
+      try {
+        resolve(JSON.parse(printed).hookSpecificOutput);
+      } catch {
+        resolve({});
+      }
+    });
+    child.stdin.on("error", () => {}).end(JSON.stringify(call));
+  });
+}
+
+/** @type {import("@opencode-ai/plugin").Plugin} */
+export const Tabmesh = async ({ client, directory }) => {
+  /** @type {Set<string>} */
+  const subagents = new Set();
+  /** @type {Promise<Answer>} */
+  let last = Promise.resolve({});
+
+  /** @type {(name: string, session?: string, fields?: object) => Promise<Answer>} */
+  const call = (name, session, fields) => {
+    const agent_id = session && subagents.has(session) ? session : undefined;
+    const known = { hook_event_name: name, session_id: session, agent_id, cwd: directory };
+    const answer = last.then(() => hook({ ...known, ...fields }));
+    // Reports keep their order, but none waits for a person.
+    if (name !== "PermissionRequest") last = answer;
+    return answer;
+  };
+  let briefing = call("SessionStart");
+
+  /** @param {{ id: string, sessionID: string, permission: string, patterns: string[], metadata?: { command?: string } }} asked */
+  const permit = async ({ id, sessionID, permission, patterns, metadata }) => {
+    const tool_input = { ...metadata, command: metadata?.command ?? patterns.join("\n") };
+    const fields = { tool_name: permission, tool_input };
+    const { decision } = await call("PermissionRequest", sessionID, fields);
+    if (!decision) return;
+    await client.postSessionIdPermissionsPermissionId({
+      path: { id: sessionID, permissionID: id },
+      body: { response: decision.behavior === "allow" ? "once" : "reject" },
+    });
+  };
+
+  return {
+    event: async ({ event }) => {
+      if (event.type === "session.created" && event.properties.info.parentID) {
+        subagents.add(event.properties.info.id);
+      } else if (event.type === "session.created" || event.type === "session.compacted") {
+        briefing = call("SessionStart");
+      } else if (event.type === "session.idle") {
+        await call("Idle", event.properties.sessionID);
+      } else if (String(event.type) === "permission.asked") {
+        // The package's types do not list this event yet.
+        permit(/** @type {Parameters<typeof permit>[0]} */ (event.properties)).catch(() => {});
+      }
+    },
+    "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
+      const { additionalContext } = await briefing;
+      if (additionalContext && !subagents.has(sessionID ?? "")) system.push(additionalContext);
+    },
+    "chat.message": async ({ sessionID }, { parts }) => {
+      const texts = parts.flatMap((part) => (part.type === "text" ? [part] : []));
+      const prompt = texts.map((part) => part.text).join("\n");
+      const { additionalContext } = await call("UserPromptSubmit", sessionID, { prompt });
+      if (additionalContext && texts[0]) texts[0].text += `\n\n${additionalContext}`;
+    },
+    "tool.execute.before": async ({ tool, sessionID }, { args }) => {
+      const answer = await call("PreToolUse", sessionID, { tool_name: tool, tool_input: args });
+      if (answer.permissionDecisionReason) throw new Error(answer.permissionDecisionReason);
+    },
+    "tool.execute.after": async ({ sessionID }, result) => {
+      const { additionalContext: text } = await call("PostToolUse", sessionID);
+      if (!text) return;
+      // An MCP tool's result comes in MCP's own form.
+      if ("content" in result && Array.isArray(result.content)) {
+        result.content.push({ type: "text", text });
+      } else {
+        result.output += `\n\n${text}`;
+      }
+    },
+  };
+};

@@ -1,0 +1,283 @@
+//! Wiring a workspace, and taking that back.
+//!
+//! The files name no agent, so several can share them. Which agents a workspace is for, and what
+//! its files held before, is kept in the home, where hooks and `doctor` read it without the node.
+
+use std::{
+    collections::BTreeMap,
+    env,
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tabmesh_protocol::{Code, Error, Home, Result};
+
+use super::{Harness, edit::Edit, launch::utf8, template::Callback};
+use crate::storage;
+
+/// One folder, wired for one harness.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Workspace {
+    pub folder: PathBuf,
+    pub harness: String,
+    /// In the order in which they were set up.
+    pub agents: Vec<String>,
+    /// The binary, as the files name it.
+    pub(super) program: String,
+    files: BTreeMap<PathBuf, Wired>,
+    /// The folders that were made for those files.
+    made: Vec<PathBuf>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Wired {
+    content: Value,
+    /// `None` if there was no such file.
+    before: Option<String>,
+    after: String,
+}
+
+/// A file's text now and as it is to be; `None` where there is no file.
+#[derive(Debug, Clone, Serialize)]
+pub struct Change {
+    pub path: PathBuf,
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+/// All that a `setup` will do. It is worked out whole first, so a file that cannot be read stops
+/// it before any is touched.
+pub struct Plan {
+    pub changes: Vec<Change>,
+    home: Home,
+    /// The record as it was read, and as it is to be.
+    read: Option<String>,
+    workspaces: Vec<Workspace>,
+    emptied: Vec<PathBuf>,
+}
+
+impl Workspace {
+    pub fn all(home: &Home) -> Result<Vec<Self>> {
+        Plan::new(home).map(|plan| plan.workspaces)
+    }
+
+    /// The innermost that holds `folder`, of those wired for `harness`.
+    pub fn around(home: &Home, harness: &str, folder: &Path) -> Result<Option<Self>> {
+        let all = Self::all(home)?.into_iter();
+        let around = all.filter(|it| it.harness == harness && folder.starts_with(&it.folder));
+        Ok(around.max_by_key(|it| it.folder.as_os_str().len()))
+    }
+
+    /// The first file that no longer holds what `setup` put there.
+    pub(super) fn damage(&self) -> Option<&Path> {
+        let intact = |(path, wired): &(&PathBuf, &Wired)| {
+            let edit = Edit { path, harness: &self.harness, content: &wired.content };
+            matches!(read(path), Ok(Some(text)) if edit.add(&text).as_ref() == Ok(&text))
+        };
+        self.files.iter().find(|file| !intact(file)).map(|(path, _)| path.as_path())
+    }
+}
+
+impl Wired {
+    /// What the file, which now holds `text`, would hold without tabmesh.
+    fn without(&self, path: &Path, harness: &str, text: Option<&str>) -> Result<Option<String>> {
+        let Some(text) = text else { return Ok(None) };
+        if text == self.after {
+            return Ok(self.before.clone());
+        }
+        let rest = Edit { path, harness, content: &self.content }
+            .remove(text, self.before.as_deref().unwrap_or_default())
+            .map_err(|cause| unreadable(path, cause))?;
+        Ok((self.before.is_some() || !matches!(rest.trim(), "" | "{}")).then_some(rest))
+    }
+}
+
+impl Harness {
+    /// Whether the harness, started in `folder`, finds hooks there that some `setup` wrote.
+    pub(super) fn is_set_up_in(&self, folder: &Path) -> bool {
+        let hooked = |name: &String| {
+            let text = fs::read_to_string(folder.join(name)).unwrap_or_default();
+            let words = text.split(|c: char| !(c.is_alphanumeric() || "-_.".contains(c)));
+            let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
+            words.windows(3).any(|words| words == ["hook", "--setup", &self.name])
+        };
+        self.setup.keys().any(hooked)
+    }
+}
+
+impl Plan {
+    fn new(home: &Home) -> Result<Self> {
+        let read = read(&record(home))?;
+        let workspaces = serde_json::from_str(read.as_deref().unwrap_or("[]"))
+            .map_err(|cause| unreadable(&record(home), cause))?;
+        Ok(Self { changes: Vec::new(), home: home.clone(), read, workspaces, emptied: Vec::new() })
+    }
+
+    pub fn setup(
+        home: &Home,
+        exe: &Path,
+        harness: &Harness,
+        folder: &Path,
+        agent: &str,
+    ) -> Result<Self> {
+        let (mut plan, folder) = (Self::new(home)?, workspace_folder(folder, harness)?);
+        let same = |it: &mut Workspace| it.folder == folder && it.harness == harness.name;
+        let mut workspace =
+            plan.workspaces.extract_if(.., same).next().unwrap_or_else(|| Workspace {
+                folder: folder.clone(),
+                harness: harness.name.clone(),
+                ..Default::default()
+            });
+        if !workspace.agents.iter().any(|known| known == agent) {
+            workspace.agents.push(agent.into());
+        }
+
+        // Where it can, it names no path of this machine, so that the files can be committed.
+        let is_on_path = find_program("tabmesh") == fs::canonicalize(exe).ok();
+        workspace.program = if is_on_path { "tabmesh" } else { utf8(exe)? }.into();
+        let mut options = vec!["--setup".into(), harness.name.clone()];
+        if env::var_os(Home::VARIABLE).is_some() {
+            options.extend(["--home".into(), utf8(home.path())?.into()]);
+        }
+        let callback = Callback {
+            harness,
+            program: &workspace.program,
+            quoted: &shell_words::quote(&workspace.program),
+            hook: options.clone(),
+            mcp: options,
+            files: utf8(&folder)?,
+        };
+        for (name, template) in &harness.setup {
+            let (path, content) = (folder.join(name), callback.fill(template));
+            let now = read(&path)?;
+            let edit = Edit { path: &path, harness: &harness.name, content: &content };
+            let add = |text: &Option<String>| {
+                edit.add(text.as_deref().unwrap_or_default()).map_err(|e| unreadable(&path, e))
+            };
+            let before = match workspace.files.get(&path) {
+                Some(_) if Some(add(&now)?) == now => continue,
+                Some(earlier) => earlier.without(&path, &harness.name, now.as_deref())?,
+                None => now.clone(),
+            };
+            let after = add(&before)?;
+            let missing = path.ancestors().skip(1).take_while(|folder| !folder.exists());
+            workspace.made.extend(missing.map(Path::to_owned));
+            plan.change(&path, now, Some(after.clone()));
+            workspace.files.insert(path, Wired { content, before, after });
+        }
+        plan.workspaces.push(workspace);
+        Ok(plan)
+    }
+
+    /// Takes `agent` out of a folder's workspaces. The files go with the last agent.
+    pub fn undo(home: &Home, harness: Option<&str>, folder: &Path, agent: &str) -> Result<Self> {
+        let mut plan = Self::new(home)?;
+        let folder = fs::canonicalize(folder).unwrap_or_else(|_| folder.into());
+        let chosen = |it: &&mut Workspace| {
+            it.folder == folder && harness.is_none_or(|harness| it.harness == harness)
+        };
+        for workspace in plan.workspaces.iter_mut().filter(chosen) {
+            workspace.agents.retain(|known| known != agent);
+        }
+        let unused = Vec::from_iter(plan.workspaces.extract_if(.., |it| it.agents.is_empty()));
+        // Two harnesses' files may be links to one, so the later edit is the first undone.
+        for Workspace { harness, files, made, .. } in unused.into_iter().rev() {
+            for (path, wired) in files {
+                let real = fs::canonicalize(&path).unwrap_or(path.clone());
+                let pending = plan.changes.iter().rfind(|change| change.path == real);
+                let now = pending.map_or_else(|| read(&real), |change| Ok(change.after.clone()))?;
+                let after = wired.without(&path, &harness, now.as_deref())?;
+                plan.change(&real, now, after);
+            }
+            plan.emptied.extend(made);
+        }
+        Ok(plan)
+    }
+
+    fn change(&mut self, path: &Path, before: Option<String>, after: Option<String>) {
+        if before != after {
+            self.changes.push(Change { path: path.into(), before, after });
+        }
+    }
+
+    /// Files are written in place, which keeps their links, owner and mode. What they held is
+    /// on record before the first is touched, and until the last has been put back.
+    pub fn apply(mut self) -> Result<Vec<Change>> {
+        self.home.create()?;
+        let (state, record) = (self.home.state(), record(&self.home));
+        let lock = File::open(&state).and_then(|folder| folder.lock().map(|()| folder));
+        let _lock = lock.map_err(|error| storage::unusable(&state, error))?;
+        if read(&record)? != self.read {
+            return Err(Error::new(Code::Conflict, "another setup came in between", "try again"));
+        }
+        let json = serde_json::to_vec(&self.workspaces).map_err(|e| unreadable(&record, e))?;
+        let undoing = self.changes.iter().any(|change| !self.is_wired(&change.path));
+        if !undoing {
+            storage::write_whole(&record, &json)?;
+        }
+        for Change { path, after, .. } in &self.changes {
+            let written = match after {
+                Some(text) => (path.parent().map_or(Ok(()), fs::create_dir_all))
+                    .and_then(|()| fs::write(path, text)),
+                None => fs::remove_file(path),
+            };
+            written.map_err(|error| storage::unusable(path, error))?;
+        }
+        self.emptied.sort();
+        // A folder that has since been given other files stays.
+        self.emptied.iter().rev().for_each(|folder| drop(fs::remove_dir(folder)));
+        if undoing {
+            storage::write_whole(&record, &json)?;
+        }
+        Ok(self.changes)
+    }
+
+    fn is_wired(&self, path: &Path) -> bool {
+        self.workspaces.iter().any(|workspace| workspace.files.contains_key(path))
+    }
+}
+
+fn record(home: &Home) -> PathBuf {
+    home.state().join("workspaces.json")
+}
+
+fn workspace_folder(folder: &Path, harness: &Harness) -> Result<PathBuf> {
+    let hint = "run it in the folder of your project";
+    let folder = fs::canonicalize(folder)
+        .map_err(|e| Error::cannot(format_args!("use {}", folder.display()), e, hint))?;
+    if harness.setup.is_empty() {
+        let hint = format!("give [harness.{}] a `setup` in config.toml", harness.name);
+        return Err(Error::new(
+            Code::Invalid,
+            format!("{} has no files to set up", harness.name),
+            hint,
+        ));
+    }
+    if env::home_dir().and_then(|home| fs::canonicalize(home).ok()).as_ref() == Some(&folder) {
+        let message = "in your home folder, these would be the settings of every project";
+        return Err(Error::new(Code::Invalid, message, hint));
+    }
+    Ok(folder)
+}
+
+/// The file that a command with this first word would run.
+pub(super) fn find_program(name: &str) -> Option<PathBuf> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let found = env::split_paths(&path).map(|folder| folder.join(name)).find(|it| it.is_file());
+    fs::canonicalize(found?).ok()
+}
+
+pub(super) fn read(path: &Path) -> Result<Option<String>> {
+    match fs::read_to_string(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        read => read.map(Some).map_err(|error| unreadable(path, error)),
+    }
+}
+
+pub(super) fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
+    let message = format!("cannot read {}: {}", path.display(), cause.to_string().trim_end());
+    Error::new(Code::Invalid, message, "correct that file, in UTF-8; nothing has been changed")
+}

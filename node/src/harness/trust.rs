@@ -1,0 +1,186 @@
+//! Whether a harness will really run a workspace's hooks. Each can skip them without a word.
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use tabmesh_protocol::{Code, Error, Home, Result};
+
+use super::{
+    Harness, Workspace, edit,
+    setup::{find_program, read, unreadable},
+};
+
+/// Whose rules decide.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Scheme {
+    Claude,
+    Codex,
+    Gemini,
+}
+
+/// The first fault of each workspace that has one, with its fix as the hint. It needs no node.
+pub fn checkup(home: &Home) -> Vec<Error> {
+    let check = |workspace: &Workspace| workspace.check(&Harness::named(home, &workspace.harness)?);
+    match Workspace::all(home) {
+        Ok(all) => all.iter().filter_map(|workspace| check(workspace).err()).collect(),
+        Err(error) => vec![error],
+    }
+}
+
+impl Workspace {
+    /// Fails unless the harness, started there by this user, would run tabmesh's hooks.
+    pub fn check(&self, harness: &Harness) -> Result<()> {
+        let (folder, name) = (self.folder.display(), &harness.name);
+        let agent = self.agents.first().map_or("NAME", String::as_str);
+        let again = format!("in {folder}, run `tabmesh setup {agent} --harness {name}`");
+        if !self.folder.is_dir() {
+            let undo = format!("run `tabmesh setup {agent} --undo --cwd {folder}`");
+            return fault(format!("the workspace {folder} is gone"), undo);
+        }
+        if let Some(path) = self.damage() {
+            return fault(format!("{} has lost tabmesh's wiring", path.display()), again);
+        }
+        if find_program(&self.program).is_none() {
+            return fault(
+                format!("the hooks in {folder} run {}, which is gone", self.program),
+                again,
+            );
+        }
+        if find_program(&harness.program).is_none() {
+            return fault(format!("{} is not on PATH", harness.program), "install it");
+        }
+        match harness.trust {
+            Some(Scheme::Claude) => claude(&self.folder),
+            Some(Scheme::Codex) => codex(&self.folder),
+            Some(Scheme::Gemini) => gemini(&self.folder),
+            None => Ok(()),
+        }
+    }
+}
+
+fn claude(folder: &Path) -> Result<()> {
+    let own = user_folder("CLAUDE_CONFIG_DIR", ".claude").join("settings.json");
+    let files =
+        [folder.join(".claude/settings.local.json"), folder.join(".claude/settings.json"), own];
+    match setting(&files, "/disableAllHooks")? {
+        Some((true, path)) => switched_off("Claude Code", "disableAllHooks", path),
+        _ => Ok(()),
+    }
+}
+
+fn codex(folder: &Path) -> Result<()> {
+    let own = user_folder("CODEX_HOME", ".codex").join("config.toml");
+    let files = [folder.join(".codex/config.toml"), own];
+    if let Some((false, path)) = setting(&files, "/features/hooks")? {
+        return switched_off("Codex", "features.hooks", path);
+    }
+    let (config, path) = (load(&files[1])?, folder.join(".codex/hooks.json"));
+    let fix = format!("start `codex` in {} once, and trust it and its hooks", folder.display());
+    let level = |it: &Path| config["projects"][it.to_str()?]["trust_level"].as_str();
+    // A linked work tree has the trust of its main one.
+    if folder.ancestors().find_map(level) != Some("trusted") && !folder.join(".git").is_file() {
+        return fault(
+            format!("Codex does not trust {}, and would skip its hooks", folder.display()),
+            fix,
+        );
+    }
+    for (event, groups) in load(&path)?["hooks"].as_object().into_iter().flatten() {
+        let groups = groups.as_array().into_iter().flatten().enumerate();
+        for (index, group) in groups.filter(|(_, group)| edit::is_own_hook(group)) {
+            let name = snake_case(event);
+            let state = &config["hooks"]["state"][format!("{}:{name}:{index}:0", path.display())];
+            if state["trusted_hash"] != hook_hash(&name, &group["hooks"][0])
+                || state["enabled"] == false
+            {
+                return fault(
+                    format!("Codex does not trust tabmesh's {event} hook, and would skip it"),
+                    fix,
+                );
+            }
+        }
+    }
+    Ok(())
+}
+
+/// What Codex records when the user trusts a hook.
+fn hook_hash(event: &str, hook: &Value) -> String {
+    let mut identity = json!({ "event_name": event, "hooks": [hook] });
+    identity["hooks"][0]["async"] = false.into();
+    identity.sort_all_objects();
+    let digest = Sha256::digest(identity.to_string());
+    digest.iter().fold("sha256:".into(), |text, byte| format!("{text}{byte:02x}"))
+}
+
+fn snake_case(name: &str) -> String {
+    let letters = name.char_indices().flat_map(|(index, letter)| {
+        let gap = (index > 0 && letter.is_uppercase()).then_some('_');
+        gap.into_iter().chain(letter.to_lowercase())
+    });
+    letters.collect()
+}
+
+fn gemini(folder: &Path) -> Result<()> {
+    let own = user_folder("GEMINI_CLI_HOME", "").join(".gemini");
+    let files = [folder.join(".gemini/settings.json"), own.join("settings.json")];
+    if let Some((false, path)) = setting(&files, "/hooksConfig/enabled")? {
+        return switched_off("Gemini CLI", "hooksConfig.enabled", path);
+    }
+    let rules = env::var_os("GEMINI_CLI_TRUSTED_FOLDERS_PATH").map(PathBuf::from);
+    let rules = load(&rules.unwrap_or_else(|| own.join("trustedFolders.json")))?;
+    let applies = |(path, level): &(&String, &Value)| {
+        let path = Path::new(path).ancestors().nth(usize::from(*level == "TRUST_PARENT"));
+        path.and_then(|it| fs::canonicalize(it).ok()).is_some_and(|it| folder.starts_with(it))
+    };
+    let rule = rules.as_object().into_iter().flatten().filter(applies).max_by_key(|it| it.0.len());
+    let trusted = match env::var("GEMINI_CLI_TRUST_WORKSPACE").as_deref() {
+        Ok(forced @ ("true" | "false")) => forced == "true",
+        _ => {
+            matches!(setting(&files[1..], "/security/folderTrust/enabled")?, Some((false, _)))
+                || rule.is_some_and(|(_, level)| *level != "DO_NOT_TRUST")
+        }
+    };
+    if trusted {
+        return Ok(());
+    }
+    let folder = folder.display();
+    let fix = format!("start `gemini` in {folder} once, and trust it");
+    fault(format!("Gemini CLI does not trust {folder}, and would skip its hooks"), fix)
+}
+
+fn user_folder(variable: &str, default: &str) -> PathBuf {
+    let named = env::var_os(variable).filter(|folder| !folder.is_empty());
+    named.map_or_else(|| env::home_dir().unwrap_or_default().join(default), PathBuf::from)
+}
+
+/// A switch's value in the first of `files` that has it.
+fn setting<'a>(files: &'a [PathBuf], pointer: &str) -> Result<Option<(bool, &'a Path)>> {
+    for path in files {
+        if let Some(value) = load(path)?.pointer(pointer).and_then(Value::as_bool) {
+            return Ok(Some((value, path)));
+        }
+    }
+    Ok(None)
+}
+
+fn load(path: &Path) -> Result<Value> {
+    let text = read(path)?.unwrap_or_default();
+    match path.extension().is_some_and(|extension| extension == "toml") {
+        true => toml_edit::de::from_str(&text).map_err(|cause| unreadable(path, cause)),
+        false => edit::parse_json(&text).map_err(|cause| unreadable(path, cause)),
+    }
+}
+
+fn switched_off(harness: &str, key: &str, path: &Path) -> Result<()> {
+    let fix = format!("remove `{key}` from {}", path.display());
+    fault(format!("hooks are switched off in {harness}"), fix)
+}
+
+fn fault(message: String, fix: impl Into<String>) -> Result<()> {
+    Err(Error::new(Code::Invalid, message, fix))
+}

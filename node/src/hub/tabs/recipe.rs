@@ -1,0 +1,66 @@
+//! What this node remembers of an agent in order to run it again. None of it is replicated,
+//! and the environment is left out, since that holds secrets.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use tabmesh_protocol::{reply::Conversation, request::Restart};
+use tabmesh_sync::{self as sync, AgentId};
+
+use crate::hub::Hub;
+
+#[derive(Default, Clone, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Recipe {
+    pub command: Vec<String>,
+    pub harness: Option<String>,
+    pub cwd: PathBuf,
+    /// As in [`crate::hub::Launch`].
+    pub preferred: Vec<PathBuf>,
+
+    pub worktree: bool,
+    pub restart: Option<Restart>,
+    /// An agent started it.
+    pub automated: bool,
+}
+
+impl Recipe {
+    /// With neither a command nor a harness, it is only a shell.
+    pub fn is_program(&self) -> bool {
+        !self.command.is_empty() || self.harness.is_some()
+    }
+}
+
+fn key(what: &str, agent: AgentId) -> String {
+    format!("{what}/{:x}", agent.0)
+}
+
+impl Hub {
+    pub(super) fn recipe(&self, agent: AgentId) -> sync::Result<Recipe> {
+        Ok(self.store().local(&key("recipe", agent))?.unwrap_or_default())
+    }
+
+    pub(super) fn set_recipe(&self, agent: AgentId, recipe: &Recipe) -> sync::Result<()> {
+        self.store().set_local(&key("recipe", agent), recipe)
+    }
+
+    pub(super) fn last_conversation(&self, agent: AgentId) -> sync::Result<Option<Conversation>> {
+        self.store().local(&key("conversation", agent))
+    }
+
+    pub(super) fn set_conversation(
+        &self,
+        agent: AgentId,
+        conversation: Option<&Conversation>,
+    ) -> sync::Result<()> {
+        match conversation {
+            Some(conversation) => self.store().set_local(&key("conversation", agent), conversation),
+            None => self.store().remove_local(&key("conversation", agent)),
+        }
+    }
+
+    pub(super) fn forget_recipe(&self, agent: AgentId) -> sync::Result<()> {
+        self.set_conversation(agent, None)?;
+        self.store().remove_local(&key("recipe", agent))
+    }
+}

@@ -1,0 +1,167 @@
+//! When an agent that is driven, or woken through its harness's queue, gets a turn.
+
+use std::time::Duration;
+
+use tabmesh_protocol::{
+    MessageId, TabId, TaskId, limits,
+    reply::{Turn, TurnEnded},
+    request::{EndTurn, Ending},
+};
+use tabmesh_sync::{
+    self as sync, AgentId,
+    mail::{List, Party, Stage},
+};
+use tabmesh_terminal::{gate, wire::Activity};
+
+use super::{Tab, briefing, guests::Kind};
+use crate::hub::{
+    Hub, Result,
+    caller::Caller,
+    requests::{Outcome, Wait, done},
+};
+
+const HOUR: u64 = 3_600_000;
+/// The mail itself comes by the prompt hook, and so is in nobody's arguments.
+const NUDGE: &str = "(tabmesh) You have mail. If none is shown here, call the inbox tool.";
+
+/// Why a turn is worth starting.
+#[derive(Default)]
+struct Reasons {
+    mail: bool,
+    owed: Vec<MessageId>,
+    task: Option<TaskId>,
+}
+
+impl Reasons {
+    fn exist(&self) -> bool {
+        self.mail || !self.owed.is_empty() || self.task.is_some()
+    }
+}
+
+impl Hub {
+    pub(super) fn await_turn(&self, caller: &Caller) -> Result<Outcome> {
+        Ok(Outcome::Wait(Wait::Turn(self.guest_tab(caller)?.0.id), Duration::MAX))
+    }
+
+    /// A tab that is no longer the agent's ends the wait too, and the next request says why.
+    pub(in crate::hub) fn poll_turn(&self, id: TabId) -> Result<Outcome> {
+        match self.tabs.get(id).filter(|tab| !tab.record.displaced) {
+            Some(tab) if !self.reasons(tab)?.exist() => Ok(Outcome::Pending),
+            _ => done(),
+        }
+    }
+
+    fn reasons(&self, tab: &Tab) -> sync::Result<Reasons> {
+        let (agent, session) = (tab.record.agent, &tab.session);
+        let mail = self.letters_for(tab).iter().any(|letter| letter.wakes);
+        Ok(match tab.record.guest.map(|guest| guest.kind) {
+            Some(Kind::Driver { .. }) => {
+                let mut owed = self.seen_and_owed(agent)?;
+                owed.retain(|id| !session.reminded.contains(id));
+                let task = self
+                    .best_task(&Party::Agent(agent), &[])?
+                    .filter(|&it| Some(it) != session.task);
+                Reasons { mail, owed, task }
+            }
+            _ => {
+                let asleep = session.activity.is_none() && session.unheard.is_none();
+                Reasons {
+                    mail: mail && asleep && session.conversation.is_some(),
+                    ..Reasons::default()
+                }
+            }
+        })
+    }
+
+    fn seen_and_owed(&self, agent: AgentId) -> sync::Result<Vec<MessageId>> {
+        let owed = self.replica.mail().first(List::Owed, &Party::Agent(agent), limits::INBOX)?;
+        Ok(owed.iter().filter(|it| it.stage >= Stage::Typed).map(|it| it.message.id).collect())
+    }
+
+    pub(super) fn begin_turn(&mut self, caller: &Caller) -> Result<Outcome> {
+        let (tab, guest) = self.guest_tab(caller)?;
+        let (id, agent, run, reasons) = (tab.id, tab.record.agent, self.run, self.reasons(tab)?);
+        if !reasons.exist() {
+            return Ok(Turn::NothingToDo.into());
+        }
+        let mut conversation = self.last_conversation(agent)?;
+        let Kind::Driver { turns_per_hour, .. } = guest.kind else {
+            if let Some((stored, current)) =
+                conversation.as_mut().zip(tab.session.conversation.clone())
+            {
+                stored.id = current;
+            }
+            self.change_session(id, |session| session.unheard = Some(run))?;
+            return Ok(Turn::Now { prompt: NUDGE.into(), conversation, model: None }.into());
+        };
+        if let Some(seconds) = self.spend_turn(agent, turns_per_hour)? {
+            let pause = format!("it has had the {turns_per_hour} turns of one hour; mail follows");
+            self.change_session(id, |session| session.pause = Some(pause))?;
+            return Ok(Turn::Later { seconds }.into());
+        }
+        let letters = self.letters_for(tab);
+        let (mail, count) = gate::batch(&letters, self.now.wall);
+        let given = letters[..count].iter().map(|letter| letter.id).collect();
+        let Reasons { owed, task, .. } = reasons;
+        let ids = Vec::from_iter(owed.iter().map(ToString::to_string)).join(", ");
+        let parts = [
+            (count > 0).then_some(mail),
+            (!owed.is_empty()).then(|| {
+                format!("(tabmesh) You still owe an answer to {ids}. Read each with the show tool, then answer or decline it with the reply tool.")
+            }),
+            task.as_ref().map(|_| "(tabmesh) A task is ready for you. Take it with the task tool's `next`, and end it with `done` or `fail`.".into()),
+        ];
+        let prompt = Vec::from_iter(parts.into_iter().flatten()).join("\n");
+        self.change_session(id, |session| {
+            (session.activity, session.unheard) = (Some(Activity::Working), Some(run));
+            (session.given, session.harness, session.pause) = (given, None, None);
+            session.turn += 1;
+            session.reminded.extend(owed);
+            session.task = task.or(session.task);
+        })?;
+        let model = self.remembered_persona(agent)?.as_ref().and_then(briefing::model);
+        Ok(Turn::Now { prompt, conversation, model }.into())
+    }
+
+    /// Counts a turn, or says in how many seconds there is room for one. The count is stored by
+    /// the wall clock, as it has to hold across drivers and nodes that each start at zero.
+    fn spend_turn(&self, agent: AgentId, per_hour: usize) -> sync::Result<Option<u64>> {
+        let (key, now) = (format!("turns/{:x}", agent.0), self.now.wall);
+        let mut turns: Vec<u64> = self.store().local(&key)?.unwrap_or_default();
+        turns.retain(|&at| (at..at + HOUR).contains(&now));
+        if let Some(excess) = turns.len().checked_sub(per_hour.max(1)) {
+            return Ok(Some((turns[excess] + HOUR - now).div_ceil(1_000)));
+        }
+        turns.push(now);
+        self.store().set_local(&key, &turns).map(|()| None)
+    }
+
+    pub(super) fn end_turn(&mut self, caller: &Caller, call: &EndTurn) -> Result<Outcome> {
+        let EndTurn { ending, unless_unheard } = *call;
+        let (tab, _) = self.guest_tab(caller)?;
+        let (id, agent, given) = (tab.id, tab.record.agent, tab.session.given.clone());
+        // Hooks that found the node down could not say so.
+        let heard = tab.session.unheard != Some(self.run);
+        if unless_unheard && !heard {
+            self.change_session(id, |session| session.harness = None)?;
+            return Ok(TurnEnded { heard, owed: Vec::new() }.into());
+        }
+        let spent = heard && ending != Ending::Failed;
+        for letter in given.into_iter().filter(|_| spent) {
+            self.advance(letter, Stage::Received)?;
+        }
+        self.digest()?;
+        let owed = self.seen_and_owed(agent)?;
+        self.change_session(id, |session| {
+            (session.activity, session.given) = (None, Vec::new());
+            session.reminded.retain(|id| spent && owed.contains(id));
+            if ending == Ending::Interrupted {
+                session.reminded.clone_from(&owed);
+            } else if !spent {
+                session.task = None;
+                session.pause = Some("its last turn failed; the driver will try again".into());
+            }
+        })?;
+        Ok(TurnEnded { heard, owed }.into())
+    }
+}
