@@ -1,7 +1,6 @@
 //! What every verb is given: the global options, and the ways to reach the node.
 
-use std::{
-    env, thread,
+use std::{collections::BTreeMap, env, thread,
     time::{Duration, Instant},
 };
 
@@ -60,6 +59,11 @@ impl Context {
 /// The tab that this process runs in.
 pub fn tab() -> Option<TabId> {
     env::var(Client::TAB_VARIABLE).ok()?.parse().ok()
+}
+
+/// This process's environment, for a tab to start with.
+pub fn environment() -> BTreeMap<String, String> {
+env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?))).collect()
 }
 
 /// Makes one message safe to repeat when the node goes away before it answers.

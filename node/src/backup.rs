@@ -47,14 +47,7 @@ pub fn verify(home: &Home) -> Result<sync::Audit> {
             "check TABMESH_HOME",
         ));
     }
-    Store::snapshot(&path).and_then(|store| sync::audit(&store)).map_err(|error| match error {
-        sync::Error::Damaged(_) => Error::new(
-            Code::Storage,
-            error.to_string(),
-            format!("`tabmesh restore` a backup; or run `tabmesh down` and move {} away, and the node refills from its peers", path.display()),
-        ),
-        error => store_error(&path, &error),
-    })
+    Store::snapshot(&path).and_then(|store| sync::audit(&store)).map_err(|error| storage::unsound(&path, &error))
 }
 
 /// A backup that has been copied into the home and found sound. Nothing has changed yet.

@@ -1,8 +1,16 @@
+use tabmesh_node::Service;
 use tabmesh_protocol::{Home, request::Status};
 
-use crate::{context::Context, daemon, failure::Outcome, render};
+use super::service;
+use crate::{context::Context, daemon, failure::Outcome, output, render};
 
 pub fn run(cx: &Context) -> Outcome {
-    daemon::stop(&Home::from_env()?)?;
+    let home = Home::from_env()?;
+    daemon::stop(&home)?;
+    if let Some(installed) = Service::of(&home).ok().filter(|service| service.path.exists())
+        && let Err(error) = service::start(cx, &installed)
+    {
+        output::note(&format!("the node runs outside its service for now: {error}"));
+    }
     cx.print(&cx.call(Status {})?, render::status)
 }

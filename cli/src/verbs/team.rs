@@ -1,0 +1,83 @@
+use std::{path::PathBuf, process::ExitCode};
+
+use serde::Serialize;
+use tabmesh_protocol::{
+    Code, Error, Result,
+    reply::{AgentState, Team},
+    request::{Agents, PersonaImport, Run, Stop, TeamPlan},
+};
+
+use crate::{
+    context::{self, Context},
+    failure::{Failure, Outcome},
+    input, output, render,
+};
+
+const FILE: &str = "tabmesh.toml";
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+    /// The team's file [default: the nearest tabmesh.toml]
+    #[arg(long, global = true)]
+    file: Option<PathBuf>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Set its personas, and start each of its agents that is not running
+    Up,
+    /// Stop its agents
+    Down,
+}
+
+#[derive(Serialize)]
+struct Step {
+    name: String,
+    result: &'static str,
+    error: Option<Error>,
+}
+
+/// The file's real path, by which it is trusted.
+pub fn find(given: Option<PathBuf>) -> Result<PathBuf> {
+    let here = input::absolute(".")?;
+    let path = given.or_else(|| here.ancestors().map(|folder| folder.join(FILE)).find(|path| path.exists()));
+    let path = path.ok_or_else(|| Error::new(Code::NotFound, format!("there is no {FILE} here or above"), "write one with a table such as `[agent.reviewer]` for each agent"))?;
+    path.canonicalize().map_err(|error| Error::cannot(format_args!("find {}", path.display()), error, "check the path"))
+}
+
+pub fn run(cx: &Context, Args { action, file }: Args) -> Outcome {
+    let path = find(file)?;
+    let Team { personas, agents } = cx.call(TeamPlan { contents: input::file(&path)?, path })?;
+    for (file, set) in personas.into_iter().filter(|_| matches!(action, Action::Up)) {
+        if let Some(file) = file {
+            cx.call(PersonaImport { markdown: input::file(&file)?, name: Some(set.name.clone()), default_name: None })?;
+        }
+        cx.call(set)?;
+    }
+    let known = cx.call(Agents {})?;
+    let steps = Vec::from_iter(agents.into_iter().map(|run| {
+        let name = run.name.clone();
+        let is_running = known.iter().any(|agent| agent.name == name && agent.state != AgentState::Stopped);
+        let result = match (&action, is_running) {
+            (Action::Up, true) => Ok("was running"),
+            (Action::Up, false) => start(cx, run).map(|()| "started"),
+            (Action::Down, true) => cx.call(Stop { name: name.clone() }).map(|_| "stopped"),
+            (Action::Down, false) => Ok("was not running"),
+        };
+        Step { name, result: result.clone().unwrap_or("failed"), error: result.err() }
+    }));
+    cx.print(&steps, |steps| steps.iter().map(describe).collect())?;
+    steps.iter().all(|step| step.error.is_none()).then_some(()).ok_or(Failure::Silent(ExitCode::FAILURE))
+}
+
+fn start(cx: &Context, run: Run) -> Result<()> {
+    let launched = cx.call(Run { caller_env: Some(context::environment()), ..run })?;
+    launched.notes.iter().for_each(|note| output::note(&format!("{}: {note}", launched.name)));
+    Ok(())
+}
+
+fn describe(Step { name, result, error }: &Step) -> String {
+    format!("{name} {result}\n{}", error.as_ref().map(|error| render::indent(&render::error(error))).unwrap_or_default())
+}

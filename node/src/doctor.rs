@@ -1,0 +1,94 @@
+//! `doctor`: what is wrong with this node, and the fix for each fault. It starts nothing.
+
+use serde::Serialize;
+use tabmesh_protocol::{
+    Client, Code, Error, Home, Result,
+    reply::{AgentState, Status},
+    request,
+};
+use tabmesh_sync::Store;
+
+use crate::{harness, settings::Config, storage};
+
+/// A ticket's expiry and a message's age go by the clock. Nothing else does.
+const MOST_SKEW_MS: u64 = 60_000;
+
+#[derive(Debug, Serialize)]
+pub struct Check {
+    pub subject: &'static str,
+    /// Empty if all is well.
+    pub faults: Vec<Error>,
+}
+
+/// Checks that need the node are left out while it is down.
+pub fn doctor(home: &Home) -> Vec<Check> {
+    let node = Client::connect(home).and_then(|mut client| Ok((client.call(request::Status {})?, client)));
+    let mut checks = vec![
+        ("config", Vec::from_iter(Config::load(home).err())),
+        ("node", node.as_ref().map_or_else(|error| vec![error.clone()], |(status, _)| node_faults(status))),
+        ("store", Vec::from_iter(check_store(home).err())),
+        ("harnesses", harness::checkup(home)),
+    ];
+    if let Ok((status, mut client)) = node {
+        checks.push(("peers", peer_faults(&status)));
+        checks.push(("clocks", clock_faults(&status)));
+        checks.push(("claims", claim_faults(&mut client).unwrap_or_else(|error| vec![error])));
+        checks.push(("mail", mail_faults(&mut client).unwrap_or_else(|error| vec![error])));
+    }
+    checks.into_iter().map(|(subject, faults)| Check { subject, faults }).collect()
+}
+
+fn fault(message: impl Into<String>, fix: impl Into<String>) -> Error {
+    Error::new(Code::Failed, message, fix)
+}
+
+/// Warnings and holds are worded as a cause, a semicolon and a fix.
+fn split(text: &str, otherwise: &str) -> Error {
+    let (cause, fix) = text.split_once("; ").unwrap_or((text, otherwise));
+    fault(cause, fix)
+}
+
+fn node_faults(status: &Status) -> Vec<Error> {
+    let (running, own) = (&status.version, env!("CARGO_PKG_VERSION"));
+    let old = (running != own).then(|| fault(format!("the node is version {running}, and this binary {own}"), "run `tabmesh restart`"));
+    old.into_iter().chain(status.warnings.iter().map(|warning| split(warning, "see the node's log"))).collect()
+}
+
+fn check_store(home: &Home) -> Result<()> {
+    let path = storage::store_path(home);
+    if !path.exists() {
+        return Ok(());
+    }
+    Store::snapshot(&path).and_then(|store| store.check()).map_err(|error| storage::unsound(&path, &error))
+}
+
+fn peer_faults(status: &Status) -> Vec<Error> {
+    let fix = "if it is awake, check that its node is up and that UDP passes between you; across routers, a reachable member can run `tabmesh up --serve-relay`";
+    let offline = status.peers.iter().filter(|peer| !peer.online);
+    offline.map(|peer| fault(format!("{} is out of reach, and lacks {} records", peer.name, peer.backlog), fix)).collect()
+}
+
+fn clock_faults(status: &Status) -> Vec<Error> {
+    let skews = status.peers.iter().filter_map(|peer| Some((&peer.name, peer.clock_skew_ms?)));
+    let faults = skews.filter(|(_, skew)| skew.unsigned_abs() > MOST_SKEW_MS).map(|(name, skew)| {
+        let (seconds, way) = (skew.unsigned_abs() / 1_000, if skew > 0 { "ahead of" } else { "behind" });
+        fault(format!("{name}'s clock was {seconds} s {way} this one when they linked"), "turn on time synchronisation on both, and run `tabmesh restart`")
+    });
+    faults.collect()
+}
+
+fn claim_faults(client: &mut Client) -> Result<Vec<Error>> {
+    let obstacle = client.call(request::Arbiter::default())?.obstacle;
+    let fix = "make an always-on machine the arbiter with `tabmesh arbiter NODE`, or take over from one that is gone with `--force`";
+    Ok(Vec::from_iter(obstacle.map(|why| fault(format!("claims are provisional: {why}"), fix))))
+}
+
+/// Mail for an agent that is working is not stuck.
+fn mail_faults(client: &mut Client) -> Result<Vec<Error>> {
+    let agents = client.call(request::Agents {})?.into_iter().filter(|agent| agent.state != AgentState::Working);
+    let stuck = agents.filter_map(|agent| {
+        let look = format!("look with `tabmesh attach {}`", agent.name);
+        Some(split(&format!("mail for {} waits: {}", agent.name, agent.held?), &look))
+    });
+    Ok(stuck.collect())
+}
