@@ -56,7 +56,7 @@ fn follow(home: &Home, command: &str, since: &mut Option<u64>) -> Result<()> {
 fn need(node: &mut Client, what: Happening) -> Result<Option<(String, String)>> {
     Ok(match what {
         Happening::ApprovalOpened { approval } => {
-            let text = format!("{} needs approval {}: {} {}", approval.agent, approval.id, approval.tool, approval.summary);
+            let text = format!("{} needs approval {}: {} {}", approval.agent, approval.id, approval.tool, approval.subject);
             Some((approval.agent, text))
         }
         Happening::Agent { name, node: host, state: AgentState::Blocked, .. } => {
