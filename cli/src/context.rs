@@ -1,6 +1,8 @@
 //! What every verb is given: the global options, and the ways to reach the node.
 
-use std::{collections::BTreeMap, env, thread,
+use std::{
+    collections::BTreeMap,
+    env, thread,
     time::{Duration, Instant},
 };
 
@@ -63,7 +65,9 @@ pub fn tab() -> Option<TabId> {
 
 /// This process's environment, for a tab to start with.
 pub fn environment() -> BTreeMap<String, String> {
-env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?))).collect()
+    env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .collect()
 }
 
 /// Makes one message safe to repeat when the node goes away before it answers.

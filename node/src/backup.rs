@@ -47,7 +47,9 @@ pub fn verify(home: &Home) -> Result<sync::Audit> {
             "check TABMESH_HOME",
         ));
     }
-    Store::snapshot(&path).and_then(|store| sync::audit(&store)).map_err(|error| storage::unsound(&path, &error))
+    Store::snapshot(&path)
+        .and_then(|store| sync::audit(&store))
+        .map_err(|error| storage::unsound(&path, &error))
 }
 
 /// A backup that has been copied into the home and found sound. Nothing has changed yet.

@@ -22,10 +22,15 @@ pub struct Check {
 
 /// Checks that need the node are left out while it is down.
 pub fn doctor(home: &Home) -> Vec<Check> {
-    let node = Client::connect(home).and_then(|mut client| Ok((client.call(request::Status {})?, client)));
+    let node =
+        Client::connect(home).and_then(|mut client| Ok((client.call(request::Status {})?, client)));
     let mut checks = vec![
         ("config", Vec::from_iter(Config::load(home).err())),
-        ("node", node.as_ref().map_or_else(|error| vec![error.clone()], |(status, _)| node_faults(status))),
+        (
+            "node",
+            node.as_ref()
+                .map_or_else(|error| vec![error.clone()], |(status, _)| node_faults(status)),
+        ),
         ("store", Vec::from_iter(check_store(home).err())),
         ("harnesses", harness::checkup(home)),
     ];
@@ -50,8 +55,15 @@ fn split(text: &str, otherwise: &str) -> Error {
 
 fn node_faults(status: &Status) -> Vec<Error> {
     let (running, own) = (&status.version, env!("CARGO_PKG_VERSION"));
-    let old = (running != own).then(|| fault(format!("the node is version {running}, and this binary {own}"), "run `tabmesh restart`"));
-    old.into_iter().chain(status.warnings.iter().map(|warning| split(warning, "see the node's log"))).collect()
+    let old = (running != own).then(|| {
+        fault(
+            format!("the node is version {running}, and this binary {own}"),
+            "run `tabmesh restart`",
+        )
+    });
+    old.into_iter()
+        .chain(status.warnings.iter().map(|warning| split(warning, "see the node's log")))
+        .collect()
 }
 
 fn check_store(home: &Home) -> Result<()> {
@@ -59,21 +71,32 @@ fn check_store(home: &Home) -> Result<()> {
     if !path.exists() {
         return Ok(());
     }
-    Store::snapshot(&path).and_then(|store| store.check()).map_err(|error| storage::unsound(&path, &error))
+    Store::snapshot(&path)
+        .and_then(|store| store.check())
+        .map_err(|error| storage::unsound(&path, &error))
 }
 
 fn peer_faults(status: &Status) -> Vec<Error> {
     let fix = "if it is awake, check that its node is up and that UDP passes between you; across routers, a reachable member can run `tabmesh up --serve-relay`";
     let offline = status.peers.iter().filter(|peer| !peer.online);
-    offline.map(|peer| fault(format!("{} is out of reach, and lacks {} records", peer.name, peer.backlog), fix)).collect()
+    offline
+        .map(|peer| {
+            fault(format!("{} is out of reach, and lacks {} records", peer.name, peer.backlog), fix)
+        })
+        .collect()
 }
 
 fn clock_faults(status: &Status) -> Vec<Error> {
     let skews = status.peers.iter().filter_map(|peer| Some((&peer.name, peer.clock_skew_ms?)));
-    let faults = skews.filter(|(_, skew)| skew.unsigned_abs() > MOST_SKEW_MS).map(|(name, skew)| {
-        let (seconds, way) = (skew.unsigned_abs() / 1_000, if skew > 0 { "ahead of" } else { "behind" });
-        fault(format!("{name}'s clock was {seconds} s {way} this one when they linked"), "turn on time synchronisation on both, and run `tabmesh restart`")
-    });
+    let faults =
+        skews.filter(|(_, skew)| skew.unsigned_abs() > MOST_SKEW_MS).map(|(name, skew)| {
+            let (seconds, way) =
+                (skew.unsigned_abs() / 1_000, if skew > 0 { "ahead of" } else { "behind" });
+            fault(
+                format!("{name}'s clock was {seconds} s {way} this one when they linked"),
+                "turn on time synchronisation on both, and run `tabmesh restart`",
+            )
+        });
     faults.collect()
 }
 
@@ -85,7 +108,10 @@ fn claim_faults(client: &mut Client) -> Result<Vec<Error>> {
 
 /// Mail for an agent that is working is not stuck.
 fn mail_faults(client: &mut Client) -> Result<Vec<Error>> {
-    let agents = client.call(request::Agents {})?.into_iter().filter(|agent| agent.state != AgentState::Working);
+    let agents = client
+        .call(request::Agents {})?
+        .into_iter()
+        .filter(|agent| agent.state != AgentState::Working);
     let stuck = agents.filter_map(|agent| {
         let look = format!("look with `tabmesh attach {}`", agent.name);
         Some(split(&format!("mail for {} waits: {}", agent.name, agent.held?), &look))

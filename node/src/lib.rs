@@ -5,14 +5,18 @@
 
 mod backup;
 mod contact;
+mod doctor;
 mod driver;
 mod guard;
 pub mod harness;
 pub mod hub;
+mod service;
 mod settings;
 mod storage;
 
 pub use backup::{Restore, backup, verify};
+pub use doctor::{Check, doctor};
 pub use driver::run;
 pub use guard::Guard;
+pub use service::Service;
 pub use settings::Settings;

@@ -24,14 +24,19 @@ pub struct Service {
 impl Service {
     /// Each home but the usual one has a name of its own.
     pub fn of(home: &Home) -> Result<Self> {
-        let is_usual = dirs::data_local_dir().is_some_and(|data| data.join("tabmesh") == home.path());
+        let is_usual =
+            dirs::data_local_dir().is_some_and(|data| data.join("tabmesh") == home.path());
         let hash = blake3::hash(home.path().as_os_str().as_encoded_bytes()).to_hex();
         let name = if is_usual { "tabmesh".into() } else { format!("tabmesh-{hash:.8}") };
-        let path = match IS_LAUNCHD {
-            true => dirs::home_dir().map(|user| user.join(format!("Library/LaunchAgents/{name}.plist"))),
-            false => dirs::config_dir().map(|config| config.join(format!("systemd/user/{name}.service"))),
-        };
-        let path = path.ok_or_else(|| Error::new(Code::Failed, "this user has no home folder", "set HOME"))?;
+        let path =
+            match IS_LAUNCHD {
+                true => dirs::home_dir()
+                    .map(|user| user.join(format!("Library/LaunchAgents/{name}.plist"))),
+                false => dirs::config_dir()
+                    .map(|config| config.join(format!("systemd/user/{name}.service"))),
+            };
+        let path = path
+            .ok_or_else(|| Error::new(Code::Failed, "this user has no home folder", "set HOME"))?;
         Ok(Self { home: home.clone(), name, path })
     }
 
@@ -39,11 +44,25 @@ impl Service {
         let search = env::var_os("PATH").unwrap_or_default();
         let texts = [exe, self.home.path(), Path::new(&search)].map(|path| {
             let plain = path.to_str().filter(|text| !text.contains(char::is_control));
-            plain.ok_or_else(|| Error::new(Code::Invalid, format!("a service cannot be given the path {path:?}"), "rename it"))
+            plain.ok_or_else(|| {
+                Error::new(
+                    Code::Invalid,
+                    format!("a service cannot be given the path {path:?}"),
+                    "rename it",
+                )
+            })
         });
         let [exe, home, search] = texts;
-        let text = if IS_LAUNCHD { agent(&self.name, exe?, home?, search?) } else { unit(exe?, home?, search?) };
-        let written = self.path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&self.path, text));
+        let text = if IS_LAUNCHD {
+            agent(&self.name, exe?, home?, search?)
+        } else {
+            unit(exe?, home?, search?)
+        };
+        let written = self
+            .path
+            .parent()
+            .map_or(Ok(()), fs::create_dir_all)
+            .and_then(|()| fs::write(&self.path, text));
         written.map_err(|error| unusable(&self.path, error))
     }
 
@@ -68,9 +87,14 @@ impl Service {
     /// A node that is running goes on.
     pub fn remove(&self) -> Result<()> {
         // Where no manager runs, nothing was enabled.
-        let _ = manage(&["disable", &if IS_LAUNCHD { format!("{}/{}", domain(), self.name) } else { self.name.clone() }]);
+        let _ = manage(&[
+            "disable",
+            &if IS_LAUNCHD { format!("{}/{}", domain(), self.name) } else { self.name.clone() },
+        ]);
         match fs::remove_file(&self.path) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(unusable(&self.path, error)),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                Err(unusable(&self.path, error))
+            }
             _ => Ok(()),
         }
     }
@@ -81,17 +105,23 @@ fn domain() -> String {
 }
 
 fn manage(args: &[&str]) -> Result<()> {
-    let words = [if IS_LAUNCHD { &["launchctl"][..] } else { &["systemctl", "--user"] }, args].concat();
+    let words =
+        [if IS_LAUNCHD { &["launchctl"][..] } else { &["systemctl", "--user"] }, args].concat();
     let cause = match Command::new(words[0]).args(&words[1..]).output() {
         Ok(output) if output.status.success() => return Ok(()),
         Ok(output) => String::from_utf8_lossy(&output.stderr).trim().into(),
         Err(error) => error.to_string(),
     };
-    Err(Error::cannot(format_args!("run `{}`", words.join(" ")), cause, "run `tabmesh service install` again from a login session"))
+    Err(Error::cannot(
+        format_args!("run `{}`", words.join(" ")),
+        cause,
+        "run `tabmesh service install` again from a login session",
+    ))
 }
 
 fn unit(exe: &str, home: &str, search: &str) -> String {
-    let [exe, home, search] = [exe, home, search].map(|text| text.replace('\\', r"\\").replace('"', "\\\"").replace('%', "%%"));
+    let [exe, home, search] = [exe, home, search]
+        .map(|text| text.replace('\\', r"\\").replace('"', "\\\"").replace('%', "%%"));
     format!(
         r#"[Unit]
 Description=tabmesh node
@@ -114,7 +144,8 @@ WantedBy=default.target
 }
 
 fn agent(name: &str, exe: &str, home: &str, search: &str) -> String {
-    let [exe, home, search] = [exe, home, search].map(|text| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"));
+    let [exe, home, search] = [exe, home, search]
+        .map(|text| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"));
     format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>
 <plist version="1.0">
@@ -144,6 +175,8 @@ mod tests {
     fn a_path_stays_one_value_in_either_format() {
         let odd = r#"/a "b" 100%h\<c>&"#;
         assert!(unit("/x", odd, "").contains(r#""TABMESH_HOME=/a \"b\" 100%%h\\<c>&""#));
-        assert!(agent("n", "/x", odd, "").contains(r#"<string>/a "b" 100%h\&lt;c&gt;&amp;</string>"#));
+        assert!(
+            agent("n", "/x", odd, "").contains(r#"<string>/a "b" 100%h\&lt;c&gt;&amp;</string>"#)
+        );
     }
 }

@@ -114,11 +114,14 @@ pub fn unusable(path: &Path, cause: io::Error) -> Error {
 
 /// For the node's own store, when a check of it fails.
 pub fn unsound(path: &Path, error: &sync::Error) -> Error {
-let hint = format!("`tabmesh restore` a backup; or run `tabmesh down` and move {} away, and the node refills from its peers", path.display());
-match error {
-sync::Error::Damaged(_) => Error::new(Code::Storage, error.to_string(), hint),
-_ => store_error(path, error),
-}
+    let hint = format!(
+        "`tabmesh restore` a backup; or run `tabmesh down` and move {} away, and the node refills from its peers",
+        path.display()
+    );
+    match error {
+        sync::Error::Damaged(_) => Error::new(Code::Storage, error.to_string(), hint),
+        _ => store_error(path, error),
+    }
 }
 
 pub fn store_error(path: &Path, error: &sync::Error) -> Error {

@@ -20,5 +20,14 @@ fn describe(Check { subject, faults }: &Check) -> String {
     if faults.is_empty() {
         return format!("ok     {subject}\n");
     }
-    faults.iter().map(|fault| format!("FAULT  {subject}: {}\n       fix: {}\n", inline(&fault.message), inline(&fault.hint))).collect()
+    faults
+        .iter()
+        .map(|fault| {
+            format!(
+                "FAULT  {subject}: {}\n       fix: {}\n",
+                inline(&fault.message),
+                inline(&fault.hint)
+            )
+        })
+        .collect()
 }

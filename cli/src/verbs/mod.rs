@@ -14,6 +14,7 @@ mod claims;
 mod deliver;
 mod demo;
 mod disallow;
+mod doctor;
 mod down;
 mod drive;
 mod events;
@@ -45,12 +46,15 @@ mod save;
 mod screen;
 mod search;
 mod send;
+mod service;
 mod setup;
 mod show;
 mod status;
 mod stop;
 mod store;
 mod task;
+mod team;
+mod trust;
 mod up;
 mod verify;
 mod wait;
@@ -75,6 +79,10 @@ pub enum Verb {
     Restart,
     /// Show the node and its peers; exit 1 if it is not running
     Status,
+    /// Check the node, its store, peers, clocks, harnesses and mail; exit 1 on a fault
+    Doctor,
+    /// Start the node at each login
+    Service(service::Args),
     /// Print a single-use ticket that admits another machine
     ///
     /// Members share all history, direct messages too, and may message every agent.
@@ -119,6 +127,10 @@ pub enum Verb {
     /// Each turn resumes the last one's conversation. The harness gets no permission that you
     /// have not given it.
     Drive(drive::Args),
+    /// Start or stop the agents that a project's tabmesh.toml declares
+    Team(team::Args),
+    /// Approve the exact contents of a file that holds commands
+    Trust(trust::Args),
     /// List the mesh's agents, and why any mail waits
     Agents,
     /// Declare that a program in this tab consumes messages
@@ -272,6 +284,10 @@ impl Verb {
             Self::Wait(args) => wait::run(cx, args),
             Self::Mcp(wiring) => mcp::run(cx, wiring),
             Self::Demo => demo::run(cx),
+            Self::Doctor => doctor::run(cx),
+            Self::Service(args) => service::run(cx, args),
+            Self::Team(args) => team::run(cx, args),
+            Self::Trust(args) => trust::run(cx, args),
             Self::Keeper => Err(Failure::Silent(tabmesh_terminal::keep())),
             Self::Hook(args) => hook::run(args),
             Self::DemoAgent => demo::agent::run(cx),

@@ -31,10 +31,14 @@ pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
             service.write(daemon::exe()?)?;
             match service.enable() {
                 Ok(()) => daemon::stop(&home).and_then(|_| start(cx, &service))?,
-                Err(error) => output::note(&format!("it is not enabled yet: {error}; {}", error.hint)),
+                Err(error) => {
+                    output::note(&format!("it is not enabled yet: {error}; {}", error.hint))
+                }
             }
             if cfg!(target_os = "linux") {
-                output::note("`loginctl enable-linger` starts it at boot, and keeps it while you are logged out");
+                output::note(
+                    "`loginctl enable-linger` starts it at boot, and keeps it while you are logged out",
+                );
             }
             "wrote"
         }

@@ -42,9 +42,18 @@ struct Step {
 /// The file's real path, by which it is trusted.
 pub fn find(given: Option<PathBuf>) -> Result<PathBuf> {
     let here = input::absolute(".")?;
-    let path = given.or_else(|| here.ancestors().map(|folder| folder.join(FILE)).find(|path| path.exists()));
-    let path = path.ok_or_else(|| Error::new(Code::NotFound, format!("there is no {FILE} here or above"), "write one with a table such as `[agent.reviewer]` for each agent"))?;
-    path.canonicalize().map_err(|error| Error::cannot(format_args!("find {}", path.display()), error, "check the path"))
+    let path = given
+        .or_else(|| here.ancestors().map(|folder| folder.join(FILE)).find(|path| path.exists()));
+    let path = path.ok_or_else(|| {
+        Error::new(
+            Code::NotFound,
+            format!("there is no {FILE} here or above"),
+            "write one with a table such as `[agent.reviewer]` for each agent",
+        )
+    })?;
+    path.canonicalize().map_err(|error| {
+        Error::cannot(format_args!("find {}", path.display()), error, "check the path")
+    })
 }
 
 pub fn run(cx: &Context, Args { action, file }: Args) -> Outcome {
@@ -52,14 +61,19 @@ pub fn run(cx: &Context, Args { action, file }: Args) -> Outcome {
     let Team { personas, agents } = cx.call(TeamPlan { contents: input::file(&path)?, path })?;
     for (file, set) in personas.into_iter().filter(|_| matches!(action, Action::Up)) {
         if let Some(file) = file {
-            cx.call(PersonaImport { markdown: input::file(&file)?, name: Some(set.name.clone()), default_name: None })?;
+            cx.call(PersonaImport {
+                markdown: input::file(&file)?,
+                name: Some(set.name.clone()),
+                default_name: None,
+            })?;
         }
         cx.call(set)?;
     }
     let known = cx.call(Agents {})?;
     let steps = Vec::from_iter(agents.into_iter().map(|run| {
         let name = run.name.clone();
-        let is_running = known.iter().any(|agent| agent.name == name && agent.state != AgentState::Stopped);
+        let is_running =
+            known.iter().any(|agent| agent.name == name && agent.state != AgentState::Stopped);
         let result = match (&action, is_running) {
             (Action::Up, true) => Ok("was running"),
             (Action::Up, false) => start(cx, run).map(|()| "started"),
@@ -69,7 +83,11 @@ pub fn run(cx: &Context, Args { action, file }: Args) -> Outcome {
         Step { name, result: result.clone().unwrap_or("failed"), error: result.err() }
     }));
     cx.print(&steps, |steps| steps.iter().map(describe).collect())?;
-    steps.iter().all(|step| step.error.is_none()).then_some(()).ok_or(Failure::Silent(ExitCode::FAILURE))
+    steps
+        .iter()
+        .all(|step| step.error.is_none())
+        .then_some(())
+        .ok_or(Failure::Silent(ExitCode::FAILURE))
 }
 
 fn start(cx: &Context, run: Run) -> Result<()> {
@@ -79,5 +97,8 @@ fn start(cx: &Context, run: Run) -> Result<()> {
 }
 
 fn describe(Step { name, result, error }: &Step) -> String {
-    format!("{name} {result}\n{}", error.as_ref().map(|error| render::indent(&render::error(error))).unwrap_or_default())
+    format!(
+        "{name} {result}\n{}",
+        error.as_ref().map(|error| render::indent(&render::error(error))).unwrap_or_default()
+    )
 }

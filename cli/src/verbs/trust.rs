@@ -20,6 +20,9 @@ pub fn run(cx: &Context, Args { file, revoke }: Args) -> Outcome {
     let (name, contents) = (render::inline(&path.to_string_lossy()), input::file(&path)?);
     cx.print(&cx.call(Trust { path, contents: contents.clone(), revoke })?, |_| match revoke {
         true => format!("{name} is no longer trusted"),
-        false => format!("{}trusted {name}, for as long as it says exactly this", render::indent(&safe(&contents))),
+        false => format!(
+            "{}trusted {name}, for as long as it says exactly this",
+            render::indent(&safe(&contents))
+        ),
     })
 }

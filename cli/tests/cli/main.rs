@@ -18,6 +18,7 @@ mod lifecycle;
 mod mcp;
 mod mesh;
 mod messages;
+mod operation;
 mod reference;
 mod rig;
 mod setup;

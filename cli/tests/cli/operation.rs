@@ -16,11 +16,23 @@ fn a_team_starts_only_from_the_exact_file_that_a_person_trusted() {
     desk.await_screen("sly", "an agent cannot trust");
 
     desk.ok(&["trust"]);
-    snapshot!(desk.run(&["team", "up"]), @"");
+    snapshot!(desk.run(&["team", "up"]), @r#"
+    builder started
+    lost failed
+      error: no node named "attic"
+      hint: `tabmesh status` lists them all
+    reviewer started
+    [exit 1]
+    "#);
     assert_eq!(laptop.await_state("reviewer", "undeclared")["node"], "laptop");
     assert_eq!(desk.json(&["persona", "show", "critic"])["instructions"], "Be strict.");
     assert!(desk.run(&["team", "up"]).stdout.contains("builder was running"));
-    snapshot!(desk.run(&["team", "down"]), @"");
+    snapshot!(desk.run(&["team", "down"]), @r"
+    builder stopped
+    lost was not running
+    reviewer stopped
+    [exit 0]
+    ");
     desk.sh("echo 'command = [\"evil\"]' >> tabmesh.toml");
     assert!(desk.run(&["team", "up"]).stderr.contains("has changed since it was trusted"));
 }
@@ -28,19 +40,35 @@ fn a_team_starts_only_from_the_exact_file_that_a_person_trusted() {
 #[test]
 fn doctor_starts_nothing_and_gives_a_fix_for_each_fault() {
     let unstarted = Node::unstarted();
-    snapshot!(unstarted.run(&["doctor"]), @"");
+    snapshot!(unstarted.run(&["doctor"]), @r"
+    ok     config
+    FAULT  node: the node is not running
+           fix: `tabmesh up` starts it
+    ok     store
+    ok     harnesses
+    [exit 1]
+    ");
     assert!(!unstarted.home.exists());
 
     let (desk, laptop) = Node::pair(&[]);
     laptop.ok(&["doctor"]);
-    assert!(laptop.await_json(&["status"], |status| status["peers"][0]["version"].is_string())["peers"][0]["clock_skew_ms"].is_i64());
+    assert!(
+        laptop.await_json(&["status"], |status| status["peers"][0]["version"].is_string())["peers"]
+            [0]["clock_skew_ms"]
+            .is_i64()
+    );
     laptop.mute("reviewer");
     laptop.ok(&["send", "reviewer", "hi"]);
     desk.ok(&["down"]);
     laptop.await_alone();
     let report = laptop.run(&["doctor"]);
-    let faults = report.stdout.lines().filter_map(|line| line.strip_prefix("FAULT  ")?.split(':').next());
-    assert_eq!((report.status, Vec::from_iter(faults)), (1, vec!["peers", "claims", "mail"]), "{report}");
+    let faults =
+        report.stdout.lines().filter_map(|line| line.strip_prefix("FAULT  ")?.split(':').next());
+    assert_eq!(
+        (report.status, Vec::from_iter(faults)),
+        (1, vec!["peers", "claims", "mail"]),
+        "{report}"
+    );
 }
 
 #[test]

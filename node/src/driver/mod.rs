@@ -8,6 +8,7 @@ mod keepers;
 mod launch;
 mod logs;
 mod network;
+mod notify;
 mod prepare;
 mod relay;
 mod transfers;
@@ -44,7 +45,12 @@ pub fn run(home: &Home, ready: impl FnOnce()) -> Result<()> {
         Error::cannot("start the node", error, "check this user's limits on files and threads")
     };
     let exe = std::env::current_exe().map_err(failed)?;
-    let mut ready = Some(ready);
+    let mut ready = Some(|| {
+        if let Some(command) = config.notify.clone() {
+            notify::start(home.clone(), command);
+        }
+        ready();
+    });
     loop {
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(1)

@@ -56,12 +56,16 @@ fn follow(home: &Home, command: &str, since: &mut Option<u64>) -> Result<()> {
 fn need(node: &mut Client, what: Happening) -> Result<Option<(String, String)>> {
     Ok(match what {
         Happening::ApprovalOpened { approval } => {
-            let text = format!("{} needs approval {}: {} {}", approval.agent, approval.id, approval.tool, approval.subject);
+            let text = format!(
+                "{} needs approval {}: {} {}",
+                approval.agent, approval.id, approval.tool, approval.subject
+            );
             Some((approval.agent, text))
         }
         Happening::Agent { name, node: host, state: AgentState::Blocked, .. } => {
             let status = node.call(Status {})?;
-            let is_own = status.node == host || status.peers.iter().any(|peer| peer.name == host && peer.mine);
+            let is_own = status.node == host
+                || status.peers.iter().any(|peer| peer.name == host && peer.mine);
             is_own.then(|| (name.clone(), format!("{name} on {host} is waiting for you")))
         }
         Happening::Message { id, kind, to, .. } if to == "operator" && kind != Kind::Fyi => {
@@ -71,8 +75,11 @@ fn need(node: &mut Client, what: Happening) -> Result<Option<(String, String)>> 
                 thread::sleep(Duration::from_millis(100));
             }
             let latest = node.call(Conversation { with: to, ..Conversation::default() })?;
-            let unread = latest.into_iter().find(|it| it.id == id && it.delivery != Delivery::Received);
-            unread.map(|message| (id.to_string(), format!("{} ({kind} {id}): {}", message.from, message.body)))
+            let unread =
+                latest.into_iter().find(|it| it.id == id && it.delivery != Delivery::Received);
+            unread.map(|message| {
+                (id.to_string(), format!("{} ({kind} {id}): {}", message.from, message.body))
+            })
         }
         _ => None,
     })
@@ -85,7 +92,11 @@ fn run(command: &str, text: &str) -> std::io::Result<()> {
     writeln!(input, "{text}")?;
     input.rewind()?;
     let mut shell = Command::new("/bin/sh");
-    shell.args(["-c", command, "notify", &text]).stdin(input).stdout(Stdio::null()).kill_on_drop(true);
+    shell
+        .args(["-c", command, "notify", &text])
+        .stdin(input)
+        .stdout(Stdio::null())
+        .kill_on_drop(true);
     let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
     let status = runtime.block_on(async { timeout(PATIENCE, shell.status()).await })??;
     if status.success() { Ok(()) } else { Err(std::io::Error::other(status.to_string())) }

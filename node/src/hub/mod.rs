@@ -13,6 +13,7 @@ mod io;
 mod lifeline;
 mod mail;
 mod mesh;
+mod project;
 mod requests;
 mod shared;
 mod tabs;

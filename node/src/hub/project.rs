@@ -63,7 +63,11 @@ fn digest(contents: &str) -> String {
 }
 
 impl Hub {
-    pub(super) fn serve_project(&self, caller: &Caller, request: &request::Project) -> Result<Outcome> {
+    pub(super) fn serve_project(
+        &self,
+        caller: &Caller,
+        request: &request::Project,
+    ) -> Result<Outcome> {
         match request {
             request::Project::Trust(call) => self.trust(caller, call),
             request::Project::TeamPlan(call) => self.plan_team(call),
@@ -83,27 +87,58 @@ impl Hub {
         Ok(self.store().local(&key(path))? == Some(digest(contents)))
     }
 
-    fn plan_team(&self, request::TeamPlan { path, contents }: &request::TeamPlan) -> Result<Outcome> {
+    fn plan_team(
+        &self,
+        request::TeamPlan { path, contents }: &request::TeamPlan,
+    ) -> Result<Outcome> {
         let shown = path.display();
         let file: TeamFile = toml_edit::de::from_str(contents).map_err(|error| {
             let hint = "each agent is a table such as `[agent.reviewer]`";
-            Error::new(Code::Invalid, format!("cannot read {shown}: {}", error.to_string().trim_end()), hint)
+            Error::new(
+                Code::Invalid,
+                format!("cannot read {shown}: {}", error.to_string().trim_end()),
+                hint,
+            )
         })?;
         if !self.is_trusted(path, contents)? {
             let was_trusted = self.store().local::<String>(&key(path))?.is_some();
-            let why = if was_trusted { "has changed since it was trusted" } else { "is not trusted" };
-            return refuse(Code::Denied, format!("{shown} {why}, and it can run commands"), "read it, and run `tabmesh trust`");
+            let why =
+                if was_trusted { "has changed since it was trusted" } else { "is not trusted" };
+            return refuse(
+                Code::Denied,
+                format!("{shown} {why}, and it can run commands"),
+                "read it, and run `tabmesh trust`",
+            );
         }
         let folder = path.parent().unwrap_or(path);
         let personas = file.persona.into_iter().map(|(name, persona)| {
             let Persona { file, description, instructions, roles, harness, model } = persona;
-            let set = PersonaSet { name: name.to_string(), description, instructions, roles, harness, model };
+            let set = PersonaSet {
+                name: name.to_string(),
+                description,
+                instructions,
+                roles,
+                harness,
+                model,
+            };
             (file.map(|file| folder.join(file)), set)
         });
         let agents = file.agent.into_iter().map(|(name, agent)| {
             let Agent { on, persona, harness, command, roles, cwd, restart, worktree } = agent;
             let (name, caller_cwd) = (name.to_string(), Some(folder.into()));
-            Run { name, on, persona, harness, command, roles, cwd, restart, worktree, caller_cwd, ..Run::default() }
+            Run {
+                name,
+                on,
+                persona,
+                harness,
+                command,
+                roles,
+                cwd,
+                restart,
+                worktree,
+                caller_cwd,
+                ..Run::default()
+            }
         });
         Ok(Team { personas: personas.collect(), agents: agents.collect() }.into())
     }

@@ -107,6 +107,7 @@ impl Hub {
             Request::Transfers(request) => self.serve_transfers(&caller, request),
             Request::Work(request) => self.serve_work(&caller, request),
             Request::Shared(request) => self.serve_shared(&caller, request),
+            Request::Project(request) => self.serve_project(&caller, request),
         }
     }
 

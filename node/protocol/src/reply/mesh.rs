@@ -33,6 +33,8 @@ pub struct Peer {
     pub rtt_ms: Option<f64>,
     /// Journal records of this node's that it is not known to hold.
     pub backlog: u64,
+    /// How far its clock was ahead of this node's when they linked.
+    pub clock_skew_ms: Option<i64>,
     /// Of tabmesh, when it last connected.
     pub version: Option<String>,
 }

@@ -39,10 +39,13 @@ macro_rules! words {
 
 mod mail;
 mod mesh;
+mod project;
 mod sessions;
 mod shared;
 mod tabs;
 mod transfers;
 mod work;
 
-pub use self::{mail::*, mesh::*, sessions::*, shared::*, tabs::*, transfers::*, work::*};
+pub use self::{
+    mail::*, mesh::*, project::*, sessions::*, shared::*, tabs::*, transfers::*, work::*,
+};

@@ -62,6 +62,7 @@ macro_rules! requests {
 mod channels;
 mod mail;
 mod mesh;
+mod project;
 mod sessions;
 mod shared;
 mod tabs;
@@ -69,7 +70,8 @@ mod transfers;
 mod work;
 
 pub use self::{
-    channels::*, mail::*, mesh::*, sessions::*, shared::*, tabs::*, transfers::*, work::*,
+    channels::*, mail::*, mesh::*, project::*, sessions::*, shared::*, tabs::*, transfers::*,
+    work::*,
 };
 
 macro_rules! groups {
@@ -96,4 +98,4 @@ macro_rules! groups {
     };
 }
 
-groups!(Mesh, Tabs, Sessions, Mail, Channels, Transfers, Work, Shared);
+groups!(Mesh, Tabs, Sessions, Mail, Channels, Transfers, Work, Shared, Project);

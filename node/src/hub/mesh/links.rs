@@ -23,6 +23,8 @@ enum Frame {
     Hello {
         run: u64,
         version: String,
+        /// Its wall time.
+        wall: u64,
     },
     Sync(sync::Frame),
     /// A change in one of the sender's agents; `None` once it has no tab.
@@ -43,6 +45,7 @@ pub(in crate::hub) struct Presence {
 
 #[derive(Default)]
 pub(super) struct Link {
+    pub clock_skew_ms: Option<i64>,
     presences: BTreeMap<AgentId, Presence>,
 }
 
@@ -63,7 +66,11 @@ impl Hub {
         self.mesh.exchange.handle_link_up(&self.replica, peer);
         self.send_frame(
             peer,
-            &Frame::Hello { run: self.run, version: env!("CARGO_PKG_VERSION").into() },
+            &Frame::Hello {
+                run: self.run,
+                version: env!("CARGO_PKG_VERSION").into(),
+                wall: self.now.wall,
+            },
         );
         for (agent, presence) in self.tabs.shared.clone() {
             self.send_frame(peer, &Frame::Presence(agent, Some(presence)));
@@ -103,7 +110,8 @@ impl Hub {
             return Ok(());
         };
         match frame {
-            Frame::Hello { run, version } => {
+            Frame::Hello { run, version, wall } => {
+                link.clock_skew_ms = wall.checked_signed_diff(self.now.wall);
                 let seen = Seen { version: Some(clip(version)), ..self.seen(peer)? };
                 self.store().set_local(&seen_key(peer), &seen)?;
                 self.note_run(peer, run)

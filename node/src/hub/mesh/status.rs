@@ -18,6 +18,7 @@ impl Hub {
                 allowed: self.may_control(id),
                 path: None,
                 rtt_ms: None,
+                clock_skew_ms: self.mesh.links.get(&id).and_then(|link| link.clock_skew_ms),
                 backlog: self.backlog(id, |_| true)?,
                 version: self.seen(id)?.version,
             });
