@@ -77,9 +77,8 @@ impl Guard {
     /// A shell script gains a line, since hook managers find their work by the script's own name.
     /// Anything else is kept under another name and run afterwards.
     pub fn install(&self, exe: &Path) -> Result<()> {
-        let exe = shlex::try_quote(&exe.to_string_lossy()).map(String::from);
-        let exe =
-            exe.map_err(|error| Error::cannot("name the tabmesh binary", error, "move it"))?;
+        let exe = exe.to_string_lossy();
+        let exe = shell_words::quote(&exe);
         let line = format!("[ ! -x {exe} ] || {exe} guard check || exit{MARK}\n");
         self.uninstall()?;
         let install = || -> io::Result<()> {

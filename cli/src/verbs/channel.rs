@@ -25,6 +25,8 @@ enum Action {
     Leave { channel: String },
     /// Set a channel's topic, or print it
     Topic { channel: String, topic: Option<String> },
+    /// Count all its posts as read
+    Read { channel: String },
     /// Close a channel to new posts; it can still be read
     Archive { channel: String },
     /// Open an archived channel again
@@ -39,6 +41,7 @@ pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
         Action::Join { channel } => cx.call(ChannelSet { channel, joined: Some(true), ..same }),
         Action::Leave { channel } => cx.call(ChannelSet { channel, joined: Some(false), ..same }),
         Action::Topic { channel, topic } => cx.call(ChannelSet { channel, topic, ..same }),
+        Action::Read { channel } => cx.call(ChannelSet { channel, read: true, ..same }),
         Action::Archive { channel } => {
             cx.call(ChannelSet { channel, archived: Some(true), ..same })
         }

@@ -119,6 +119,8 @@ fn what_an_agent_has_not_read_follows_it_to_another_host() {
     laptop.await_json(&["inbox", "--as", "reader"], |inbox| inbox["channels"][0]["unread"] == 2);
     assert_eq!(laptop.json(&["log", "commons", "--unread", "--as", "reader"])[0]["body"], "two");
     assert_eq!(laptop.json(&["channel", "list", "--as", "reader"])[0]["unread"], 0);
+    assert_eq!(laptop.json(&["channel", "list"])[0]["unread"], 3);
+    assert_eq!(laptop.json(&["channel", "read", "commons"])["unread"], 0);
 }
 
 #[test]

@@ -14,6 +14,8 @@ pub struct Status {
     pub peers: Vec<Peer>,
     /// About how many journal records peers hold that this node has yet to fetch.
     pub behind: u64,
+    /// Of the last event. Following from it misses nothing that happens after this reply.
+    pub cursor: u64,
     /// What a person should know, each with its fix.
     pub warnings: Vec<String>,
 }

@@ -42,5 +42,7 @@ requests! {
         pub joined: Option<bool>,
         pub topic: Option<String>,
         pub archived: Option<bool>,
+        /// Count every post that is here as read by the caller.
+        pub read: bool,
     } -> reply::Channel;
 }

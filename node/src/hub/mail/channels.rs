@@ -162,6 +162,9 @@ impl Hub {
         let document = Document::Channel(name.clone());
         call.joined.map_or(Ok(()), |joined| self.set_member(&caller.party, &name, joined))?;
         topic.map_or(Ok(()), |topic| self.replica.set(&document, TOPIC, &topic))?;
+        if call.read && self.count_unread(&caller.party, &name)? > 0 {
+            self.mark_all_seen(&caller.party, &name)?;
+        }
         call.archived
             .map_or(Ok(()), |archived| self.replica.set(&document, ARCHIVED, &archived))?;
         Ok(self.channel(&caller.party, &name)?.into())

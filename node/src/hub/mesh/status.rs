@@ -33,6 +33,10 @@ impl Hub {
             addresses: contact.flat_map(|contact| contact.addresses.clone()).collect(),
             peers,
             behind: self.mesh.exchange.missing(&self.replica, |_| true),
+            cursor: self
+                .store()
+                .row("SELECT coalesce(max(cursor), 0) FROM events", [], |row| row.get(0))?
+                .unwrap_or(0),
             warnings: self.warnings(),
         })))
     }
