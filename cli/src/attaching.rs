@@ -5,10 +5,13 @@ use std::path::PathBuf;
 use tabmesh_protocol::{
     Call, Result,
     reply::{Attachment, Progress},
-    request::{Fetch, Import, SendAhead},
+    request::{Fetch, Import, SendAhead, Status},
 };
 
-use crate::{context::Context, input, output, progress, render};
+use crate::{
+    context::{self, Context},
+    input, output, progress, render,
+};
 
 #[derive(clap::Args)]
 pub struct Attaching {
@@ -21,24 +24,34 @@ pub struct Attaching {
 }
 
 impl Attaching {
-    pub fn import(&self, cx: &Context) -> Result<Vec<Attachment>> {
+    pub fn import(&self, cx: &Context, destination: Import) -> Result<Vec<Attachment>> {
         let _spinner =
             (self.code || !self.attach.is_empty()).then(|| progress::spinner("attaching"));
-        import(cx, &self.attach, self.code, None)
+        import(cx, &self.attach, self.code, destination)
     }
+}
+
+pub fn to(address: &str) -> Import {
+    Import { to: Some(address.into()), ..Import::default() }
+}
+
+pub fn about(id: &str) -> Import {
+    Import { id: Some(id.into()), ..Import::default() }
 }
 
 pub fn import(
     cx: &Context,
     files: &[PathBuf],
     code: bool,
-    within: Option<PathBuf>,
+    destination: Import,
 ) -> Result<Vec<Attachment>> {
     if files.is_empty() && !code {
         return Ok(Vec::new());
     }
     let files = files.iter().map(input::absolute).collect::<Result<_>>()?;
-    cx.call(Import { files, code: code.then(|| input::absolute(".")).transpose()?, within })
+    let (code, caller_env) =
+        (code.then(|| input::absolute(".")).transpose()?, Some(context::environment()));
+    cx.call(Import { files, code, caller_env, ..destination })
 }
 
 /// Lists what was taken, and waits until the peers that are online have it.
@@ -47,16 +60,16 @@ pub fn send_ahead(cx: &Context, id: impl ToString, attachments: &[Attachment]) {
         return;
     }
     output::note(render::attachments(attachments).trim_end());
-    if !is_sent_ahead(cx, id) {
+    let sent = follow(cx, SendAhead { id: id.to_string() }, "sending");
+    if sent.is_err() || sent.is_ok_and(|last| last.bytes < last.total) || is_any_away(cx) {
         output::note(
             "not every member has the attachments yet; the rest fetch them from any node that does",
         );
     }
 }
 
-pub fn is_sent_ahead(cx: &Context, id: impl ToString) -> bool {
-    follow(cx, SendAhead { id: id.to_string() }, "sending")
-        .is_ok_and(|last| last.total > 0 && last.bytes == last.total)
+fn is_any_away(cx: &Context) -> bool {
+    cx.call(Status {}).is_ok_and(|status| status.peers.iter().any(|peer| !peer.online))
 }
 
 pub fn fetch(cx: &Context, id: &str) -> Result<()> {

@@ -128,7 +128,7 @@ pub fn attachments(attachments: &[Attachment]) -> String {
     let files = attachments.iter().filter(|attachment| attachment.code.is_none());
     let files =
         files.map(|file| format!("attached {} ({})\n", inline(&file.name), HumanBytes(file.size)));
-    let code = attachments.iter().find_map(|attachment| attachment.code.as_ref());
+    let code = attachments.iter().rev().find_map(|attachment| attachment.code.as_ref());
     files.chain(code.map(|code| format!("attached {}", snapshot(code)))).collect()
 }
 

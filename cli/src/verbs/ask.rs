@@ -33,7 +33,8 @@ pub struct Args {
 }
 
 pub fn run(cx: &Context, Args { to, text, wait, attaching, key }: Args) -> Outcome {
-    let mut ask = Ask { to, text: input::text(text)?, attachments: attaching.import(cx)?, key };
+    let (text, attachments) = (input::text(text)?, attaching.import(cx, attaching::to(&to))?);
+    let mut ask = Ask { to, text, attachments, key };
     let Some(wait) = wait else {
         let sent = cx.call(ask.clone())?;
         attaching::send_ahead(cx, sent.id, &ask.attachments);

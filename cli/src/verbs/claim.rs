@@ -30,8 +30,8 @@ pub struct What {
 pub fn resources(paths: &[PathBuf], names: Vec<String>) -> Result<Resources> {
     Ok(Resources {
         paths: paths.iter().map(input::absolute).collect::<Result<_>>()?,
-        places: Vec::new(),
         names,
+        ..Resources::default()
     })
 }
 

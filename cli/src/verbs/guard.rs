@@ -31,7 +31,11 @@ enum Action {
 pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
     let guard = Guard::around(&input::absolute(".")?)?;
     let done = match action {
-        Action::Install => guard.install(daemon::exe()?).map(|()| "now checks")?,
+        Action::Install => {
+            // A repository in which nothing can be claimed would fail every commit.
+            cx.call(Claims { resources: super::claim::resources(&[".".into()], Vec::new())? })?;
+            guard.install(daemon::exe()?).map(|()| "now checks")?
+        }
         Action::Uninstall => guard.uninstall().map(|()| "no longer checks")?,
         Action::Check => return check(cx, &guard),
     };
@@ -42,11 +46,12 @@ pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
 }
 
 fn check(cx: &Context, guard: &Guard) -> Outcome {
-    let paths = guard.staged()?;
-    if paths.is_empty() {
+    let entries = guard.staged()?;
+    if entries.is_empty() {
         return Ok(());
     }
-    let mut claims = cx.call(Claims { resources: Resources { paths, ..Resources::default() } })?;
+    let mut claims =
+        cx.call(Claims { resources: Resources { entries, ..Resources::default() } })?;
     claims.retain(|claim| !claim.you);
     if claims.is_empty() {
         return Ok(());

@@ -26,7 +26,7 @@ pub struct Args {
 }
 
 pub fn run(cx: &Context, Args { id, text, decline, attaching, key }: Args) -> Outcome {
-    let (text, attachments) = (input::text(text)?, attaching.import(cx)?);
+    let (text, attachments) = (input::text(text)?, attaching.import(cx, attaching::about(&id))?);
     let sent = cx.call(Reply { id, text, decline, attachments: attachments.clone(), key })?;
     attaching::send_ahead(cx, sent.id, &attachments);
     cx.print(&sent, render::sent)

@@ -26,7 +26,7 @@ pub struct Args {
 }
 
 pub fn run(cx: &Context, Args { to, text, fyi, attaching, key }: Args) -> Outcome {
-    let (text, attachments) = (input::text(text)?, attaching.import(cx)?);
+    let (text, attachments) = (input::text(text)?, attaching.import(cx, attaching::to(&to))?);
     let sent = cx.call(Send { to, text, fyi, attachments: attachments.clone(), key })?;
     attaching::send_ahead(cx, sent.id, &attachments);
     cx.print(&sent, render::sent)

@@ -63,12 +63,25 @@ pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
 /// Text that opens like JSON and is not is a slip, and not a string.
 pub fn parse(text: &str) -> Result<Value> {
     let text = text.trim_start_matches('\u{feff}').trim();
-    serde_json::from_str(text).or_else(|error| match text.starts_with(['{', '[', '"']) {
-        true => Err(Error::new(
+    let value: Value =
+        serde_json::from_str(text).or_else(|error| match text.starts_with(['{', '[', '"']) {
+            true => Err(Error::new(
+                Code::Invalid,
+                format!("the value is not JSON: {error}"),
+                "correct it, or quote it as a JSON string",
+            )),
+            false => Ok(text.into()),
+        })?;
+    let digits = text
+        .split(|c: char| !c.is_ascii_digit() && c != '.')
+        .filter(|run| run.len() >= 19 && !run.contains('.'));
+    let written = value.to_string();
+    match digits.into_iter().find(|run| !written.contains(run)) {
+        Some(number) => Err(Error::new(
             Code::Invalid,
-            format!("the value is not JSON: {error}"),
-            "correct it, or quote it as a JSON string",
+            format!("{number} has more digits than a JSON number keeps"),
+            "quote it as a JSON string",
         )),
-        false => Ok(text.into()),
-    })
+        None => Ok(value),
+    }
 }

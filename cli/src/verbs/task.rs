@@ -126,7 +126,8 @@ fn finish(
     Ending { id, note, commit, attaching }: Ending,
     failed: bool,
 ) -> Result<Task> {
-    let (note, attachments) = (input::text(note.unwrap_or_default())?, attaching.import(cx)?);
+    let (note, attachments) =
+        (input::text(note.unwrap_or_default())?, attaching.import(cx, attaching::about(&id))?);
     let caller_cwd = env::current_dir().ok();
     let task = cx.call(TaskFinish {
         id,

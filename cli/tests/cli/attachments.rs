@@ -64,3 +64,57 @@ fn uncommitted_code_is_checked_out_with_or_without_a_clone_and_neither_checkout_
     }
     assert_eq!([desk.sh(state), laptop.sh(&format!("{state}; git count-objects"))], before);
 }
+
+#[test]
+fn code_leaves_out_all_that_git_ignores_for_the_caller_and_sends_each_commit_once() {
+    let node = Node::named("desk");
+    node.repository();
+    let seen = node.sh(
+        r#"mkdir -p xdg/git; echo mine > xdg/git/ignore; export XDG_CONFIG_HOME="$HOME/xdg"
+        cd repo; echo sample > .env; git add .env; git commit -qm env
+        git rm -q --cached .env; echo .env >> .gitignore; echo key > .env; echo key > mine
+        git update-index --skip-worktree src/a.rs; echo key >> src/a.rs
+        cd "$("$TABMESH" checkout "$("$TABMESH" send operator x --code | cut -c-12)")"
+        grep -r key . --exclude-dir=.git || echo clean"#,
+    );
+    assert_eq!(seen, "clean\n");
+
+    let send = |change: &str| {
+        let id = node
+            .sh(&format!(r#"cd repo; {change}; "$TABMESH" send operator x --code | cut -c-12"#));
+        let message = node.json(&["show", id.trim()]);
+        node.sh(&format!(r#"cd "$("$TABMESH" checkout {})"; cmp big ~/repo/big"#, id.trim()));
+        Vec::from_iter(
+            message["attachments"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|it| (it["hash"].clone(), it["size"].as_u64().unwrap())),
+        )
+    };
+    let first = send("head -c 200000 /dev/urandom > big; git add big; git commit -qm big");
+    for change in
+        ["git commit -qm more --allow-empty", "git commit -q --amend -m other --allow-empty"]
+    {
+        let new: u64 = send(change)
+            .iter()
+            .filter(|bundle| !first.contains(bundle))
+            .map(|(_, size)| size)
+            .sum();
+        assert!(new < 10_000, "{new}");
+    }
+}
+
+#[test]
+fn a_task_has_the_attachments_of_its_latest_finish_and_a_refused_message_stores_none() {
+    let node = Node::named("desk");
+    node.sh("echo first > out");
+    assert_eq!(node.refusal(&["send", "nobody", "x", "--attach", "out"]), "not_found");
+    assert!(!node.home.join("state/blobs").exists());
+    let id = node.id(&["task", "add", "build"]);
+    let saved = node.sh(&format!(
+        r#"finish() {{ "$TABMESH" task reopen {id}; "$TABMESH" task next; "$TABMESH" task done {id} --attach out; }} >/dev/null
+        finish; echo second > out; finish; "$TABMESH" save {id} in >/dev/null; cat in/*"#
+    ));
+    assert_eq!(saved, "second\n");
+}

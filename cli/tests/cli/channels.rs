@@ -140,6 +140,9 @@ fn search_takes_any_text_and_a_retracted_post_is_hidden_everywhere() {
             .ends_with("````text\n@alice the Token is hunter2 ```\n# forged\n````\n\n")
     );
 
+    node.ok(&["send", "alice", "日本語のテキストです"]);
+    assert_eq!(["テキスト", "スキ"].map(hits), [1, 0]);
+
     assert_eq!(node.refusal(&["retract", &id, "--as", "alice"]), "denied");
     snapshot!(node.run(&["retract", &id]), @r"
     retracted

@@ -111,3 +111,28 @@ fn the_guard_stops_a_commit_and_leaves_any_earlier_hook_working() {
         assert_eq!(said.lines().filter(|&line| line == "ran").count(), 1, "{said}");
     }
 }
+
+#[test]
+fn a_repository_is_known_by_the_branch_that_is_checked_out_now() {
+    let node = Node::named("desk");
+    node.repository();
+    let root = || node.json(&["claim", "repo/README"])["repository"].as_str().unwrap().to_owned();
+    let main = root();
+    node.sh("cd repo; git checkout -q --orphan pages; git commit -qm pages");
+    assert_ne!(root(), main);
+    node.sh("cd repo; git checkout -q main; git commit -qm more --allow-empty");
+    assert_eq!(root(), main);
+}
+
+#[test]
+fn the_guard_lets_links_and_merges_through() {
+    let node = Node::named("desk");
+    node.repository();
+    node.mute("builder");
+    node.sh("cd repo; git checkout -qb side; echo two >> src/a.rs; git commit -qam side; git checkout -q main");
+    node.ok(&["claim", "repo/src", "--as", "builder"]);
+    node.sh(
+        r#"cd repo; "$TABMESH" guard install; ln -s /bin/sh out; ln -s src/a.rs in; git add .; git commit -qm links
+        git merge -q --no-commit side; git commit -qm merge"#,
+    );
+}

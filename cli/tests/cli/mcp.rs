@@ -65,6 +65,7 @@ fn typed_tools_carry_a_conversation_across_a_crash() {
     "show" ["id"]
     "store" null
     "task" ["action"]
+    "withdraw" ["id"]
     "#);
 
     snapshot!(session.tool("agents", json!({})).unwrap(), @r"builder (you)  on desk  undeclared");
@@ -149,7 +150,7 @@ fn an_agent_claims_takes_a_task_and_shares_its_result_but_reaches_no_file_outsid
         tool("claim", json!({ "names": ["deploy"] })),
         tool("task", json!({ "action": "next" })),
         tool("task", json!({ "action": "done", "id": id, "text": "It parses." })),
-        tool("claim", json!({ "release": true })),
+        tool("claim", json!({ "release": true, "all": true })),
         tool("store", json!({ "key": "port", "value": "8080", "if_version": 0 })),
         tool("store", json!({ "key": "port" })),
         tool("file", json!({ "name": "plan", "text": "Step one." })),
@@ -194,4 +195,19 @@ fn an_agent_claims_takes_a_task_and_shares_its_result_but_reaches_no_file_outsid
     ");
     assert!(tool("fetch", json!({ "id": sent[..12], "folder": "in" })).ends_with("/in/report\n"));
     assert!(tool("fetch", json!({ "id": sent[..12], "folder": "new/../.." })).contains("outside"));
+}
+
+#[test]
+fn a_file_read_in_pages_is_one_version_and_writing_it_back_undoes_nothing() {
+    let node = Node::named("desk");
+    node.mute("builder");
+    let text = String::from_iter((0..2_000).map(|line| format!("line {line}\n")));
+    node.feed(&["file", "put", "plan", "-"], text.clone()).ok();
+    let mut session = Session::open(&node, &["--as", "builder"]);
+    session.tool("file", json!({ "name": "plan" })).unwrap();
+    node.feed(&["file", "put", "plan", "-"], format!("new\n{text}")).ok();
+    let page = session.tool("file", json!({ "name": "plan", "offset": 16_000 })).unwrap();
+    assert_eq!(page.split_once("\n\n").unwrap().1, &text[16_000..]);
+    session.tool("file", json!({ "name": "plan", "text": format!("{text}end\n") })).unwrap();
+    assert_eq!(node.ok(&["file", "get", "plan"]), format!("new\n{text}end\n"));
 }

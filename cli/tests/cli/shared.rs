@@ -19,7 +19,9 @@ fn the_store_keeps_concurrent_writes_and_compares_and_sets_through_the_arbiter()
         1
     );
     assert_eq!(desk.refusal(&["store", "set", "k", "2", "--if-version", "0"]), "conflict");
-    assert_eq!(desk.refusal(&["store", "set", "k", "{oops"]), "invalid");
+    for slip in ["{oops", "[12345678901234567890123]"] {
+        assert_eq!(desk.refusal(&["store", "set", "k", slip]), "invalid");
+    }
     apart(
         &desk,
         &laptop,
@@ -155,4 +157,47 @@ fn a_persona_is_imported_edited_on_both_sides_and_exported() {
     hint: did you mean "critic"? `tabmesh persona list` lists them all
     [exit 1]
     "#);
+}
+
+#[test]
+fn an_import_is_merged_with_what_has_happened_since_its_export() {
+    let node = Node::named("desk");
+    node.ok(&[
+        "persona",
+        "set",
+        "critic",
+        "--model",
+        "opus",
+        "--instructions",
+        "One.\n\nTwo.\n\nThree.",
+    ]);
+    let file = node.ok(&["persona", "export", "critic"]);
+    node.ok(&[
+        "persona",
+        "set",
+        "critic",
+        "--model",
+        "haiku",
+        "--instructions",
+        "First.\n\nTwo.\n\nThree.",
+    ]);
+    for last in ["Third.", "Last."] {
+        node.feed(&["persona", "import", "-"], file.replace("Three.", last)).ok();
+        let persona = node.json(&["persona", "show", "critic"]);
+        assert_eq!(
+            (&persona["model"], &persona["instructions"]),
+            (&json!("haiku"), &json!(format!("First.\n\nTwo.\n\n{last}")))
+        );
+    }
+}
+
+#[test]
+fn a_line_end_of_the_other_kind_is_no_conflict() {
+    let node = Node::named("desk");
+    node.mute("a");
+    node.feed(&["file", "put", "f", "-"], "a\r\nb\r\nc\r\n").ok();
+    node.ok(&["file", "get", "f", "--as", "a"]);
+    node.feed(&["file", "put", "f", "-"], "a\r\nb\r\nc\r\nd\n").ok();
+    node.feed(&["file", "put", "f", "-", "--as", "a"], "A\r\nb\r\nc\r\n").ok();
+    assert_eq!(node.ok(&["file", "get", "f"]), "A\r\nb\r\nc\r\nd\r\n");
 }

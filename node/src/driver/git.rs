@@ -1,13 +1,11 @@
 //! Running git, and finding where a path lies in its repository.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     ffi::OsStr,
-    os::unix::fs::MetadataExt,
     path::{Component, Path, PathBuf},
     process::Stdio,
     sync::{LazyLock, Mutex},
-    time::SystemTime,
 };
 
 use tabmesh_protocol::{Code, Error, Result, request::Checkout};
@@ -19,16 +17,26 @@ use super::handle::lock;
 /// ignores the variables of whoever happened to start the node.
 pub struct Git {
     folder: PathBuf,
-    env: Vec<(&'static str, PathBuf)>,
+    env: BTreeMap<String, Option<PathBuf>>,
 }
 
 impl Git {
     pub fn at(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into(), env: Vec::new() }
+        Self { folder: folder.into(), env: BTreeMap::new() }
     }
 
-    pub fn with(mut self, name: &'static str, value: impl Into<PathBuf>) -> Self {
-        self.env.push((name, value.into()));
+    pub fn with(mut self, name: &str, value: impl Into<PathBuf>) -> Self {
+        self.env.insert(name.into(), Some(value.into()));
+        self
+    }
+
+    /// Has git find its settings, and so what to ignore, where it would for the caller.
+    pub fn as_for(mut self, caller_env: &BTreeMap<String, String>) -> Self {
+        let configs =
+            caller_env.keys().map(String::as_str).filter(|name| name.starts_with("GIT_CONFIG_"));
+        for name in configs.chain(["HOME", "XDG_CONFIG_HOME"]) {
+            self.env.insert(name.into(), caller_env.get(name).map(Into::into));
+        }
         self
     }
 
@@ -40,12 +48,18 @@ impl Git {
         {
             git.env_remove(name);
         }
-        git.args(["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-C"])
-            .arg(&self.folder);
-        git.args(args.iter().map(|arg| arg.as_ref()))
-            .envs(self.env.clone())
-            .stdin(Stdio::null())
-            .kill_on_drop(true);
+        for (name, value) in &self.env {
+            match value {
+                Some(value) => git.env(name, value),
+                None => git.env_remove(name),
+            };
+        }
+        for setting in ["core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false"]
+        {
+            git.args(["-c", setting]);
+        }
+        git.arg("-C").arg(&self.folder);
+        git.args(args.iter().map(|arg| arg.as_ref())).stdin(Stdio::null()).kill_on_drop(true);
         let output = git.output().await.map_err(|error| {
             Error::cannot("run git", error, "install it, and run `tabmesh restart`")
         })?;
@@ -79,6 +93,13 @@ pub fn real(path: &Path) -> Option<PathBuf> {
 /// The top of the work tree around `path`, which need not exist, and its place in that
 /// repository.
 pub async fn locate(path: &Path) -> Result<(PathBuf, Checkout)> {
+    let (top, folder) = split(path)?;
+    let root_commit = root_commit(&top).await?;
+    Ok((top, Checkout { root_commit, folder }))
+}
+
+/// The top of the work tree around `path`, and the way from there.
+pub fn split(path: &Path) -> Result<(PathBuf, PathBuf)> {
     let outside = || {
         let hint = "a path means the same on every machine only within one; use a name instead";
         Error::new(Code::Invalid, format!("{} is not in a git repository", path.display()), hint)
@@ -86,18 +107,13 @@ pub async fn locate(path: &Path) -> Result<(PathBuf, Checkout)> {
     let real = real(path).ok_or_else(outside)?;
     let top = real.ancestors().find(|folder| folder.join(".git").exists()).ok_or_else(outside)?;
     let folder = real.strip_prefix(top).map_err(|_| outside())?.into();
-    Ok((top.into(), Checkout { root_commit: root_commit(top).await?, folder }))
+    Ok((top.into(), folder))
 }
 
-/// Finding it walks the whole history, so it is kept for as long as the same `.git` is there.
-async fn root_commit(top: &Path) -> Result<String> {
-    type Clone = (PathBuf, Option<(u64, Option<SystemTime>)>);
-    static KNOWN: LazyLock<Mutex<HashMap<Clone, String>>> = LazyLock::new(Mutex::default);
-    let key =
-        (top.to_owned(), top.join(".git").metadata().ok().map(|it| (it.ino(), it.created().ok())));
-    if let Some(root) = lock(&KNOWN).get(&key) {
-        return Ok(root.clone());
-    }
+/// Finding it walks the whole history, so the walk stops at the `HEAD` of the last time.
+pub async fn root_commit(top: &Path) -> Result<String> {
+    static KNOWN: LazyLock<Mutex<HashMap<PathBuf, (String, String)>>> =
+        LazyLock::new(Mutex::default);
     let (git, shown) = (Git::at(top), top.display());
     let nameless = |why, hint| {
         Error::new(
@@ -106,11 +122,35 @@ async fn root_commit(top: &Path) -> Result<String> {
             hint,
         )
     };
-    if git.run(&[&"rev-parse", &"--is-shallow-repository"]).await? == "true" {
-        return Err(nameless("is a shallow clone", "run `git fetch --unshallow` there"));
+    let state =
+        git.run(&[&"rev-parse", &"--is-shallow-repository", &"--revs-only", &"HEAD"]).await?;
+    let head = match state.split_once('\n') {
+        None => return Err(nameless("has no commit yet", "make one")),
+        Some(("true", _)) => {
+            return Err(nameless("is a shallow clone", "run `git fetch --unshallow` there"));
+        }
+        Some((_, head)) => head,
+    };
+    let known = lock(&KNOWN).get(top).cloned();
+    let (last_head, mut root) = known.unwrap_or_default();
+    if last_head != head {
+        let range = if last_head.is_empty() { head.into() } else { format!("^{last_head}") };
+        let other = git
+            .run(&[
+                &"rev-list",
+                &"--max-parents=0",
+                &"--first-parent",
+                &"--exclude-first-parent-only",
+                &"--ignore-missing",
+                &head,
+                &range,
+                &"--",
+            ])
+            .await?;
+        if !other.is_empty() {
+            root = other;
+        }
+        lock(&KNOWN).insert(top.into(), (head.into(), root.clone()));
     }
-    let root = git.run(&[&"rev-list", &"--max-parents=0", &"--first-parent", &"HEAD", &"--"]).await;
-    let root = root.map_err(|_| nameless("has no commit yet", "make one"))?;
-    lock(&KNOWN).insert(key, root.clone());
     Ok(root)
 }

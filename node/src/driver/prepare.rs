@@ -1,8 +1,10 @@
 //! Filling in what a request needs from this machine's files, which the hub does not touch.
 
+use std::collections::BTreeMap;
+
 use tabmesh_protocol::{
     Code, Error, Request, Result,
-    request::{Claim, Claims, Release, Resources, TaskFinish, Work},
+    request::{Checkout, Claim, Claims, Release, Resources, TaskFinish, Work},
 };
 
 use super::git::{self, Git};
@@ -20,8 +22,18 @@ pub async fn prepare(request: &mut Request) -> Result<()> {
 }
 
 async fn place(resources: &mut Resources) -> Result<()> {
-    for path in std::mem::take(&mut resources.paths) {
-        resources.places.push(git::locate(&path).await?.1);
+    let mut found = Vec::from_iter(resources.paths.drain(..).map(|path| git::split(&path)));
+    for entry in resources.entries.drain(..) {
+        let (folder, name) =
+            (entry.parent().unwrap_or(&entry), entry.file_name().unwrap_or_default());
+        found.push(git::split(folder).map(|(top, way)| (top, way.join(name))));
+    }
+    let mut roots = BTreeMap::new();
+    for (top, folder) in found.into_iter().collect::<Result<Vec<_>>>()? {
+        if !roots.contains_key(&top) {
+            roots.insert(top.clone(), git::root_commit(&top).await?);
+        }
+        resources.places.push(Checkout { root_commit: roots[&top].clone(), folder });
     }
     Ok(())
 }

@@ -2,11 +2,15 @@
 //! move the bytes.
 
 use tabmesh_protocol::{
-    Code, Error, MessageId,
+    Code, Error, MessageId, TaskId,
     reply::Attachment,
     request::{self, Transfers},
 };
-use tabmesh_sync::{self as sync, NodeId, mail::Entry};
+use tabmesh_sync::{
+    self as sync, NodeId,
+    mail::{Entry, Party},
+    work::Task,
+};
 
 use super::{Effect, Fault, Hub, Response, Result, caller::Caller, refuse, requests::Outcome};
 
@@ -19,6 +23,7 @@ pub enum Transfer {
     /// Do something with the attachments of the message or task with this id.
     Of {
         id: String,
+        owner: MessageId,
         attachments: Vec<Attachment>,
         act: Act,
     },
@@ -33,6 +38,11 @@ pub enum Act {
     CheckOut(request::CheckOut),
 }
 
+/// What is attached belongs to one finish of a task, and not to the task.
+pub(super) fn finish_owner(task: TaskId, round: u32, by: &Party) -> u64 {
+    super::mail::derived_id(&("finish", task, round, by)).bits()
+}
+
 impl Hub {
     pub(super) fn serve_transfers(&self, caller: &Caller, request: &Transfers) -> Result<Outcome> {
         let linked = self
@@ -42,6 +52,12 @@ impl Hub {
             .filter(|&peer| self.mesh.is_linked(peer));
         let (id, act) = match request {
             Transfers::Import(call) => {
+                if let Some(to) = &call.to
+                    && self.channel_addressed(to)?.is_none()
+                {
+                    self.recipient(to, &caller.party)?;
+                }
+                call.id.as_deref().map(|id| self.attached_to(id)).transpose()?;
                 return Ok(Outcome::Done(Response::Transfer(Transfer::Import(call.clone()))));
             }
             Transfers::Blobs(_) => {
@@ -53,7 +69,7 @@ impl Hub {
             Transfers::Save(call) => (&call.id, Act::Save(call.clone())),
             Transfers::CheckOut(call) => (&call.id, Act::CheckOut(call.clone())),
         };
-        let (id, mut attachments) = match self.attachments_of(id) {
+        let (owner, mut attachments) = match self.attachments_of(id) {
             Err(Fault::Refused(error)) if caller.via.is_some() => {
                 return Ok(Outcome::Retry(error, OVERTAKEN));
             }
@@ -74,19 +90,36 @@ impl Hub {
                 );
             }
         }
-        Ok(Outcome::Done(Response::Transfer(Transfer::Of { id, attachments, act })))
+        Ok(Outcome::Done(Response::Transfer(Transfer::Of {
+            id: id.trim().into(),
+            owner: MessageId::from_bits(owner),
+            attachments,
+            act,
+        })))
     }
 
-    fn attachments_of(&self, id: &str) -> Result<(String, Vec<Attachment>)> {
-        let bits = match self.find_message(id) {
-            Ok(stored) => stored.message.id.bits(),
+    /// A task has what came with its finish. Of two, it has the first that was a success.
+    pub(super) fn task_attachments(&self, task: &Task) -> sync::Result<(u64, Vec<Attachment>)> {
+        let finish =
+            task.finishes.iter().map(|(_, finish)| finish).min_by_key(|finish| finish.failed);
+        let owner =
+            finish.map_or(task.id.bits(), |finish| finish_owner(task.id, task.round, &finish.by));
+        Ok((owner, self.replica.mail().attachments(owner)?))
+    }
+
+    /// What a message or task has, and the id under which that is kept.
+    fn attached_to(&self, id: &str) -> Result<(u64, Vec<Attachment>)> {
+        match self.find_message(id).map(|stored| stored.message.id.bits()) {
+            Ok(bits) => Ok((bits, self.replica.mail().attachments(bits)?)),
             Err(Fault::Refused(error @ Error { code: Code::NotFound, .. })) => {
-                self.find_task(id).map_err(|_| error)?.id.bits()
+                Ok(self.task_attachments(&self.find_task(id).map_err(|_| error)?)?)
             }
-            Err(fault) => return Err(fault),
-        };
-        let (id, attachments) =
-            (MessageId::from_bits(bits), self.replica.mail().attachments(bits)?);
+            Err(fault) => Err(fault),
+        }
+    }
+
+    fn attachments_of(&self, id: &str) -> Result<(u64, Vec<Attachment>)> {
+        let (owner, attachments) = self.attached_to(id)?;
         if attachments.is_empty() {
             return refuse(
                 Code::Invalid,
@@ -94,7 +127,7 @@ impl Hub {
                 "its sender can use `--attach FILE` or `--code`",
             );
         }
-        Ok((id.to_string(), attachments))
+        Ok((owner, attachments))
     }
 
     pub(super) fn attach_to(&mut self, owner: u64, attachments: &[Attachment]) -> sync::Result<()> {

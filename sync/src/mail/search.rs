@@ -14,9 +14,26 @@ pub(super) fn keep_up(store: &Store) -> Result<()> {
 fn catch_up(store: &Store) -> Result<()> {
     let sql = "SELECT rowid FROM words ORDER BY rowid DESC LIMIT 1";
     let indexed: i64 = store.row(sql, [], |row| row.get(0))?.unwrap_or(0);
-    let sql =
-        "INSERT INTO words (rowid, body) SELECT arrival, body FROM messages WHERE arrival > ?";
-    store.execute(sql, [indexed]).map(drop)
+    store.scan("SELECT arrival, body FROM messages WHERE arrival > ?", [indexed], |row| {
+        let entry = (row.get::<_, i64>(0)?, spaced(&row.get::<_, String>(1)?));
+        store.execute("INSERT INTO words (rowid, body) VALUES (?, ?)", entry).map(|_| true)
+    })
+}
+
+/// In scripts that put no space between words, each character is indexed as one, and a word is
+/// found as a phrase.
+fn spaced(text: &str) -> String {
+    let mut spaced = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            // Thai and Lao; kana and Han.
+            '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{9fff}' | '\u{20000}'..='\u{323af}' => {
+                spaced.extend([' ', c, ' '])
+            }
+            _ => spaced.push(c),
+        }
+    }
+    spaced
 }
 
 pub(super) fn forget(store: &Store, id: u64) -> Result<()> {
@@ -30,7 +47,7 @@ impl Mail<'_> {
     pub fn search(self, text: &str, within: Option<&Party>, limit: usize) -> Result<Vec<Stored>> {
         let quote = |word: &str| {
             let prefix = if word.ends_with('*') { "*" } else { "" };
-            format!("\"{}\"{prefix} ", word.replace(['"', '\0'], " "))
+            format!("\"{}\"{prefix} ", spaced(word).replace(['"', '\0'], " "))
         };
         let words = text.split_whitespace().filter(|word| word.contains(char::is_alphanumeric));
         let (query, mut found) = (String::from_iter(words.map(quote)), Vec::new());

@@ -20,7 +20,9 @@ pub(super) fn merge(texts: Texts, heads: &[RevisionId], depth: usize) -> Result<
             bases.drain(..bases.len().saturating_sub(1));
         }
         let (base, theirs) = (merge(texts, &bases, depth + 1)?, texts.plain(head)?);
-        merged = lines::merge(&base, &merged, &theirs);
+        // A text with line ends of both kinds is stored as it is.
+        let [base, ours, theirs] = [base, merged, theirs].map(|text| text.replace("\r\n", "\n"));
+        merged = lines::merge(&base, &ours, &theirs);
         // Only a member who means harm can come to this, and the history keeps the rest.
         if merged.len() > 8 * limits::FILE {
             break;

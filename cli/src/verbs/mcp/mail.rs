@@ -64,6 +64,15 @@ struct Reply {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Withdraw {
+    id: String,
+    /// Whom to ask instead
+    #[serde(default)]
+    to: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Show {
     id: String,
     #[serde(default)]
@@ -99,7 +108,7 @@ impl Tools {
     /// Send a message that needs no answer. In a channel it wakes only each @NAME in the text.
     #[tool]
     fn send(&self, Parameters(Send { to, content, fyi }): Parameters<Send>) -> Said {
-        self.write(content, |text, attachments, key| request::Send {
+        self.write(attaching::to(&to), content, |text, attachments, key| request::Send {
             to,
             text,
             fyi,
@@ -111,11 +120,8 @@ impl Tools {
     /// Ask a question or request work. Returns at once; the answer comes later as a message.
     #[tool]
     fn ask(&self, Parameters(Ask { to, content }): Parameters<Ask>) -> Said {
-        let sent = self.write(content, |text, attachments, key| request::Ask {
-            to,
-            text,
-            attachments,
-            key,
+        let sent = self.write(attaching::to(&to), content, |text, attachments, key| {
+            request::Ask { to, text, attachments, key }
         })?;
         let next = match context::tab() {
             Some(_) => "The answer will wake you; do not poll.",
@@ -128,13 +134,22 @@ impl Tools {
     /// Answer or decline a message, or add to a post's thread.
     #[tool]
     fn reply(&self, Parameters(Reply { id, content, decline }): Parameters<Reply>) -> Said {
-        self.write(content, |text, attachments, key| request::Reply {
+        self.write(attaching::about(&id), content, |text, attachments, key| request::Reply {
             id,
             text,
             decline,
             attachments,
             key,
         })
+    }
+
+    /// Withdraw a question that you asked, or pass it to another.
+    #[tool]
+    fn withdraw(&self, Parameters(Withdraw { id, to }): Parameters<Withdraw>) -> Said {
+        match to.is_empty() {
+            true => self.call(request::Resolve { id }).map(|_| "withdrawn".into()),
+            false => self.once(request::Reassign { id, to }).map(|sent| render::sent(&sent)),
+        }
     }
 
     /// List the questions that you owe, new answers, whom you wait for, and unread mail.
@@ -147,7 +162,7 @@ impl Tools {
     #[tool]
     fn show(&self, Parameters(Show { id, offset }): Parameters<Show>) -> Said {
         let message = self.call(request::Show { id })?;
-        Ok(page(render::heading(&message), &message.body, offset))
+        Ok(page(render::heading(&message), &tabmesh_terminal::text::safe(&message.body), offset))
     }
 
     /// Read a channel's unread or else latest posts, or search all messages. With no argument, list the channels.
@@ -208,18 +223,31 @@ impl Tools {
 
 impl Tools {
     /// These tools run without asking, so they reach no file outside the workspace.
-    pub(super) fn import(&self, files: &[PathBuf], code: bool) -> Result<Vec<Attachment>, String> {
+    pub(super) fn import(
+        &self,
+        files: &[PathBuf],
+        code: bool,
+        destination: request::Import,
+    ) -> Result<Vec<Attachment>, String> {
         input::absolute(".")
-            .and_then(|workspace| attaching::import(&self.context()?, files, code, Some(workspace)))
+            .and_then(|workspace| {
+                attaching::import(
+                    &self.context()?,
+                    files,
+                    code,
+                    request::Import { within: Some(workspace), ..destination },
+                )
+            })
             .map_err(said)
     }
 
     fn write<C: Call<Reply = Sent> + Clone>(
         &self,
+        destination: request::Import,
         content: Content,
         call: impl FnOnce(String, Vec<Attachment>, Option<String>) -> C,
     ) -> Said {
-        let attachments = self.import(&content.attach, content.code)?;
+        let attachments = self.import(&content.attach, content.code, destination)?;
         let listed = render::attachments(&attachments);
         let sent = self.call(call(content.text, attachments, Some(fresh_key())))?;
         Ok(format!("{}\n{listed}", render::sent(&sent)).trim_end().into())

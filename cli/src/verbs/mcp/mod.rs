@@ -15,7 +15,7 @@ use rmcp::{
 };
 
 use tabmesh_protocol::{Call, Code, Error, Home};
-use tabmesh_terminal::{Declarer, declare, text::safe};
+use tabmesh_terminal::{Declarer, declare};
 
 use crate::{
     context::{self, Context},
@@ -74,7 +74,7 @@ fn page(mut heading: String, text: &str, offset: usize) -> String {
         heading +=
             &format!("\n{} more bytes follow: call again with offset {end}", text.len() - end);
     }
-    format!("{heading}\n\n{}", safe(&text[start..end]))
+    format!("{heading}\n\n{}", &text[start..end])
 }
 
 fn said(error: Error) -> String {

@@ -9,6 +9,7 @@ use tabmesh_protocol::request;
 
 use super::{Said, Tools, page, said};
 use crate::{
+    attaching,
     output::to_json,
     render::{self, Reader},
     verbs::{claim::resources, store},
@@ -18,13 +19,15 @@ const LISTED_TASKS: usize = 60;
 const LISTED_NOTES: usize = 10;
 
 #[derive(Default, Deserialize, JsonSchema)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 struct Claim {
     /// Files or folders
     paths: Vec<PathBuf>,
     /// Anything else, such as deploy
     names: Vec<String>,
     release: bool,
+    /// Release every claim of yours
+    all: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -42,6 +45,7 @@ enum Action {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct Task {
     action: Action,
     #[serde(default)]
@@ -64,17 +68,18 @@ struct Task {
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 struct Store {
     key: String,
     /// JSON to write
-    value: Option<String>,
+    #[schemars(with = "Option<String>")]
+    value: Option<serde_json::Value>,
     /// Write only if this is still the version
     if_version: Option<u64>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 struct File {
     name: String,
     /// The whole new text; it is merged with edits made since you read
@@ -83,7 +88,7 @@ struct File {
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 struct Note {
     /// To add
     text: String,
@@ -95,10 +100,10 @@ struct Note {
 impl Tools {
     /// Claim paths or names for yourself, all or none, or release them. With neither, list all claims.
     #[tool]
-    fn claim(&self, Parameters(Claim { paths, names, release }): Parameters<Claim>) -> Said {
-        let (all, resources) =
+    fn claim(&self, Parameters(Claim { paths, names, release, all }): Parameters<Claim>) -> Said {
+        let (none, resources) =
             (paths.is_empty() && names.is_empty(), resources(&paths, names).map_err(said)?);
-        Ok(match (release, all) {
+        Ok(match (release, none) {
             (true, _) => render::released(&self.call(request::Release { resources, all })?),
             (false, true) => render::claims(&self.call(request::Claims { resources })?),
             (false, false) => {
@@ -131,12 +136,12 @@ impl Tools {
             Action::Next => self
                 .once(request::TaskNext { id: Some(id).filter(|id| !id.is_empty()), provisional }),
             Action::Done | Action::Fail => self.call(request::TaskFinish {
-                id,
+                id: id.clone(),
                 failed: matches!(action, Action::Fail),
                 note: text,
                 commit: None,
                 caller_cwd: env::current_dir().ok(),
-                attachments: self.import(&[], code)?,
+                attachments: self.import(&[], code, attaching::about(&id))?,
             }),
             Action::Release => self.call(request::TaskRelease { id }),
             Action::Reopen => self.call(request::TaskReopen { id }),
@@ -148,7 +153,8 @@ impl Tools {
     #[tool]
     fn store(&self, Parameters(Store { key, value, if_version }): Parameters<Store>) -> Said {
         if let Some(value) = value {
-            let value = store::parse(&value).map_err(said)?;
+            let value =
+                value.as_str().map_or_else(|| Ok(value.clone()), store::parse).map_err(said)?;
             return Ok(render::version(&self.once(request::StoreSet {
                 key,
                 value,
@@ -169,7 +175,9 @@ impl Tools {
         let (file, writes) = match text {
             Some(text) => (self.call(request::FilePut { name, text })?, true),
             None if name.is_empty() => return Ok(to_json(&self.call(request::FileList {})?)),
-            None => (self.call(request::FileGet { name, version: None })?, false),
+            None => {
+                (self.call(request::FileGet { name, version: None, again: offset > 0 })?, false)
+            }
         };
         let flag =
             render::conflicts(file.conflicts).map(|flag| format!("; {flag}")).unwrap_or_default();

@@ -54,6 +54,8 @@ requests! {
         pub name: String,
         /// One version from the history, in place of the present text.
         pub version: Option<String>,
+        /// What the caller last got, as for a later page of it.
+        pub again: bool,
     } -> reply::File;
 
     FilePut {

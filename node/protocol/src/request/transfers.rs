@@ -1,6 +1,6 @@
 //! Attachments. Every path is absolute.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use crate::reply;
 
@@ -14,6 +14,12 @@ requests! {
         pub code: Option<PathBuf>,
         /// Refuse a file that lies outside this folder.
         pub within: Option<PathBuf>,
+        /// Says where git finds its settings. It never leaves this node.
+        pub caller_env: Option<BTreeMap<String, String>>,
+        /// The address, or else the id of the message or task, that they are meant for. If that is
+        /// wrong, nothing is copied.
+        pub to: Option<String>,
+        pub id: Option<String>,
     } -> Vec<reply::Attachment>;
 
     /// What is attached to a message or a task.

@@ -110,6 +110,8 @@ requests! {
 pub struct Resources {
     /// Absolute paths on this machine, which the node turns into `places`.
     pub paths: Vec<PathBuf>,
+    /// As `paths`, but one that is a link means the link, as in a commit.
+    pub entries: Vec<PathBuf>,
     pub places: Vec<Checkout>,
     pub names: Vec<String>,
 }

@@ -1,11 +1,12 @@
 //! A branch and its uncommitted work, as git bundles.
 //!
-//! The first holds the history up to some commit, and is attached again for as long as the
-//! branch descends from that. Peers know it by its hash, so it crosses to each once. The second
-//! holds the rest. Together they need no remote and no clone.
+//! The history goes as a chain of bundles, and each is attached again for as long as the branch
+//! descends from its last commit. Peers know it by its hash, so it crosses to each once. A last
+//! bundle holds the uncommitted work. Together they need no remote and no clone.
 
 use std::{
-    fs,
+    collections::BTreeMap,
+    fs::{self, File},
     path::{Path, PathBuf},
 };
 
@@ -23,18 +24,30 @@ use crate::{
     storage::{self, unusable},
 };
 
-pub const BUNDLES: usize = 2;
+pub const BUNDLES: usize = 16;
+/// The first bundle stops this many commits short, so that a rebase seldom reaches into it.
+const UNSETTLED: usize = 20;
 /// Bytes of the list of changes that a message carries.
 const LISTED: usize = 16 << 10;
 
 /// Writes nothing in the repository: new objects and refs go to one made for the purpose.
-pub async fn pack(blobs: &Blobs, folder: &Path) -> Result<Vec<Attachment>> {
+pub async fn pack(
+    blobs: &Blobs,
+    folder: &Path,
+    caller_env: Option<&BTreeMap<String, String>>,
+) -> Result<Vec<Attachment>> {
     let (top, place) = git::locate(folder).await?;
-    let (own, scratch) = (Git::at(&top), blobs.scratch().await?);
+    let own = caller_env.into_iter().fold(Git::at(&top), Git::as_for);
+    let scratch = blobs.scratch().await?;
     let (head, branch) =
         (own.run(&[&"rev-parse", &"HEAD"]).await?, own.run(&[&"branch", &"--show-current"]).await?);
     let objects =
         own.run(&[&"rev-parse", &"--path-format=absolute", &"--git-path", &"objects"]).await?;
+    // The index says what is tracked, and so what the ignore rules cover.
+    let index =
+        own.run(&[&"rev-parse", &"--path-format=absolute", &"--git-path", &"index"]).await?;
+    copy_index(Path::new(&index), &scratch.path().join("index"))
+        .map_err(|error| unusable(Path::new(&index), error))?;
     let bare = Git::at(scratch.path());
     bare.run(&[&"init", &"--bare", &object_format(&head)]).await?;
     fs::write(scratch.path().join("objects/info/alternates"), objects).map_err(trouble)?;
@@ -49,8 +62,10 @@ pub async fn pack(blobs: &Blobs, folder: &Path) -> Result<Vec<Attachment>> {
     let staging = staging
         .with("GIT_INDEX_FILE", scratch.path().join("index"))
         .with("GIT_OBJECT_DIRECTORY", scratch.path().join("objects"));
-    staging.run(&[&"read-tree", &head]).await?;
-    staging.run(&[&"add", &"--all"]).await?;
+    staging.run(&[&"add", &"--all"]).await.map_err(|error| Error {
+        hint: "nothing was sent; correct that path, or have git ignore it".into(),
+        ..error
+    })?;
     let tree = staging.run(&[&"write-tree"]).await?;
     let work = staging
         .run(&[&"commit-tree", &"--no-gpg-sign", &"-p", &head, &"-m", &"Uncommitted work", &tree])
@@ -71,32 +86,53 @@ pub async fn pack(blobs: &Blobs, folder: &Path) -> Result<Vec<Attachment>> {
         files::attach(blobs, &file).await
     };
     let memo = blobs.folder().join(format!("history-{}.json", place.root_commit));
-    let (base, history) = match last_history(blobs, &bare, &memo, &head).await {
-        Some(last) => last,
-        None => {
-            let made = (head.clone(), bundle("history", &head, None).await?);
-            storage::write_whole(&memo, serde_json::json!(made).to_string().as_bytes())?;
-            made
+    let mut chain = reusable(blobs, &bare, &memo, &head).await;
+    let mut tips = vec![head.clone()];
+    if chain.is_empty() {
+        tips.extend(bare.run(&[&"rev-parse", &"--verify", &format!("{head}~{UNSETTLED}")]).await);
+    }
+    while let Some(tip) = tips.pop().filter(|tip| chain.last().is_none_or(|(last, _)| last != tip))
+    {
+        if chain.len() + 1 == BUNDLES {
+            chain.truncate(1);
         }
-    };
-    let rest = bundle("work", &work, Some(&base)).await?;
+        let link = bundle("history", &tip, chain.last().map(|(base, _)| base.as_str())).await?;
+        chain.push((tip, link));
+        storage::write_whole(&memo, serde_json::json!(chain).to_string().as_bytes())?;
+    }
+    let rest = bundle("work", &work, Some(&head)).await?;
     let (root_commit, branch) =
         (place.root_commit, Some(branch).filter(|branch| !branch.is_empty()));
     let snapshot = Snapshot { root_commit, branch, head, work, changes, changed: fields.len() / 2 };
-    Ok([history, rest].map(|bundle| Attachment { code: Some(snapshot.clone()), ..bundle }).into())
+    let brief = Snapshot { changes: Vec::new(), ..snapshot.clone() };
+    let history =
+        chain.into_iter().map(|(_, link)| Attachment { code: Some(brief.clone()), ..link });
+    Ok(history.chain([Attachment { code: Some(snapshot), ..rest }]).collect())
 }
 
-/// The bundle of history that was last made of this repository, if `head` descends from it.
-async fn last_history(
-    blobs: &Blobs,
-    git: &Git,
-    memo: &Path,
-    head: &str,
-) -> Option<(String, Attachment)> {
-    let (base, bundle): (String, Attachment) =
-        serde_json::from_slice(&fs::read(memo).ok()?).ok()?;
-    git.run(&[&"merge-base", &"--is-ancestor", &base, &head]).await.ok()?;
-    blobs.has(blobs::parse(&bundle.hash).ok()?).await.ok()?.then_some((base, bundle))
+/// With its time, by which git knows which files may have changed since without a sign.
+fn copy_index(from: &Path, to: &Path) -> std::io::Result<()> {
+    let written = from.metadata()?.modified()?;
+    fs::copy(from, to)?;
+    File::options().write(true).open(to)?.set_modified(written)
+}
+
+/// The bundles last made of this repository, each with its last commit, as far as `head` descends
+/// from them. So nothing is attached that the branch has since dropped.
+async fn reusable(blobs: &Blobs, git: &Git, memo: &Path, head: &str) -> Vec<(String, Attachment)> {
+    let made: Option<Vec<(String, Attachment)>> =
+        fs::read(memo).ok().and_then(|json| serde_json::from_slice(&json).ok());
+    let mut chain = Vec::new();
+    for (tip, link) in made.unwrap_or_default() {
+        let is_held = async { blobs.has(blobs::parse(&link.hash)?).await };
+        if is_held.await != Ok(true)
+            || git.run(&[&"merge-base", &"--is-ancestor", &tip, &head]).await.is_err()
+        {
+            break;
+        }
+        chain.push((tip, link));
+    }
+    chain
 }
 
 fn object_format(commit: &str) -> &'static str {
@@ -114,6 +150,7 @@ pub async fn check_out(
         |id: &&String| [40, 64].contains(&id.len()) && id.chars().all(|c| c.is_ascii_hexdigit());
     let snapshot = bundles
         .iter()
+        .rev()
         .find_map(|bundle| bundle.code.clone())
         .filter(|it| [&it.head, &it.work].iter().all(is_commit));
     let snapshot = snapshot.ok_or_else(|| {
@@ -160,7 +197,9 @@ pub async fn check_out(
             .await?;
     }
     match &clone {
-        Some(clone) => clone.run(&[&"worktree", &"add", &"--detach", &path, work]).await?,
+        Some(clone) => {
+            clone.run(&[&"worktree", &"add", &"--force", &"--detach", &path, work]).await?
+        }
         None => tree.run(&[&"checkout", &"--detach", work]).await?,
     };
     tree.run(&[&"reset", &"--mixed", &"--intent-to-add", head]).await?;

@@ -22,10 +22,14 @@ const LONGEST_NAME: usize = 200;
 
 pub async fn import(
     blobs: &Blobs,
-    Import { files, code, within }: Import,
+    Import { files, code, within, caller_env, .. }: Import,
 ) -> Result<Vec<Attachment>> {
     if files.len() + code.as_ref().map_or(0, |_| code::BUNDLES) > limits::ATTACHMENTS {
-        let message = format!("a message has at most {} attachments", limits::ATTACHMENTS);
+        let message = format!(
+            "a message has at most {} attachments, of which code takes {}",
+            limits::ATTACHMENTS,
+            code::BUNDLES
+        );
         return Err(Error::new(Code::TooLarge, message, "put them in an archive"));
     }
     files.iter().try_for_each(|file| check(file, within.as_deref()))?;
@@ -34,7 +38,7 @@ pub async fn import(
         attachments.push(attach(blobs, file).await?);
     }
     if let Some(folder) = code {
-        attachments.extend(code::pack(blobs, &folder).await?);
+        attachments.extend(code::pack(blobs, &folder, caller_env.as_ref()).await?);
     }
     Ok(attachments)
 }

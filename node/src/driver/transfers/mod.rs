@@ -40,7 +40,7 @@ pub async fn serve(
         Transfer::Import(import) => {
             answer(socket, files::import(&handle.blobs, import).await).await?
         }
-        Transfer::Of { id, attachments, act } => match act {
+        Transfer::Of { id, owner, attachments, act } => match act {
             Act::Fetch => match fetch_with_progress(socket, handle, &id, &attachments).await? {
                 Ok(()) => write(socket, &Line::<()>::End {}).await?,
                 Err(error) => write_error(socket, error).await?,
@@ -54,8 +54,9 @@ pub async fn serve(
                 answer(socket, saved.await).await?
             }
             Act::CheckOut(call) => {
-                let folder =
-                    call.folder.unwrap_or_else(|| handle.home.path().join("checkouts").join(&id));
+                let folder = call.folder.unwrap_or_else(|| {
+                    handle.home.path().join("checkouts").join(owner.to_string())
+                });
                 let made = async {
                     fetch(handle, &id, &attachments).await?;
                     code::check_out(&handle.blobs, &attachments, call.caller_cwd, folder).await

@@ -85,7 +85,7 @@ impl Hub {
     }
 
     /// The channel that an address means: `#NAME`, or a name that no agent has.
-    pub(super) fn channel_addressed(&self, address: &str) -> Result<Option<Name>> {
+    pub(in crate::hub) fn channel_addressed(&self, address: &str) -> Result<Option<Name>> {
         let address = address::tidy(address)?;
         if address.starts_with('#') {
             return self.find_channel(&address).map(Some);

@@ -20,7 +20,11 @@ const REPEATED: usize = 64 << 10;
 /// What follows each `@` that starts a word outside backticks.
 fn at_words(text: &str) -> impl Iterator<Item = &str> {
     let is_part = |c: char| c.is_alphanumeric() || "-_.@:".contains(c);
-    let words = text.split('`').step_by(2).flat_map(move |prose| prose.split(move |c| !is_part(c)));
+    // What follows a last backtick that has no partner is prose.
+    let last = text.matches('`').count();
+    let prose =
+        text.split('`').enumerate().filter(move |(index, _)| index % 2 == 0 || *index == last);
+    let words = prose.flat_map(move |(_, prose)| prose.split(move |c| !is_part(c)));
     words
         .filter_map(|word| word.strip_prefix('@'))
         .map(|word| word.trim_end_matches(['.', ':', '-']))
@@ -241,7 +245,7 @@ impl Hub {
 mod tests {
     #[test]
     fn addresses_and_code_mention_nobody() {
-        let text = "@ann, (@bob@desk). ann@example.org `@code` @role:qa: go";
+        let text = "@ann, (@bob@desk). ann@example.org `@code` it`s @role:qa: go";
         assert_eq!(Vec::from_iter(super::at_words(text)), ["ann", "bob@desk", "role:qa"]);
     }
 }

@@ -40,6 +40,11 @@ impl<'a> Content<'a> {
     }
 }
 
+/// Code is left out, since no two bundles of it are alike.
+fn files(attachments: &[Attachment]) -> Vec<&Attachment> {
+    attachments.iter().filter(|attachment| attachment.code.is_none()).collect()
+}
+
 impl Hub {
     pub(in crate::hub) fn send(
         &mut self,
@@ -156,7 +161,9 @@ impl Hub {
         let is_same = (message.kind == Kind::Post
             || (message.kind, message.re) == (content.kind, content.re))
             && is_same_recipient(&message.to)
-            && (mail.is_retracted(id)? || mail.body(id)? == content.text);
+            && (mail.is_retracted(id)?
+                || mail.body(id)? == content.text
+                    && files(&mail.attachments(id.bits())?) == files(content.attachments));
         if !is_same {
             return refuse(
                 Code::Conflict,

@@ -11,7 +11,7 @@ pub(super) const PREFIX: &str = "file/";
 const HISTORY: usize = 1_000;
 
 /// Where the versions are kept from which a caller's own copy of a file descends.
-fn base_key(caller: &Party, file: &str) -> String {
+pub(super) fn base_key(caller: &Party, file: &str) -> String {
     format!("base/{}", derived_id(&(caller, file)))
 }
 
@@ -53,6 +53,10 @@ impl Hub {
                 found.unwrap_or_default(),
                 "`tabmesh file history` lists them",
             )?];
+        } else if let Some(got) =
+            self.store().local(&base_key(&caller.party, &file))?.filter(|_| call.again)
+        {
+            versions = got;
         } else {
             self.store().set_local(&base_key(&caller.party, &file), &versions)?;
         }

@@ -20,6 +20,9 @@ pub(super) fn read(markdown: &str) -> Result<(PersonaSet, Vec<String>)> {
     }
     let markdown =
         markdown.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    if markdown.trim().is_empty() {
+        return Err(invalid("the file is empty"));
+    }
     let mut lines = markdown.trim_start().split_inclusive('\n').peekable();
     let mut yaml = String::new();
     if lines.next_if(|line| line.trim() == FENCE).is_some() {
@@ -29,7 +32,12 @@ pub(super) fn read(markdown: &str) -> Result<(PersonaSet, Vec<String>)> {
             if line.trim_end() == FENCE {
                 break;
             }
-            yaml += &quote_prose(line);
+            // An entry goes on for as long as its lines are indented.
+            let mut entry = line.to_owned();
+            entry.extend(std::iter::from_fn(|| {
+                lines.next_if(|more| more.starts_with([' ', '\t']) && more.trim() != FENCE)
+            }));
+            yaml += &quote_prose(&entry);
         }
     }
     let keys: Option<BTreeMap<String, Value>> = serde_saphyr::from_str(&yaml)
@@ -57,12 +65,22 @@ fn quote_prose(line: &str) -> String {
         Some((key, prose))
             if key.trim_end().eq_ignore_ascii_case("description")
                 && !prose.starts_with(['"', '\'', '|', '>'])
-                && (prose.contains(": ") || prose.contains(" #") || prose.ends_with(':')) =>
+                && !is_plain(prose) =>
         {
-            format!("{key}: {}\n", Value::from(prose.replace("\\n", "\n")))
+            format!(
+                "{key}: {}\n",
+                Value::from(
+                    Vec::from_iter(prose.lines().map(str::trim)).join(" ").replace("\\n", "\n")
+                )
+            )
         }
         _ => line.into(),
     }
+}
+
+/// Whether YAML reads this text, unquoted, as itself.
+fn is_plain(text: &str) -> bool {
+    serde_saphyr::from_str(&format!("key: {text}")).ok() == Some(serde_json::json!({ "key": text }))
 }
 
 fn words(key: &str, value: Value) -> Result<String> {
@@ -89,10 +107,8 @@ pub(super) fn write(persona: &Persona) -> String {
         ("model", persona.model.as_deref().unwrap_or_default()),
     ];
     let line = |(key, text): &(&str, &str)| {
-        let is_plain = serde_saphyr::from_str(&format!("key: {text}")).ok()
-            == Some(serde_json::json!({ "key": text }));
         // A JSON string is a YAML one too.
-        if is_plain {
+        if is_plain(text) {
             format!("{key}: {text}\n")
         } else {
             format!("{key}: {}\n", Value::from(*text))
@@ -138,6 +154,14 @@ mod tests {
             };
             assert_eq!(read(&write(&persona)).unwrap().0.description.as_deref(), Some(description));
         }
+    }
+
+    #[test]
+    fn a_bare_description_may_be_wrapped_and_may_start_with_anything() {
+        let (persona, _) =
+            read("---\ndescription: [Draft] Use it: when\n  `x` fails\nname: a\n---\n").unwrap();
+        assert_eq!(persona.description.as_deref(), Some("[Draft] Use it: when `x` fails"));
+        assert!(read(" \n").is_err());
     }
 
     #[test]

@@ -20,11 +20,9 @@ impl Hub {
         match request {
             PersonaList(_) => self.list_personas(),
             PersonaGet(call) => Ok(self.persona(&self.find_persona(&call.name)?)?.into()),
-            PersonaSet(call) => Ok(self.set_persona(caller, call)?.into()),
+            PersonaSet(call) => Ok(self.set_persona(caller, call, None)?.0.into()),
             PersonaImport(call) => self.import_persona(caller, call),
-            PersonaExport(call) => {
-                Ok(front_matter::write(&self.persona(&self.find_persona(&call.name)?)?).into())
-            }
+            PersonaExport(call) => self.export_persona(caller, &call.name),
             PersonaRemove(call) => self.remove_persona(caller, &call.name),
             Note(call) => self.note(caller, call),
             Notes(call) => self.list_notes(caller, call),

@@ -7,7 +7,7 @@ use tabmesh_protocol::{
 };
 use tabmesh_sync::{self as sync, AgentId, mail::Party, shared::Document};
 
-use super::front_matter;
+use super::{files::base_key, front_matter};
 use crate::hub::{
     Hub, Result, address,
     caller::Caller,
@@ -17,6 +17,9 @@ use crate::hub::{
 
 const EXISTS: &str = "exists";
 const DEFAULT_NOTES: usize = 50;
+
+/// A persona as someone's file of it last stood, and the revisions of those instructions.
+type Base = (Persona, Vec<tabmesh_protocol::RevisionId>);
 
 /// A model's name reaches a command line, where it must never pass for an option.
 fn is_model(text: &str) -> bool {
@@ -85,7 +88,13 @@ impl Hub {
             .into())
     }
 
-    pub(super) fn set_persona(&mut self, caller: &Caller, call: &PersonaSet) -> Result<Persona> {
+    /// With a `base`, the request is an edit of that, and is merged with what has happened since.
+    pub(super) fn set_persona(
+        &mut self,
+        caller: &Caller,
+        call: &PersonaSet,
+        base: Option<Base>,
+    ) -> Result<(Persona, Base)> {
         self.must_be_a_member()?;
         let name: Name = call.name.parse()?;
         let prose = |what, text: &Option<String>| {
@@ -116,27 +125,51 @@ impl Hub {
         }
 
         // Only what differs is said, so that an edit of another field elsewhere survives.
-        let (document, old) = (Document::Persona(name.clone()), self.persona(&name)?);
+        let document = Document::Persona(name.clone());
+        let (mut old, mut parents) = base.map_or_else(|| self.present_base(&name), Ok)?;
         if let Some(description) = description.filter(|new| *new != old.description) {
             self.replica.set(&document, "description", &description)?;
+            old.description = description;
         }
         if call.roles.is_some() && !roles.iter().map(Name::as_str).eq(&old.roles) {
             self.replica.set(&document, "roles", &roles)?;
+            old.roles = roles.iter().map(ToString::to_string).collect();
         }
         if let Some(harness) =
             harness.filter(|new| new.as_ref().map(Name::as_str) != old.harness.as_deref())
         {
             self.replica.set(&document, "harness", &harness)?;
+            old.harness = harness.map(|name| name.to_string());
         }
         if let Some(model) = model.filter(|&new| new != old.model.as_deref().unwrap_or_default()) {
             self.replica.set(&document, "model", &model)?;
+            old.model = Some(model.into());
         }
         if let Some(instructions) = instructions.filter(|new| *new != old.instructions) {
-            let heads = self.replica.texts().heads(&document.to_string())?;
-            self.revise(&caller.party, document.to_string(), heads, &(instructions + "\n"))?;
+            parents = self.revise(
+                &caller.party,
+                document.to_string(),
+                parents,
+                &format!("{instructions}\n"),
+            )?;
+            old.instructions = instructions;
         }
         self.replica.set(&document, EXISTS, &true)?;
-        Ok(self.persona(&name)?)
+        Ok((self.persona(&name)?, (old, parents)))
+    }
+
+    fn present_base(&self, name: &Name) -> sync::Result<Base> {
+        Ok((
+            self.persona(name)?,
+            self.replica.texts().heads(&Document::Persona(name.clone()).to_string())?,
+        ))
+    }
+
+    pub(super) fn export_persona(&self, caller: &Caller, name: &str) -> Result<Outcome> {
+        let name = self.find_persona(name)?;
+        let base = self.present_base(&name)?;
+        self.store().set_local(&base_key(&caller.party, name.as_str()), &base)?;
+        Ok(front_matter::write(&base.0).into())
     }
 
     pub(super) fn import_persona(
@@ -153,8 +186,11 @@ impl Hub {
                 "add one, or give `--name`",
             );
         };
+        let key = base_key(&caller.party, name.parse::<Name>()?.as_str());
         set.name = name;
-        Ok(Imported { persona: self.set_persona(caller, &set)?, ignored }.into())
+        let (persona, base) = self.set_persona(caller, &set, self.store().local(&key)?)?;
+        self.store().set_local(&key, &base)?;
+        Ok(Imported { persona, ignored }.into())
     }
 
     pub(super) fn remove_persona(&mut self, caller: &Caller, name: &str) -> Result<Outcome> {

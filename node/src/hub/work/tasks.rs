@@ -54,6 +54,7 @@ impl Hub {
             work::Outcome::Open => TaskState::Ready,
         };
         let status = claim.as_ref().map(|claim| self.status_of(claim)).transpose()?;
+        let (_, attachments) = self.task_attachments(&task)?;
         let edges = |ignored| {
             task.edges.iter().filter(|edge| edge.1 == ignored).map(|edge| edge.0).collect()
         };
@@ -79,7 +80,7 @@ impl Hub {
             after: edges(false),
             ignored: edges(true),
             finished: finished.collect(),
-            attachments: self.replica.mail().attachments(id.bits())?,
+            attachments,
             title: task.about.title,
             details: task.about.details,
             role: task.about.role.map(|role| role.to_string()),
@@ -226,7 +227,10 @@ impl Hub {
             at: self.now.wall,
         };
         given::attachments(&call.attachments)?;
-        self.attach_to(id.bits(), &call.attachments)?;
+        self.attach_to(
+            crate::hub::transfers::finish_owner(id, round, &caller.party),
+            &call.attachments,
+        )?;
         self.replica.append_work(Entry::Finish { task: id, round, finish })?;
         self.give_up(&caller.party, vec![(Resource::task(id), claim)])?;
         Ok(self.show_task(id)?.into())
