@@ -130,17 +130,8 @@ impl Host {
 
     #[track_caller]
     pub fn try_json<T: DeserializeOwned>(&self, args: &[&str]) -> Result<T, Error> {
-        let output = self.run(&[&["--json"], args].concat());
-        let parsed = match output.status {
-            Some(0) => serde_json::from_str(&output.stdout).map(Ok),
-            _ => serde_json::from_str(output.stderr.lines().last().unwrap_or_default())
-                .and_then(|mut report: Value| serde_json::from_value(report["error"].take()))
-                .map(Err),
-        };
-        match parsed {
-            Ok(answer) => answer,
-            Err(error) => panic!("{error} in {output}"),
-        }
+        let Output { stdout, stderr, .. } = self.run(&[&["--json"], args].concat());
+        read_json(&(stdout + &stderr))
     }
 
     #[track_caller]
@@ -188,6 +179,21 @@ impl Drop for Host {
         if self.machine.is_none() {
             self.run(&["down", "--all"]);
         }
+    }
+}
+
+/// The value or the error in what a verb printed with `--json`, among any notes.
+#[track_caller]
+pub(crate) fn read_json<T: DeserializeOwned>(printed: &str) -> Result<T, Error> {
+    let value = printed.lines().find_map(|line| serde_json::from_str::<Value>(line).ok());
+    let mut value = value.unwrap_or_default();
+    let read = match value.get_mut("error") {
+        Some(error) => serde_json::from_value(error.take()).map(Err),
+        None => serde_json::from_value(value).map(Ok),
+    };
+    match read {
+        Ok(answer) => answer,
+        Err(error) => panic!("{error} in {printed:?}"),
     }
 }
 

@@ -1,6 +1,7 @@
 //! A switch with no way out, and the faults of each host's link to it.
 
 use std::{
+    fs,
     net::Ipv4Addr,
     process::{Command, Stdio},
     sync::{
@@ -90,6 +91,7 @@ impl Lan {
                  chain loss {{ type filter hook prerouting priority raw; }}
                  chain deaf {{ type filter hook prerouting priority raw; }}
                  chain udp_ban {{ type filter hook prerouting priority raw; }}
+                 chain ration {{ type filter hook prerouting priority raw; }}
              }}'",
             hardware_address(port)
         ));
@@ -151,6 +153,18 @@ impl Link {
     pub fn lose(&self, percent: u8) {
         let rule = (percent > 0).then(|| format!("numgen random mod 100 lt {percent}"));
         self.drop_arrivals("loss", rule);
+    }
+
+    /// Drops all that arrives once this many more bytes have, until it is called with `None`.
+    pub fn ration(&self, bytes: Option<u64>) {
+        self.drop_arrivals("ration", bytes.map(|bytes| format!("quota over {bytes} bytes")));
+    }
+
+    /// Since the link was made, with headers, and with what was then dropped.
+    pub fn bytes_received(&self) -> u64 {
+        let count =
+            self.end.enter(|| fs::read_to_string("/sys/class/net/eth0/statistics/rx_bytes"));
+        count.expect("a counter").trim().parse().expect("a number")
     }
 
     pub fn block_udp(&self) {

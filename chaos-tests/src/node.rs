@@ -26,6 +26,14 @@ impl Host {
         self.json(&["status"])
     }
 
+    /// Adds a line to the node's settings, and restarts it.
+    pub fn configure(&self, line: &str) {
+        let path = self.home().config();
+        let settings = self.enter(|| fs::read_to_string(&path)).unwrap_or_default();
+        self.enter(|| fs::write(&path, format!("{line}\n{settings}"))).expect("a home");
+        self.ok(&["restart"]);
+    }
+
     /// Joins as another machine of the inviter's person.
     #[track_caller]
     pub fn join(&self, inviter: &Host) {

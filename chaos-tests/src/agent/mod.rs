@@ -6,12 +6,12 @@ pub mod program;
 
 use std::{fs, os::unix::net::UnixDatagram, path::PathBuf, time::SystemTime};
 
-use serde::{Deserialize, Serialize};
-use tabmesh_protocol::reply::AgentState;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use tabmesh_protocol::{Error, reply::AgentState};
 use tempfile::TempDir;
 
 pub use self::letter::Letter;
-use crate::{Host, built, until, until_true};
+use crate::{Host, built, host::read_json, until, until_true};
 
 /// In the agent's folder.
 const ORDERS: &str = "orders.sock";
@@ -109,6 +109,11 @@ impl FakeAgent {
     /// Runs a verb in its tab, and returns the verb's output and errors.
     pub fn verb(&self, args: &[&str]) -> String {
         self.order(&Order::Verb(args.iter().map(ToString::to_string).collect()))
+    }
+
+    #[track_caller]
+    pub fn try_json<T: DeserializeOwned>(&self, args: &[&str]) -> Result<T, Error> {
+        read_json(&self.verb(&[&["--json"], args].concat()))
     }
 
     /// Each read of its terminal, and when it returned.

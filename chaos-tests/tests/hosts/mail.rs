@@ -1,6 +1,6 @@
 //! Mail between hosts that come and go.
 
-use std::{fs, time::Instant};
+use std::time::Instant;
 
 use tabmesh_chaos_tests::{
     Host, Lan,
@@ -122,11 +122,8 @@ fn two_agents_that_thank_each_other_are_stopped_and_the_operator_is_told() {
 #[test]
 fn a_ring_of_three_stops_at_the_chosen_depth_and_deliver_lets_it_go_on() {
     let (desk, laptop) = pair();
-    for host in [&desk, &laptop] {
-        let config = fs::read_to_string(host.home().config()).unwrap();
-        fs::write(host.home().config(), config + "max_depth = 8\n").unwrap();
-        host.ok(&["restart"]);
-    }
+    desk.configure("max_depth = 8");
+    laptop.configure("max_depth = 8");
     let ring = [desk.agent("first"), laptop.agent("second"), desk.agent("third")];
     desk.await_agent("second", AgentState::Idle);
     laptop.await_agent("third", AgentState::Idle);

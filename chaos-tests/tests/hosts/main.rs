@@ -1,5 +1,7 @@
 //! The product as its users meet it: real binaries, on hosts that fail.
 
+mod attachments;
+mod claims;
 mod floods;
 mod guest;
 mod identity;
@@ -12,6 +14,7 @@ mod rig;
 mod scene;
 mod storage;
 mod tabs;
+mod tasks;
 
 use tabmesh_chaos_tests::{Host, await_links};
 

@@ -1,5 +1,6 @@
 //! The benchmarks of `docs/performance.md`.
 
+mod attachment;
 mod history;
 mod latency;
 mod recovery;
@@ -21,6 +22,8 @@ enum Benchmark {
         #[arg(long, value_delimiter = ',', default_value = "1,2,3,4,5,6,8,15,40")]
         outages: Vec<f64>,
     },
+    /// Peak memory of both nodes for the largest attachment, against one of 16 MiB
+    Attachment,
     /// Latency, start-up and memory with a long history, against none
     History {
         #[arg(long, default_value_t = 100_000)]
@@ -36,5 +39,6 @@ fn main() {
         Benchmark::Latency { samples } => latency::run(samples),
         Benchmark::Recovery { outages } => recovery::run(&outages),
         Benchmark::History { messages } => history::run(messages),
+        Benchmark::Attachment => attachment::run(),
     }
 }
