@@ -1,5 +1,7 @@
 //! The product as its users meet it: real binaries, on hosts that fail.
 
+#![allow(clippy::unwrap_used)]
+
 mod attachments;
 mod claims;
 mod floods;

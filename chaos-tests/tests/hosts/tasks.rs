@@ -30,7 +30,7 @@ fn add_graph(host: &Host) {
 }
 
 fn done(host: &Host) -> usize {
-tasks(host).iter().filter(|task| task.state == TaskState::Done).count()
+    tasks(host).iter().filter(|task| task.state == TaskState::Done).count()
 }
 
 /// Takes and finishes up to `most` tasks, until its node shows them all done.
@@ -66,23 +66,25 @@ fn six_agents_finish_fifty_tasks_through_a_partition_and_every_double_is_shown()
 
     let finishes = Mutex::new(Finishes::new());
     let laptop = &hosts[2];
-    let work_while = |most, meanwhile: &dyn Fn()| thread::scope(|scope| {
-for (host, agent) in &team {
-let finishes = &finishes;
-scope.spawn(move || work(host, agent, most, finishes));
-}
-meanwhile();
-});
-// Nobody holds a task at the cut, or the far side might rightly have nothing to do.
-work_while(2, &|| ());
-until_true("the first tasks to show", || done(laptop) == 2 * team.len());
-laptop.link().cut();
-work_while(TASKS, &|| {
-until_true("work on both sides", || done(laptop).min(done(&hosts[0])) >= TASKS / 2);
-laptop.link().heal();
-});
+    let work_while = |most, meanwhile: &dyn Fn()| {
+        thread::scope(|scope| {
+            for (host, agent) in &team {
+                let finishes = &finishes;
+                scope.spawn(move || work(host, agent, most, finishes));
+            }
+            meanwhile();
+        })
+    };
+    // Nobody holds a task at the cut, or the far side might rightly have nothing to do.
+    work_while(2, &|| ());
+    until_true("the first tasks to show", || done(laptop) == 2 * team.len());
+    laptop.link().cut();
+    work_while(TASKS, &|| {
+        until_true("work on both sides", || done(laptop).min(done(&hosts[0])) >= TASKS / 2);
+        laptop.link().heal();
+    });
 
-let finishes = finishes.into_inner().unwrap();
+    let finishes = finishes.into_inner().unwrap();
     assert!(finishes.len() > TASKS, "the partition made no double");
     let shown = |tasks: &Vec<Task>| -> Finishes {
         tasks

@@ -14,6 +14,9 @@ use crate::timing::{self, Samples, to_terminal};
 
 const GOAL: f64 = 2.0;
 
+/// Takes one sample, with this text.
+type Measure<'a> = &'a mut dyn FnMut(&str) -> Duration;
+
 pub fn run(samples: usize) {
     let [desk, laptop] = Lan::mesh(["desk", "laptop"]);
     let (far, near, pane) = (desk.agent("far"), laptop.agent("near"), FakeAgent::new("pane"));
@@ -32,7 +35,7 @@ pub fn run(samples: usize) {
         to_terminal(&laptop, &mut laptop.verb(&["send", &agent.name, text]), agent, text)
     };
     let exit = |args: &[&str]| timing::run(&laptop, &mut laptop.verb(args)).1;
-    let mut rows: [(&str, &mut dyn FnMut(&str) -> Duration); 7] = [
+    let mut rows: [(&str, Measure); 7] = [
         ("tmux send-keys, until read", &mut |text| {
             to_terminal(&laptop, &mut tmux(&["send-keys", text, "Enter"]), &pane, text)
         }),
