@@ -7,7 +7,7 @@ use std::{
 };
 
 use serde::Serialize;
-use tabmesh_protocol::{Call, Client, Code, Home, Result, TabId};
+use tabmesh_protocol::{Call, Client, Code, Home, Result, TabId, request::Person};
 
 use crate::{daemon, failure::Outcome, output};
 
@@ -33,6 +33,18 @@ impl Context {
 
     pub fn call<C: Call>(&self, call: C) -> Result<C::Reply> {
         self.client()?.call(call)
+    }
+
+    /// For verbs that work on the home's files. They go on if the node is past answering, since
+    /// that is when they are needed.
+    pub fn must_be_a_person(&self, action: &str) -> Result<()> {
+        let client = if tab().is_some() { self.client() } else { self.running_client() };
+        match client.and_then(|client| {
+            client.patient_for(Client::MOMENT).call(Person { action: action.into() })
+        }) {
+            Err(error) if error.code == Code::Denied => Err(error),
+            _ => Ok(()),
+        }
     }
 
     /// Repeats `attempt` for as long as the node is away, up to `deadline`. It never starts

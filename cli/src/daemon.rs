@@ -112,9 +112,9 @@ enum Ended {
     Otherwise,
 }
 
-fn end(home: &Home, mut client: Client, down: Down) -> Result<Ended> {
+fn end(home: &Home, client: Client, down: Down) -> Result<Ended> {
     let node = platform::listener(&home.node_socket());
-    let ended = match (client.call(down), node) {
+    let ended = match (client.patient_for(3 * Client::MOMENT).call(down), node) {
         (Ok(_), _) => Ended::AsAsked,
         (Err(error), _) if error.code == Code::NodeDown => Ended::Otherwise,
         // Every version understands SIGTERM.

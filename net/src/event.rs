@@ -35,6 +35,8 @@ pub enum Event {
         peer: Key,
         theirs: RangeInclusive<u16>,
     },
+    /// A member answered, and does not count this node as one. Said after each such dial.
+    Disowned(Key),
 }
 
 /// Hands over a frame once the backlog is short enough for frames of its size, which bounds the

@@ -22,8 +22,9 @@ pub struct Check {
 
 /// Checks that need the node are left out while it is down.
 pub fn doctor(home: &Home) -> Vec<Check> {
-    let node =
-        Client::connect(home).and_then(|mut client| Ok((client.call(request::Status {})?, client)));
+    let node = Client::connect(home)
+        .map(|client| client.patient_for(Client::MOMENT))
+        .and_then(|mut client| Ok((client.call(request::Status {})?, client)));
     let mut checks = vec![
         ("config", Vec::from_iter(Config::load(home).err())),
         (

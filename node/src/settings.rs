@@ -9,7 +9,7 @@ use toml_edit::{Array, DocumentMut, Item, Value};
 use crate::{contact, harness, hub, storage};
 
 /// What `up` was given. `None` keeps what is remembered.
-#[derive(Debug, Default, Clone)]
+#[derive(Debug, Default, Clone, PartialEq)]
 pub struct Settings {
     pub name: Option<String>,
     /// `none` for every interface.
@@ -98,6 +98,11 @@ impl Config {
 }
 
 impl Settings {
+    /// Fails if a node could not start with this home's config.
+    pub fn check(home: &Home) -> Result<()> {
+        Config::load(home).map(drop)
+    }
+
     /// Writes these into the config, leaving its comments and layout alone. Returns whether
     /// anything changed.
     pub fn remember(&self, home: &Home) -> Result<bool> {
@@ -108,6 +113,7 @@ impl Settings {
         }
         if let Some(bind) = &self.bind {
             let bind = Some(bind).filter(given).map(|bind| parse_bind(bind)).transpose()?;
+            bind.map_or(Ok(()), |bind| must_be_free(home, bind))?;
             changes.push(("bind", bind.map(|bind| bind.to_string().into())));
         }
         if let Some(addresses) = &self.advertise {
@@ -141,6 +147,19 @@ impl Settings {
         home.create()?;
         let path = fs::canonicalize(home.config()).unwrap_or_else(|_| home.config());
         storage::write_whole(&path, after.as_bytes()).map(|()| true)
+    }
+}
+
+/// An address that is not up yet is no fault, since the node waits for it.
+fn must_be_free(home: &Home, bind: SocketAddr) -> Result<()> {
+    let is_own = || storage::last_port(home) == Some(bind.port());
+    match std::net::UdpSocket::bind(bind) {
+        Err(error) if error.kind() == io::ErrorKind::AddrInUse && !is_own() => Err(Error::new(
+            Code::Invalid,
+            format!("another program listens at {bind}"),
+            "choose another port; 0 picks a free one",
+        )),
+        _ => Ok(()),
     }
 }
 

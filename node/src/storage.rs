@@ -13,6 +13,8 @@ use tabmesh_sync::{self as sync, Store};
 use crate::hub::Lifeline;
 
 const STORE: &str = "store.db";
+/// Beside a damaged store: the number of records that were taken from it.
+const SALVAGED: &str = "salvaged";
 
 /// Milliseconds since the Unix epoch.
 pub fn wall_time() -> u64 {
@@ -46,13 +48,28 @@ pub fn lock(home: &Home) -> Result<File> {
     }
 }
 
-/// An empty store in a home that has had one takes up where that one left off.
+/// A new store in a home that has had one takes up where that one left off.
 pub fn open(home: &Home) -> sync::Result<Store> {
-    let store = Store::open(&store_path(home))?;
+    let unsalvaged =
+        Vec::from_iter(damaged(home).into_iter().filter(|folder| !folder.join(SALVAGED).exists()));
+    let is_empty = store_path(home)
+        .metadata()
+        .map_or_else(|error| error.kind() == io::ErrorKind::NotFound, |file| file.len() == 0);
+    if is_empty && unsalvaged.is_empty() && lifeline_path(home).exists() {
+        return Err(sync::Error::Damaged("it is empty or missing".into()));
+    }
+    let mut store = Store::open(&store_path(home))?;
     if store.local::<sync::Identity>(sync::Identity::KEY)?.is_none()
         && let Some(lifeline) = read_lifeline(home)
     {
         Lifeline::graft(Some(lifeline), &store, wall_time())?;
+    }
+    for folder in unsalvaged {
+        let count;
+        (store, count) = sync::salvage(store, &folder.join(STORE), rand::random())?;
+        tracing::warn!(count, folder = %folder.display(), "salvaged records");
+        // Without this, the next start would find the same records again.
+        let _ = fs::write(folder.join(SALVAGED), format!("{count}\n"));
     }
     Ok(store)
 }
@@ -80,6 +97,14 @@ pub fn damaged(home: &Home) -> Vec<PathBuf> {
         .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"damaged-"))
         .map(|entry| entry.path())
         .collect()
+}
+
+pub fn last_port(home: &Home) -> Option<u16> {
+    fs::read_to_string(home.state().join("port")).ok()?.parse().ok()
+}
+
+pub fn write_port(home: &Home, port: u16) -> Result<()> {
+    write_whole(&home.state().join("port"), port.to_string().as_bytes())
 }
 
 pub fn read_lifeline(home: &Home) -> Option<Lifeline> {
@@ -115,7 +140,7 @@ pub fn unusable(path: &Path, cause: io::Error) -> Error {
 /// For the node's own store, when a check of it fails.
 pub fn unsound(path: &Path, error: &sync::Error) -> Error {
     let hint = format!(
-        "`tabmesh restore` a backup; or run `tabmesh down` and move {} away, and the node refills from its peers",
+        "`tabmesh restore` a backup; or run `tabmesh down`, move {}* into a new folder `damaged-1` beside it, and the node takes what is sound from there and the rest from its peers",
         path.display()
     );
     match error {

@@ -14,6 +14,7 @@ mod journal;
 pub mod mail;
 mod replica;
 pub mod roster;
+mod salvage;
 pub mod shared;
 mod store;
 #[cfg(test)]
@@ -25,6 +26,7 @@ pub use exchange::{Exchange, Frame};
 pub use id::{AgentId, NodeId};
 pub use journal::{Journal, Journals, Lane, Record, Tip};
 pub use replica::{Audit, Frontier, Identity, News, Replica, audit};
+pub use salvage::salvage;
 pub use store::{Error, Result, Store};
 
 /// Entry points for fuzzers: each takes bytes as a peer would send them.

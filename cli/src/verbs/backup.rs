@@ -12,6 +12,7 @@ pub struct Args {
 }
 
 pub fn run(cx: &Context, Args { file }: Args) -> Outcome {
+    cx.must_be_a_person("copy the node's key")?;
     tabmesh_node::backup(&Home::from_env()?, &file)?;
     output::note("the file holds this node's key and every message; keep it private");
     let file = file.to_string_lossy();

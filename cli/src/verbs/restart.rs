@@ -6,6 +6,7 @@ use crate::{context::Context, daemon, failure::Outcome, output, render};
 
 pub fn run(cx: &Context) -> Outcome {
     let home = Home::from_env()?;
+    tabmesh_node::Settings::check(&home)?;
     daemon::stop(&home)?;
     if let Some(installed) = Service::of(&home).ok().filter(|service| service.path.exists())
         && let Err(error) = service::start(cx, &installed)

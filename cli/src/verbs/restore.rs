@@ -13,6 +13,8 @@ pub struct Args {
 
 pub fn run(cx: &Context, Args { file }: Args) -> Outcome {
     let home = Home::from_env()?;
+    cx.must_be_a_person("replace the store")?;
+    tabmesh_node::Settings::check(&home)?;
     let restore = tabmesh_node::Restore::prepare(&home, &file)?;
     daemon::stop(&home)?;
     let replaced = restore.finish()?.map(|folder| folder.to_string_lossy().into_owned());

@@ -42,6 +42,9 @@ pub fn run(cx: &Context, args: Args) -> Outcome {
         return Ok(tabmesh_node::run(&home, || daemon::report_ready(&home))?);
     }
     let settings = Settings { name, bind, advertise, relay, serve_relay };
+    if settings != Settings::default() {
+        cx.must_be_a_person("change the node's settings")?;
+    }
     if settings.remember(&home)? && daemon::stop(&home)? {
         output::note("restarting the node with the new settings");
     }

@@ -31,11 +31,47 @@ fn verify_finds_one_changed_byte() {
     [exit 0]
     ");
     node.ok(&["down"]);
+    spoil(&node);
+    assert_eq!(node.refusal(&["verify"]), "storage");
+}
+
+#[test]
+fn one_bad_record_loses_nothing_else_that_was_waiting_to_go() {
+    let (desk, laptop) = Node::pair(&[]);
+    laptop.ok(&["down"]);
+    let [before, _, after] =
+        ["before", "pay 100", "after"].map(|text| desk.id(&["send", "operator@laptop", text]));
+    desk.ok(&["down"]);
+    spoil(&desk);
+    desk.ok(&["up"]);
+    for id in [before, after] {
+        laptop.await_json(&["show", &id], |_| true);
+    }
+    assert_eq!(laptop.json(&["search", "pay"]), serde_json::json!([]));
+    desk.await_json(&["status"], |status| status["warnings"][0].is_string());
+}
+
+#[test]
+fn an_emptied_store_is_reported() {
+    let node = Node::named("desk");
+    node.ok(&["down"]);
+    std::fs::write(node.home.join("state/store.db"), "").unwrap();
+    assert!(node.ok(&["up"]).contains("a damaged store was set aside"));
+}
+
+#[test]
+fn an_agent_cannot_copy_or_replace_the_store_or_change_settings() {
+    let node = Node::named("desk");
+    node.ok(&["backup", "copy.db"]);
+    node.script("sly", r#""$TABMESH" ready >/dev/null; for verb in "backup key" "restore copy.db" "up --name x"; do "$TABMESH" $verb; done; echo over; read -r line"#);
+    assert_eq!(node.await_screen("sly", "over").matches("an agent cannot").count(), 3);
+}
+
+fn spoil(node: &Node) {
     let path = node.home.join("state/store.db");
     let mut store = std::fs::read(&path).unwrap();
     while let Some(at) = store.windows(7).position(|bytes| bytes == b"pay 100") {
         store[at + 4] = b'9';
     }
     std::fs::write(path, store).unwrap();
-    assert_eq!(node.refusal(&["verify"]), "storage");
 }

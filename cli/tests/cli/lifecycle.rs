@@ -174,3 +174,21 @@ fn following_events_skips_and_repeats_none_across_a_crash() {
     assert_eq!(since.lines().count(), all.len() - 1);
     assert!(since.contains("post from"), "{since}");
 }
+
+#[test]
+fn a_slip_in_the_config_or_a_taken_port_ends_no_node_and_a_frozen_one_hangs_no_verb() {
+    let node = Node::named("desk");
+    let (pid, taken) = (node.pid(), std::net::UdpSocket::bind("127.0.0.1:0").unwrap());
+    assert_eq!(
+        node.refusal(&["up", "--bind", &taken.local_addr().unwrap().to_string()]),
+        "invalid"
+    );
+    node.sh("echo 'bogus = 1' >> home/config.toml");
+    assert_eq!(node.refusal(&["restart"]), "invalid");
+    assert_eq!(node.pid(), pid);
+
+    signal(pid, Signal::STOP);
+    let status = node.run(&["status"]).status;
+    signal(pid, Signal::CONT);
+    assert_eq!(status, 4);
+}

@@ -100,3 +100,21 @@ fn a_node_that_leaves_or_is_removed_is_no_longer_a_peer() {
     ");
     assert_eq!(peers(&desk), 0);
 }
+
+#[test]
+fn a_removed_node_finds_out_whether_or_not_it_was_online() {
+    let warns = |node: &Node, words: &str| {
+        node.await_json(&["status"], |status| status["warnings"].to_string().contains(words));
+    };
+    let (desk, laptop) = Node::pair(&[]);
+    desk.ok(&["remove", "laptop"]);
+    warns(&laptop, "no longer a member");
+    assert_eq!(laptop.refusal(&["send", "operator@desk", "hi"]), "denied");
+    laptop.ok(&["leave"]);
+
+    laptop.ok(&["join", desk.ok(&["invite"]).trim()]);
+    laptop.ok(&["down"]);
+    desk.ok(&["remove", "laptop"]);
+    laptop.ok(&["up"]);
+    warns(&laptop, "does not count this node as a member");
+}

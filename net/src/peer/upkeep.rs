@@ -18,7 +18,7 @@ use crate::net::Shared;
 use crate::policy::{LinkId, Liveness, Redial};
 use crate::route::Route;
 use crate::wire::{Close, LINK_ALPN};
-use crate::{lock, relay};
+use crate::{Event, lock, relay};
 
 /// How long a dial may go unanswered. Several run at once.
 const DIAL_TIMEOUT: Duration = Duration::from_secs(4);
@@ -136,7 +136,12 @@ impl Upkeep {
                 return false;
             };
             debug!(peer = %peer.id.fmt_short(), %error, "a dial did not become the link");
-            Close::NotMember.ended(&connection) || lock(&peer.incompatible).is_some()
+            let is_disowned = Close::NotMember.ended(&connection);
+            if is_disowned {
+                // If the owner is busy, a later dial tells it.
+                let _ = shared.events.try_send(Event::Disowned(*peer.id.as_bytes()));
+            }
+            is_disowned || lock(&peer.incompatible).is_some()
         });
     }
 

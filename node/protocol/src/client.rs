@@ -6,6 +6,7 @@ use std::{
     io::{self, BufRead, BufReader, Write},
     marker::PhantomData,
     os::unix::net::UnixStream,
+    time::Duration,
 };
 
 use serde::de::DeserializeOwned;
@@ -21,6 +22,8 @@ pub struct Client {
 impl Client {
     /// The variable that names the tab in which a process runs.
     pub const TAB_VARIABLE: &str = "TABMESH_TAB";
+    /// Far longer than a working node takes over a request that waits for nothing.
+    pub const MOMENT: Duration = Duration::from_secs(10);
 
     /// Fails with [`Code::NodeDown`] if no node runs in `home`.
     pub fn connect(home: &Home) -> Result<Self> {
@@ -42,6 +45,13 @@ impl Client {
     /// Makes later requests as an agent of this node.
     pub fn acting_as(self, agent: Option<String>) -> Self {
         Self { acting_as: agent, ..self }
+    }
+
+    /// Has later requests fail with [`Code::TimedOut`] after this long.
+    pub fn patient_for(self, time: Duration) -> Self {
+        // It fails only once the node has gone, which the request will find.
+        let _ = self.stream.get_ref().set_read_timeout(Some(time));
+        self
     }
 
     pub fn call<C: Call>(&mut self, call: C) -> Result<C::Reply> {
@@ -73,8 +83,13 @@ impl Client {
 
     fn read<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
         let mut line = Vec::new();
-        if self.stream.read_until(b'\n', &mut line).is_err() || !line.ends_with(b"\n") {
-            return Err(gone());
+        match self.stream.read_until(b'\n', &mut line) {
+            Ok(_) if line.ends_with(b"\n") => {}
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                let hint = "it may be suspended; resume or kill `tabmesh up --foreground`, which ends no agent";
+                return Err(Error::new(Code::TimedOut, "the node does not answer", hint));
+            }
+            _ => return Err(gone()),
         }
         match serde_json::from_slice(&line).map_err(garbled)? {
             Line::Ok(value) | Line::Item(value) => Ok(Some(value)),

@@ -206,7 +206,7 @@ fn complete(mut status: reply::Status, handle: &Handle) -> reply::Status {
     }
     status.warnings.extend(storage::damaged(&handle.home).into_iter().map(|folder| {
         let folder = folder.display();
-        format!("a damaged store was set aside in {folder}, and this node refills from its peers or by `tabmesh restore`; move or delete that folder to clear this")
+        format!("a damaged store was set aside in {folder}, and whatever was unsound in it is lost unless a peer or a backup has it; `tabmesh restore` takes a backup, and moving that folder elsewhere clears this")
     }));
     status
 }

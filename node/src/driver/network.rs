@@ -1,6 +1,6 @@
 //! Keeping the network as the hub wants it, and turning its events into inputs.
 
-use std::{collections::HashMap, fs, sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use tabmesh_net::{Event, Net, Ticket};
@@ -54,8 +54,7 @@ impl Network {
     async fn apply(&mut self) -> Option<Input> {
         let plan = self.plan.as_ref()?;
         if self.running.is_none() {
-            let port_file = self.handle.home.state().join("port");
-            let last_port = fs::read_to_string(&port_file).ok().and_then(|port| port.parse().ok());
+            let last_port = storage::last_port(&self.handle.home);
             let config = self.config.network(plan.identity.secret, last_port);
             let (net, events) = match Net::start(config).await {
                 Ok(started) => started,
@@ -65,8 +64,7 @@ impl Network {
                 }
             };
             if last_port != Some(net.port())
-                && let Err(error) =
-                    storage::write_whole(&port_file, net.port().to_string().as_bytes())
+                && let Err(error) = storage::write_port(&self.handle.home, net.port())
             {
                 tracing::warn!(%error, "the port may differ at the next start");
             }
@@ -132,6 +130,7 @@ impl Network {
             Event::Incompatible { peer, .. } => {
                 return Some(Input::Incompatible { peer: NodeId(peer) });
             }
+            Event::Disowned(peer) => return Some(Input::Disowned(NodeId(peer))),
             Event::Stream(peer, stream) => {
                 let session = self.sessions.entry(NodeId(peer)).or_default().clone();
                 let served = async move {

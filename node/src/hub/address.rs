@@ -154,9 +154,10 @@ impl Hub {
         use AgentState::{Blocked, Idle, Stopped, Undeclared, Unreachable, Working};
         let agents = self.replica.agents();
         let mut candidates = Vec::new();
-        for agent in
-            agents.current().filter(|agent| agent.place.roles.iter().any(|r| r.as_str() == role))
-        {
+        for agent in agents.current().filter(|agent| {
+            self.replica.members().contains(agent.host)
+                && agent.place.roles.iter().any(|r| r.as_str() == role)
+        }) {
             let (party, state) = (Party::Agent(agent.id), self.presence(agent).state);
             let readiness = [Idle, Working, Blocked, Undeclared, Unreachable, Stopped]
                 .iter()

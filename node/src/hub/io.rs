@@ -65,6 +65,8 @@ pub enum Input {
     Incompatible {
         peer: NodeId,
     },
+    /// A member that refuses to link, since it does not count this node as one.
+    Disowned(NodeId),
     /// A stranger presents a ticket, and is answered with [`Response::Knock`].
     Knock {
         client: ClientId,

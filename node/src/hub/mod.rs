@@ -254,7 +254,7 @@ impl Hub {
             Input::Knock { client, from, secret, request } => {
                 self.answer_knock(client, from, secret, &request)
             }
-            Input::Listening(_) | Input::Incompatible { .. } => Ok(()),
+            Input::Listening(_) | Input::Incompatible { .. } | Input::Disowned(_) => Ok(()),
             _ if self.outage.is_some() => Ok(()),
             Input::KnockAnswered { client, answer } => self.finish_knock(client, answer),
             Input::Read { ids, seen } => self.finish_reading(&ids, seen),

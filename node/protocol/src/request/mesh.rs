@@ -7,7 +7,14 @@ requests! {
 
     Status {} -> reply::Status;
 
-    /// Ends the node, after replying.
+    /// Fails if the caller is an agent. For what a client does to the home by itself.
+    Person {
+        /// Completes "an agent cannot …".
+        pub action: String,
+    } -> reply::Done;
+
+
+/// Ends the node, after replying.
     Down {
         /// End its tabs first.
         pub all: bool,

@@ -63,6 +63,7 @@ impl Hub {
         }
         self.mesh.links.insert(peer, Link::default());
         self.mesh.incompatible.remove(&peer);
+        self.mesh.disowning.remove(&peer);
         self.mesh.exchange.handle_link_up(&self.replica, peer);
         self.send_frame(
             peer,
@@ -208,6 +209,13 @@ impl Hub {
     }
 
     pub(in crate::hub) fn transmit(&mut self, written: Vec<Record>) -> sync::Result<()> {
+        if let Some(peer) =
+            self.mesh.removing.take().filter(|peer| self.mesh.parting.contains_key(peer))
+        {
+            for record in written.iter().filter(|record| record.journal().lane == Lane::ROSTER) {
+                self.send_frame(peer, &Frame::Sync(sync::Frame::Push(record.clone())));
+            }
+        }
         for (peer, frame) in
             self.mesh.exchange.poll_transmit(&self.replica, written, self.now.steady)?
         {

@@ -26,6 +26,8 @@ use super::{
 /// running copies of one home would otherwise correct each other without rest.
 const REPAIR_INTERVAL: Duration = Duration::from_secs(5);
 
+const PARTING: Duration = Duration::from_secs(1);
+
 /// Who may come in, and who may control this node's tabs. It is never replicated.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Access {
@@ -64,6 +66,12 @@ pub(super) struct Mesh {
     runs: BTreeMap<NodeId, Vec<u64>>,
     twins: BTreeSet<NodeId>,
     incompatible: BTreeSet<NodeId>,
+    /// Peers that have refused us as a stranger since they last linked.
+    disowning: BTreeSet<NodeId>,
+    /// Peers that were put out while linked, and until when the link stays to tell them so.
+    parting: BTreeMap<NodeId, Duration>,
+    /// The node that the latest `remove` named.
+    removing: Option<NodeId>,
     /// What the drivers were last asked for.
     network: Option<Network>,
     listening: Option<Result<Contact, Error>>,
@@ -106,6 +114,7 @@ impl Mesh {
                 (self.needs_repair, self.next_repair) = (true, Duration::ZERO);
             }
             Input::Incompatible { peer } => drop(self.incompatible.insert(*peer)),
+            Input::Disowned(peer) => drop(self.disowning.insert(*peer)),
             _ => {}
         }
     }
@@ -117,7 +126,11 @@ impl Mesh {
                 let ticket = self.access.tickets.iter().find(|ticket| ticket.secret == *secret)?;
                 Some(now.steady + Duration::from_millis(ticket.expires.saturating_sub(now.wall)))
             });
-        expiries.chain(repair).chain(self.exchange.poll_timeout()).min()
+        expiries
+            .chain(repair)
+            .chain(self.parting.values().copied())
+            .chain(self.exchange.poll_timeout())
+            .min()
     }
 
     pub fn is_linked(&self, node: NodeId) -> bool {
@@ -139,10 +152,14 @@ impl Hub {
         use request::Mesh::*;
         match request {
             Status(_) => self.report_status(),
+            Person(call) => caller.must_be_a_person(&call.action).and_then(|()| done()),
             Down(call) => self.down(caller, call),
             Invite(call) => self.invite(caller, call),
             Join(call) => self.join(client, caller, call),
-            Remove(call) => self.remove(caller, &call.node),
+            Remove(call) => {
+                self.mesh.removing = self.find_node(&call.node).ok().map(|node| node.id);
+                self.remove(caller, &call.node)
+            }
             Leave(call) => self.leave(caller, call.force),
             Allow(call) => self.grant(caller, &call.node, true),
             Disallow(call) => self.grant(caller, &call.node, false),
@@ -155,7 +172,14 @@ impl Hub {
         (self.mesh.replan, self.mesh.needs_repair) = (true, true);
         let gone: Vec<_> =
             self.mesh.links.keys().copied().filter(|&peer| !self.is_peer(peer)).collect();
-        gone.into_iter().try_for_each(|peer| self.link_down(peer))?;
+        for peer in gone {
+            self.link_down(peer)?;
+            self.effects.push(Effect::Revoke(peer));
+            // One that has left knows already, and waits for the link to close.
+            if self.mesh.removing == Some(peer) {
+                self.mesh.parting.insert(peer, self.now.steady + PARTING);
+            }
+        }
         self.dirty.extend(self.replica.agents().ever().map(|agent| agent.id));
         Ok(())
     }
@@ -243,6 +267,8 @@ impl Hub {
     }
 
     pub(super) fn plan_network(&mut self) -> sync::Result<()> {
+        self.mesh.replan |=
+            self.mesh.parting.extract_if(.., |_, until| *until <= self.now.steady).count() > 0;
         let tickets = self.mesh.access.tickets.iter().filter(|ticket| ticket.is_open(self.now));
         let tickets: Vec<_> = tickets.map(|ticket| ticket.secret).collect();
         let planned = self.mesh.network.as_ref().map_or(&[][..], |network| &network.tickets);
@@ -250,7 +276,9 @@ impl Hub {
             return Ok(());
         }
         self.mesh.changed = true;
-        let members = self.contacts();
+        let mut members = self.contacts();
+        let parting = self.mesh.parting.keys().filter_map(|&peer| self.replica.members().get(peer));
+        members.extend(parting.map(|peer| (peer.id, peer.contact.clone())));
         let network = (self.mesh.access.networked || !members.is_empty()).then(|| Network {
             identity: self.replica.identity().clone(),
             members,

@@ -55,6 +55,11 @@ impl Hub {
                 "another node is named {name}; choose a free name with `tabmesh up --name NAME`"
             ));
         }
+        let disowning =
+            self.mesh.disowning.iter().filter(|&&peer| self.is_peer(peer) && !self.is_removed());
+        warnings.extend(disowning.map(|&peer| {
+format!("{} does not count this node as a member, and takes no mail from it; unless this node has only just joined, it was removed, and `tabmesh leave --force` makes it a mesh of its own", members.name(peer))
+}));
         warnings.extend(self.mesh.twins.iter().map(|&peer| self.twin_warning(peer)));
         warnings.extend(self.mesh.incompatible.iter().map(|&peer| {
             format!(
