@@ -184,7 +184,7 @@ fn another_host_answers_its_permission_requests(project: &Project, laptop: &Host
 
 fn a_claim_stops_an_edit(project: &Project) {
     let (desk, path) = (project.host, project.folder.join("theirs.txt"));
-    desk.agent("rival");
+    desk.ok(&["run", "rival", "--detach", "--", "cat"]);
     desk.ok(&["claim", "--as", "rival", path.to_str().unwrap()]);
     let (turn, id) = tell(project, "Write the file.");
     turn.uses((project.cli.write)(&path));

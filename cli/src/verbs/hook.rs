@@ -80,7 +80,9 @@ impl Caller {
         if wiring.is_superseded() || tab.is_none() && wiring.setup.is_none() {
             return None;
         }
-        let harness = Harness::named(&home, wiring.setup.as_ref().unwrap_or(&harness)).ok()?;
+        // A slip in the config is no reason to cut off an agent that is running.
+        let name = wiring.setup.as_ref().unwrap_or(&harness);
+        let harness = Harness::named(&home, name).or_else(|_| Harness::builtin(name)).ok()?;
         Some(Self { call: serde_json::from_slice(&input).ok()?, harness, wiring, home, tab })
     }
 

@@ -86,7 +86,7 @@ fn an_agent_starts_with_its_persona_debt_and_claims_on_whichever_node_it_runs() 
     assert!(toy.await_start(1).ends_with("--model=small"));
     laptop.ok(&["claim", "--as", "reviewer", "--name", "deploy"]);
     crate::rig::snapshot!(toy.context("SessionStart"), @r#"
-    (tabmesh) You are reviewer, an agent on laptop.
+    (tabmesh) You are reviewer, an agent on laptop. Share out work with the claim and task tools.
 
     You owe answers to:
     - ID from operator: "Is it safe?"

@@ -86,6 +86,10 @@ impl Harness {
         Self::pick(Self::all(&Config::load(home)?.harness)?, name)
     }
 
+    pub fn builtin(name: &str) -> Result<Self> {
+        Self::pick(Self::all(&Descriptions::new())?, name)
+    }
+
     fn pick(all: Vec<Self>, name: &str) -> Result<Self> {
         let (name, known) = (name.trim(), Vec::from_iter(all.iter().map(|it| it.name.clone())));
         all.into_iter().find(|known| known.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
@@ -159,7 +163,7 @@ mod tests {
     use super::*;
 
     pub(super) fn builtin(name: &str) -> Harness {
-        Harness::pick(Harness::all(&Descriptions::new()).unwrap(), name).unwrap()
+        Harness::builtin(name).unwrap()
     }
 
     fn own(config: &str) -> Result<Vec<Harness>> {

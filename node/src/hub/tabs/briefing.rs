@@ -59,7 +59,10 @@ impl Hub {
 
     pub(super) fn briefing(&self, agent: AgentId) -> Result<String> {
         let (me, node) = (Party::Agent(agent), self.replica.members().name(self.replica.me()));
-        let mut text = format!("(tabmesh) You are {}, an agent on {node}.\n", self.label(&me));
+        let mut text = format!(
+            "(tabmesh) You are {}, an agent on {node}. Share out work with the claim and task tools.\n",
+            self.label(&me)
+        );
         text += &self.debt(&me)?;
         let mut claims = self.list_claims(&me, &Resources::default())?;
         claims.retain(|claim| claim.you);

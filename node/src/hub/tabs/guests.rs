@@ -99,9 +99,16 @@ impl Hub {
         self.must_be_a_member()?;
         let Enrol { name, harness, cwd, roles, persona } = call.clone();
         let known = self.find_agent(&name).ok().map(|agent| agent.id);
-        let running = known.filter(|&agent| self.tabs.of(agent).is_some());
+        // Roles are given as an agent starts, so new ones are refused while it runs.
+        let running = known.and_then(|agent| self.tabs.of(agent)).map(|tab| &tab.record);
         let persona = self.named_persona(persona.as_deref())?;
         let roles = [roles, persona.iter().flat_map(|it| it.roles.clone()).collect()].concat();
+        let has = |record: &TabRecord, role: &String| {
+            role.parse().is_ok_and(|role| record.roles.contains(&role))
+        };
+        let running = running
+            .filter(|record| roles.iter().all(|role| has(record, role)))
+            .map(|record| record.agent);
         let agent = match running {
             Some(agent) => agent,
             None => {

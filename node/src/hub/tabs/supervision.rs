@@ -70,13 +70,14 @@ impl Hub {
     /// Decides what follows the end of `tab`. Without a `status`, its keeper was killed.
     pub(super) fn consider_restart(&mut self, tab: &Tab, status: Option<i32>) -> sync::Result<()> {
         let agent = tab.record.agent;
-        if !tab.record.supervised || tab.record.displaced {
+        if self.tabs.of(agent).is_some() {
             return Ok(());
         }
         // Its keeper was ended while no node was watching, as in a reboot.
         let was_lost = (tab.pid.is_none() || tab.record.guest.is_some())
             && matches!(status, None | Some(Exit::TERMINATED));
         let again = match self.recipe(agent)?.restart {
+            _ if !tab.record.supervised || tab.record.displaced => false,
             None => was_lost && self.last_conversation(agent)?.is_some(),
             Some(Restart::Never) => false,
             Some(Restart::OnFailure) => status != Some(0),

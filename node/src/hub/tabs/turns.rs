@@ -39,8 +39,15 @@ impl Reasons {
 }
 
 impl Hub {
-    pub(super) fn await_turn(&self, caller: &Caller) -> Result<Outcome> {
-        Ok(Outcome::Wait(Wait::Turn(self.guest_tab(caller)?.0.id), Duration::MAX))
+    pub(super) fn await_turn(&mut self, caller: &Caller) -> Result<Outcome> {
+        let (&Tab { id, .. }, guest) = self.guest_tab(caller)?;
+        // If a turn is open, the reply that began it never reached the driver.
+        if matches!(guest.kind, Kind::Driver { .. }) {
+            self.change_session(id, |session| {
+                (session.activity, session.given) = (None, Vec::new())
+            })?;
+        }
+        Ok(Outcome::Wait(Wait::Turn(id), Duration::MAX))
     }
 
     /// A tab that is no longer the agent's ends the wait too, and the next request says why.
