@@ -1,6 +1,8 @@
 //! The four real agent CLIs against a scripted model. They are slow to start, so each test plays
 //! several scenes in one session.
 
+#![allow(clippy::unwrap_used)]
+
 mod live;
 mod unattended;
 
