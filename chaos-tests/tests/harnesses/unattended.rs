@@ -34,7 +34,8 @@ fn codex() {
         let refusal = desk.output(&mut project.verb(&["drive", AGENT, "--once"]));
         assert!(refusal.stderr.contains("Codex does not trust tabmesh's"), "{refusal}");
 
-        let mut terminal = desk.terminal(&project.program());
+        // Its daemon would keep the session for a minute after the terminal has closed.
+        let mut terminal = desk.terminal(project.program().arg("--no-daemon"));
         terminal.await_output("review");
         terminal.press("2");
         terminal.press("\r");

@@ -7,6 +7,7 @@ use std::{
 
 use rustix::process::Signal;
 use tabmesh_protocol::{FromViewer, Size, ToViewer};
+use tabmesh_terminal::wire::{self, Purpose};
 
 use crate::{
     puppet::{self, Cue},
@@ -143,4 +144,16 @@ fn view_relays_both_ways_and_restores_the_terminal_however_it_ends() {
         let snapshot = tab.viewer(size).sees("restored");
         assert!(!modes.iter().any(|mode| snapshot.contains(mode)), "{snapshot:?}");
     }
+}
+
+#[test]
+fn the_key_that_a_hook_waits_for_does_not_reach_the_program() {
+    let (tab, mut agent) = Tab::with_agent();
+    agent.take_terminal();
+    let mut hook = greet(&tab.home, Purpose::AnyKey);
+    let mut viewer = tab.viewer(SIZE);
+    viewer.types("a");
+    assert_eq!(wire::read::<tabmesh_protocol::Result<()>>(&mut hook).unwrap(), Ok(()));
+    viewer.types("b");
+    assert_eq!(agent.read_to("b"), "b");
 }

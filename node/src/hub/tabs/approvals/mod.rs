@@ -1,10 +1,9 @@
 //! Harnesses' permission requests. Each lives on its tab's node, which tells the nodes that may
 //! control it, takes the one answer, and keeps the log.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Duration,
-};
+mod sharing;
+
+use std::time::Duration;
 
 use rand::RngExt;
 use tabmesh_protocol::{
@@ -15,6 +14,7 @@ use tabmesh_protocol::{
 use tabmesh_sync::{self as sync, NodeId, mail::Party};
 use tabmesh_terminal::wire::Activity;
 
+pub(in crate::hub) use self::sharing::Shared;
 use super::{Tab, guests::Kind};
 use crate::hub::{
     ClientId, Hub, Response, Result,
@@ -36,13 +36,6 @@ pub(super) struct Open {
     hook: Option<ClientId>,
     /// The tab's, at the last look.
     activity: Option<Activity>,
-}
-
-/// The requests that have crossed one link.
-#[derive(Default)]
-pub(in crate::hub) struct Shared {
-    told: BTreeSet<ApprovalId>,
-    heard: BTreeMap<ApprovalId, Approval>,
 }
 
 fn clip(text: &str, limit: usize) -> String {
@@ -243,58 +236,6 @@ impl Hub {
         let read = |number| self.store().local::<Decision>(&format!("{LOG}/{number}")).transpose();
         let log = (u64::saturating_sub(count, last)..count).filter_map(read);
         Ok(log.collect::<sync::Result<Vec<_>>>()?.into())
-    }
-
-    /// Brings each linked peer up to date with what it may see.
-    pub(in crate::hub) fn share_approvals(&mut self) {
-        let open = self.open_approvals().map(|(_, open)| (open.approval.id, &open.approval));
-        let (open, mut news) = (BTreeMap::from_iter(open), Vec::new());
-        for (&peer, Shared { told, .. }) in &self.shared_approvals {
-            let due = BTreeSet::from_iter(open.keys().copied().filter(|_| self.may_control(peer)));
-            news.extend(due.difference(told).map(|id| (peer, *id, Some(open[id].clone()))));
-            news.extend(told.difference(&due).map(|id| (peer, *id, None)));
-        }
-        for (peer, id, approval) in news {
-            let told = &mut self.shared_approvals.entry(peer).or_default().told;
-            if !told.remove(&id) {
-                told.insert(id);
-            }
-            self.send_approval(peer, id, approval);
-        }
-    }
-
-    pub(in crate::hub) fn hear_approval(
-        &mut self,
-        peer: NodeId,
-        id: ApprovalId,
-        approval: Option<Approval>,
-    ) -> sync::Result<()> {
-        let node = self.replica.members().name(peer);
-        let heard = &mut self.shared_approvals.entry(peer).or_default().heard;
-        let size =
-            |it: &Approval| it.agent.len() + it.tool.len() + it.subject.len() + it.input.len();
-        match approval {
-            Some(approval)
-                if heard.len() < MAX_OPEN && size(&approval) <= 3 * limits::APPROVAL_TEXT =>
-            {
-                let approval = Approval { id, node, ..approval };
-                heard.insert(id, approval.clone());
-                self.emit(&Happening::ApprovalOpened { approval })
-            }
-            None if heard.remove(&id).is_some() => self.emit(&Happening::ApprovalClosed { id }),
-            _ => Ok(()),
-        }
-    }
-
-    /// Each link starts with nothing told, and what was heard on one ends with it.
-    pub(in crate::hub) fn relink_approvals(
-        &mut self,
-        peer: NodeId,
-        online: bool,
-    ) -> sync::Result<()> {
-        let heard = self.shared_approvals.remove(&peer).unwrap_or_default().heard;
-        self.shared_approvals.extend(online.then(|| (peer, Shared::default())));
-        heard.into_keys().try_for_each(|id| self.emit(&Happening::ApprovalClosed { id }))
     }
 }
 

@@ -1,0 +1,93 @@
+//! What people do to a tab, and the time that a harness needs to catch up with it.
+
+use std::{mem, time::Duration};
+
+use super::{Facts, Gate, Hold, Key, Presence, Reader};
+use crate::wire::Activity;
+
+/// Hooks fire before their harness takes keys again, as it starts or is interrupted. So a
+/// harness that has no better report must first draw nothing for this long.
+const QUIET: Duration = Duration::from_secs(1);
+/// Some never stop drawing.
+const LONGEST_WARM_UP: Duration = Duration::from_secs(10);
+
+impl Gate {
+    /// The operator says that there is no draft.
+    pub fn deliver(&mut self) {
+        // Whoever emptied the box took an unsent paste with it.
+        if mem::take(&mut self.draft).exists() {
+            self.abandon_flight();
+        }
+        if let Some(declaration) = &mut self.declaration {
+            declaration.status.box_is_empty();
+        }
+    }
+
+    /// The program has written something.
+    pub fn drew(&mut self, now: Duration) {
+        if let Some((until, latest)) = self.warm_up.as_mut().filter(|(until, _)| now < *until) {
+            *until = (now + QUIET).min(*latest);
+        }
+    }
+
+    /// For a harness that has just started or been interrupted.
+    pub fn warm_up(&mut self, now: Duration) {
+        self.warm_up = Some((now + QUIET, now + LONGEST_WARM_UP));
+    }
+
+    /// A person's key, before it is written to the terminal.
+    pub fn key(&mut self, key: Key, facts: &Facts) {
+        self.observe(facts);
+        let reader = self.declaration.as_ref().map(|declaration| declaration.reader);
+        if reader.is_some() && facts.presence != Presence::Foreground {
+            return;
+        }
+        if let Some(flight) = &mut self.flight {
+            flight.delay_enter(facts.now);
+        }
+        let status = match &mut self.declaration {
+            Some(declaration) => Some(&mut declaration.status),
+            None => self.undeclared.as_mut().map(|(_, status)| status),
+        };
+        let activity = status.as_ref().and_then(|status| status.activity());
+        match status {
+            Some(status) if activity == Some(Activity::Blocked) => {
+                if key != Key::Other {
+                    status.resume();
+                    status.interrupted = true;
+                }
+                // An undeclared job's report may be stale, and these keys meant for a shell.
+                if reader.is_some() || key == Key::Other {
+                    return;
+                }
+            }
+            Some(status) if key == Key::Escape && reader == Some(Reader::Harness) => {
+                if status.escape() {
+                    return;
+                }
+            }
+            _ => {}
+        }
+        let in_harness = reader == Some(Reader::Harness) && activity.is_some();
+        self.draft.key(key, in_harness);
+        if reader == Some(Reader::Program) {
+            match key {
+                Key::Enter => {
+                    self.start_human_turn();
+                    self.person_pressed_enter();
+                }
+                Key::Interrupt => self.abandon_flight(),
+                _ => {}
+            }
+        }
+    }
+
+    /// Says whether there is a turn to interrupt. If so, the driver presses the key.
+    pub fn interrupt(&mut self, facts: &Facts) -> bool {
+        let busy = matches!(self.closed(facts), Some(Hold::Working | Hold::Unsure | Hold::Blocked));
+        let Some(declaration) = self.declaration.as_mut().filter(|_| busy) else { return false };
+        declaration.status.resume();
+        declaration.status.interrupted = true;
+        true
+    }
+}
