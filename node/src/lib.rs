@@ -10,6 +10,7 @@ mod driver;
 mod guard;
 pub mod harness;
 pub mod hub;
+mod panel;
 mod service;
 mod settings;
 mod storage;

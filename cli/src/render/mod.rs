@@ -2,11 +2,12 @@
 //! here, and in a list a body is indented, so that it cannot pass for another entry.
 
 mod mail;
+mod panes;
 mod work;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-pub use self::{mail::*, work::*};
+pub use self::{mail::*, panes::*, work::*};
 use tabmesh_protocol::{
     Error,
     reply::{Agent, Status},

@@ -11,6 +11,7 @@ mod channel;
 mod checkout;
 mod claim;
 mod claims;
+mod close;
 mod deliver;
 mod demo;
 mod disallow;
@@ -20,16 +21,22 @@ mod drive;
 mod events;
 mod export;
 mod file;
+mod focus;
 mod forget;
+mod frame;
 mod guard;
+mod highlight;
 mod hook;
 mod inbox;
 mod interrupt;
 mod invite;
 mod join;
+mod layout;
 mod leave;
 mod log;
 mod mcp;
+mod open;
+mod panel;
 mod persona;
 mod post;
 mod ready;
@@ -37,10 +44,12 @@ mod reassign;
 mod release;
 mod remove;
 mod reply;
+mod resize;
 mod resolve;
 mod restart;
 mod restore;
 mod retract;
+mod review;
 mod run;
 mod save;
 mod screen;
@@ -56,6 +65,7 @@ mod task;
 mod team;
 mod trust;
 mod up;
+mod update;
 mod verify;
 mod wait;
 
@@ -159,6 +169,29 @@ pub enum Verb {
     /// Refuse what a harness asks
     Deny(approvals::Deny),
 
+    /// Show a file, a diff, standard input or a command's output in a new pane of a tab
+    ///
+    /// The panel reloads when its source changes. The terminal is pane 0, and ids are never reused.
+    Open(open::Args),
+    /// Close a panel
+    Close(layout::Pane),
+    /// Give a pane the keyboard
+    Focus(layout::Pane),
+    /// Give a pane more or less room
+    Resize(resize::Args),
+    /// List a tab's panes, with their rectangles and the rows that do not fit
+    Layout(layout::Args),
+    /// Point at lines of a panel
+    Highlight(highlight::Args),
+    /// Replace the content of a panel that has no source of its own
+    Update(update::Args),
+    /// Print what a panel shows
+    Panel(panel::Args),
+    /// Save and load layouts
+    Frame(frame::Args),
+    /// Comment on lines of a file or diff, for a tab's agent to answer
+    Review(review::Args),
+
     /// Send a message
     Send(send::Args),
     /// Ask a question, which is owed until it is answered, declined or resolved
@@ -256,6 +289,16 @@ impl Verb {
             Self::Approvals(args) => approvals::list(cx, args),
             Self::Approve(args) => approvals::approve(cx, args),
             Self::Deny(args) => approvals::deny(cx, args),
+            Self::Open(args) => open::run(cx, args),
+            Self::Close(args) => close::run(cx, args),
+            Self::Focus(args) => focus::run(cx, args),
+            Self::Resize(args) => resize::run(cx, args),
+            Self::Layout(args) => layout::run(cx, args),
+            Self::Highlight(args) => highlight::run(cx, args),
+            Self::Update(args) => update::run(cx, args),
+            Self::Panel(args) => panel::run(cx, args),
+            Self::Frame(args) => frame::run(cx, args),
+            Self::Review(args) => review::run(cx, args),
             Self::Send(args) => send::run(cx, args),
             Self::Ask(args) => ask::run(cx, args),
             Self::Reply(args) => reply::run(cx, args),

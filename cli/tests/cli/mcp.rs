@@ -8,10 +8,10 @@ use tabmesh_protocol::{Home, socket};
 
 use crate::rig::{Node, Running, snapshot};
 
-struct Session(Running);
+pub struct Session(Running);
 
 impl Session {
-    fn open(node: &Node, flags: &[&str]) -> Self {
+    pub fn open(node: &Node, flags: &[&str]) -> Self {
         let mut session = Self(node.spawn(&[&["mcp"], flags].concat()));
         let meta = json!({
             "io.modelcontextprotocol/protocolVersion": "2026-07-28",
@@ -36,7 +36,7 @@ impl Session {
         response.get("result").unwrap_or_else(|| panic!("{response}")).clone()
     }
 
-    fn tool(&mut self, name: &str, arguments: Value) -> Result<String, String> {
+    pub fn tool(&mut self, name: &str, arguments: Value) -> Result<String, String> {
         let result = self.request("tools/call", json!({ "name": name, "arguments": arguments }));
         let text = result["content"][0]["text"].as_str().unwrap().to_owned();
         if result["isError"] == true { Err(text) } else { Ok(text) }
@@ -59,6 +59,7 @@ fn typed_tools_carry_a_conversation_across_a_crash() {
     "file" null
     "inbox" null
     "note" null
+    "pane" null
     "read" null
     "reply" ["id","text"]
     "send" ["to","text"]

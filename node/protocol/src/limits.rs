@@ -38,3 +38,17 @@ pub const FILE: usize = 4 << 20;
 pub const APPROVAL_TEXT: usize = 8 << 10;
 /// Decisions in one reply.
 pub const DECISIONS: u64 = 1_000;
+/// Panels in one tab.
+pub const PANELS: usize = 32;
+/// Bytes that one panel shows.
+pub const PANEL: usize = 16 << 20;
+/// Lines that one panel shows.
+pub const PANEL_LINES: usize = 300_000;
+/// Bytes at the end of a file that a tail shows.
+pub const TAIL: usize = 256 << 10;
+/// Rows of a panel in one reply.
+pub const ROWS: usize = 1_000;
+/// Bytes that one comment quotes.
+pub const QUOTE: usize = 16 << 10;
+/// Bytes in all the comments of one tab.
+pub const REVIEW: usize = 256 << 10;

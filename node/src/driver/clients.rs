@@ -12,7 +12,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{handle::Handle, prepare::prepare, relay, transfers};
+use super::{handle::Handle, panes, prepare::prepare, relay, transfers};
 use crate::{
     hub::{Input, Origin, Response},
     storage,
@@ -133,7 +133,7 @@ fn parse(line: Vec<u8>) -> Result<Box<Envelope>, Error> {
 
 /// Completes when the client can no longer be answered. One that has only finished writing,
 /// as `nc` does, still can.
-async fn gone(socket: &mut BufReader<impl Socket>) {
+pub async fn gone(socket: &mut BufReader<impl Socket>) {
     match socket.fill_buf().await {
         Ok([]) => {
             while socket.write(&[]).await.is_ok() {
@@ -180,6 +180,10 @@ async fn respond(
             }
             Some(Response::Forward { node, envelope, caller_cwd }) => {
                 return relay::forward(socket, handle, node, *envelope, caller_cwd).await;
+            }
+            Some(Response::Panes(job)) => {
+                response = panes::serve(socket, handle, *job).await?;
+                continue;
             }
             Some(Response::Transfer(transfer)) => {
                 return transfers::serve(socket, handle, transfer).await;

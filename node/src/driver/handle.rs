@@ -15,7 +15,7 @@ use tabmesh_terminal::platform;
 use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use super::transfers::Blobs;
+use super::{panes::Stages, transfers::Blobs};
 use crate::hub::{ClientId, Input, Response};
 
 /// Inputs that may wait for the hub. A task that finds no room waits, and so does its client.
@@ -30,6 +30,7 @@ pub struct Handle {
     pub shutdown: CancellationToken,
     pub long_requests: Semaphore,
     pub blobs: Blobs,
+    pub stages: Stages,
     inputs: mpsc::Sender<Input>,
     next_client: AtomicU64,
     pending: Mutex<HashMap<ClientId, oneshot::Sender<Response>>>,
@@ -50,6 +51,7 @@ impl Handle {
         (
             Arc::new(Self {
                 blobs: Blobs::new(&home),
+                stages: Stages::default(),
                 home,
                 exe,
                 shutdown,

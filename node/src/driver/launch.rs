@@ -50,6 +50,7 @@ pub async fn start(handle: &Arc<Handle>, mut launch: Launch) -> Result<Started> 
         launch.command.push(shell(&env).into());
     }
     let Launch { tab, agent, command, cwd, size, .. } = launch;
+    handle.tell(Input::Folder { tab, path: cwd.clone() }).await;
     let home = handle.home.path().into();
     let launch = wire::Launch { version: wire::VERSION, home, tab, agent, command, cwd, env, size };
     let hint = "if tabmesh has been moved or upgraded, run `tabmesh restart`";
@@ -88,7 +89,7 @@ fn shell(env: &BTreeMap<String, String>) -> &str {
     env.get("SHELL").filter(|shell| !shell.is_empty()).map_or("/bin/sh", String::as_str)
 }
 
-async fn login_environment() -> Result<BTreeMap<String, String>> {
+pub async fn login_environment() -> Result<BTreeMap<String, String>> {
     let base: BTreeMap<_, _> = INHERITED
         .into_iter()
         .filter_map(|name| Some((name.into(), env::var(name).ok()?)))

@@ -9,6 +9,7 @@ mod launch;
 mod logs;
 mod network;
 mod notify;
+mod panes;
 mod prepare;
 mod relay;
 mod transfers;
@@ -211,6 +212,7 @@ impl Driver {
                     guests::signal(process, rustix::process::Signal::USR1)
                 }
                 Effect::Discard(tab) => self.keepers.discard(tab),
+                Effect::Board(agent, board) => panes::set_board(&self.handle, agent, board),
                 Effect::Fetch { hash, size } => {
                     drop(tokio::spawn(transfers::want(self.handle.clone(), hash, size)))
                 }

@@ -4,6 +4,7 @@
 
 use std::{io, path::PathBuf, time::Duration};
 
+use serde::de::IgnoredAny;
 use tabmesh_protocol::{
     Code, Envelope, Error, FromViewer, Line, Request, Size, TabId, ToViewer, reply, request::Tabs,
 };
@@ -115,8 +116,9 @@ pub async fn forward(
     client.write_all(&line).await?;
     let attached = matches!(envelope.request, Request::Tabs(Tabs::Attach(_)))
         && matches!(serde_json::from_slice(&line), Ok(Line::Ok(reply::Done {})));
-    if attached {
+    let streams = matches!(serde_json::from_slice(&line), Ok(Line::Item(IgnoredAny)));
+    if attached || streams {
         tokio::io::copy_bidirectional(client, &mut peer).await?;
     }
-    Ok(!attached)
+    Ok(!attached && !streams)
 }

@@ -93,7 +93,10 @@ impl Hub {
         }
         if !matches!(
             envelope.request,
-            Request::Tabs(Run(_) | Attach(_) | Screen(_) | Stop(_) | Deliver(_) | Interrupt(_))
+            Request::Panes(_)
+                | Request::Tabs(
+                    Run(_) | Attach(_) | Screen(_) | Stop(_) | Deliver(_) | Interrupt(_)
+                )
                 | Request::Sessions(Sessions::Decide(_))
         ) {
             return refuse(
@@ -142,5 +145,5 @@ impl Hub {
 }
 
 fn speaks_as_agent(request: &Request) -> bool {
-    !matches!(request, Request::Mesh(_) | Request::Tabs(_))
+    !matches!(request, Request::Mesh(_) | Request::Panes(_) | Request::Tabs(_))
 }

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, VecDeque},
     path::PathBuf,
+    sync::Arc,
     time::Duration,
 };
 
@@ -13,10 +14,13 @@ use tabmesh_protocol::{
     reply::{Conversation, Model, Status},
     request::Process,
 };
-use tabmesh_sync::{Identity, NodeId, mail::Party, roster::Contact};
+use tabmesh_sync::{AgentId, Identity, NodeId, mail::Party, roster::Contact};
 use tabmesh_terminal::wire::{Exit, Order, Report};
 
-use super::{Lifeline, Transfer};
+use super::{
+    Lifeline, Transfer,
+    panes::{Board, Change, Job},
+};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Now {
@@ -50,6 +54,11 @@ pub enum Input {
         resume: Resume,
     },
     ClientGone(ClientId),
+    /// Goes on with a request that was answered by a [`Response::Panes`].
+    Panes {
+        client: ClientId,
+        change: Box<Change>,
+    },
     /// Whether a [`Response::Reading`] reached its client.
     Read {
         ids: Vec<MessageId>,
@@ -88,6 +97,11 @@ pub enum Input {
         tab: TabId,
         result: Result<Started, Error>,
     },
+    /// The folder in which a tab is being started.
+    Folder {
+        tab: TabId,
+        path: PathBuf,
+    },
     /// A tab was started in this clone of a repository.
     Checkout {
         root_commit: String,
@@ -111,6 +125,7 @@ impl Input {
         match self {
             Self::Request { client, .. }
             | Self::Resume { client, .. }
+            | Self::Panes { client, .. }
             | Self::Knock { client, .. } => Some(*client),
             _ => None,
         }
@@ -146,6 +161,8 @@ pub enum Effect {
     InterruptDriver(Process),
     /// The tab's end is on record, so what its keeper left can go.
     Discard(TabId),
+    /// The panes of this agent's tab, from now on.
+    Board(AgentId, Arc<Board>),
 
     /// Get an attachment's bytes from any peer, however long that takes.
     Fetch {
@@ -199,6 +216,7 @@ pub enum Response {
         history: bool,
     },
     Transfer(Transfer),
+    Panes(Box<Job>),
     Knock(Vec<u8>),
 }
 

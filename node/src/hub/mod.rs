@@ -13,6 +13,7 @@ mod io;
 mod lifeline;
 mod mail;
 mod mesh;
+pub mod panes;
 mod project;
 mod requests;
 mod shared;
@@ -155,6 +156,7 @@ impl Hub {
         hub.watch_tabs();
         hub.recall_debtors();
         hub.recall_wants()?;
+        hub.recall_boards()?;
         Ok(hub)
     }
 
@@ -226,6 +228,7 @@ impl Hub {
         {
             self.tend_agent(agent)?;
             self.watch_debtor(agent)?;
+            self.tend_board(agent)?;
             self.digest()?;
         }
         self.poll_streams()?;
@@ -254,6 +257,7 @@ impl Hub {
             Input::Knock { client, from, secret, request } => {
                 self.answer_knock(client, from, secret, &request)
             }
+            Input::Panes { client, change } => self.change_panes(client, *change),
             Input::Listening(_) | Input::Incompatible { .. } | Input::Disowned(_) => Ok(()),
             _ if self.outage.is_some() => Ok(()),
             Input::KnockAnswered { client, answer } => self.finish_knock(client, answer),
@@ -263,6 +267,7 @@ impl Hub {
             Input::LinkDown(peer) => self.link_down(peer),
             Input::Frame(peer, bytes) => self.frame(peer, &bytes),
             Input::Launched { tab, result } => self.launched(tab, result),
+            Input::Folder { tab, path } => self.set_folder(tab, &path),
             Input::Checkout { root_commit, path } => self.remember_checkout(&root_commit, &path),
             Input::Report { tab, first, report } => self.keeper_reported(tab, first, report),
             Input::TabEnded { tab, exit } => self.tab_ended(tab, exit),

@@ -102,6 +102,7 @@ impl Hub {
             Request::Mesh(request) => self.serve_mesh(client, &caller, request),
             Request::Tabs(request) => self.serve_tabs(&caller, request),
             Request::Sessions(request) => self.serve_sessions(client, &caller, request),
+            Request::Panes(request) => self.serve_panes(&caller, request),
             Request::Mail(request) => self.serve_mail(&caller, request),
             Request::Channels(request) => self.serve_channels(&caller, request),
             Request::Transfers(request) => self.serve_transfers(&caller, request),

@@ -1,6 +1,7 @@
 //! The verbs that agents need, as MCP tools. A model pays for every word here, on every turn.
 
 mod mail;
+mod panes;
 mod work;
 
 use rmcp::{
@@ -83,7 +84,7 @@ fn said(error: Error) -> String {
 
 impl Tools {
     fn router() -> ToolRouter<Self> {
-        Self::mail_tools() + Self::work_tools()
+        Self::mail_tools() + Self::work_tools() + Self::pane_tools()
     }
 
     /// Each call has its own connection, so a restart between calls costs nothing, and a

@@ -39,6 +39,7 @@ macro_rules! words {
 
 mod mail;
 mod mesh;
+mod panes;
 mod project;
 mod sessions;
 mod shared;
@@ -47,5 +48,5 @@ mod transfers;
 mod work;
 
 pub use self::{
-    mail::*, mesh::*, project::*, sessions::*, shared::*, tabs::*, transfers::*, work::*,
+    mail::*, mesh::*, panes::*, project::*, sessions::*, shared::*, tabs::*, transfers::*, work::*,
 };

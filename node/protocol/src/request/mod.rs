@@ -62,6 +62,7 @@ macro_rules! requests {
 mod channels;
 mod mail;
 mod mesh;
+mod panes;
 mod project;
 mod sessions;
 mod shared;
@@ -70,8 +71,8 @@ mod transfers;
 mod work;
 
 pub use self::{
-    channels::*, mail::*, mesh::*, project::*, sessions::*, shared::*, tabs::*, transfers::*,
-    work::*,
+    channels::*, mail::*, mesh::*, panes::*, project::*, sessions::*, shared::*, tabs::*,
+    transfers::*, work::*,
 };
 
 macro_rules! groups {
@@ -98,4 +99,4 @@ macro_rules! groups {
     };
 }
 
-groups!(Mesh, Tabs, Sessions, Mail, Channels, Transfers, Work, Shared, Project);
+groups!(Mesh, Tabs, Panes, Sessions, Mail, Channels, Transfers, Work, Shared, Project);

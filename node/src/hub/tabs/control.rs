@@ -58,7 +58,7 @@ impl Hub {
         Ok(tab.map_or(Target::Stopped(agent.id), |tab| Target::Tab(tab.id, agent.id)))
     }
 
-    pub(super) fn forward(
+    pub(in crate::hub) fn forward(
         &self,
         caller: &Caller,
         node: NodeId,

@@ -1,10 +1,10 @@
 //! What this node remembers of an agent in order to run it again. None of it is replicated,
 //! and the environment is left out, since that holds secrets.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use tabmesh_protocol::{reply::Conversation, request::Restart};
+use tabmesh_protocol::{TabId, reply::Conversation, request::Restart};
 use tabmesh_sync::{self as sync, AgentId};
 
 use crate::hub::Hub;
@@ -48,6 +48,17 @@ impl Hub {
         self.store().local(&key("conversation", agent))
     }
 
+    /// Where the agent really works: with a work tree of its own, that is not its recipe's folder.
+    pub(in crate::hub) fn folder_of(&self, agent: AgentId) -> sync::Result<PathBuf> {
+        let started_in = self.store().local(&key("folder", agent))?;
+        started_in.map_or_else(|| Ok(self.recipe(agent)?.cwd), Ok)
+    }
+
+    pub(in crate::hub) fn set_folder(&self, tab: TabId, folder: &Path) -> sync::Result<()> {
+        let Some(tab) = self.tabs.get(tab) else { return Ok(()) };
+        self.store().set_local(&key("folder", tab.record.agent), &folder)
+    }
+
     pub(super) fn set_conversation(
         &self,
         agent: AgentId,
@@ -61,6 +72,7 @@ impl Hub {
 
     pub(super) fn forget_recipe(&self, agent: AgentId) -> sync::Result<()> {
         self.set_conversation(agent, None)?;
+        self.store().remove_local(&key("folder", agent))?;
         self.store().remove_local(&key("recipe", agent))
     }
 }

@@ -1,0 +1,140 @@
+use std::{
+    io::{self, Read},
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use jiff::SignedDuration;
+use serde::de::DeserializeOwned;
+use tabmesh_protocol::{
+    Error,
+    reply::{Direction, Format, Side},
+    request::{Open, Update},
+};
+
+use super::layout::Tab;
+use crate::{context::Context, failure::Outcome, input, render};
+
+/// Bytes of standard input in one request. Even as JSON, it is few enough for another node.
+const CHUNK: usize = 16 << 10;
+/// How long standard input waits for a node that is restarting.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A file, or - for standard input; with only --title, a panel for `update` to fill
+    #[arg(required_unless_present_any = ["diff", "command", "title"], conflicts_with = "command")]
+    path: Option<PathBuf>,
+    #[command(flatten)]
+    tab: Tab,
+    /// Show the uncommitted changes of this repository, or of PATH in it
+    #[arg(long)]
+    diff: bool,
+    /// The commit to compare with
+    #[arg(long, value_name = "COMMIT", default_value = "HEAD", requires = "diff")]
+    base: String,
+    /// Show what a shell command prints; not for agents
+    #[arg(long, value_name = "CMD")]
+    command: Option<String>,
+    /// Run the command again after this long, such as 5s
+    #[arg(long, value_name = "TIME", requires = "command", value_parser = seconds)]
+    every: Option<f64>,
+    /// Run the command again after events of these types, such as message,agent,task,claims
+    #[arg(long, value_name = "EVENT", requires = "command", value_delimiter = ',')]
+    on: Vec<String>,
+    /// [default: by the extension of the path or title]
+    #[arg(long, ignore_case = true, value_parser = word::<Format>(&["markdown", "code", "diff", "text", "tail"]))]
+    format: Option<Format>,
+    /// Follow the end: the same as --format tail
+    #[arg(long, conflicts_with = "format")]
+    tail: bool,
+    /// A name for the pane, which other verbs take in place of its id
+    #[arg(long)]
+    title: Option<String>,
+    /// The pane to split [default: 0, the terminal]
+    #[arg(long, value_name = "ID")]
+    split: Option<String>,
+    /// h: side by side; v: one above the other [default: h]
+    #[arg(long, ignore_case = true, value_parser = word::<Direction>(&["h", "v"]))]
+    dir: Option<Direction>,
+    /// The new pane's share, in percent [default: 50]
+    #[arg(long, value_name = "N")]
+    ratio: Option<u16>,
+    /// The new pane's columns or rows, in place of a share
+    #[arg(long, value_name = "N", conflicts_with = "ratio")]
+    cells: Option<u16>,
+    /// Where the new pane goes; first is left or above [default: second]
+    #[arg(long, ignore_case = true, value_parser = word::<Side>(&["first", "second"]))]
+    side: Option<Side>,
+    /// Print the layout that would result, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn run(cx: &Context, args: Args) -> Outcome {
+    let Args { mut path, tab: Tab { agent }, command, every, on, title, .. } = args;
+    let Args { split, dir, ratio, cells, side, dry_run, .. } = args;
+    let is_piped = path.take_if(|path| path.as_os_str() == "-").is_some();
+    let opened = cx.call(Open {
+        agent: agent.clone(),
+        diff: args.diff.then_some(args.base),
+        format: args.format.or((args.tail || is_piped && title.is_none()).then_some(Format::Tail)),
+        caller_cwd: Some(input::absolute(".")?),
+        within: None,
+        path,
+        command,
+        every,
+        on,
+        title,
+        split,
+        dir,
+        ratio,
+        cells,
+        side,
+        dry_run,
+    })?;
+    cx.print(&opened, |opened| render::opened(opened, dry_run))?;
+    if is_piped && !dry_run {
+        pour(
+            cx,
+            &Update { agent, pane: opened.pane.to_string(), append: true, text: String::new() },
+        )?;
+    }
+    Ok(())
+}
+
+/// Appends standard input to a panel as it comes.
+fn pour(cx: &Context, update: &Update) -> Outcome {
+    let (mut pending, mut chunk) = (Vec::new(), [0; CHUNK]);
+    loop {
+        let read = io::stdin().read(&mut chunk);
+        let read = read.map_err(|e| Error::cannot("read standard input", e, "give it a pipe"))?;
+        pending.extend(&chunk[..read]);
+        // A character may be cut in two.
+        let cut =
+            pending.utf8_chunks().last().filter(|_| read > 0).map_or(0, |it| it.invalid().len());
+        let rest = pending.split_off(pending.len() - cut);
+        let update = Update { text: String::from_utf8_lossy(&pending).into(), ..update.clone() };
+        cx.across_restarts(Some(Instant::now() + PATIENCE), |mut node| node.call(update.clone()))?;
+        if read == 0 {
+            return Ok(());
+        }
+        pending = rest;
+    }
+}
+
+/// One of the protocol's words.
+fn word<T>(words: &'static [&str]) -> impl TypedValueParser<Value = T>
+where
+    T: DeserializeOwned + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(words)
+        .try_map(|word| serde_json::from_value(word.to_lowercase().into()))
+}
+
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    let text = text.trim().to_lowercase();
+    let seconds = text.parse().or_else(|_| text.parse().map(|it: SignedDuration| it.as_secs_f64()));
+    seconds.ok().filter(|&seconds| seconds > 0.0).ok_or("expected a time such as 500ms, 5s or 2m")
+}

@@ -1,0 +1,138 @@
+//! Comments on lines, from a person to an agent and back.
+
+use serde_json::json;
+use tabmesh_protocol::{
+    Client, Home,
+    request::{CommentAdd, ReviewDraft, Send},
+};
+
+use crate::{
+    mcp::Session,
+    panes::desk,
+    rig::{Node, snapshot},
+};
+
+#[test]
+fn unsent_comments_survive_a_changed_file_a_closed_pane_and_a_crash() {
+    let node = desk();
+    node.sh(r"printf 'one\ntwo\nthree\nfour\n' > a.txt");
+    node.on_tab("open a.txt").ok();
+    for words in ["add 1 2-3 Merge?", "add 1 4 Wrong.", "add 1 1 Oops", "remove 3", "edit 2 Why?"] {
+        node.on_tab(&format!("review {words}")).ok();
+    }
+    node.sh(r"printf 'zero\none\ntwo\nthree\nfive\n' > a.txt");
+    snapshot!(node.on_tab("panel 1").ok(), @r"
+    1 zero
+    2 one
+    3 two
+    4 three
+      │ #1 operator, unsent: Merge?
+    5 five
+      │ #2 operator, unsent, on lines that have changed: Why?
+    ");
+    node.on_tab("close 1").ok();
+    node.kill();
+    assert_eq!(node.json(&["layout", "--tab", "coder"])["unsent"], 2);
+    assert_eq!(node.json(&["inbox", "--as", "coder"])["totals"]["unread"], 0);
+
+    let id = node.id(&["review", "submit", "Nearly.", "--tab", "coder"]);
+    snapshot!(node.json(&["show", &id])["body"].as_str().unwrap(), @r"
+    Review comments follow. To answer on a line, use the pane tool's `answer`, or `tabmesh review answer N TEXT`.
+
+    Nearly.
+
+    Comment 1 on a.txt:3-4
+    > two
+    > three
+    Merge?
+
+    Comment 2 on a.txt:4 (these lines have changed since)
+    > four
+    Why?
+    ");
+    assert_eq!(node.tab_refusal("review submit"), "invalid");
+    assert_eq!(node.tab_refusal("review edit 1 Late"), "conflict");
+}
+
+#[test]
+fn a_review_of_a_diff_on_another_node_is_one_message_and_is_answered_on_its_line() {
+    let (desk, laptop) = Node::pair(&[]);
+    desk.ok(&["allow", "laptop"]);
+    desk.listener("coder");
+    desk.repository();
+    desk.sh("cd repo; echo two > src/a.rs; echo new > b.rs");
+    laptop.await_state("coder", "idle");
+    laptop.on_tab("open repo --diff").ok();
+    assert_eq!(laptop.tab_refusal("review add 1 1 Which?"), "ambiguous");
+    laptop.on_tab("review add 1 repo/src/a.rs:o1-1 Why?").ok();
+    laptop.on_tab("review add 1 repo/src/a.rs:o1 Keep.").ok();
+    desk.on_tab("review add 1 repo/b.rs:1 Mine.").ok();
+    assert_eq!(desk.tab_refusal("review remove 1"), "not_found");
+
+    let id = laptop.id(&["review", "submit", "--tab", "coder"]);
+    desk.await_screen("coder", "Keep.");
+    let message = desk.json(&["show", &id]);
+    assert_eq!(message["from"], "operator@laptop");
+    snapshot!(message["body"].as_str().unwrap(), @r"
+    Review comments follow. To answer on a line, use the pane tool's `answer`, or `tabmesh review answer N TEXT`.
+
+    Comment 1 on repo/src/a.rs:1
+    > -one
+    > +two
+    Why?
+
+    Comment 2 on repo/src/a.rs:1 (removed; numbered as in the old file)
+    > -one
+    Keep.
+    ");
+
+    let mut session = Session::open(&desk, &["--as", "coder"]);
+    session.tool("pane", json!({ "action": "answer", "id": 1, "text": "It counts." })).unwrap();
+    assert!(session.tool("pane", json!({ "action": "answer", "id": 3, "text": "Hm." })).is_err());
+    snapshot!(session.tool("pane", json!({ "action": "comments" })).unwrap(), @r"
+    Unanswered:
+
+    comment 2 by operator@laptop on repo/src/a.rs:1
+      > -one
+      Keep.
+    ");
+    snapshot!(laptop.on_tab("panel 1").ok(), @r"
+    repo/src/a.rs
+    @@ -1 +1 @@
+        1 -one
+      │ #2 operator@laptop: Keep.
+        1 +two
+      │ #1 operator@laptop: Why?
+      │ ↳ coder: It counts.
+
+    repo/b.rs
+    untracked
+    @@ -0,0 +1,1 @@
+        1 +new
+    ");
+    let body = "On comment 1, repo/src/a.rs:1: It counts.";
+    laptop.await_json(&["inbox"], |inbox| inbox["unread"][0]["body"] == body);
+}
+
+#[test]
+fn a_submission_that_was_cut_short_is_not_sent_twice() {
+    let node = desk();
+    node.on_tab("open plan.md").ok();
+    node.on_tab("review add 1 1 Vague.").ok();
+    let (mut client, agent) =
+        (Client::connect(&Home::at(&node.home)).unwrap(), Some("coder".to_owned()));
+    let unwritten = CommentAdd {
+        agent: agent.clone(),
+        pane: "1".into(),
+        lines: "1".into(),
+        ..Default::default()
+    };
+    client.call(unwritten).unwrap();
+    let review = client.call(ReviewDraft { agent, ..Default::default() }).unwrap();
+    assert_eq!(review.comments, [1]);
+    let send =
+        Send { to: "coder".into(), text: review.text, key: Some(review.key), ..Default::default() };
+    let sent = client.call(send).unwrap();
+    assert_eq!(node.id(&["review", "submit", "--tab", "coder"]), sent.id.to_string());
+    assert_eq!(node.json(&["layout", "--tab", "coder"])["unsent"], 0);
+}

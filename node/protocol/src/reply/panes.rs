@@ -1,0 +1,185 @@
+//! The panes of a tab, what panels show, and comments on it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Size;
+
+words! {
+    Direction {
+        /// Side by side.
+        Horizontal = "h",
+        /// One above the other.
+        Vertical = "v",
+    }
+}
+
+words! {
+    Side {
+        /// Left or above.
+        First = "first",
+        Second = "second",
+    }
+}
+
+words! {
+    Format {
+        Markdown = "markdown",
+        Code = "code",
+        Diff = "diff",
+        Text = "text",
+        /// Text of which the end matters: a viewer that is there stays there as it grows.
+        Tail = "tail",
+    }
+}
+
+/// In cells, from the top left of the tab.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rect {
+    pub x: u16,
+    pub y: u16,
+    pub width: u16,
+    pub height: u16,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Layout {
+    pub size: Size,
+    pub focus: u32,
+    /// By id. Their rectangles tile the tab.
+    pub panes: Vec<Pane>,
+    /// The caller's unsent comments.
+    pub unsent: usize,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pane {
+    /// 0 is the PTY.
+    pub id: u32,
+    pub rect: Rect,
+    /// What is left for the content by a rule on the left and a title row, where there are any.
+    pub inner: Rect,
+    pub title: String,
+    /// Absent for the PTY.
+    pub format: Option<Format>,
+    /// Rows of content at the width of `inner`.
+    pub rows: usize,
+    /// Those of them that do not fit.
+    pub overflow_rows: usize,
+    /// Differs whenever the rows do.
+    pub revision: u32,
+    /// Differs after each `highlight`, which a viewer then scrolls to.
+    pub pointed: u32,
+    /// Why the source cannot be read. The rows then say so too.
+    pub error: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Opened {
+    pub pane: u32,
+    #[serde(flatten)]
+    pub layout: Layout,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rows {
+    /// Of the first of `rows`. It is moved back so far that the window is full.
+    pub from: usize,
+    pub total: usize,
+    pub revision: u32,
+    pub rows: Vec<Row>,
+}
+
+/// It fits the width, and holds no control character.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Row {
+    pub spans: Vec<Span>,
+    /// The line that it shows, if that can take a comment.
+    pub place: Option<Place>,
+    pub highlighted: bool,
+    /// The comment that it is part of.
+    pub comment: Option<u32>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Span {
+    pub text: String,
+    pub role: Role,
+}
+
+/// What a span is. The viewer chooses how that looks.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// Line numbers, rules, bullets and borders.
+    Faint,
+    Heading,
+    Strong,
+    Emphasis,
+    Struck,
+    Link,
+    /// Code within prose.
+    Code,
+    Keyword,
+    String,
+    Number,
+    Type,
+    Function,
+    /// A comment in source code.
+    Remark,
+    Added,
+    Removed,
+    Hunk,
+    Error,
+    /// A review comment that has yet to be sent.
+    Unsent,
+    /// A sent review comment, or an answer to one.
+    Review,
+    #[default]
+    #[serde(other)]
+    Plain,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub path: String,
+    /// Counted from 1.
+    pub line: u32,
+    /// A line that a diff removes, numbered as in the old file.
+    pub old: bool,
+}
+
+impl Place {
+    /// The `lines` of a request, from here to a later place in the same file.
+    pub fn through(&self, last: &Self) -> String {
+        let number = |place: &Self| format!("{}{}", if place.old { "o" } else { "" }, place.line);
+        format!("{}:{}-{}", self.path, number(self), number(last))
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Comment {
+    pub id: u32,
+    pub author: String,
+    /// Where the quote began when it was taken.
+    pub place: Place,
+    pub quote: Vec<String>,
+    /// Exactly as written. It may hold control characters, and so may the quote and answers.
+    pub text: String,
+    pub sent: bool,
+    /// Who answered, and what.
+    pub answers: Vec<(String, String)>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Review {
+    pub text: String,
+    /// The same for the same comments, so that they are sent once.
+    pub key: String,
+    pub comments: Vec<u32>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Frame {
+    /// One request a line. In them, the panel that line N opens is pane N.
+    pub contents: String,
+}

@@ -1,0 +1,110 @@
+//! Turning unsent comments into one message.
+//!
+//! Comments are kept where the tab is, but only a person's own node can speak for them. So that
+//! node fetches the text, sends it, and reports back. The message's key makes a repeat harmless.
+
+use std::{collections::HashMap, pin::Pin};
+
+use tabmesh_protocol::{
+    Call, Code, Envelope, Error, Line, Result, VERSION,
+    reply::{Comment, Format, Review, Sent},
+    request::{self, ReviewDraft, ReviewSent, ReviewSubmit},
+};
+use tokio::io::{AsyncBufReadExt, BufReader};
+
+use super::files;
+use crate::{
+    driver::{clients, handle::Handle},
+    hub::{
+        Origin,
+        panes::{Board, Note, Reader},
+    },
+    panel::Doc,
+};
+
+pub fn draft(board: &Board, reader: &Reader, summary: &str) -> Result<Review> {
+    let notes = Vec::from_iter(reader.unsent(board));
+    if notes.is_empty() {
+        let hint = "`tabmesh review add` makes one";
+        return Err(Error::new(Code::Invalid, "you have no unsent comments in that tab", hint));
+    }
+    let mut text = "Review comments follow. To answer on a line, use the pane tool's `answer`, or \
+                    `tabmesh review answer N TEXT`.\n"
+        .to_owned();
+    if !summary.is_empty() {
+        text += &format!("\n{summary}\n");
+    }
+    let (mut docs, mut key) = (HashMap::new(), blake3::Hasher::new());
+    for Note {
+        comment: Comment { id, place, quote, text: words, .. },
+        anchor,
+        on_disk,
+        nonce,
+        ..
+    } in &notes
+    {
+        let now = if *on_disk {
+            let doc = docs.entry(&place.path).or_insert_with(|| {
+                let text = files::read(&board.folder.join(&place.path), None, false);
+                Doc::new(text.unwrap_or_default(), Format::Text, &place.path, str::to_owned)
+            });
+            doc.find(place, anchor).and_then(|found| found.line)
+        } else {
+            Some(place.line)
+        };
+        let first = now.unwrap_or(place.line) as usize;
+        let last = Some(first + anchor.lines.len() - 1).filter(|&last| last > first);
+        let last = last.map(|last| format!("-{last}")).unwrap_or_default();
+        let remark = match now {
+            None => " (these lines have changed since)",
+            _ if place.old => " (removed; numbered as in the old file)",
+            _ => "",
+        };
+        let quote = String::from_iter(quote.iter().map(|line| format!("> {line}\n")));
+        text +=
+            &format!("\nComment {id} on {}:{first}{last}{remark}\n{quote}{words}\n", place.path);
+        key.update(&nonce.to_le_bytes());
+    }
+    let key = key.update(text.as_bytes()).finalize().to_string();
+    Ok(Review { text, key, comments: notes.iter().map(|note| note.comment.id).collect() })
+}
+
+pub async fn submit(handle: &Handle, ReviewSubmit { agent, text }: ReviewSubmit) -> Result<Sent> {
+    let Review { text, key, comments } =
+        call(handle, ReviewDraft { agent: agent.clone(), text }).await?;
+    let to = agent.clone().unwrap_or_default();
+    let sent =
+        call(handle, request::Send { to, text, key: Some(key), ..Default::default() }).await?;
+    call(handle, ReviewSent { agent, comments }).await.map_err(|error| Error {
+        message: format!("the review was sent as {}, but still shows as unsent: {error}", sent.id),
+        hint: "submit it again unchanged once the tab is in reach; the same text is not sent twice"
+            .into(),
+        ..error
+    })?;
+    Ok(sent)
+}
+
+/// Makes a request as the operator, through all that a client's passes through.
+async fn call<C: Call>(handle: &Handle, call: C) -> Result<C::Reply> {
+    let envelope = Envelope { v: VERSION, tab: None, acting_as: None, request: call.into() };
+    let (ours, theirs) = tokio::io::duplex(64 << 10);
+    let ask = async move {
+        let (mut ours, mut line) = (BufReader::new(ours), String::new());
+        clients::write(&mut ours, &envelope).await?;
+        ours.read_line(&mut line).await.map(|_| line)
+    };
+    let (line, ()) = tokio::join!(ask, serve(handle, theirs));
+    match serde_json::from_str(&line.unwrap_or_default()) {
+        Ok(Line::Ok(reply)) => Ok(reply),
+        Ok(Line::Error(error)) => Err(error),
+        _ => Err(Error::new(Code::NodeDown, "the node is ending", "submit it again")),
+    }
+}
+
+/// Boxed, since it is itself called from [`clients::serve`].
+fn serve(
+    handle: &Handle,
+    socket: tokio::io::DuplexStream,
+) -> Pin<Box<dyn Future<Output = ()> + Send + '_>> {
+    Box::pin(async move { drop(clients::serve(socket, Origin::Local(None), handle).await) })
+}

@@ -1,0 +1,119 @@
+//! What is kept of one agent's tab: its panes and its review.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use serde::{Deserialize, Serialize};
+use tabmesh_protocol::{
+    Code, Error, Result, Size, limits,
+    reply::{Direction, Pane, Rect, Side},
+    request::Open,
+};
+
+use super::{
+    Note, Panel,
+    tree::{Cut, PTY, Share, Step, Tree},
+};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Board {
+    /// That of the last viewer.
+    pub size: Size,
+    /// The agent's folder, from which paths are shown.
+    pub folder: PathBuf,
+    pub(super) tree: Tree,
+    pub panels: BTreeMap<u32, Panel>,
+    pub focus: u32,
+    pub(super) last_pane: u32,
+    pub notes: Vec<Note>,
+    pub(super) last_note: u32,
+}
+
+impl Default for Board {
+    fn default() -> Self {
+        let (size, folder, panels, notes) = Default::default();
+        let tree = Tree::Pane(PTY);
+        Self { size, folder, tree, panels, focus: PTY, last_pane: PTY, notes, last_note: 0 }
+    }
+}
+
+impl Board {
+    /// Each pane's place in a tab of this size, by id.
+    pub fn panes(&self, size: Size) -> Vec<Pane> {
+        let mut rects = self.tree.rects(Rect { x: 0, y: 0, width: size.cols, height: size.rows });
+        rects.sort_by_key(|(id, _)| *id);
+        let pane = |(id, rect): (u32, Rect)| {
+            let panel = self.panels.get(&id);
+            let rule = u16::from(rect.x > 0 && rect.width > 1);
+            // So a status line is all content, and a lone PTY has the whole tab.
+            let bar = u16::from(rect.height > 2 && (panel.is_some() || rect.y > 0));
+            let (width, height) = (rect.width - rule, rect.height - bar);
+            let inner = Rect { x: rect.x + rule, y: rect.y + bar, width, height };
+            let title = panel.map_or("terminal", |panel| &panel.title).into();
+            Pane { id, rect, inner, title, format: panel.map(|it| it.format), ..Pane::default() }
+        };
+        rects.into_iter().map(pane).collect()
+    }
+
+    /// By id, or else the latest with this title.
+    pub(super) fn pane(&self, typed: &str) -> Result<u32> {
+        let typed = typed.trim();
+        let by_id = typed.parse().ok().filter(|id| *id == PTY || self.panels.contains_key(id));
+        let by_title = self.panels.iter().rfind(|(_, it)| it.title.eq_ignore_ascii_case(typed));
+        by_id.or(by_title.map(|(id, _)| *id)).ok_or_else(|| no_pane(typed))
+    }
+
+    /// Any pane but the PTY.
+    pub(super) fn panel(&self, typed: &str) -> Result<u32> {
+        Some(self.pane(typed)?).filter(|&id| id != PTY).ok_or_else(|| {
+            let hint = "give the id of a panel; `tabmesh stop` ends the terminal";
+            Error::new(Code::Invalid, "pane 0 is the terminal, not a panel", hint)
+        })
+    }
+
+    pub(super) fn open(&mut self, call: &Open) -> super::Result<u32> {
+        if self.panels.len() >= limits::PANELS {
+            let message = format!("a tab has at most {} panels", limits::PANELS);
+            return Err(Error::new(Code::TooLarge, message, "close some first").into());
+        }
+        let share = match (call.ratio, call.cells) {
+            (ratio, None) => percent(ratio.unwrap_or(50))?,
+            (None, Some(cells @ 1..)) => Share::Cells(cells),
+            _ => {
+                let hint = "give either a ratio, or 1 or more cells";
+                return Err(Error::new(Code::Usage, "that is no size for a pane", hint).into());
+            }
+        };
+        let dir = call.dir.unwrap_or(Direction::Horizontal);
+        let cut = Cut { dir, side: call.side.unwrap_or(Side::Second), share };
+        let host = call.split.as_deref().map_or(Ok(PTY), |split| self.pane(split))?;
+        let panel = Panel::new(call, &self.folder)?;
+        self.last_pane += 1;
+        self.tree.split(&Step { host, pane: self.last_pane, cut });
+        self.panels.insert(self.last_pane, panel);
+        Ok(self.last_pane)
+    }
+
+    pub(super) fn close(&mut self, pane: u32) {
+        self.tree.close(pane);
+        self.panels.remove(&pane);
+        if self.focus == pane {
+            self.focus = PTY;
+        }
+    }
+
+    pub(super) fn close_all(&mut self) {
+        (self.tree, self.panels, self.focus) = (Tree::Pane(PTY), BTreeMap::new(), PTY);
+    }
+}
+
+pub fn no_pane(pane: impl ToString) -> Error {
+    let message = format!("the tab has no pane {:?}", pane.to_string());
+    Error::new(Code::NotFound, message, "`tabmesh layout` lists its panes")
+}
+
+pub(super) fn percent(ratio: u16) -> Result<Share> {
+    let refusal =
+        || Error::new(Code::Usage, format!("{ratio} is no ratio"), "give 1 to 99 percent");
+    matches!(ratio, 1..=99).then_some(Share::Percent(ratio)).ok_or_else(refusal)
+}

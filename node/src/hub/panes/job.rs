@@ -1,0 +1,55 @@
+//! What the hub asks of the driver of panels, and what that asks in return.
+
+use tabmesh_protocol::{Size, reply::Comment, request};
+use tabmesh_sync::{AgentId, NodeId};
+
+use super::Board;
+use crate::panel::{Anchor, Lines};
+
+/// The machines of the person who asks, whose unsent comments they see. None for an agent.
+#[derive(Debug, Clone, Default)]
+pub struct Reader(pub(super) Vec<NodeId>);
+
+/// For a driver, which has had every [`crate::hub::Effect::Board`] up to this one.
+#[derive(Debug, Clone)]
+pub struct Job {
+    pub agent: AgentId,
+    pub reader: Reader,
+    pub task: Task,
+}
+
+#[derive(Debug, Clone)]
+pub enum Task {
+    /// Reply with the layout, and with the pane if one was opened.
+    Layout(Option<u32>),
+    Follow(Size),
+    /// Read the source of a pane on this board, which is not yet kept. Then reply with the
+    /// layout if it is a dry run, or else make the [`Edit::Open`].
+    Try(Board, u32, request::Open),
+    Rows(u32, request::Rows),
+    Find(u32, request::Find),
+    Update(u32, request::Update),
+    /// Make the [`Edit::Highlight`] if the panel has these lines.
+    Highlight(u32, Vec<Lines>),
+    /// Quote these lines, for an [`Edit::Comment`] with this text.
+    Quote(u32, Lines, String),
+    /// Reply with the reader's review, under these words.
+    Draft(String),
+    /// As the operator, get the review from the tab, send it, and say that it was sent.
+    Submit(request::ReviewSubmit),
+}
+
+/// What a [`Job`] has found that it may do.
+#[derive(Debug, Clone)]
+pub struct Change {
+    pub agent: AgentId,
+    pub reader: Reader,
+    pub edit: Edit,
+}
+
+#[derive(Debug, Clone)]
+pub enum Edit {
+    Open(request::Open),
+    Highlight(u32, Vec<Lines>),
+    Comment { comment: Comment, anchor: Anchor, on_disk: bool },
+}

@@ -1,0 +1,148 @@
+//! A document at one width, with comments under their lines.
+
+use std::{
+    ops::{Range, RangeInclusive},
+    sync::{Arc, PoisonError},
+};
+
+use tabmesh_protocol::reply::{Comment, Role, Row};
+
+use super::{Anchor, Doc, Fit, Line, Lines, line::within, syntax};
+
+/// Widths for which the count of rows is kept.
+const WIDTHS: usize = 4;
+
+pub struct Sheet<'a> {
+    doc: &'a Doc,
+    width: usize,
+    starts: Arc<[usize]>,
+    /// The rows of each comment, after the line with this index, in order.
+    comments: Vec<(usize, Vec<Row>)>,
+    highlight: Vec<RangeInclusive<usize>>,
+}
+
+impl Doc {
+    pub fn sheet<'a>(
+        &self,
+        width: usize,
+        highlight: &[Lines],
+        comments: impl Iterator<Item = (&'a Comment, &'a Anchor)>,
+    ) -> Sheet<'_> {
+        let mut known = self.found.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut comments = Vec::from_iter(comments.filter_map(|(comment, anchor)| {
+            let found =
+                (*known.entry(comment.id).or_insert_with(|| self.find(&comment.place, anchor)))?;
+            Some((self.line_of(found.last)?, comment_rows(comment, found.line.is_none(), width)))
+        }));
+        comments.sort_by_key(|(line, _)| *line);
+        let highlight = highlight.iter().filter_map(|lines| self.resolve(lines).ok()).collect();
+        Sheet { doc: self, width, starts: self.starts(width), comments, highlight }
+    }
+
+    fn starts(&self, width: usize) -> Arc<[usize]> {
+        let mut known = self.starts.lock().unwrap_or_else(PoisonError::into_inner);
+        if known.len() >= WIDTHS && !known.contains_key(&width) {
+            known.clear();
+        }
+        let ends = self.lines.iter().scan(0, |rows, line| {
+            *rows += line.wrap(width).len();
+            Some(*rows)
+        });
+        known.entry(width).or_insert_with(|| [0].into_iter().chain(ends).collect()).clone()
+    }
+
+    /// The line that shows a source, or the nearest above it.
+    fn line_of(&self, source: usize) -> Option<usize> {
+        let starts_by = |line: &Line| line.sources.first().is_some_and(|first| first.1 <= source);
+        self.lines.iter().rposition(starts_by).or((!self.lines.is_empty()).then_some(0))
+    }
+}
+
+impl Sheet<'_> {
+    pub fn total(&self) -> usize {
+        self.start(self.doc.lines.len())
+    }
+
+    /// The row on which a line starts.
+    fn start(&self, line: usize) -> usize {
+        let above = self.comments.iter().take_while(|(after, _)| *after < line);
+        self.starts[line] + above.map(|(_, rows)| rows.len()).sum::<usize>()
+    }
+
+    /// Where a window of this height starts if the viewer has no wish of its own.
+    pub fn home(&self, height: usize) -> usize {
+        match self.highlight.first().and_then(|range| self.doc.line_of(*range.start())) {
+            Some(line) => self.start(line).saturating_sub(height / 4),
+            None if self.doc.is_tail => usize::MAX,
+            None => 0,
+        }
+    }
+
+    pub fn rows(&self, window: Range<usize>) -> Vec<Row> {
+        // Comments only push lines down, so the first line is at most this far on.
+        let furthest = self.starts.partition_point(|&start| start <= window.start) - 1;
+        let first = (0..=furthest).rfind(|&line| self.start(line) <= window.start).unwrap_or(0);
+        let count = self.doc.lines.len();
+        let lines = first..(first..count).find(|&it| self.start(it) >= window.end).unwrap_or(count);
+        syntax::colour(&self.doc.lines, lines.clone());
+        let mut rows = Vec::new();
+        let mut hidden = window.start - self.start(first);
+        for index in lines {
+            let line = &self.doc.lines[index];
+            let own = line.wrap(self.width);
+            rows.extend(own.iter().skip(hidden).take(window.len()).map(|row| self.row(line, row)));
+            let comments = self.comments.iter().filter(|(after, _)| *after == index);
+            let comments = comments.flat_map(|(_, rows)| rows);
+            rows.extend(comments.skip(hidden.saturating_sub(own.len())).cloned());
+            hidden = 0;
+        }
+        rows.truncate(window.len());
+        rows
+    }
+
+    /// The nearest row after `from`, or before it, on which `text` starts.
+    pub fn find(&self, text: &str, from: usize, backwards: bool) -> Option<usize> {
+        let (wanted, mut rows) = (text.to_lowercase(), Vec::new());
+        for (index, line) in self.doc.lines.iter().enumerate() {
+            let lower = line.text.to_lowercase();
+            let mut hits = lower.match_indices(&wanted).map(|(at, _)| at).peekable();
+            if hits.peek().is_some() {
+                // The few letters that change length with their case can shift a hit by a row.
+                let (own, start) = (line.wrap(self.width), self.start(index));
+                rows.extend(hits.map(|at| start + own.partition_point(|row| row.start <= at) - 1));
+            }
+        }
+        match backwards {
+            true => rows.iter().rfind(|&&row| row < from).or(rows.last()).copied(),
+            false => rows.iter().find(|&&row| row > from).or(rows.first()).copied(),
+        }
+    }
+
+    fn row(&self, line: &Line, row: &Range<usize>) -> Row {
+        let sources = Vec::from_iter(within(&line.sources, row).map(|(_, source)| source));
+        let first = sources.first().filter(|&&at| !self.doc.is_tail && at < self.doc.sources.len());
+        Row {
+            spans: line.spans(row, self.width),
+            place: first.map(|&source| self.doc.place(source)),
+            highlighted: self.highlight.iter().any(|it| sources.iter().any(|at| it.contains(at))),
+            comment: None,
+        }
+    }
+}
+
+fn comment_rows(comment: &Comment, is_outdated: bool, width: usize) -> Vec<Row> {
+    let (role, state) = if comment.sent { (Role::Review, "") } else { (Role::Unsent, ", unsent") };
+    let outdated = if is_outdated { ", on lines that have changed" } else { "" };
+    let own = format!("#{} {}{state}{outdated}: {}", comment.id, comment.author, comment.text);
+    let answers = comment.answers.iter().map(|(who, text)| format!("\n↳ {who}: {text}"));
+    let mut rows = Vec::new();
+    for text in (own + &String::from_iter(answers)).lines() {
+        let line = Line { margin: "  │ ".into(), fit: Fit::Words, ..Line::of(text, role, None) };
+        rows.extend(line.wrap(width).iter().map(|row| Row {
+            spans: line.spans(row, width),
+            comment: Some(comment.id),
+            ..Row::default()
+        }));
+    }
+    rows
+}
