@@ -133,14 +133,15 @@ fn a_member_that_floods_the_link_with_noise_holds_up_nobody() {
     }));
     for at in 0..50_000 {
         // The first bytes choose the kind of frame, so small ones get past the outer decoder.
-        let kinds = [at as u8 % 3, at as u8 % 4];
+        let kinds = [at as u8 % 5, at as u8 % 4];
         guest.net.send(guest.host, [&kinds, &noise[at..at + at % 200]].concat().into());
     }
     (0..6).for_each(|_| guest.net.send(guest.host, noise.clone()));
     node.assert_serves("during the flood");
 
     // Frames are handled in order, so a greeting that shows has come after all of them.
-    guest.net.send(guest.host, Bytes::from_static(b"\x00\x01\x04last"));
+    // It is a run, a version, and zeros for whatever else a greeting holds.
+    guest.net.send(guest.host, [&b"\x00\x01\x04last"[..], &[0; 32]].concat().into());
     until("the flood to be read", || {
         node.host.status().peers.pop()?.version.filter(|version| version == "last")
     });

@@ -49,10 +49,4 @@ impl Guest {
             .unwrap()
             .unwrap()
     }
-
-    /// Whether anything has come from the host since the last look.
-    pub fn has_heard(&mut self) -> bool {
-        std::iter::from_fn(|| self.events.try_recv().ok())
-            .any(|it| !matches!(it, Event::Contact(_)))
-    }
 }

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use tabmesh_chaos_tests::{Host, await_links, until_true};
+use tabmesh_chaos_tests::{Host, await_links, until, until_true};
 use tabmesh_net::{Event, Ticket};
 use tabmesh_protocol::{
     Code,
@@ -48,15 +48,18 @@ fn a_used_an_expired_and_a_made_up_ticket_get_nothing() {
 
 #[test]
 fn a_stranger_that_knows_the_key_and_address_hears_nothing_until_it_is_admitted() {
-    let (desk, laptop) = pair();
-    let mut stranger = Guest::dialling(&desk);
-    // Time for its dials, and traffic to overhear.
+    let desk = Host::loopback("desk");
     desk.ok(&["post", "commons", "for members"]);
-    laptop.while_asleep(|| desk.await_offline(&laptop));
-    assert!(!stranger.has_heard());
+    let mut stranger = Guest::dialling(&desk);
+    for _ in 0..3 {
+        let event = until("an answer", || {
+            Some(stranger.event()).filter(|it| !matches!(it, Event::Contact(_)))
+        });
+        assert!(matches!(event, Event::Disowned(_)), "{event:?}");
+    }
 
     stranger.join();
-    assert!(matches!(stranger.event(), Event::Frame(..)));
+    until_true("a frame", || matches!(stranger.event(), Event::Frame(..)));
 }
 
 #[test]
@@ -72,8 +75,11 @@ fn a_removed_node_is_cut_off_everywhere_and_what_it_wrote_meanwhile_is_ignored()
     until_true("the removal to spread", || vm.peer(&laptop).is_none());
     laptop.send("reviewer", "as an outcast");
     desk.ok(&["post", "commons", "after the removal"]);
-    // Time for its dials.
-    vm.while_asleep(|| desk.await_offline(&vm));
+    until_true("both to turn it away", || {
+        let warnings = laptop.status().warnings;
+        warnings.iter().filter(|it| it.contains("does not count this node as a member")).count()
+            == 2
+    });
 
     desk.send("reviewer", "last");
     reviewer.await_letter("last");
