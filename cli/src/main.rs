@@ -11,15 +11,24 @@ mod platform;
 mod progress;
 mod render;
 mod seat;
+mod ui;
 mod verbs;
 
 use std::{env, process::ExitCode};
 
-use clap::{Parser, error::ErrorKind};
+use clap::{CommandFactory, Parser, error::ErrorKind};
+use tabmesh_protocol::{Code, Home};
+use tabmesh_tui::Settings;
 
-use crate::{context::Context, failure::Failure, verbs::Verb};
+use crate::{
+    context::Context,
+    failure::{Failure, Outcome},
+    verbs::Verb,
+};
 
 const CONVENTIONS: &str = "\
+With no command, on a terminal, it opens the whole mesh on one screen; ? there lists the keys.
+
 An address is NAME, NAME@NODE, role:ROLE, operator or #CHANNEL. TEXT may be - for standard input.
 An id may be cut to any unique prefix. TABMESH_HOME holds one node's state and config.
 
@@ -30,7 +39,7 @@ Exit status: 0 done, 1 refused or failed, 2 wrong usage, 3 conflict, 4 timed out
 #[command(name = "tabmesh", version, max_term_width = 100, after_help = CONVENTIONS)]
 struct Cli {
     #[command(subcommand)]
-    verb: Verb,
+    verb: Option<Verb>,
     /// Print JSON: one value, or one a line for a stream
     #[arg(long, global = true, help_heading = "Global options")]
     json: bool,
@@ -41,7 +50,7 @@ struct Cli {
 
 fn main() -> ExitCode {
     match Cli::try_parse() {
-        Ok(Cli { verb, json, acting_as }) => match verb.run(&Context { json, acting_as }) {
+        Ok(Cli { verb, json, acting_as }) => match run(verb, &Context { json, acting_as }) {
             Ok(()) => ExitCode::SUCCESS,
             Err(failure) => failure.report(json),
         },
@@ -54,5 +63,29 @@ fn main() -> ExitCode {
                 Failure::from(error).report(json)
             }
         },
+    }
+}
+
+fn run(verb: Option<Verb>, cx: &Context) -> Outcome {
+    match verb {
+        Some(verb) => verb.run(cx),
+        None if cx.json || cx.acting_as.is_some() => {
+            let hint =
+                "the terminal UI acts as you, and takes neither; `--help` lists the commands";
+            Err(Failure::new(Code::Usage, "--json and --as need a command", hint))
+        }
+        None if ui::has_terminal() && context::tab().is_some() => {
+            let hint = "run it outside the tab; `tabmesh --help` lists the commands that work here";
+            Err(Failure::new(Code::Usage, "the terminal UI does not open inside a tab", hint))
+        }
+        None if ui::has_terminal() => {
+            let home = Home::from_env()?;
+            let settings = Settings::load(&home)?;
+            Ok(ui::open(home, settings, Vec::new())?)
+        }
+        None => {
+            eprint!("{}", Cli::command().render_help());
+            Err(Failure::Silent(2.into()))
+        }
     }
 }

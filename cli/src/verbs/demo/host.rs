@@ -6,10 +6,11 @@ use rustix::process::{Pid, Signal, kill_process};
 use tabmesh_node::Settings;
 use tabmesh_protocol::{Call, Client, Error, Home, Result, request};
 
+use super::agent::PART_VARIABLE;
 use crate::{daemon, output};
 
 pub struct Host {
-    home: Home,
+    pub home: Home,
 }
 
 impl Host {
@@ -33,10 +34,11 @@ impl Host {
         self.client()?.call(call)
     }
 
-    pub fn run_agent(&self, name: &str) -> Result<()> {
+    pub fn run_agent(&self, name: &str, part: Option<&str>) -> Result<()> {
         let command = vec![daemon::exe()?.to_string_lossy().into(), "demo-agent".into()];
         let caller_cwd = Some(self.home.path().into());
-        let caller_env = Some(Default::default());
+        let caller_env =
+            Some(part.iter().map(|&part| (PART_VARIABLE.into(), part.into())).collect());
         let run = request::Run { name: name.into(), command, ..Default::default() };
         self.call(request::Run { caller_cwd, caller_env, ..run }).map(drop)
     }

@@ -1,7 +1,9 @@
 //! A short story told by two real nodes. Each line reports something that was just observed.
+//! On a terminal, [`stage`] shows them in the UI instead.
 
 pub mod agent;
 mod host;
+mod stage;
 
 use std::{
     env,
@@ -30,7 +32,7 @@ use crate::{
     context::Context,
     daemon,
     failure::{Failure, Outcome},
-    render,
+    render, ui,
 };
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -49,7 +51,12 @@ pub fn run(cx: &Context) -> Outcome {
         signal_hook::flag::register(signal, demo.interrupted.clone()).map_err(cannot)?;
     }
     let folder = tempfile::Builder::new().prefix("tabmesh-demo-").tempdir().map_err(cannot)?;
-    demo.play(folder.path())?;
+    if ui::has_terminal() && !cx.json {
+        stage::play(folder.path())?;
+        demo.interrupted.store(false, Ordering::Relaxed);
+    } else {
+        demo.play(folder.path())?;
+    }
     folder.close().map_err(|e| Error::cannot("remove the demo's homes", e, "look in TMPDIR"))?;
     demo.scene("Both nodes and their agents have ended, and their homes are removed.")?;
     demo.say("For the real thing: `tabmesh run NAME --harness claude`, then `tabmesh invite`.")
@@ -68,8 +75,8 @@ impl Demo<'_> {
         self.say(&render::status(&laptop.call(Join { ticket, mine: true })?))?;
 
         self.scene("Each runs a scripted agent in a terminal of its own.")?;
-        desk.run_agent("reviewer")?;
-        laptop.run_agent("builder")?;
+        desk.run_agent("reviewer", None)?;
+        laptop.run_agent("builder", None)?;
         let agents = self.until("both agents to be idle", || {
             let agents = laptop.call(Agents {})?;
             let idle = agents.iter().filter(|agent| agent.state == AgentState::Idle).count();

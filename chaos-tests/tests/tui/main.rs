@@ -1,0 +1,123 @@
+//! The terminal UI inside tmux, with real programs in tabs of another host.
+
+mod tmux;
+
+use std::fs;
+
+use tabmesh_chaos_tests::{Host, Lan, clis::CLAUDE, until_true};
+use tabmesh_protocol::reply::AgentState;
+
+use crate::tmux::Tmux;
+
+const SHIFT_ENTER: &str = "\x1b[13;2u";
+
+#[test]
+#[ignore = "needs root, tmux and vim"]
+fn vim_on_another_host_is_usable_through_a_cut_and_a_restart() {
+    let [desk, laptop] = Lan::mesh(["desk", "laptop"]);
+    let notes = desk.path("user/notes.txt");
+    let mut tmux = Tmux::open(&laptop);
+    tmux.sees("no agents");
+    tmux.press("ceditor\t\tvim --clean -n -c 'set mouse=a ttymouse=sgr' ");
+    tmux.press(&format!("{}\tdesk\r", notes.display()));
+    tmux.sees("[New]");
+
+    tmux.press("ione two\r\x1b[200~日本語 pasted\x1b[201~");
+    tmux.sees("日本語 pasted");
+    tmux.escape("-- INSERT --");
+    tmux.click("two");
+    tmux.press("D:w\r");
+    tmux.sees("written");
+    assert_eq!(fs::read_to_string(&notes).unwrap(), "one \n日本語 pasted\n");
+
+    desk.link().cut();
+    tmux.sees("desk is out of reach");
+    tmux.press("dGlost");
+    tmux.sees("日本語 pasted");
+    desk.link().heal();
+    tmux.loses("Reconnecting");
+
+    laptop.kill_node();
+    tmux.sees("the node is down");
+    laptop.ok(&["up"]);
+    tmux.loses("Reconnecting");
+    tmux.press("Goback");
+    tmux.sees("back");
+    tmux.escape("-- INSERT --");
+    tmux.press(":wq\r");
+    tmux.sees("stopped");
+    assert_eq!(fs::read_to_string(&notes).unwrap(), "one \n日本語 pasted\nback\n");
+    tmux.press("d");
+    tmux.is_restored();
+}
+
+#[test]
+#[ignore = "needs root, tmux and the agent CLIs"]
+fn claude_on_another_host_is_prompted_approved_and_reviewed() {
+    let [desk, laptop] = Lan::mesh(["desk", "laptop"]);
+    let project = desk.project(&CLAUDE);
+    project.run("builder", &["--", "claude", "--permission-mode=default"]);
+    laptop.await_agent("builder", AgentState::Idle);
+    let mut tmux = Tmux::open(&laptop);
+    tmux.sees("○ builder");
+    tmux.press("1");
+    tmux.sees("Claude Code");
+
+    for (keys, shown) in [("first line", "first line"), (&format!("{SHIFT_ENTER}second"), "second")]
+    {
+        tmux.press(keys);
+        tmux.sees(shown);
+    }
+    tmux.press("\r");
+    project.model.hears("first line\nsecond").uses((CLAUDE.shell)("echo retries = 3 > made.toml"));
+    tmux.sees("asks to use Bash");
+    tmux.press("\x02a");
+    tmux.sees("Allow it once");
+    tmux.press("y");
+    project.model.hears("").says("It is made.");
+    tmux.sees("It is made.");
+
+    tmux.press("\x02emade.toml\r");
+    tmux.sees("│1 retries = 3");
+tmux.sees("r comment");
+    tmux.press("rToo few.\r");
+    tmux.sees("1 unsent");
+    tmux.press("S\r");
+    let review = project.model.hears("Too few.");
+    assert!(review.text.contains("made.toml:1") && review.text.contains("retries = 3"));
+    review.says("Raising it.");
+    tmux.sees("Raising it.");
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn mail_scrollback_and_copy_work_and_a_signal_restores_the_terminal() {
+    let desk = Host::loopback("desk");
+    let agent = desk.agent("reviewer");
+    agent.print(&String::from_iter((1..=300).map(|line| format!("line {line}.\r\n"))));
+    let mut tmux = Tmux::open(&desk);
+    tmux.sees("○ reviewer");
+    tmux.press(&format!("mone{SHIFT_ENTER}two\r"));
+    agent.await_letter("one\ntwo");
+    tmux.sees("you → reviewer");
+
+    tmux.press("\x021");
+    tmux.sees("line 300.");
+    tmux.press("\x02[/line 17.\ry");
+    until_true("the copy", || tmux.run(&["show-buffer"]).stdout == "line 17.");
+
+    let pid = fs::read_to_string(desk.path("user/pid")).unwrap();
+    desk.signal(pid.trim().parse().unwrap(), "TERM");
+    tmux.is_restored();
+    desk.await_agent("reviewer", AgentState::Idle);
+}
+
+#[test]
+fn the_demo_plays_in_the_ui_on_a_terminal_and_leaves_nothing() {
+    let host = Host::loopback("desk");
+    let mut terminal = host.terminal(&host.verb(&["demo"]));
+    terminal.await_output("]9;tabmesh: builder asks: Reviewed and tested.");
+    terminal.press("\x02d");
+    assert_eq!(terminal.await_exit(), 0, "{:?}", terminal.output());
+    assert_eq!(fs::read_dir(host.path("tmp")).unwrap().count(), 0);
+}

@@ -1,0 +1,29 @@
+//! `tabmesh` with no verb.
+
+use std::{
+    env,
+    io::{self, IsTerminal},
+};
+
+use tabmesh_protocol::{Home, Result};
+use tabmesh_tui::{Origin, Settings, View};
+
+use crate::{context, daemon};
+
+pub fn has_terminal() -> bool {
+    io::stdin().is_terminal() && io::stdout().is_terminal()
+}
+
+/// Opens on these views or, with none, on the overview.
+pub fn open(home: Home, settings: Settings, views: Vec<View>) -> Result<()> {
+    daemon::connect(&home)?;
+    let env = env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let origin = Origin {
+        cwd: env::current_dir().ok(),
+        env: env.collect(),
+        key: context::fresh_key(),
+        views,
+    };
+    tabmesh_tui::run(home, settings, origin)
+}

@@ -1,0 +1,122 @@
+//! Who gets a key, a paste or a click.
+
+use super::{App, Target, View};
+use crate::{
+    action::{Action, Scope},
+    input::{Code, Gesture, Key, Motion, Mouse},
+    theme::Theme,
+};
+
+impl App {
+    pub(super) fn gesture(&mut self, gesture: Gesture) {
+        match gesture {
+            Gesture::Background { light } => {
+                let seen = if light { Theme::Light } else { Theme::Dark };
+                self.theme = self.settings.theme.unwrap_or(seen);
+            }
+            Gesture::Focus(gained) => {
+                if let View::Tab(name) = self.view().clone()
+                    && let Some(tab) = self.tabs.get(&name)
+                {
+                    tab.send(tab.emulator.modes().focus(gained).as_bytes(), &mut self.out);
+                }
+            }
+            Gesture::Mouse(mouse) => self.mouse(mouse),
+            Gesture::Key(_) | Gesture::Paste(_) => {
+                self.notice = None;
+                self.keyboard(&gesture);
+            }
+        }
+    }
+
+    fn keyboard(&mut self, gesture: &Gesture) {
+        if let Some(dialog) = self.dialogs.pop() {
+            return self.answer(dialog, gesture);
+        }
+        let prefixed = std::mem::take(&mut self.prefixed);
+        match *gesture {
+            // The prefix twice is the key itself.
+            Gesture::Key(key) if key == self.settings.prefix && !prefixed => self.prefixed = true,
+            Gesture::Key(key) if key != self.settings.prefix && prefixed => {
+                self.command(key, Scope::Global);
+            }
+            _ if self.type_in(gesture) => {}
+            Gesture::Key(key) => self.command(key, Scope::Local),
+            _ => {}
+        }
+    }
+
+    /// Returns whether the view took it as text.
+    fn type_in(&mut self, gesture: &Gesture) -> bool {
+        match self.view().clone() {
+            View::Tab(name) => {
+                self.tabs.get_mut(&name).is_some_and(|tab| tab.type_in(gesture, &mut self.out))
+            }
+            View::Chat(room) => self.compose(&room, gesture),
+            View::List(_) => false,
+        }
+    }
+
+    fn command(&mut self, key: Key, first: Scope) {
+        if let Some(action) = self.settings.action(key, first) {
+            self.perform(action);
+        } else if let Some(digit @ 1..) = key.text().and_then(|c| c.to_digit(10))
+            && let Some(view) = self.tab_views().into_iter().nth(digit as usize - 1)
+        {
+            self.show(view);
+        } else if key.code != Code::Esc {
+            self.tell(format!("{key} does nothing; {} shows the keys", self.chord(Action::Help)));
+        }
+    }
+
+    fn mouse(&mut self, mouse: Mouse) {
+        let motion = mouse.motion();
+        let clicked = (motion == Motion::Press).then(|| self.draw().targets).and_then(|targets| {
+            targets.into_iter().rfind(|(area, _)| area.contains(mouse.at)).map(|(_, it)| it)
+        });
+        if let Some(dialog) = self.dialogs.pop() {
+            return self.point_at(dialog, motion, clicked);
+        }
+        // A drag belongs to where it began.
+        if matches!(motion, Motion::Press | Motion::Wheel(_) | Motion::Other) {
+            let side = self.arrange().sides.into_iter().find(|side| side.area.contains(mouse.at));
+            match (side, &clicked) {
+                (Some(side), _) => self.focus = side.index,
+                (None, None) => return,
+                (None, Some(_)) => {}
+            }
+        }
+        match (clicked, self.view().clone(), motion) {
+            (Some(Target::View(view)), ..) => self.show(view),
+            (Some(Target::Action(action)), ..) => self.perform(action),
+            (Some(Target::Row(subject)), View::List(list), _) => self.click_row(list, subject),
+            (Some(Target::Row(subject)), View::Chat(room), _) => {
+                self.click_message(&room, &subject)
+            }
+            (_, View::Tab(name), _) => self.point_in_tab(&name, mouse),
+            (_, _, Motion::Wheel(..0)) => self.perform(Action::Up),
+            (_, _, Motion::Wheel(_)) => self.perform(Action::Down),
+            _ => {}
+        }
+    }
+
+    /// Whether plain keys are text here, so that a command needs the prefix.
+    pub fn is_typing(&self) -> bool {
+        match self.view() {
+            View::Tab(name) => self.tabs.get(name).is_some_and(|tab| tab.takes_keys()),
+            View::Chat(room) => self.chats.get(room).is_some_and(|chat| chat.is_composing()),
+            View::List(_) => false,
+        }
+    }
+
+    /// The keys that perform an action from where the person is.
+    pub fn chord(&self, action: Action) -> String {
+        let Some(key) = self.settings.keys(action).next() else { return "(no key)".into() };
+        let shadowed = self.settings.action(key, Scope::Local) != Some(action);
+        if self.is_typing() || shadowed {
+            format!("{} {key}", self.settings.prefix)
+        } else {
+            key.to_string()
+        }
+    }
+}

@@ -1,0 +1,252 @@
+//! A copy of what the node knows. Events say what has changed, and requests say how.
+
+use serde_json::Value;
+use tabmesh_protocol::{
+    ApprovalId, Call, Code, Error, Event, Happening, MessageId,
+    reply::{
+        self, Agent, AgentState, Approval, Channel, Claim, Inbox, Kind, Message, Status, Task,
+    },
+    request::{self, Agents, Approvals, ChannelList, Claims, Events, Peek, TaskList},
+};
+
+use super::{App, Effect, Freshness, Subject, Ticket, decode};
+use crate::text;
+
+/// How the node names its own person.
+pub const OPERATOR: &str = "operator";
+/// Milliseconds. Round trips and warnings change without an event.
+const STATUS_EVERY: u64 = 5_000;
+
+#[derive(Default)]
+pub struct Mesh {
+    pub status: Held<Option<Status>>,
+    /// This node's first, and then by node and name.
+    pub agents: Held<Vec<Agent>>,
+    pub inbox: Held<Option<Inbox>>,
+    pub channels: Held<Vec<Channel>>,
+    pub tasks: Held<Vec<Task>>,
+    pub claims: Held<Vec<Claim>>,
+    pub approvals: Held<Vec<Approval>>,
+    /// Why the node cannot be reached.
+    pub outage: Option<String>,
+    pub(super) events: Option<Ticket>,
+    cursor: Option<u64>,
+    polled: u64,
+    /// The needs that the person has been told of.
+    raised: Vec<Subject>,
+}
+
+#[derive(Default)]
+pub struct Held<T> {
+    value: T,
+    freshness: Freshness,
+}
+
+impl<T> Held<T> {
+    pub fn is_settled(&self) -> bool {
+        self.freshness.is_settled()
+    }
+}
+
+impl<T> std::ops::Deref for Held<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+/// Something that waits for a person.
+pub struct Need {
+    pub subject: Subject,
+    pub who: String,
+    pub what: String,
+}
+
+impl Mesh {
+    pub fn is_linked(&self) -> bool {
+        self.events.is_some()
+    }
+
+    pub fn node(&self) -> &str {
+        self.status.as_ref().map_or("", |status| &status.node)
+    }
+
+    pub fn agent(&self, name: &str) -> Option<&Agent> {
+        self.agents.iter().find(|agent| agent.name == name)
+    }
+
+    pub fn approval(&self, id: ApprovalId) -> Option<&Approval> {
+        self.approvals.iter().find(|approval| approval.id == id)
+    }
+
+    pub fn mail(&self) -> impl Iterator<Item = &Message> {
+        self.inbox.iter().flat_map(|inbox| {
+            [&inbox.to_answer, &inbox.to_consume, &inbox.unread, &inbox.waiting_on]
+                .into_iter()
+                .flatten()
+        })
+    }
+
+    pub fn message(&self, id: MessageId) -> Option<&Message> {
+        self.mail().find(|message| message.id == id)
+    }
+
+    /// Most urgent first.
+    pub fn needs(&self) -> Vec<Need> {
+        let approvals =
+            self.approvals.iter().map(|Approval { id, agent, tool, subject, .. }| Need {
+                subject: Subject::Approval(*id),
+                who: agent.clone(),
+                what: format!(
+                    "asks to use {}",
+                    text::opening(&format!("{tool}: {}", text::escaped(subject)))
+                ),
+            });
+        let blocked = self.agents.iter().filter(|agent| {
+            agent.state == AgentState::Blocked
+                && self.approvals.iter().all(|it| it.agent != agent.name)
+        });
+        let blocked = blocked.map(|agent| Need {
+            subject: Subject::Blocked(agent.name.clone()),
+            who: agent.name.clone(),
+            what: format!("is waiting for you in its tab on {}", agent.node),
+        });
+        let mail = self.inbox.iter().flat_map(|inbox| {
+            let notices = inbox.unread.iter().filter(|message| message.kind == Kind::Notice);
+            inbox.to_answer.iter().chain(notices)
+        });
+        let mail = mail.map(|Message { id, from, kind, body, .. }| Need {
+            subject: Subject::Message(*id),
+            who: from.clone(),
+            what: format!(
+                "{}: {}",
+                if *kind == Kind::Ask { "asks" } else { "says" },
+                text::opening(body)
+            ),
+        });
+        approvals.chain(blocked).chain(mail).collect()
+    }
+
+    pub fn spoil_agents(&mut self) {
+        self.agents.freshness.spoil();
+    }
+
+    pub fn spoil_mail(&mut self) {
+        self.inbox.freshness.spoil();
+        self.channels.freshness.spoil();
+    }
+
+    pub(super) fn tick(&mut self, now: u64) {
+        if !self.is_linked() || now.abs_diff(self.polled) >= STATUS_EVERY {
+            self.polled = now;
+            self.status.freshness.spoil();
+        }
+    }
+}
+
+impl App {
+    pub(super) fn settle_mesh(&mut self) {
+        if self.mesh.status.freshness.due() {
+            self.out.call(request::Status {}, |app, status| {
+                app.mesh.status.freshness.answered();
+                match status {
+                    Ok(status) => app.link(status),
+                    Err(error) => app.unlink(&error),
+                }
+            });
+        }
+        if self.mesh.is_linked() {
+            self.refresh(Approvals {}, |mesh| &mut mesh.approvals);
+            self.refresh(Agents {}, |mesh| &mut mesh.agents);
+            self.refresh(Peek {}, |mesh| &mut mesh.inbox);
+            self.refresh(ChannelList {}, |mesh| &mut mesh.channels);
+            self.refresh(TaskList::default(), |mesh| &mut mesh.tasks);
+            self.refresh(Claims::default(), |mesh| &mut mesh.claims);
+        }
+    }
+
+    fn refresh<C: Call, T: From<C::Reply> + 'static>(
+        &mut self,
+        call: C,
+        held: fn(&mut Mesh) -> &mut Held<T>,
+    ) {
+        if held(&mut self.mesh).freshness.due() {
+            self.out.call(call, move |app, reply| {
+                held(&mut app.mesh).freshness.answered();
+                match reply {
+                    Ok(reply) => held(&mut app.mesh).value = reply.into(),
+                    Err(error) if error.code == Code::NodeDown => app.unlink(&error),
+                    Err(error) => app.complain(&error),
+                }
+                app.take_stock();
+            });
+        }
+    }
+
+    fn take_stock(&mut self) {
+        let here = self.mesh.node().to_owned();
+        let place = |agent: &Agent| (agent.node != here, agent.node.clone(), agent.name.clone());
+        self.mesh.agents.value.sort_by_cached_key(place);
+        let needs = self.mesh.needs();
+        if let Some(new) = needs.iter().find(|need| !self.mesh.raised.contains(&need.subject)) {
+            self.out.push(Effect::Notify(format!("{} {}", new.who, new.what)));
+        }
+        self.mesh.raised = needs.into_iter().map(|need| need.subject).collect();
+    }
+
+    /// Follows events from the last one seen, and reads everything afresh.
+    fn link(&mut self, status: Status) {
+        let mesh = &mut self.mesh;
+        if !mesh.is_linked() {
+            let since = Some(*mesh.cursor.get_or_insert(status.cursor));
+            mesh.events = Some(self.out.follow(Events { since, follow: true }));
+            mesh.outage = None;
+            mesh.spoil_agents();
+            mesh.spoil_mail();
+            mesh.tasks.freshness.spoil();
+            mesh.claims.freshness.spoil();
+            mesh.approvals.freshness.spoil();
+            self.chats.values_mut().for_each(|chat| chat.freshness.spoil());
+        }
+        mesh.status.value = Some(status);
+    }
+
+    pub(super) fn unlink(&mut self, error: &Error) {
+        self.out.hang_up(self.mesh.events.take());
+        self.mesh.outage = Some(if error.code == Code::NodeDown {
+            "the node is down; this resumes when it is back (`tabmesh up`)".into()
+        } else {
+            // The cursor may be of another store, or of events that are no longer kept.
+            self.mesh.cursor = None;
+            super::explain(error)
+        });
+    }
+
+    pub(super) fn event(&mut self, event: Value) {
+        let Ok(Event { cursor, what, .. }) = decode(event) else { return };
+        let mesh = &mut self.mesh;
+        mesh.cursor = Some(cursor);
+        self.chats.values_mut().for_each(|chat| chat.hear(&what));
+        match what {
+            Happening::Message { kind: Kind::Post, .. }
+            | Happening::Changed { subject: reply::Subject::Channel, .. } => mesh.spoil_mail(),
+            Happening::Message { .. } | Happening::Delivery { .. } | Happening::Settled { .. } => {
+                mesh.inbox.freshness.spoil();
+                mesh.spoil_agents();
+            }
+            Happening::Agent { .. } => mesh.spoil_agents(),
+            Happening::ApprovalOpened { .. } | Happening::ApprovalClosed { .. } => {
+                mesh.approvals.freshness.spoil()
+            }
+            Happening::Peer { .. } => mesh.status.freshness.spoil(),
+            Happening::Changed {
+                subject: reply::Subject::Claims | reply::Subject::Task, ..
+            } => {
+                mesh.tasks.freshness.spoil();
+                mesh.claims.freshness.spoil();
+            }
+            _ => {}
+        }
+    }
+}

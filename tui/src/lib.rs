@@ -1,0 +1,26 @@
+//! The terminal UI: the whole mesh on one screen.
+//!
+//! It is a client like any other. It speaks only the protocol, and all that it holds can be
+//! fetched again. [`App`] is the state, [`App::update`] the reducer and [`App::draw`] the
+//! picture; none of them touches a terminal, a socket or a clock. Those belong to [`run`].
+
+mod action;
+mod app;
+mod canvas;
+mod editor;
+mod input;
+mod settings;
+mod terminal;
+
+mod text;
+mod theme;
+mod views;
+
+pub use self::{
+    app::{App, Effect, Input, Origin, Ticket, View},
+    canvas::Canvas,
+    input::Parser,
+    settings::Settings,
+    terminal::{Pace, changes, run},
+    views::chat::Room,
+};

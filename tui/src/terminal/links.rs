@@ -1,0 +1,151 @@
+//! Connections to the node. Each waits on a thread of its own, so that drawing never does.
+
+use std::{
+    collections::HashMap,
+    io::{BufRead, BufReader, Read, Write},
+    net::Shutdown,
+    os::unix::net::UnixStream,
+    sync::mpsc::{self, Receiver, Sender, SyncSender},
+    thread,
+};
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tabmesh_protocol::{
+    Call, Client, Code, Error, FromViewer, Home, Line, Request, Result, limits,
+};
+
+use super::Wake;
+use crate::app::{Input, Ticket};
+
+type Connection = BufReader<UnixStream>;
+
+pub struct Links {
+    home: Home,
+    wake: SyncSender<Wake>,
+    /// Mail goes in turn, so that messages keep their order. It never waits for the network.
+    mail: Sender<(Ticket, Request)>,
+    /// Dropping one ends its connection.
+    followed: HashMap<Ticket, Sender<FromViewer>>,
+}
+
+impl Links {
+    pub fn new(home: Home, wake: SyncSender<Wake>) -> Self {
+        let (mail, letters) = mpsc::channel();
+        let links = Self { home: home.clone(), wake: wake.clone(), mail, followed: HashMap::new() };
+        thread::spawn(move || {
+            letters.iter().for_each(|(ticket, it)| call(&home, ticket, it, &wake))
+        });
+        links
+    }
+
+    pub fn call(&mut self, ticket: Ticket, request: Request) {
+        if matches!(request, Request::Mail(_) | Request::Channels(_)) {
+            let _ = self.mail.send((ticket, request));
+        } else {
+            let (home, wake) = (self.home.clone(), self.wake.clone());
+            thread::spawn(move || call(&home, ticket, request, &wake));
+        }
+    }
+
+    pub fn follow(&mut self, ticket: Ticket, request: Request) {
+        let (home, wake, (input, inputs)) = (self.home.clone(), self.wake.clone(), mpsc::channel());
+        self.followed.insert(ticket, input);
+        thread::spawn(move || {
+            let tell = |input| wake.send(Wake::Input(input)).map_err(|_| closed());
+            let Err(error) = open(&home, request).and_then(|it| follow(it, ticket, inputs, tell));
+            tell(Input::Ended(ticket, error))
+        });
+    }
+
+    pub fn send(&mut self, ticket: Ticket, message: FromViewer) {
+        // A connection that has ended says so by itself.
+        let _ = self.followed.get(&ticket).map(|input| input.send(message));
+    }
+
+    pub fn hang_up(&mut self, ticket: Ticket) {
+        self.followed.remove(&ticket);
+    }
+}
+
+/// Any request, with its reply left as JSON for the reducer to read.
+struct Any(Request);
+
+impl From<Any> for Request {
+    fn from(any: Any) -> Self {
+        any.0
+    }
+}
+
+impl Call for Any {
+    type Reply = Value;
+}
+
+fn open(home: &Home, request: Request) -> Result<Connection> {
+    let mut client = Client::connect(home)?;
+    client.stream(Any(request))?;
+    Ok(client.into_stream())
+}
+
+fn call(home: &Home, ticket: Ticket, request: Request, wake: &SyncSender<Wake>) {
+    let reply = open(home, request).and_then(|mut connection| {
+        let mut items = Vec::new();
+        loop {
+            match read(&mut connection)? {
+                Line::Ok(reply) => return Ok(reply),
+                Line::Item(item) => items.push(item),
+                Line::End {} => return Ok(Value::Array(items)),
+                Line::Error(error) => return Err(error),
+            }
+        }
+    });
+    let _ = wake.send(Wake::Input(Input::Reply(ticket, reply)));
+}
+
+fn follow(
+    mut connection: Connection,
+    ticket: Ticket,
+    inputs: Receiver<FromViewer>,
+    tell: impl Fn(Input) -> Result<()>,
+) -> Result<std::convert::Infallible> {
+    let mut socket = connection.get_ref().try_clone().map_err(|_| closed())?;
+    thread::spawn(move || {
+        let _ = inputs.iter().try_for_each(|input| {
+            socket.write_all(format!("{}\n", serde_json::to_string(&input)?).as_bytes())
+        });
+        socket.shutdown(Shutdown::Both)
+    });
+    loop {
+        match read(&mut connection)? {
+            Line::Item(item) => tell(Input::Item(ticket, item))?,
+            // Only `attach` is answered so.
+            Line::Ok(_) => loop {
+                tell(Input::Shown(ticket, read(&mut connection)?))?;
+            },
+            Line::End {} => return Err(closed()),
+            Line::Error(error) => return Err(error),
+        }
+    }
+}
+
+/// Lines of a later version are passed over.
+fn read<T: DeserializeOwned>(connection: &mut Connection) -> Result<T> {
+    loop {
+        let mut line = Vec::new();
+        let read = connection.take(16 * limits::LINE as u64).read_until(b'\n', &mut line);
+        if read.is_err() || !line.ends_with(b"\n") {
+            return Err(closed());
+        }
+        if let Ok(value) = serde_json::from_slice(&line) {
+            return Ok(value);
+        }
+    }
+}
+
+fn closed() -> Error {
+    Error::new(
+        Code::NodeDown,
+        "the connection closed",
+        "`tabmesh status` shows the node and its links",
+    )
+}

@@ -1,0 +1,74 @@
+//! Fitting text into rows.
+
+use std::ops::Range;
+
+use tabmesh_terminal::text::safe;
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+/// Where each row lies in `text`, breaking between words if it can. Rows are found as they
+/// are asked for, so the opening of a long text costs no more than a short one.
+pub fn rows(text: &str, width: u16) -> impl Iterator<Item = Range<usize>> {
+    let mut next = Some(0);
+    std::iter::from_fn(move || {
+        let start = next.take()?;
+        let (mut used, mut after_space) = (0, None);
+        for (offset, grapheme) in text[start..].grapheme_indices(true) {
+            let (at, after) = (start + offset, start + offset + grapheme.len());
+            used += if grapheme == "\t" { TAB.len() } else { grapheme.width() };
+            let full = used > usize::from(width) && offset > 0;
+            if grapheme.ends_with('\n') || (full && grapheme == " ") {
+                next = Some(after);
+                return Some(start..at);
+            } else if full {
+                next = after_space.or(Some(at));
+                return Some(start..next?);
+            } else if grapheme == " " {
+                after_space = Some(after);
+            }
+        }
+        Some(start..text.len())
+    })
+}
+
+const TAB: &str = "    ";
+
+pub fn wrap(text: &str, width: u16) -> impl Iterator<Item = String> {
+    rows(text, width).map(|row| shown(&text[row]))
+}
+
+/// Text for one row.
+pub fn shown(text: &str) -> String {
+    safe(text).replace('\t', TAB).replace('\n', " ")
+}
+
+/// With nothing hidden, for text that a person is asked to approve.
+pub fn escaped(text: &str) -> String {
+    let escape = |c: char| match c {
+        '\n' | '\\' | '\'' | '"' => c.into(),
+        _ => c.escape_debug().to_string(),
+    };
+    text.chars().map(escape).collect()
+}
+
+/// As much of the start of a text as any row could show.
+pub fn opening(text: &str) -> String {
+    shown(text[..text.floor_char_boundary(500)].trim())
+}
+
+/// How long ago, in its largest whole unit. Both are milliseconds.
+pub fn age(now: u64, then: u64) -> String {
+    match now.saturating_sub(then) / 60_000 {
+        0 => "now".into(),
+        minutes @ ..60 => format!("{minutes}m"),
+        minutes @ ..2_880 => format!("{}h", minutes / 60),
+        minutes => format!("{}d", minutes / 1_440),
+    }
+}
+
+pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
+    match number.try_into().unwrap_or_default() {
+        1 => format!("1 {noun}"),
+        number => format!("{number} {noun}s"),
+    }
+}

@@ -1,0 +1,216 @@
+//! The whole screen: the sidebar, the sides, and the bar below them.
+
+use ratatui::{
+    layout::Rect,
+    style::Style,
+    text::{Line, Span},
+};
+use tabmesh_protocol::reply::Channel;
+
+use super::{chat::Room, lamp, list::List, spans};
+use crate::{
+    action::Action,
+    app::{App, Target, View},
+    canvas::{Canvas, inset, take_bottom, take_left},
+    text,
+};
+
+/// A row of the sidebar: its name, a note at the right, and where it leads.
+type Entry<'a> = (Line<'a>, Line<'a>, Option<View>);
+
+impl App {
+    pub fn draw(&self) -> Canvas {
+        let (mut canvas, arrangement) = (Canvas::new(self.screen, self.theme), self.arrange());
+        self.draw_sidebar(&mut canvas, arrangement.sidebar);
+        for side in &arrangement.sides {
+            let (area, focused) = (side.area, side.index == self.focus);
+            if area.x > 0 {
+                canvas.rule(Rect { x: area.x - 1, width: 1, ..area }, "│", self.theme.rule());
+            }
+            match &self.sides[side.index] {
+                View::List(list) => self.draw_list(&mut canvas, *list, area, focused),
+                View::Chat(room) => self.draw_chat(&mut canvas, room, area, focused),
+                View::Tab(name) => self.draw_tab(&mut canvas, name, area, focused),
+            }
+        }
+        self.draw_bar(&mut canvas, arrangement.bar);
+        self.draw_dialog(&mut canvas);
+        canvas
+    }
+
+    fn draw_sidebar(&self, canvas: &mut Canvas, area: Rect) {
+        let area = take_left(area, area.width.saturating_sub(1)).0;
+        let entries = if area.is_empty() { return } else { self.entries() };
+        let current = entries.iter().position(|entry| entry.2.as_ref() == Some(self.view()));
+        let first = (current.unwrap_or(0) + 2).saturating_sub(area.height.into());
+        for ((name, note, view), row) in entries.into_iter().skip(first).zip(area.rows()) {
+            if let Some(view) = view {
+                if view == *self.view() {
+                    canvas.fill(row, self.theme.selected());
+                }
+                if self.sides.contains(&view) {
+                    canvas.put(row, Span::styled("▎", self.theme.accent()));
+                }
+                canvas.target(row, Target::View(view));
+            }
+            let room = canvas.put_right(inset(row), note);
+            canvas.put(room, name);
+        }
+    }
+
+    fn entries(&self) -> Vec<Entry<'_>> {
+        let (theme, mesh) = (self.theme, &self.mesh);
+        let badge = |count: usize, style: Style| match count {
+            0 => Line::default(),
+            count => spans![count.to_string() => style],
+        };
+        let mut entries: Vec<Entry> = vec![(spans!["tabmesh" => theme.accent()], spans![], None)];
+        entries.push(Entry::default());
+        for list in List::ALL {
+            let style = if list == List::Overview { theme.warning().bold() } else { theme.faint() };
+            entries.push((
+                list.title().into(),
+                badge(self.tally(list), style),
+                Some(View::List(list)),
+            ));
+        }
+        for (index, agent) in mesh.agents.iter().enumerate() {
+            if index == 0 || mesh.agents[index - 1].node != agent.node {
+                let host = spans![&agent.node => Style::new().bold()];
+                entries.extend([Entry::default(), (host, self.link_note(&agent.node), None)]);
+            }
+            let number = if index < 9 { format!("{} ", index + 1) } else { "  ".into() };
+            let name = spans![number => theme.faint(), lamp(agent.state, theme), " ", &agent.name];
+            let note = match agent.held {
+                Some(_) => spans!["held" => theme.warning()],
+                None => spans![agent.state.to_string() => theme.faint()],
+            };
+            entries.push((name, note, Some(View::Tab(agent.name.clone()))));
+        }
+        entries.extend([
+            Entry::default(),
+            (spans!["Channels" => Style::new().bold()], spans![], None),
+        ]);
+        for Channel { name, unread, .. } in mesh.channels.iter().filter(|it| !it.archived) {
+            let mut note = badge(*unread, theme.accent());
+            note.extend(
+                (*unread >= Channel::MOST_UNREAD).then(|| Span::styled("+", theme.accent())),
+            );
+            let view = View::Chat(Room::Channel(name.clone()));
+            entries.push((spans!["# " => theme.faint(), name], note, Some(view)));
+        }
+        entries
+    }
+
+    pub(super) fn link_note(&self, node: &str) -> Line<'static> {
+        let theme = self.theme;
+        let mut peers = self.mesh.status.iter().flat_map(|status| &status.peers);
+        match peers.find(|peer| peer.name == node).map(|peer| (peer.online, peer.rtt_ms)) {
+            Some((true, Some(rtt))) => spans![format!("{:.0} ms", rtt.ceil()) => theme.faint()],
+            Some((true, None)) => spans!["online" => theme.faint()],
+            Some((false, _)) => spans!["offline" => theme.bad()],
+            None if node == self.mesh.node() => spans!["here" => theme.faint()],
+            None => spans![],
+        }
+    }
+
+    fn draw_bar(&self, canvas: &mut Canvas, bar: Rect) {
+        let theme = self.theme;
+        canvas.fill(bar, theme.bar());
+        let mut room = bar;
+        if let count @ 1.. = self.mesh.needs().len() {
+            let verb = if count == 1 { "needs" } else { "need" };
+            let words = format!(" ▲ {count} {verb} you: {} ", self.chord(Action::Attention));
+            room = canvas.put_right(bar, spans![words => theme.alert()]);
+            let badge = take_left(bar, room.width).1;
+            canvas.target(badge, Target::Action(Action::Attention));
+        }
+        let error = self.notice.as_ref().filter(|notice| notice.error).map(|notice| &notice.text);
+        if let Some(trouble) = error.or(self.mesh.outage.as_ref().filter(|_| !self.prefixed)) {
+            // An error is shown whole, over as many rows as it takes.
+            let lines = Vec::from_iter(text::wrap(trouble, inset(bar).width).take(4));
+            let area = take_bottom(self.screen, lines.len() as u16).1;
+            canvas.rule(area, " ", Style::reset().patch(theme.bad().reversed()));
+            return lines
+                .into_iter()
+                .zip(inset(area).rows())
+                .for_each(|(it, row)| canvas.put(row, it));
+        }
+        if let Some(notice) = &self.notice {
+            return canvas.put(inset(room), text::shown(&notice.text));
+        }
+        if self.prefixed || self.is_typing() {
+            let prefix = format!(" {} ", self.settings.prefix);
+            let style = if self.prefixed { theme.accent().reversed() } else { theme.accent() };
+            canvas.put(room, spans![&prefix => style]);
+            room = take_left(room, prefix.len() as u16).1;
+        }
+        for &(action, words) in [(Action::Help, "help")].iter().chain(self.hints()) {
+            let Some(key) = self.settings.keys(action).next() else { continue };
+            let hint =
+                spans![format!(" {key} ") => Style::new().bold(), words => theme.faint(), " "];
+            if hint.width() <= usize::from(room.width) {
+                let area;
+                (area, room) = take_left(room, hint.width() as u16);
+                canvas.put(area, hint);
+                canvas.target(area, Target::Action(action));
+            }
+        }
+    }
+
+    /// The likeliest keys here, for as many as fit.
+    fn hints(&self) -> &'static [(Action, &'static str)] {
+        use Action::*;
+        match self.view() {
+            _ if self.prefixed || self.is_typing() => &[
+                (Palette, "go to"),
+                (Overview, "overview"),
+                (NextTab, "next tab"),
+                (Split, "split"),
+                (NextPane, "pane"),
+                (Zoom, "zoom"),
+                (Scroll, "scroll"),
+                (Start, "start"),
+                (Quit, "quit"),
+            ],
+            View::List(List::Overview) => &[
+                (Open, "open"),
+                (Beside, "beside"),
+                (Message, "message"),
+                (Start, "start"),
+                (Palette, "go to"),
+                (Stop, "stop"),
+                (Invite, "invite"),
+                (Quit, "quit"),
+            ],
+            View::List(List::Inbox) | View::Chat(_) => &[
+                (Open, "read"),
+                (Reply, "reply"),
+                (Dismiss, "dismiss"),
+                (Copy, "copy"),
+                (Back, "back"),
+            ],
+            View::List(List::Tasks) => &[(Open, "details"), (NewTask, "add"), (Back, "back")],
+            View::List(List::Claims) => &[(Open, "holder"), (Message, "message"), (Back, "back")],
+            View::Tab(name) => match self.tabs.get(name) {
+                Some(tab) if tab.focus != 0 => &[
+                    (Reply, "comment"),
+                    (Select, "select"),
+                    (Submit, "submit"),
+                    (Find, "find"),
+                    (Dismiss, "remove comment"),
+                    (Close, "close"),
+                    (Back, "back"),
+                ],
+                Some(tab) if tab.emulator.is_browsing() => &[
+                    (Find, "find"),
+                    (NextMatch, "next"),
+                    (Select, "select"),
+                    (Copy, "copy"),
+                    (Back, "back"),
+                ],
+                _ => &[(Open, "start again"), (Scroll, "scroll"), (Back, "overview")],
+            },
+        }
+    }
+}

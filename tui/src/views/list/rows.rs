@@ -1,0 +1,227 @@
+//! What the overview, the inbox, the task board and the claims say.
+
+use ratatui::{style::Style, text::Line};
+use tabmesh_protocol::reply::{Agent, Claim, ClaimStatus, Message, Task, TaskState};
+
+use super::{List, Row};
+use crate::{
+    action::Action,
+    app::{App, OPERATOR, Subject},
+    text,
+    views::{lamp, mail::stage, spans},
+};
+
+const NARROWEST_COLUMN: u16 = 20;
+
+fn row<'a>(left: Line<'a>, right: Line<'a>, subject: Subject) -> Row<'a> {
+    Row { left, right, subject: Some(subject) }
+}
+
+fn label(left: Line<'_>) -> Row<'_> {
+    Row { left, ..Row::default() }
+}
+
+fn section<'a>(title: impl Into<String>, style: Style, note: Line<'a>) -> [Row<'a>; 2] {
+    let mut line = spans![title.into() => style.bold(), "  "];
+    line.extend(note);
+    [Row::default(), label(line)]
+}
+
+impl App {
+    pub(super) fn columns(&self, list: List, width: u16) -> Vec<Vec<Row<'_>>> {
+        match list {
+            List::Overview => vec![self.overview(width)],
+            List::Inbox => vec![self.inbox()],
+            List::Claims => vec![self.claims()],
+            List::Tasks => self.board(width),
+        }
+    }
+
+    /// The number beside a list's name.
+    pub(in crate::views) fn tally(&self, list: List) -> usize {
+        let totals = self.mesh.inbox.as_ref().map(|inbox| &inbox.totals);
+        match list {
+            List::Overview => self.mesh.needs().len(),
+            List::Inbox => totals.map_or(0, |it| it.to_answer + it.to_consume + it.unread) as usize,
+            List::Tasks => self.mesh.tasks.iter().filter(|it| it.state != TaskState::Done).count(),
+            List::Claims => self.mesh.claims.len(),
+        }
+    }
+
+    fn advice(&self, words: String) -> [Row<'_>; 2] {
+        [Row::default(), label(spans![words => self.theme.faint()])]
+    }
+
+    fn overview(&self, width: u16) -> Vec<Row<'_>> {
+        let (theme, mesh, mut rows) = (self.theme, &self.mesh, Vec::new());
+        let (Some(status), needs) = (&*mesh.status, mesh.needs()) else { return rows };
+        if !needs.is_empty() {
+            rows.extend(section("Needs you", theme.warning(), spans![]));
+        }
+        rows.extend(needs.into_iter().map(|need| {
+            let who = theme.person(&need.who);
+            let line = spans![" ▲ " => theme.warning(), need.who => who, " ", need.what];
+            row(line, spans![], need.subject)
+        }));
+        let mut nodes = vec![&status.node];
+        let peers = status.peers.iter().map(|peer| &peer.name);
+        for node in mesh.agents.iter().map(|agent| &agent.node).chain(peers) {
+            nodes.extend((!nodes.contains(&node)).then_some(node));
+        }
+        for node in nodes {
+            rows.extend(section(node, Style::new(), self.link_note(node)));
+            let before = rows.len();
+            let agents = mesh.agents.iter().filter(|agent| agent.node == *node);
+            rows.extend(agents.flat_map(|agent| self.agent(agent, width)));
+            if rows.len() == before {
+                let words = format!(" no agents; {} starts one", self.chord(Action::Start));
+                rows.push(label(spans![words => theme.faint()]));
+            }
+        }
+        if status.peers.is_empty() {
+            rows.extend(self.advice(format!("{} invites a machine", self.chord(Action::Invite))));
+        }
+        rows.extend(section("Channels", Style::new(), spans![]));
+        rows.extend(mesh.channels.iter().filter(|channel| !channel.archived).map(|channel| {
+            let topic = text::opening(&channel.topic);
+            let name = spans![" # " => theme.faint(), &channel.name, "  ", topic => theme.faint()];
+            let unread = (channel.unread > 0).then(|| format!("{} unread", channel.unread));
+            let unread = spans![unread.unwrap_or_default() => theme.accent()];
+            row(name, unread, Subject::Channel(channel.name.clone()))
+        }));
+        for warning in &status.warnings {
+            rows.push(Row::default());
+            let lines = text::wrap(warning, width.saturating_sub(2));
+            rows.extend(lines.map(|line| label(spans![line => theme.warning()])));
+        }
+        rows
+    }
+
+    fn agent<'a>(&'a self, agent: &'a Agent, width: u16) -> Vec<Row<'a>> {
+        let (theme, Agent { name, state, roles, held, .. }) = (self.theme, agent);
+        let widest = self.mesh.agents.iter().map(|agent| agent.name.len()).max().unwrap_or(0);
+        let lamp = lamp(*state, theme);
+        let head = spans![
+            " ",
+            lamp.clone(),
+            format!(" {name:widest$}  ") => theme.person(name),
+            format!("{state:13}") => lamp.style,
+            roles.join(", ") => theme.faint(),
+        ];
+        let subject = || Subject::Agent(name.clone());
+        let mut rows = vec![row(head, spans![], subject())];
+        let claims = self.mesh.claims.iter().filter(|claim| claim.holder == *name);
+        let claims = Vec::from_iter(claims.map(|claim| self.resource(claim))).join(", ");
+        if !claims.is_empty() {
+            let line = spans![format!("   holds {}", text::opening(&claims)) => theme.faint()];
+            rows.push(row(line, spans![], subject()));
+        }
+        let held = held.as_ref().map(|why| format!("mail is held: {why}"));
+        for line in held.iter().flat_map(|held| text::wrap(held, width.saturating_sub(5))) {
+            rows.push(row(spans!["   ", line => theme.warning()], spans![], subject()));
+        }
+        rows
+    }
+
+    /// A task by its title.
+    fn resource<'a>(&'a self, claim: &'a Claim) -> &'a str {
+        let id = claim.resource.strip_prefix("task ").and_then(|id| id.parse().ok());
+        let task = id.and_then(|id| self.mesh.tasks.iter().find(|task| task.id == id));
+        task.map_or(&claim.resource, |task| &task.title)
+    }
+
+    fn inbox(&self) -> Vec<Row<'_>> {
+        let (theme, mut rows) = (self.theme, Vec::new());
+        let Some(inbox) = &*self.mesh.inbox else { return rows };
+        for (title, messages, total) in [
+            ("To answer", &inbox.to_answer, inbox.totals.to_answer),
+            ("Answers", &inbox.to_consume, inbox.totals.to_consume),
+            ("Unread", &inbox.unread, inbox.totals.unread),
+            ("Waiting on", &inbox.waiting_on, inbox.totals.waiting_on),
+        ] {
+            let note = match messages.len() as u64 {
+                0 => continue,
+                shown if shown < total => format!("the oldest {shown} of {total}"),
+                _ => total.to_string(),
+            };
+            rows.extend(section(title, Style::new(), spans![note => theme.faint()]));
+            rows.extend(messages.iter().map(|message| {
+                let Message { id, from, to, body, sent_at, .. } = message;
+                let (who, mut note) =
+                    if from == OPERATOR { (to, stage(message, theme)) } else { (from, spans![]) };
+                note.extend(spans![" ", text::age(self.now, *sent_at) => theme.faint()]);
+                let line = spans![" ", who => theme.person(who), "  ", text::opening(body)];
+                row(line, note, Subject::Message(*id))
+            }));
+        }
+        if rows.is_empty() {
+            rows.extend(self.advice("Nothing to answer, and nothing unread.".into()));
+        }
+        rows
+    }
+
+    fn claims(&self) -> Vec<Row<'_>> {
+        let (theme, claims) = (self.theme, &self.mesh.claims);
+        if claims.is_empty() {
+            return self.advice("Nobody holds a path, task or name.".into()).into();
+        }
+        let widest = claims.iter().map(|claim| claim.holder.len()).max().unwrap_or(0);
+        let rows = claims.iter().map(|claim| {
+            let Claim { resource, holder, node, status, .. } = claim;
+            let style =
+                if *status == ClaimStatus::Confirmed { theme.good() } else { theme.warning() };
+            let name = format!("{holder:widest$}  ");
+            let left = spans![name => theme.person(holder), text::opening(self.resource(claim))];
+            let right = spans![node => theme.faint(), format!("{status:>13}") => style];
+            row(left, right, Subject::Claim { resource: resource.clone(), holder: holder.clone() })
+        });
+        [Row::default()].into_iter().chain(rows).collect()
+    }
+
+    /// A column for each stage, or one below another where there is no room for that.
+    fn board(&self, width: u16) -> Vec<Vec<Row<'_>>> {
+        use TaskState::{Blocked, Claimed, Done, Failed, Ready};
+        let theme = self.theme;
+        if self.mesh.tasks.is_empty() {
+            let advice = format!("No tasks; {} adds one.", self.chord(Action::NewTask));
+            return vec![self.advice(advice).into()];
+        }
+        let stages: [(_, &[_], _); 4] = [
+            ("Blocked", &[Blocked], theme.faint()),
+            ("Ready", &[Ready], theme.accent()),
+            ("Claimed", &[Claimed], theme.warning()),
+            ("Finished", &[Done, Failed], theme.good()),
+        ];
+        let across = width / 4 >= NARROWEST_COLUMN;
+        let columns = stages.map(|(title, states, style)| {
+            let mut tasks =
+                Vec::from_iter(self.mesh.tasks.iter().filter(|it| states.contains(&it.state)));
+            if states.contains(&Done) {
+                tasks.reverse();
+            }
+            let count = spans![tasks.len().to_string() => theme.faint()];
+            let width = if across { width / 4 } else { width };
+            let cards = tasks.into_iter().flat_map(|task| self.card(task, width));
+            Vec::from_iter(section(title, style, count).into_iter().chain(cards))
+        });
+        if across { columns.into() } else { vec![columns.into_iter().flatten().collect()] }
+    }
+
+    fn card<'a>(&self, task: &'a Task, width: u16) -> Vec<Row<'a>> {
+        let theme = self.theme;
+        let note = match (task.state, &task.holder, &task.role) {
+            (TaskState::Failed, ..) => spans!["failed" => theme.bad()],
+            (_, Some(holder), _) if task.status == Some(ClaimStatus::Provisional) => {
+                spans![format!("{holder}, provisional") => theme.warning()]
+            }
+            (_, Some(holder), _) => spans![holder => theme.person(holder)],
+            (_, _, Some(role)) => spans![format!("role:{role}") => theme.faint()],
+            _ => spans![],
+        };
+        let mut foot = spans![format!("{:.4} ", task.id) => theme.faint()];
+        foot.extend(note);
+        let title = text::wrap(&task.title, width.saturating_sub(3)).take(3).map(Line::from);
+        let card = title.chain([foot]).map(|line| row(line, spans![], Subject::Task(task.id)));
+        [Row::default()].into_iter().chain(card).collect()
+    }
+}

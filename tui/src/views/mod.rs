@@ -1,0 +1,35 @@
+//! Each thing that the screen can show: its state, what keys do to it, and how it is drawn.
+
+mod approval;
+pub mod chat;
+mod chrome;
+pub mod dialog;
+pub mod list;
+mod mail;
+mod pager;
+pub mod tab;
+
+use ratatui::text::Span;
+use tabmesh_protocol::reply::AgentState;
+
+use crate::theme::Theme;
+
+/// A shape for each state as well as a colour.
+fn lamp(state: AgentState, theme: Theme) -> Span<'static> {
+    match state {
+        AgentState::Idle => Span::styled("○", theme.good()),
+        AgentState::Working => Span::styled("●", theme.good()),
+        AgentState::Blocked => Span::styled("▲", theme.warning()),
+        AgentState::Undeclared => Span::styled("◇", theme.faint()),
+        AgentState::Stopped => Span::styled("■", theme.faint()),
+        AgentState::Unreachable => Span::styled("✕", theme.bad()),
+    }
+}
+
+/// A line of spans, each a text or `text => style`.
+macro_rules! spans {
+    ($($text:expr $(=> $style:expr)?),* $(,)?) => {
+        ratatui::text::Line::from(vec![$(ratatui::text::Span::from($text)$(.style($style))?),*])
+    };
+}
+use spans;

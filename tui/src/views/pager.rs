@@ -1,0 +1,119 @@
+//! Rows of text with a cursor and a selection: a window on a panel, or all of a short text.
+
+use std::ops::RangeInclusive;
+
+use ratatui::{
+    layout::Rect,
+    style::{Color, Style},
+    text::{Line, Span},
+};
+use tabmesh_protocol::reply::{Role, Row, Rows};
+
+use crate::{action::Action, canvas::Canvas, theme::Theme};
+
+#[derive(Default)]
+pub struct Pager {
+    pub window: Rows,
+    pub top: usize,
+    pub cursor: usize,
+    /// The other end of the selection.
+    pub anchor: Option<usize>,
+}
+
+impl Pager {
+    pub fn row(&self, index: usize) -> Option<&Row> {
+        self.window.rows.get(index.checked_sub(self.window.from)?)
+    }
+
+    pub fn selection(&self) -> RangeInclusive<usize> {
+        let anchor = self.anchor.unwrap_or(self.cursor);
+        anchor.min(self.cursor)..=anchor.max(self.cursor)
+    }
+
+    /// Absent if some are outside the window.
+    pub fn selected_rows(&self) -> Option<Vec<&Row>> {
+        self.selection().map(|index| self.row(index)).collect()
+    }
+
+    /// Without the gutter.
+    pub fn selected_text(&self) -> Option<String> {
+        let text = |row: &Row| {
+            let spans = row.spans.iter().skip_while(|span| span.role == Role::Faint);
+            tabmesh_terminal::text::safe(&String::from_iter(spans.map(|span| &*span.text)))
+        };
+        Some(Vec::from_iter(self.selected_rows()?.into_iter().map(text)).join("\n"))
+    }
+
+    /// Returns whether the action is one of moving or selecting.
+    pub fn act(&mut self, action: Action, height: u16) -> bool {
+        match (action, action.rows(height)) {
+            (Action::Up | Action::Down, Some(rows)) => {
+                self.go_to(self.cursor.saturating_add_signed(rows), height);
+            }
+            (_, Some(rows)) => {
+                self.top = self.top.saturating_add_signed(rows);
+                self.go_to(self.cursor.saturating_add_signed(rows), height);
+            }
+            (Action::Select, _) => self.anchor = self.anchor.xor(Some(self.cursor)),
+            (Action::Back, _) => return self.anchor.take().is_some(),
+            _ => return false,
+        }
+        true
+    }
+
+    pub fn go_to(&mut self, row: usize, height: u16) {
+        self.cursor = row.min(self.window.total.saturating_sub(1));
+        let highest = (self.cursor + 1).saturating_sub(height.max(1).into());
+        self.top = self.top.min(self.last_top(height)).clamp(highest, self.cursor);
+    }
+
+    /// Moves the text, and the cursor only so far as to keep it in sight.
+    pub fn scroll(&mut self, rows: isize, height: u16) {
+        self.top = self.top.saturating_add_signed(rows).min(self.last_top(height));
+        self.go_to(self.cursor.clamp(self.top, self.top + usize::from(height.max(1)) - 1), height);
+    }
+
+    pub fn last_top(&self, height: u16) -> usize {
+        self.window.total.saturating_sub(height.into())
+    }
+
+    pub fn draw(&self, canvas: &mut Canvas, area: Rect, active: bool) {
+        let theme = canvas.theme;
+        for (index, line) in (self.top..).zip(area.rows()) {
+            let Some(row) = self.row(index) else { continue };
+
+            canvas.fill(
+                line,
+                match () {
+                    () if active && self.selection().contains(&index) => theme.selected(),
+                    () if row.highlighted => theme.pointed(),
+                    () if row.comment.is_some() => theme.bar(),
+
+                    () => Style::new(),
+                },
+            );
+            let spans =
+                row.spans.iter().map(|span| Span::styled(&span.text, style(span.role, theme)));
+            canvas.put(line, Line::from_iter(spans));
+        }
+    }
+}
+
+fn style(role: Role, theme: Theme) -> Style {
+    match role {
+        Role::Faint => theme.faint(),
+        Role::Heading => theme.accent(),
+        Role::Strong => Style::new().bold(),
+        Role::Emphasis => Style::new().italic(),
+        Role::Struck => Style::new().crossed_out(),
+        Role::Link => theme.hue(Color::Blue).underlined(),
+        Role::Code | Role::Type | Role::Hunk | Role::Review => theme.hue(Color::Cyan),
+        Role::Keyword => theme.hue(Color::Magenta),
+        Role::Function => theme.hue(Color::Blue),
+        Role::String | Role::Added => theme.good(),
+        Role::Number | Role::Unsent => theme.warning(),
+        Role::Remark => theme.faint().italic(),
+        Role::Removed | Role::Error => theme.bad(),
+        _ => Style::new(),
+    }
+}

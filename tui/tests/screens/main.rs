@@ -1,0 +1,13 @@
+//! Key scripts and golden frames, with no terminal and no node.
+//! `INSTA_UPDATE=always` rewrites the frames.
+#![allow(clippy::unwrap_used)]
+
+mod chat;
+mod keys;
+mod lists;
+mod node;
+mod panels;
+mod rig;
+mod screen;
+mod settings;
+mod tabs;

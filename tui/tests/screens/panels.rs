@@ -1,0 +1,91 @@
+use serde_json::{Value, json};
+use tabmesh_protocol::{FromViewer, Size};
+use tabmesh_tui::{Effect, Input};
+
+use crate::rig::{Rig, golden};
+
+/// Shows a terminal above a panel, and gives the panel these fields.
+fn lay_out(rig: &mut Rig, fields: Value) {
+    let rect = |y, height| json!({ "x": 0, "y": y, "width": 80, "height": height });
+    let pane = |id, title, rect, inner| {
+        json!({
+            "id": id, "title": title, "rect": rect, "inner": inner, "rows": 0, "overflow_rows": 0,
+            "revision": 0, "pointed": 0,
+        })
+    };
+    let mut panel = pane(1, "a.rs", rect(8, 14), rect(9, 13));
+    panel.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    let panes = [pane(0, "", rect(0, 8), rect(0, 8)), panel];
+    let layout = json!({ "size": Size::default(), "focus": 0, "panes": panes, "unsent": 2 });
+    rig.feed(Input::Item(rig.stream("follow_layout").0, layout));
+}
+
+fn in_panel() -> Rig {
+    let mut rig = Rig::small();
+    rig.keys("2").output("the terminal");
+    lay_out(&mut rig, json!({}));
+    rig.command("o");
+    rig
+}
+
+#[test]
+fn a_panel_takes_its_share_of_the_terminal_and_then_the_keyboard() {
+    let mut rig = in_panel();
+    golden!("panel", rig.keys("jj"));
+    assert!(matches!(
+        rig.effects[..],
+        [Effect::Send(_, FromViewer::Resize(Size { cols: 80, rows: 8 }))]
+    ));
+    rig.asked("focus", json!({ "agent": "reviewer", "pane": "1" }));
+    assert_eq!(
+        rig.keys("vjy").effects.pop(),
+        Some(Effect::Copy("let line = 3;\nlet line = 4;".into()))
+    );
+    rig.keys("X").asked("close", json!({ "pane": "1" }));
+    assert_eq!(rig.keys("qj").typed(), "j");
+}
+
+#[test]
+fn a_long_file_is_fetched_only_around_what_shows() {
+    let mut rig = in_panel();
+    rig.keys("G").find("let line = 50000;");
+    rig.keys("/= 42000\r").find("let line = 42000;");
+    rig.asked("find", json!({ "text": "= 42000", "from": 49_999, "backwards": false }));
+    rig.keys(&"\x1b[6~".repeat(3)).find("let line = 42033;");
+    let fetched: u64 = rig.all("rows").iter().map(|rows| rows["count"].as_u64().unwrap()).sum();
+    assert!(fetched < 500, "{fetched}");
+}
+
+#[test]
+fn a_tail_stays_at_its_end_until_it_is_scrolled() {
+    let mut rig = in_panel();
+    rig.keys("G").node.lines += 10;
+    lay_out(&mut rig, json!({ "format": "tail", "revision": 1 }));
+    rig.find("let line = 50010;");
+    rig.keys("g").node.lines += 10;
+    lay_out(&mut rig, json!({ "format": "tail", "revision": 2 }));
+    rig.find("let line = 1;");
+}
+
+#[test]
+fn lines_are_quoted_before_the_comment_is_written_and_the_review_is_submitted() {
+    let mut rig = in_panel();
+    golden!("comment", rig.keys("jvjjrWhy three?"));
+    rig.asked(
+        "comment_add",
+        json!({ "agent": "reviewer", "pane": "1", "lines": "a.rs:2-4", "text": "" }),
+    );
+    rig.keys("\r").asked("comment_edit", json!({ "id": 5, "text": "Why three?" }));
+    rig.keys("r").keys("\x1b").asked("comment_edit", json!({ "id": 5, "text": "" }));
+    rig.keys("S").find("Send 2 comments to reviewer");
+    rig.keys("Nearly.\r").asked("review_submit", json!({ "agent": "reviewer", "text": "Nearly." }));
+}
+
+#[test]
+fn a_comment_that_outruns_a_slow_link_is_kept_once() {
+    let mut rig = in_panel();
+    rig.slow = true;
+    rig.keys("rdone quickly\r").slow = false;
+    rig.tick().asked("comment_add", json!({ "text": "done quickly" }));
+    rig.asked("comment_edit", json!({ "id": 5, "text": "" }));
+}
