@@ -110,13 +110,19 @@ fn main() {
         desk.ok(&["close", &pane.to_string(), "--tab", "cat"]);
     }
 
-    desk.ok(&["run", "flood", "--detach", "--", "timeout", "5", "seq", "inf"]);
+    desk.ok(&["run", "flood", "--detach", "--", "timeout", "20", "seq", "inf"]);
     screen = ui();
     screen.until("2", "flood on desk");
     let frames = |screen: &Screen| screen.terminal.output().matches("\x1b[?2026h").count();
     let (before, began) = (frames(&screen), Instant::now());
     thread::sleep(Duration::from_secs(2));
     let rate = (frames(&screen) - before) as f64 / began.elapsed().as_secs_f64();
+    let help = (0..5).map(|_| {
+        let opened = screen.until("\x02?", "Show the keys");
+        screen.time("q", |_, now| !now.contains("Show the keys"));
+        opened
+    });
+    report("open the help over a flood of output", help.collect());
     println!("{rate:.0} frames a second under a flood of output; {idle} bytes in 3 s at rest");
 }
 

@@ -16,7 +16,7 @@ use alacritty_terminal::{
 use tabmesh_chaos_tests::{Host, Terminal, tabmesh, until};
 
 const COLUMNS: usize = 156;
-const ROWS: usize = 34;
+const ROWS: usize = 33;
 /// In pixels.
 const CELL: (usize, usize) = (9, 20);
 const MARGIN: usize = 16;

@@ -77,7 +77,8 @@ impl Theme {
 
     /// Each name keeps one colour.
     pub fn person(self, name: &str) -> Style {
-        let hues = [Color::Cyan, Color::Magenta, Color::Green, Color::Yellow, Color::Blue];
-        self.hue(hues[name.bytes().map(usize::from).sum::<usize>() % hues.len()]).bold()
+        let hues = [Color::Cyan, Color::Magenta, Color::Green, Color::Blue, Color::Yellow];
+        let hash = name.bytes().fold(0, |hash, byte| (hash * 3 + usize::from(byte)) % 251);
+        self.hue(hues[hash % hues.len()]).bold()
     }
 }

@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use tabmesh_protocol::{
     Error, Home,
-    request::{ChannelSet, Invite, Join, TaskAdd},
+    request::{ChannelSet, Invite, Join, Post, TaskAdd},
 };
 use tabmesh_tui::{Room, Settings, View};
 
@@ -21,14 +21,20 @@ pub const PARTS: [(&str, &[&[&str]]); 3] = [
             &["task", "next"],
             &["post", "commons", "The retry loop hammers a dead server. Mine."],
             &["ask", "reviewer", SCRIPT[0].0, "--wait=60"],
-            &["open", "retry.diff", "--dir=v", "--ratio=56"],
+            &["open", "retry.diff", "--dir=v", "--ratio=58"],
             &["highlight", "1", "src/retry.rs:17"],
             &["ask", "reviewer", SCRIPT[1].0, "--wait=60"],
             &["ask", "#commons", MENTION, "--wait=60"],
             &["ask", "operator", "Reviewed and tested. Shall I merge?"],
         ],
     ),
-    ("reviewer", &[&["post", "commons", "I am on desk, and free to review."]]),
+    (
+        "reviewer",
+        &[
+            &["post", "commons", "I am on desk, and free to review."],
+            &["post", "commons", "Keep the diff small, and I will be quick."],
+        ],
+    ),
     (
         "tester",
         &[
@@ -38,6 +44,7 @@ pub const PARTS: [(&str, &[&[&str]]); 3] = [
     ),
 ];
 
+const WELCOME: &str = "Today: stop the retry storm, then release. Take tasks from the board, and ask me before anything merges.";
 const TASKS: [&str; 3] = ["Make the retry loop back off", "Run the suite on staging", "Release"];
 
 pub fn play(folder: &Path) -> Outcome {
@@ -48,6 +55,7 @@ pub fn play(folder: &Path) -> Outcome {
 
     let topic = Some("A demo: real nodes, scripted agents".into());
     laptop.call(ChannelSet { channel: "commons".into(), topic, ..ChannelSet::default() })?;
+    laptop.call(Post { channel: "commons".into(), texts: vec![WELCOME.into()] })?;
     let mut after = Vec::new();
     for title in TASKS {
         let task = laptop.call(TaskAdd { title: title.into(), after, ..TaskAdd::default() })?;
