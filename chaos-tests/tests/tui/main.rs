@@ -47,7 +47,7 @@ fn vim_on_another_host_is_usable_through_a_cut_and_a_restart() {
     tmux.press(":wq\r");
     tmux.sees("stopped");
     assert_eq!(fs::read_to_string(&notes).unwrap(), "one \n日本語 pasted\nback\n");
-    tmux.press("d");
+    tmux.press("\x02d");
     tmux.is_restored();
 }
 

@@ -59,6 +59,9 @@ impl App {
 
     fn command(&mut self, key: Key, first: Scope) {
         if let Some(action) = self.settings.action(key, first) {
+            if first == Scope::Local && self.is_guarded(action) {
+                return self.tell(format!("in a tab, that is {}", self.chord(action)));
+            }
             self.perform(action);
         } else if let Some(digit @ 1..) = key.text().and_then(|c| c.to_digit(10))
             && let Some(view) = self.tab_views().into_iter().nth(digit as usize - 1)
@@ -67,6 +70,13 @@ impl App {
         } else if key.code != Code::Esc {
             self.tell(format!("{key} does nothing; {} shows the keys", self.chord(Action::Help)));
         }
+    }
+
+    /// A tab can stop taking keys in the middle of a word, as when its program ends or its agent
+    /// moves the focus. So there, what acts without asking always needs the prefix.
+    fn is_guarded(&self, action: Action) -> bool {
+        matches!(self.view(), View::Tab(_))
+            && matches!(action, Action::Quit | Action::Deliver | Action::Interrupt)
     }
 
     fn mouse(&mut self, mouse: Mouse) {
@@ -113,7 +123,7 @@ impl App {
     pub fn chord(&self, action: Action) -> String {
         let Some(key) = self.settings.keys(action).next() else { return "(no key)".into() };
         let shadowed = self.settings.action(key, Scope::Local) != Some(action);
-        if self.is_typing() || shadowed {
+        if self.is_typing() || shadowed || self.is_guarded(action) {
             format!("{} {key}", self.settings.prefix)
         } else {
             key.to_string()

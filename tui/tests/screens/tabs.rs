@@ -100,6 +100,7 @@ fn an_ended_tab_keeps_its_screen_and_offers_to_start_again() {
         "exited",
         rig.feed(Input::Shown(viewer, ToViewer::Exited(3))).set_state(0, "stopped").tick()
     );
+    assert_eq!(rig.keys("d").effects, [], "what was meant for the program does not quit");
     rig.keys("\r\r").asked("run", json!({ "name": "reviewer", "on": "desk" }));
     rig.set_state(1, "stopped").keys("3").find("its last words");
 }
