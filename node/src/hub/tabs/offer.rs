@@ -52,6 +52,8 @@ enum Obstacle {
     /// A client is reading it, and may yet fail to.
     BeingRead,
     TooDeep,
+    /// A tab that the agent has left behind on this node is in the middle of typing it.
+    InOldTab,
     /// The sender knew of a move that we have yet to hear of.
     Moved,
     /// An earlier message, written on this other node, may not have come yet.
@@ -171,6 +173,8 @@ impl Hub {
         for stored in &chosen {
             let again = stored.stage >= Stage::Doubtful
                 || contested && stored.message.term != agent.place.term
+                || stored.message.term > agent.top_term
+                || self.is_in_old_tab(stored.message.id)
                 || forgetful && era(stored.clock) < era(self.replica.clock());
             items.push(Item { id: stored.message.id, wakes: wakes(stored) || wakes_later, again });
             if stored.stage == Stage::Queued {
@@ -194,6 +198,13 @@ impl Hub {
         if self.being_read.contains(&message.id) {
             return Ok(Some(Obstacle::BeingRead));
         }
+        // A person has let it go, as they must if what it waits for was lost with a store.
+        if stored.arrival <= released {
+            return Ok(None);
+        }
+        if self.is_in_old_tab(message.id) {
+            return Ok(Some(Obstacle::InOldTab));
+        }
         if message.term > agent.top_term {
             return Ok(Some(Obstacle::Moved));
         }
@@ -205,10 +216,12 @@ impl Hub {
                 return Ok(Some(Obstacle::Follows(follows.node)));
             }
         }
-        let too_deep = message.depth > self.config.max_depth
-            && message.kind != Kind::Fyi
-            && stored.arrival > released;
+        let too_deep = message.depth > self.config.max_depth && message.kind != Kind::Fyi;
         Ok(too_deep.then_some(Obstacle::TooDeep))
+    }
+
+    fn is_in_old_tab(&self, id: MessageId) -> bool {
+        self.tabs.all().any(|tab| tab.record.displaced && tab.exposed.contains(&id))
     }
 
     /// Says why a message is held, and sees to it that the hold can end.
@@ -219,6 +232,7 @@ impl Hub {
         obstacle: &Obstacle,
     ) -> sync::Result<Option<String>> {
         let (name, from) = (&agent.label, self.label(&stored.message.from));
+        let force = format!("`tabmesh deliver {name}` goes on without waiting");
         Ok(Some(match obstacle {
             Obstacle::BeingRead => return Ok(None),
             Obstacle::TooDeep => {
@@ -235,13 +249,18 @@ impl Hub {
                 )?;
                 hold
             }
+            Obstacle::InOldTab => {
+                format!("the tab that {name} had before is typing a message; {force}")
+            }
             Obstacle::Moved => {
-                format!("{from} has seen {name} move to another node; mail follows it there")
+                format!(
+                    "{from} has seen {name} move to another node; mail follows it there, or {force}"
+                )
             }
             Obstacle::Follows(node) => {
                 self.tabs.stalled.insert(agent.id);
                 format!(
-                    "an earlier message from {from} is on its way from {}",
+                    "an earlier message from {from} is on its way from {}; {force}",
                     self.replica.members().name(*node)
                 )
             }
