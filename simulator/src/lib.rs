@@ -4,7 +4,7 @@
 //! what lies around them: drivers, links, disks, terminals and the programs in them. Each of
 //! [`features`] is a workload with the checks that go with it.
 //!
-//! Nothing here reads a clock or draws a random number but from the seed, so a run can be
+//! Nothing in this library reads a clock or draws a random number but from the seed, so a run can be
 //! repeated exactly.
 
 #[macro_use]

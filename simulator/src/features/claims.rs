@@ -92,8 +92,7 @@ impl Claims {
         world.call(world.as_operator(host, request::Arbiter { node: None, force: true }));
     }
 
-    /// Notes the machines that act as arbiter, or may come to, under a seat that a person has
-    /// taken from them.
+    /// From now on, any other machine that acts as arbiter may be doing so unaware.
     fn depose(&mut self, world: &World, by: Host) {
         self.deposed.extend(world.hosts().filter(|&host| host != by));
     }

@@ -7,6 +7,7 @@ mod census;
 mod dice;
 mod disk;
 mod keeper;
+mod letter;
 pub mod machine;
 mod network;
 mod program;
@@ -22,11 +23,7 @@ use tabmesh_node::hub::{Input, Reply};
 use tabmesh_protocol::{Error, Happening, MessageId, TabId};
 
 pub use self::{
-    calls::Call,
-    dice::Dice,
-    keeper::Keeper,
-    machine::Machine,
-    program::{Disturbance, Letter},
+    calls::Call, dice::Dice, keeper::Keeper, letter::Letter, machine::Machine, program::Disturbance,
 };
 use crate::timeline::{Detail, Timeline};
 

@@ -2,7 +2,7 @@
 //!
 //! The model keeps its own account of whether typing is safe, and never asks the gate.
 
-use std::{fmt, mem, ops::Range, time::Duration};
+use std::{mem, ops::Range, time::Duration};
 
 use tabmesh_protocol::MessageId;
 use tabmesh_terminal::{
@@ -10,7 +10,10 @@ use tabmesh_terminal::{
     wire::{Given, HookEvent},
 };
 
-use super::Dice;
+use super::{
+    Dice,
+    letter::{Letter, letters},
+};
 
 const JOB: Job = 100;
 const DRAFT: &str = "hmm";
@@ -51,36 +54,6 @@ pub enum Disturbance {
     Exit,
     /// The keeper is killed.
     Kill,
-}
-
-/// A message, as its header shows it to the agent.
-#[derive(Clone, Copy)]
-pub struct Letter {
-    pub id: MessageId,
-    pub is_ask: bool,
-    pub is_notice: bool,
-    /// It says that it may be a repeat.
-    pub again: bool,
-}
-
-impl fmt::Debug for Letter {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let notice = if self.is_notice { "notice " } else { "" };
-        write!(f, "{notice}{}{}", self.id, if self.again { " (may be a repeat)" } else { "" })
-    }
-}
-
-fn letters(text: &str) -> Vec<Letter> {
-    let letter = |marked: &str| {
-        let header = marked.split_once(':')?.0;
-        Some(Letter {
-            id: header.split_once(", id ")?.1.get(..12)?.parse().ok()?,
-            is_ask: header.starts_with("ask "),
-            is_notice: header.starts_with("notice "),
-            again: header.contains("may be a repeat"),
-        })
-    };
-    text.split("(tabmesh) ").skip(1).filter_map(letter).collect()
 }
 
 pub enum Seen {

@@ -1,13 +1,15 @@
 //! Messages: kept once accepted, typed once and in order, with receipts that never overstate.
 
+mod delivery;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     time::Duration,
 };
 
 use tabmesh_protocol::{
-    Code, Error, Happening, MessageId, Request, TabId,
-    reply::{Delivery, Kind},
+    Code, Error, Happening, MessageId, Request,
+    reply::Kind,
     request::{self, Channels::Post, Mail as Verb},
 };
 use tabmesh_sync::{
@@ -16,7 +18,7 @@ use tabmesh_sync::{
 };
 
 use super::Feature;
-use crate::world::{Call, Host, Letter, Observation, World};
+use crate::world::{Call, Host, Observation, World};
 
 /// A node that has just started waits a second for its keepers, and one whose disk has
 /// failed waits a second to try again.
@@ -31,27 +33,18 @@ struct Accepted {
     forfeit: bool,
 }
 
-#[derive(Clone, Copy)]
-struct Copy {
-    tab: TabId,
-    /// The key that its node had then.
-    node: NodeId,
-    at: Duration,
-    again: bool,
-}
-
 #[derive(Default)]
 pub struct Mail {
     accepted: BTreeMap<MessageId, Accepted>,
     /// Texts that were refused, at their first and only attempt.
     refused: Vec<String>,
     retried: BTreeSet<String>,
-    copies: BTreeMap<MessageId, Vec<Copy>>,
+    copies: BTreeMap<MessageId, Vec<delivery::Copy>>,
     confirmed: BTreeSet<MessageId>,
     /// Shown to its recipient, or replied to.
     read: BTreeSet<MessageId>,
     holders: BTreeMap<MessageId, BTreeSet<Host>>,
-    /// For each node that has been removed, the messages that its remover held then.
+    /// The messages that a node held when it removed another.
     vouched: BTreeSet<MessageId>,
     /// Nodes whose leaving succeeded, which promises that they left nothing behind.
     left: BTreeSet<NodeId>,
@@ -69,12 +62,6 @@ fn text_of(request: &Request) -> Option<&str> {
         Request::Channels(Post(post)) => post.texts.first().map(String::as_str),
         _ => None,
     }
-}
-
-/// Whether the receipt for a copy may have been lost with a store, or voided by a removal.
-fn is_forgotten(world: &World, copy: &Copy, by: Host) -> bool {
-    let lost = |host: Host| world.machines[host].lost_store_at.is_some_and(|at| at >= copy.at);
-    world.hosts().any(lost) || !world.replica(by).members().contains(copy.node)
 }
 
 impl Mail {
@@ -129,84 +116,6 @@ impl Mail {
         let after = self.accepted.iter().filter(|_| first_attempt).filter_map(is_earlier).collect();
         self.accepted
             .insert(id, Accepted { text: text.into(), stored: new, after, forfeit: false });
-    }
-
-    fn check_receipt(&self, world: &World, host: Host, id: MessageId, delivery: Delivery) {
-        let read = self.read.contains(&id);
-        let is_true = match delivery {
-            Delivery::Queued => true,
-            Delivery::Arrived => self.has_arrived(world, host, id),
-            Delivery::Typed => read || self.copies.contains_key(&id),
-            Delivery::Received => read || self.confirmed.contains(&id),
-        };
-        check!(is_true, "receipts never overstate", "n{host} calls {id} {delivery}");
-    }
-
-    /// Whether it has been on a machine that its recipient has.
-    fn has_arrived(&self, world: &World, host: Host, id: MessageId) -> bool {
-        let Some(Stored { message, .. }) = stored(world, host, id) else { return true };
-        let holders = self.holders.get(&id).into_iter().flatten();
-        holders.copied().any(|holder| match message.to {
-            Party::Agent(agent) => {
-                let hosts = world.replica(holder).agents().get(agent).map(|agent| agent.host);
-                hosts == Some(world.replica(holder).me())
-                    || world.keepers.values().any(|it| (it.agent, it.host) == (agent, holder))
-            }
-            Party::Operator(node) => {
-                let replica = world.replica(holder);
-                replica.members().share_an_operator(node, replica.me())
-                    || world.departing.is_some()
-                    || world.machines[holder].lost_store_at.is_some()
-            }
-            _ => false,
-        })
-    }
-
-    fn given(&mut self, world: &mut World, tab: TabId, letter: Letter) {
-        let (id, keeper) = (letter.id, &world.keepers[&tab]);
-        let copy =
-            Copy { tab, node: world.replica(keeper.host).me(), at: world.now, again: letter.again };
-        if let Some(accepted) = self.accepted.get(&id) {
-            let to = &accepted.stored.message.to;
-            check!(
-                *to == Party::Agent(keeper.agent),
-                "typed once",
-                "{keeper} got {id}, for {to:?}"
-            );
-        }
-        for earlier in self.copies.get(&id).into_iter().flatten() {
-            let first = &world.keepers[&earlier.tab];
-            let story = || format!("{first} got {id} at {:?}, and then {keeper} did", earlier.at);
-            // A node that lacks a notice may come to the same conclusion, and write it anew.
-            let rewritten = letter.is_notice
-                && (first.host != keeper.host || is_forgotten(world, earlier, keeper.host));
-            check!(earlier.again || copy.again || rewritten, "a repeat says so", "{}", story());
-            check!(self.may_repeat(world, id, earlier, &copy), "typed once", "{}", story());
-        }
-        if !copy.again && !self.copies.contains_key(&id) && !self.read.contains(&id) {
-            let mut later = self.accepted.iter().filter(|(_, later)| later.after.contains(&id));
-            if let Some((early, _)) = later.find(|(later, _)| self.copies.contains_key(later)) {
-                fail!("typed in order", "{keeper} got {id} after {early}, which was sent later");
-            }
-        }
-        let copies = self.copies.entry(id).or_default();
-        copies.push(copy);
-        world.count(if copies.len() > 1 { "letter repeated" } else { "letter given" });
-    }
-
-    /// The cases in which nobody can know that the earlier copy was given.
-    fn may_repeat(&self, world: &World, id: MessageId, earlier: &Copy, copy: &Copy) -> bool {
-        let (first, second) = (&world.keepers[&earlier.tab], &world.keepers[&copy.tab]);
-        let tab_died =
-            first.killed || first.exited >= Some(earlier.at) && !self.confirmed.contains(&id);
-        // Word of a start takes a moment to come, and a keeper's socket may be slow.
-        let moment = Duration::from_secs(1);
-        let in_touch = world
-            .in_touch_since(first.host, second.host)
-            .map(|since| since.max(first.started.min(second.started)));
-        let apart = first.host != second.host
-            && in_touch.is_none_or(|since| first.started.max(second.started) < since + moment);
-        tab_died || apart || is_forgotten(world, earlier, second.host)
     }
 
     /// Gives up on what no member that stays still holds.

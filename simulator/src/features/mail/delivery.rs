@@ -1,0 +1,114 @@
+//! What agents are given, against what was sent and what receipts say.
+
+use std::time::Duration;
+
+use tabmesh_protocol::{MessageId, TabId, reply::Delivery};
+use tabmesh_sync::{
+    NodeId,
+    mail::{Party, Stored},
+};
+
+use super::{Mail, stored};
+use crate::world::{Host, Letter, World};
+
+/// One giving of a letter to an agent.
+#[derive(Clone, Copy)]
+pub struct Copy {
+    tab: TabId,
+    /// The key that its node had then.
+    node: NodeId,
+    at: Duration,
+    again: bool,
+}
+
+/// Whether the receipt for a copy may have been lost with a store, or voided by a removal.
+fn is_forgotten(world: &World, copy: &Copy, by: Host) -> bool {
+    let lost = |host: Host| world.machines[host].lost_store_at.is_some_and(|at| at >= copy.at);
+    world.hosts().any(lost) || !world.replica(by).members().contains(copy.node)
+}
+
+impl Mail {
+    pub(super) fn check_receipt(
+        &self,
+        world: &World,
+        host: Host,
+        id: MessageId,
+        delivery: Delivery,
+    ) {
+        let read = self.read.contains(&id);
+        let is_true = match delivery {
+            Delivery::Queued => true,
+            Delivery::Arrived => self.has_arrived(world, host, id),
+            Delivery::Typed => read || self.copies.contains_key(&id),
+            Delivery::Received => read || self.confirmed.contains(&id),
+        };
+        check!(is_true, "receipts never overstate", "n{host} calls {id} {delivery}");
+    }
+
+    /// Whether it has been on a machine that its recipient has.
+    fn has_arrived(&self, world: &World, host: Host, id: MessageId) -> bool {
+        let Some(Stored { message, .. }) = stored(world, host, id) else { return true };
+        let holders = self.holders.get(&id).into_iter().flatten();
+        holders.copied().any(|holder| match message.to {
+            Party::Agent(agent) => {
+                let hosts = world.replica(holder).agents().get(agent).map(|agent| agent.host);
+                hosts == Some(world.replica(holder).me())
+                    || world.keepers.values().any(|it| (it.agent, it.host) == (agent, holder))
+            }
+            Party::Operator(node) => {
+                let replica = world.replica(holder);
+                replica.members().share_an_operator(node, replica.me())
+                    || world.departing.is_some()
+                    || world.machines[holder].lost_store_at.is_some()
+            }
+            _ => false,
+        })
+    }
+
+    pub(super) fn given(&mut self, world: &mut World, tab: TabId, letter: Letter) {
+        let (id, keeper) = (letter.id, &world.keepers[&tab]);
+        let copy =
+            Copy { tab, node: world.replica(keeper.host).me(), at: world.now, again: letter.again };
+        if let Some(accepted) = self.accepted.get(&id) {
+            let to = &accepted.stored.message.to;
+            check!(
+                *to == Party::Agent(keeper.agent),
+                "typed once",
+                "{keeper} got {id}, for {to:?}"
+            );
+        }
+        for earlier in self.copies.get(&id).into_iter().flatten() {
+            let first = &world.keepers[&earlier.tab];
+            let story = || format!("{first} got {id} at {:?}, and then {keeper} did", earlier.at);
+            // A node that lacks a notice may come to the same conclusion, and write it anew.
+            let rewritten = letter.is_notice
+                && (first.host != keeper.host || is_forgotten(world, earlier, keeper.host));
+            check!(earlier.again || copy.again || rewritten, "a repeat says so", "{}", story());
+            check!(self.may_repeat(world, id, earlier, &copy), "typed once", "{}", story());
+        }
+        if !copy.again && !self.copies.contains_key(&id) && !self.read.contains(&id) {
+            let mut later = self.accepted.iter().filter(|(_, later)| later.after.contains(&id));
+            if let Some((early, _)) = later.find(|(later, _)| self.copies.contains_key(later)) {
+                fail!("typed in order", "{keeper} got {id} after {early}, which was sent later");
+            }
+        }
+        let copies = self.copies.entry(id).or_default();
+        copies.push(copy);
+        world.count(if copies.len() > 1 { "letter repeated" } else { "letter given" });
+    }
+
+    /// The cases in which nobody can know that the earlier copy was given.
+    fn may_repeat(&self, world: &World, id: MessageId, earlier: &Copy, copy: &Copy) -> bool {
+        let (first, second) = (&world.keepers[&earlier.tab], &world.keepers[&copy.tab]);
+        let tab_died =
+            first.killed || first.exited >= Some(earlier.at) && !self.confirmed.contains(&id);
+        // Word of a start takes a moment to come, and a keeper's socket may be slow.
+        let moment = Duration::from_secs(1);
+        let in_touch = world
+            .in_touch_since(first.host, second.host)
+            .map(|since| since.max(first.started.min(second.started)));
+        let apart = first.host != second.host
+            && in_touch.is_none_or(|since| first.started.max(second.started) < since + moment);
+        tab_died || apart || is_forgotten(world, earlier, second.host)
+    }
+}
