@@ -23,6 +23,7 @@ pub struct Call {
     pub at: Duration,
 }
 
+#[allow(clippy::large_enum_variant, reason = "nearly every client is a caller")]
 pub enum Client {
     Caller(Call),
     Knocker { host: Host, run: u64, client: ClientId },

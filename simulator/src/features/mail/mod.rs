@@ -175,12 +175,7 @@ impl Feature for Mail {
             let key = Some(text.clone());
             let request: Request = match world.dice.within(0..12) {
                 0 => request::Inbox {}.into(),
-                1 => request::Post {
-                    channel: "commons".into(),
-                    texts: vec![text],
-                    ..Default::default()
-                }
-                .into(),
+                1 => request::Post { channel: "commons".into(), texts: vec![text] }.into(),
                 2..4 => request::Ask { to, text, key, ..Default::default() }.into(),
                 kind => {
                     request::Send { to, text, key, fyi: kind == 4, ..Default::default() }.into()
