@@ -5,7 +5,10 @@
 //! not merged. So every value has a known author and a place in that author's journal,
 //! which is what lets views ignore what a member wrote after its removal.
 
-use std::collections::HashMap;
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use automerge::{
     ActorId, Automerge, Change, ChangeHash, ROOT, ReadDoc, ScalarValue,
@@ -23,10 +26,11 @@ pub(crate) enum Revision {
     Latest,
 }
 
+#[derive(Clone)]
 pub(crate) struct Fact {
     pub author: NodeId,
     pub position: Position,
-    json: String,
+    json: Arc<str>,
 }
 
 impl Fact {
@@ -39,11 +43,15 @@ impl Fact {
 pub(crate) struct Facts {
     document: Automerge,
     positions: HashMap<ChangeHash, Position>,
+    /// What each key held when it was last read, and the keys that may have changed since.
+    values: BTreeMap<String, Vec<Fact>>,
+    stale: BTreeSet<String>,
 }
 
 impl Facts {
     pub fn new(actor: ActorId) -> Self {
-        Self { document: Automerge::new().with_actor(actor), positions: HashMap::new() }
+        let (positions, values, stale) = Default::default();
+        Self { document: Automerge::new().with_actor(actor), positions, values, stale }
     }
 
     /// Returns the change to journal, unless the document says this already.
@@ -61,6 +69,7 @@ impl Facts {
         if matches!(revision, Revision::Once) && self.document.get(ROOT, &key)?.is_some() {
             return Ok(None);
         }
+        self.stale.insert(key.clone());
         let mut transaction = self.document.transaction();
         transaction.put(ROOT, key, serde_json::to_string(fact).map_err(Error::damaged)?)?;
         let (hash, _) = transaction.commit();
@@ -77,8 +86,9 @@ impl Facts {
     pub fn merge(&mut self, changes: Vec<(NodeId, Position, Vec<u8>)>) {
         let mut batch = Vec::new();
         for (author, position, bytes) in changes {
-            match change::parse(&bytes).filter(|change| is_permitted(author, change)) {
-                Some(change) => {
+            match change::parse(&bytes).and_then(|it| Some((permitted_keys(author, &it)?, it))) {
+                Some((keys, change)) => {
+                    self.stale.extend(keys);
                     self.positions.entry(change.hash()).or_insert(position);
                     batch.push(change);
                 }
@@ -105,33 +115,40 @@ impl Facts {
     }
 
     /// Every current value, both sides of a conflict included.
-    pub fn read(&self) -> Vec<Fact> {
-        let mut facts = Vec::new();
-        for key in self.document.keys(ROOT) {
+    pub fn read(&mut self) -> Vec<Fact> {
+        for key in &self.stale {
+            let mut facts = Vec::new();
             let author = key.split_once('/').and_then(|(author, _)| author.parse().ok());
-            for (value, operation) in self.document.get_all(ROOT, &key).unwrap_or_default() {
+            for (value, operation) in self.document.get_all(ROOT, key).unwrap_or_default() {
                 let change = self.document.hash_for_opid(&operation);
                 let position = change.and_then(|hash| self.positions.get(&hash));
                 if let (Some(author), Some(&position), Ok(json)) =
                     (author, position, value.into_string())
                 {
-                    facts.push(Fact { author, position, json });
+                    facts.push(Fact { author, position, json: json.into() });
                 }
             }
+            self.values.insert(key.clone(), facts);
         }
-        facts
+        // A change that is held back alters its keys later.
+        if self.document.get_missing_deps(&[]).is_empty() {
+            self.stale.clear();
+        }
+        self.values.values().flatten().cloned().collect()
     }
 }
 
-fn is_permitted(author: NodeId, change: &Change) -> bool {
+/// The keys that a change sets, if its author may make it.
+fn permitted_keys(author: NodeId, change: &Change) -> Option<Vec<String>> {
     let (once, latest) = (format!("{author}/once/"), format!("{author}/latest/"));
     let permitted = |operation: &automerge::legacy::Op| {
-        let Key::Map(key) = &operation.key else { return false };
-        operation.obj == ObjectId::Root
+        let Key::Map(key) = &operation.key else { return None };
+        let is_permitted = operation.obj == ObjectId::Root
             && !operation.insert
             && matches!(operation.action, OpType::Put(ScalarValue::Str(_)))
-            && (key.starts_with(&latest) || key.starts_with(&once) && operation.pred.is_empty())
+            && (key.starts_with(&latest) || key.starts_with(&once) && operation.pred.is_empty());
+        is_permitted.then(|| key.to_string())
     };
-    change.actor_id().to_bytes().starts_with(&author.0[..ACTOR_PREFIX])
-        && change::expand(change).is_some_and(|change| change.operations.iter().all(permitted))
+    change.actor_id().to_bytes().starts_with(&author.0[..ACTOR_PREFIX]).then_some(())?;
+    change::expand(change)?.operations.iter().map(permitted).collect()
 }
