@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use tabmesh_protocol::TabId;
+use serde_json::json;
+use tabmesh_protocol::{Happening, TabId, reply::Subject};
 use tabmesh_sync::{
     self as sync, Identity, NodeId, Replica, Store,
     roster::{Contact, Term},
@@ -23,6 +24,7 @@ pub struct Lifeline {
     peers: Vec<(NodeId, Contact)>,
     /// Withdrawn control has to outlast the store, or losing the store would restore it.
     denied: Vec<NodeId>,
+    needs_allow: bool,
     tabs: BTreeMap<TabId, TabRecord>,
     /// Under which each tab holds its agent.
     terms: Vec<(TabId, Term)>,
@@ -63,6 +65,7 @@ impl Lifeline {
         let mut access: Access = store.local(Access::KEY)?.unwrap_or_default();
         access.tickets.clear();
         access.grants.retain(|_, allowed| !*allowed);
+        access.needs_allow = lifeline.as_ref().is_none_or(|own| own.needs_allow);
 
         if let Some(lifeline) = lifeline {
             store.set_local(Identity::KEY, &lifeline.identity)?;
@@ -76,6 +79,14 @@ impl Lifeline {
         store.set_local(Tabs::KEY, &tabs)?;
         store.set_local(Access::KEY, &access)?;
         store.set_local(REPLACED_AT, &wall)?;
+        // No node logs an event every microsecond, so these cursors pass all that it has given,
+        // and a client that brings an old one is told that it has missed some.
+        let first = json!(Happening::Changed { subject: Subject::Claims, name: String::new() });
+        store.execute("DELETE FROM events", [])?;
+        store.execute(
+            "INSERT INTO events VALUES (?, ?, ?)",
+            ((wall * 1_000).min(1 << 52), wall, first.to_string()),
+        )?;
         store.commit()
     }
 }
@@ -110,6 +121,7 @@ impl Hub {
             identity: self.replica.identity().clone(),
             peers: self.contacts(),
             denied: denied.map(|(&node, _)| node).collect(),
+            needs_allow: self.mesh.access.needs_allow,
             tabs: self.tabs.records(),
             terms: self.tabs.all().filter_map(term).collect(),
             seat,

@@ -44,6 +44,7 @@ impl Hub {
     /// Follows any change in an agent's state or mail.
     pub(in crate::hub) fn watch_debtor(&mut self, id: AgentId) -> sync::Result<()> {
         self.debts.due.remove(&id);
+        self.tell_of_departure(id)?;
         let Some(agent) =
             self.replica.agents().get(id).filter(|agent| agent.host == self.replica.me())
         else {
@@ -81,6 +82,22 @@ impl Hub {
                 "{name} has exited without answering your question {id}. It is still owed if {name} runs again; `tabmesh reassign {id} NAME` asks another."
             );
             self.notify_at_depth(from, &("exit", id), text, depth)?;
+        }
+        Ok(())
+    }
+
+    /// The debtor's own node can no longer tell its askers, so each asker's node does.
+    fn tell_of_departure(&mut self, debtor: AgentId) -> sync::Result<()> {
+        let (me, members) = (self.replica.me(), self.replica.members());
+        let host = self.replica.agents().get(debtor).and_then(|agent| members.get(agent.host));
+        let Some(host) = host.filter(|host| host.removed && host.id != me) else { return Ok(()) };
+        let (name, host) = (self.label(&Party::Agent(debtor)), host.name.clone());
+        for question in self.owed_by(debtor)?.into_iter().filter(|it| it.author == me) {
+            let Message { id, from, depth, .. } = question.message;
+            let text = format!(
+                "{name} has not answered your question {id}, and its node, {host}, is no longer in the mesh. `tabmesh reassign {id} NAME` asks another."
+            );
+            self.notify_at_depth(from, &("departed", id), text, depth)?;
         }
         Ok(())
     }

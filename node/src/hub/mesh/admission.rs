@@ -192,9 +192,18 @@ impl Hub {
         self.save_access()?;
         self.replica.admit(from, name, contact)?;
         if mine {
-            self.replica.bond(from)?;
+            self.bond(from)?;
         }
         Ok(Welcome { founder: self.replica.identity().founder })
+    }
+
+    /// Says that a node is the same person's, which is also consent to its control.
+    fn bond(&mut self, node: NodeId) -> sync::Result<()> {
+        if self.mesh.access.needs_allow {
+            self.mesh.access.grants.entry(node).or_insert(true);
+            self.save_access()?;
+        }
+        self.replica.bond(node)
     }
 
     /// A joiner that has linked needs its ticket no more.
@@ -281,7 +290,7 @@ impl Hub {
         let identity = Identity { founder, ..self.replica.identity().clone() };
         self.replica.assume(identity, self.rng.random())?;
         if ticket.mine {
-            self.replica.bond(inviter)?;
+            self.bond(inviter)?;
         }
         self.mesh.introductions = vec![(inviter, contact::from_net(ticket.contact.clone()))];
         self.store().set_local(Mesh::INTRODUCTIONS, &self.mesh.introductions)?;

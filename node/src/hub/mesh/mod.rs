@@ -36,6 +36,9 @@ pub(super) struct Access {
     pub tickets: Vec<admission::Issued>,
     /// `allow` and `disallow`, which overrule a shared operator.
     pub grants: BTreeMap<NodeId, bool>,
+    /// The record of what was withdrawn has been lost, so a shared operator grants nothing.
+    #[serde(default)]
+    pub needs_allow: bool,
 }
 
 impl Access {
@@ -303,7 +306,9 @@ impl Hub {
         let members = self.replica.members();
         let granted = self.mesh.access.grants.get(&node).copied();
         members.contains(node)
-            && granted.unwrap_or_else(|| members.share_an_operator(self.replica.me(), node))
+            && granted.unwrap_or_else(|| {
+                !self.mesh.access.needs_allow && members.share_an_operator(self.replica.me(), node)
+            })
     }
 
     pub(super) fn grant(&mut self, caller: &Caller, node: &str, allowed: bool) -> Result<Outcome> {

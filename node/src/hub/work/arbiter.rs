@@ -134,7 +134,8 @@ impl Hub {
         let (seat, last_fence) =
             (self.replica.claims().seat()?, self.replica.claims().last_fence()?);
         let is_fresh = was_forced && last_fence < seat.first_fence();
-        if seat.arbiter == self.replica.me() && !is_fresh {
+        // A takeover that was lost with the store is made again.
+        if [seat.arbiter, self.latest_seat()?.arbiter].contains(&self.replica.me()) && !is_fresh {
             self.open_epoch()?;
         }
         self.store().remove_local(LOST_SEAT)?;

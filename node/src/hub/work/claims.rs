@@ -159,22 +159,28 @@ impl Hub {
             }
         } else {
             for resource in parse_some(&call.resources)? {
-                own.extend(self.releasable(&caller.party, &resource)?);
+                own.extend(self.releasable(caller, &resource)?);
             }
         }
         Ok(self.give_up(&caller.party, own)?.into())
     }
 
     /// The holder's claims on or under a resource. Having none is no error, since a release
-    /// may be repeated, unless that leaves the resource held.
+    /// may be repeated, unless that leaves the resource held. A person who has none may release
+    /// one on exactly that resource for any holder of this node.
     pub(super) fn releasable(
         &self,
-        holder: &Party,
+        caller: &Caller,
         resource: &Resource,
     ) -> Result<Vec<(Resource, Claim)>> {
-        let near = self.replica.claims().overlapping(resource)?.into_iter();
-        let (own, others): (Vec<_>, Vec<_>) =
-            near.partition(|(on, claim)| claim.holder == *holder && resource.contains(on));
+        let (holder, near) = (&caller.party, self.replica.claims().overlapping(resource)?);
+        let overrules = !caller.is_agent
+            && caller.agent().is_none()
+            && near.iter().all(|(_, claim)| claim.holder != *holder);
+        let (own, others): (Vec<_>, Vec<_>) = near.into_iter().partition(|(on, claim)| {
+            claim.holder == *holder && resource.contains(on)
+                || overrules && claim.node == self.replica.me() && on == resource
+        });
         match others.into_iter().find(|(_, claim)| claim.is_held() && own.is_empty()) {
             Some((folder, claim)) if claim.holder == *holder => refuse(
                 Code::Invalid,
@@ -183,11 +189,11 @@ impl Hub {
             ),
             Some((resource, Claim { holder: to, node, .. })) => {
                 let message = self.explain_ending(&Ending::Lost { to, node, resource });
-                refuse(
-                    Code::Conflict,
-                    message,
-                    "only its holder can release it, or `tabmesh stop` the holder",
-                )
+                let hint = format!(
+                    "only its holder can release it, or a person on {}",
+                    self.replica.members().name(node)
+                );
+                refuse(Code::Conflict, message, hint)
             }
             None => Ok(own),
         }
@@ -206,6 +212,10 @@ impl Hub {
             }
         }
         for (id, (claim, resources)) in parts {
+            if claim.holder != *holder {
+                let names = Vec::from_iter(resources.iter().map(ToString::to_string));
+                self.tell_of_loss(&claim, &names.join(", "), "a person has released it")?;
+            }
             self.replica.append_work(
                 match self.replica.claims().resources(&claim)?.len() == resources.len() {
                     true => Entry::End { id, ending: Ending::Released },

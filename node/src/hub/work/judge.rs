@@ -121,7 +121,7 @@ impl Hub {
         for (id, near) in nearby {
             let ending = match near.standing {
                 _ if near.node != me && !(is_arbiter && near.fence.is_some()) => None,
-                _ if near.node == me && near.bound && !self.is_running_here(&near.holder) => {
+                _ if near.node == me && self.has_outlived_its_holder(&near) => {
                     self.work.recheck_holders |= self.mesh.recovering;
                     (!self.mesh.recovering).then_some(Ending::Released)
                 }
@@ -135,6 +135,12 @@ impl Hub {
             ending.map_or(Ok(()), |ending| self.replica.append_work(Entry::End { id, ending }))?;
         }
         Ok(())
+    }
+
+    fn has_outlived_its_holder(&self, claim: &Claim) -> bool {
+        let Party::Agent(agent) = claim.holder else { return false };
+        claim.bound && !self.is_running_here(&claim.holder)
+            || self.replica.agents().get(agent).is_some_and(|agent| agent.is_forgotten())
     }
 
     pub(super) fn is_running_here(&self, holder: &Party) -> bool {
@@ -153,12 +159,25 @@ impl Hub {
         let resources = self.replica.claims().resources(claim)?;
         let mut names = Vec::from_iter(resources.iter().take(10).map(ToString::to_string));
         names.extend((resources.len() > 10).then(|| format!("{} more", resources.len() - 10)));
+        self.tell_of_loss(claim, &names.join(", "), &self.explain_ending(ending))?;
+        if let Party::Agent(_) = claim.holder {
+            let (holder, why) = (self.label(&claim.holder), self.explain_ending(ending));
+            let text = format!("{holder} has lost its claim on {}: {why}.", names.join(", "));
+            self.notify(Party::Operator(self.replica.me()), &("agent lost", claim.id), text)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn tell_of_loss(
+        &mut self,
+        claim: &Claim,
+        what: &str,
+        why: &str,
+    ) -> sync::Result<()> {
         let text = format!(
-            "You have lost your claim on {}: {}. Stop working on it; `tabmesh claims` shows who holds what.",
-            names.join(", "),
-            self.explain_ending(ending),
+            "You have lost your claim on {what}: {why}. Stop working on it; `tabmesh claims` shows who holds what."
         );
-        self.notify(claim.holder.clone(), &("lost", claim.id), text)
+        self.notify(claim.holder.clone(), &("lost", claim.id, what), text)
     }
 
     pub(super) fn explain_ending(&self, ending: &Ending) -> String {

@@ -132,7 +132,13 @@ impl Hub {
         self.judge_bids()?;
         self.digest()?;
         self.work.is_tended = true;
-        self.follow_claims()?;
-        self.digest()
+        // A loser is told in the commit that records its loss, or a crash could come between.
+        loop {
+            self.follow_claims()?;
+            self.digest()?;
+            if self.work.changed.is_empty() {
+                return Ok(());
+            }
+        }
     }
 }

@@ -14,6 +14,16 @@ use crate::hub::{
 };
 
 const MOST_KEYS: usize = 10_000;
+/// JSON readers stop at some depth (serde_json at 128), and a reply wraps the value in more.
+const MOST_LEVELS: usize = 100;
+
+fn levels(value: &serde_json::Value) -> usize {
+    match value {
+        serde_json::Value::Array(items) => 1 + items.iter().map(levels).max().unwrap_or(0),
+        serde_json::Value::Object(fields) => 1 + fields.values().map(levels).max().unwrap_or(0),
+        _ => 0,
+    }
+}
 
 fn present(Value { version, writes }: Value) -> Stored {
     // A value that its deleter had not seen stands, and the deletion shows as null beside it.
@@ -53,6 +63,10 @@ impl Hub {
                 "a value holds at most 1 MiB of JSON",
                 "use a shared file, or an attachment",
             );
+        }
+        if levels(&call.value) > MOST_LEVELS {
+            let message = format!("a value is nested at most {MOST_LEVELS} deep");
+            return refuse(Code::Invalid, message, "flatten it, or store it as a string");
         }
         if call.if_version.is_some()
             && let Some(wait) =

@@ -238,7 +238,7 @@ impl Hub {
 
     pub(super) fn release_task(&mut self, caller: &Caller, id: &str) -> Result<Outcome> {
         let id = self.find_task(id)?.id;
-        self.give_up(&caller.party, self.releasable(&caller.party, &Resource::task(id))?)?;
+        self.give_up(&caller.party, self.releasable(caller, &Resource::task(id))?)?;
         Ok(self.show_task(id)?.into())
     }
 
