@@ -32,7 +32,8 @@ impl Feature for Channels {
             0..2 => request::ChannelCreate { channel, topic: Some(text) }.into(),
             2 => {
                 let joined = Some(world.dice.one_in(2));
-                request::ChannelSet { channel, joined, topic: Some(text), archived: None }.into()
+                request::ChannelSet { channel, joined, topic: Some(text), ..Default::default() }
+                    .into()
             }
             3..5 => {
                 let mention = world.any_agent(host).unwrap_or_default();

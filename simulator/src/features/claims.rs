@@ -9,8 +9,9 @@ use tabmesh_protocol::{
     request::{self, Checkout, Resources, Work},
 };
 use tabmesh_sync::{
+    NodeId,
     mail::Party,
-    work::{Claim, ClaimId, Ending, Resource},
+    work::{Claim, ClaimId, Ending, Resource, Seat},
 };
 
 use super::{Feature, notices_to};
@@ -33,8 +34,10 @@ pub struct Claims {
     fenced: BTreeMap<Host, Vec<(Resource, Claim)>>,
     probed_at: Duration,
     /// Each fence that any node has held, and the highest that a holder has been told.
-    issued: BTreeMap<u64, ClaimId>,
-    highest_told: u64,
+    issued: BTreeMap<(NodeId, u64), ClaimId>,
+    highest_told: BTreeMap<NodeId, u64>,
+    /// The greatest seat that each mesh has had. Like the fences, it goes by the mesh's founder.
+    seats: BTreeMap<NodeId, Seat>,
     /// An arbiter has run on, not knowing that a person had declared it gone, or has been
     /// brought back from a backup alone.
     two_arbiters: bool,
@@ -59,7 +62,10 @@ fn is_called_confirmed(
 ) -> bool {
     let listed =
         world.try_query::<request::Claims>(world.as_operator(host, request::Claims::default()));
-    let is_it = |it: &reply::Claim| it.resource == resource.to_string() && it.fence == claim.fence;
+    let node = world.replica(host).members().name(claim.node);
+    let is_it = |it: &reply::Claim| {
+        (&it.resource, &it.node, it.fence) == (&resource.to_string(), &node, claim.fence)
+    };
     listed.and_then(Result::ok).is_some_and(|listed| listed.iter().any(is_it))
 }
 
@@ -98,40 +104,69 @@ impl Claims {
     }
 
     fn watch_arbiters(&mut self, world: &mut World, host: Host) {
-        let seat = |host| world.replica(host).claims().seat().expect("it can be read");
+        let (node, seat) =
+            (world.replica(host), world.replica(host).claims().seat().expect("it can be read"));
+        let greatest = self.seats.entry(node.identity().founder).or_insert(seat.clone());
+        *greatest = seat.clone().max(greatest.clone());
+        let is_removed =
+            |by| world.replica(by).members().get(node.me()).is_some_and(|it| it.removed);
         if !self.two_arbiters
             && self.deposed.contains(&host)
-            && seat(host).arbiter == world.replica(host).me()
-            && world.hosts().any(|other| {
-                let removed = world
-                    .replica(other)
-                    .members()
-                    .get(seat(host).arbiter)
-                    .is_some_and(|it| it.removed);
-                world.share_a_mesh(host, other) && (removed || seat(other) > seat(host))
-            })
+            && seat.arbiter == node.me()
+            && world.machines[host].resumes_at <= world.now
+            && (seat < *greatest || world.hosts().any(is_removed))
         {
             self.two_arbiters = true;
             world.count("takeover from a live arbiter");
         }
     }
 
-    fn claims_changed(&mut self, world: &World, host: Host) {
+    fn claims_changed(&mut self, world: &mut World, host: Host) {
+        self.check_lapses(world, host);
         let (me, mut claims) = (world.replica(host).me(), held(world, host));
         claims.retain(|(_, claim)| claim.fence.is_some());
-        if world.share_a_mesh(host, world.anchor()) && world.departing != Some(host) {
+        if world.departing != Some(host) {
+            let mesh = world.replica(host).identity().founder;
+            let highest_told = self.highest_told.get(&mesh).copied().unwrap_or(0);
             for (fence, claim) in claims.iter().filter_map(|(_, it)| Some((it.fence?, it.id))) {
-                let is_new = self.issued.insert(fence, claim) != Some(claim);
+                let is_new = self.issued.insert((mesh, fence), claim) != Some(claim);
                 check!(
-                    !is_new || fence > self.highest_told || self.two_arbiters,
+                    !is_new || fence > highest_told || self.two_arbiters,
                     "fences only rise",
-                    "n{host} has a new fence {fence:#x}, after a holder was told {:#x}",
-                    self.highest_told
+                    "n{host} has a new fence {fence:#x}, after a holder was told {highest_told:#x}"
                 );
             }
         }
         claims.retain(|(_, claim)| claim.node == me);
         self.fenced.insert(host, claims);
+    }
+
+    /// Whether a machine is an arbiter that a person has declared gone, though it is idle.
+    fn has_rival_seat(&self, world: &World, host: Host) -> bool {
+        self.deposed.contains(&host) && world.arbiter(host) == Some(host) && {
+            let (node, seat) = (world.replica(host), world.replica(host).claims().seat().ok());
+            seat.as_ref() < self.seats.get(&node.identity().founder)
+        }
+    }
+
+    /// Once a claim has lapsed anybody may have it, whether or not anybody asks.
+    fn check_lapses(&self, world: &mut World, host: Host) {
+        for (&holder, claims) in self.fenced.iter().filter(|(holder, _)| **holder != host) {
+            for own in claims {
+                let seen = world.replica(host).claims().get(own.1.id).expect("it can be read");
+                let is_due = seen.is_some_and(|claim| claim.ending == Some(Ending::Lapsed))
+                    && !self.two_arbiters
+                    && !self.has_rival_seat(world, holder)
+                    && world.departing != Some(holder)
+                    && world.share_a_mesh(host, holder);
+                check!(
+                    !is_due || !is_called_confirmed(world, holder, own),
+                    "confirmed claims never overlap",
+                    "n{host} has let {} lapse, and n{holder} calls it confirmed",
+                    own.0
+                );
+            }
+        }
     }
 
     /// Asks any two nodes whose own claims conflict what they make of them.
@@ -151,7 +186,8 @@ impl Claims {
                 self.probed_at = world.now;
                 world.count("confirmed claim met one that had lapsed");
                 check!(
-                    !world.share_a_mesh(stepped, other)
+                    self.has_rival_seat(world, other)
+                        || !world.share_a_mesh(stepped, other)
                         || !is_called_confirmed(world, stepped, ours)
                         || !is_called_confirmed(world, other, theirs),
                     "confirmed claims never overlap",
@@ -166,10 +202,10 @@ impl Claims {
     }
 
     fn won(&mut self, world: &mut World, call: &Call, told: &reply::Claim) {
-        let in_mesh =
-            world.share_a_mesh(call.host, world.anchor()) && world.departing != Some(call.host);
-        if told.status == ClaimStatus::Confirmed && in_mesh {
-            self.highest_told = self.highest_told.max(told.fence.unwrap_or(0));
+        if world.departing != Some(call.host) {
+            let highest =
+                self.highest_told.entry(world.replica(call.host).identity().founder).or_default();
+            *highest = told.fence.unwrap_or(0).max(*highest);
         }
         world.count(if told.fence.is_some() { "claim confirmed" } else { "claim provisional" });
         let holder = world.party(call);
@@ -199,7 +235,9 @@ impl Claims {
                 "a claim on {resource} is gone"
             );
         };
-        let has_died = tab.is_some_and(|tab| !world.keepers[&tab].is_open());
+        // An agent that runs again before a lost claim has come back from peers inherits it.
+        let has_died = tab.is_some_and(|tab| !world.keepers[&tab].is_open())
+            && world.machines[*host].lost_store_at.is_none();
         match claim.ending {
             None => {
                 check!(!has_died, "a dead holder's claim ends", "{holder:?} still has {resource}")

@@ -44,7 +44,10 @@ impl Feature for Files {
     fn act(&mut self, world: &mut World) {
         if let Some(host) = world.any_host().filter(|&host| self.editing.insert(host)) {
             world.call(
-                world.as_operator(host, request::FileGet { name: NAME.into(), version: None }),
+                world.as_operator(
+                    host,
+                    request::FileGet { name: NAME.into(), ..Default::default() },
+                ),
             );
         }
     }
@@ -76,7 +79,7 @@ impl Feature for Files {
         if self.words.is_empty() || world.may_have_lost_data() {
             return;
         }
-        let get = || request::FileGet { name: NAME.into(), version: None };
+        let get = || request::FileGet { name: NAME.into(), ..Default::default() };
         let file = world.look(world.anchor(), get());
         if file.versions.len() > 1 {
             world.count(if file.conflicts > 0 { "file with a conflict" } else { "file merged" });

@@ -58,7 +58,7 @@ pub fn all(world: &mut World) -> Vec<Box<dyn Feature>> {
 }
 
 /// The text of each notice to a party that a node holds.
-fn notices_to(world: &World, host: Host, party: &Party) -> Vec<String> {
+pub fn notices_to(world: &World, host: Host, party: &Party) -> Vec<String> {
     let mail = world.replica(host).mail();
     let all = mail.arrived_after(0, 1 << 20).expect("a store in memory can be read");
     let notices =

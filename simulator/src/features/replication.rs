@@ -54,6 +54,17 @@ fn has_a_past(replica: &Replica) -> bool {
     replica.journals().all().any(|journal| !replica.shares(journal))
 }
 
+/// For a node that may hold more than the others, but not less.
+fn check_holds_all_mail(world: &World, host: Host, of: Host) {
+    for theirs in world.replica(of).mail().arrived_after(0, 1 << 20).expect("it can be read") {
+        let ours = world.replica(host).mail().get(theirs.message.id).expect("it can be read");
+        let is_level = ours
+            .as_ref()
+            .is_some_and(|ours| ours.stage >= theirs.stage && ours.settled >= theirs.settled);
+        check!(is_level, "all replicas converge", "n{host} has {ours:?}, and n{of} {theirs:?}");
+    }
+}
+
 pub fn write_unknown_entries(world: &mut World, host: Host) {
     world.work_offline(host, |replica| {
         for lane in [Lane::MAIL, Lane::WORK, UNKNOWN_LANE] {
@@ -81,11 +92,14 @@ impl Feature for Replication {
     }
 
     fn verify(&mut self, world: &mut World) {
-        let anchor = world.anchor();
+        let anchor = world.hosts().find(|&host| !has_a_past(world.replica(host))).unwrap_or(0);
         let expected = Picture::of(world.replica(anchor));
         for host in world.hosts().filter(|&host| host != anchor) {
             let mut found = Picture::of(world.replica(host));
-            if has_a_past(world.replica(host)) || has_a_past(world.replica(anchor)) {
+            if has_a_past(world.replica(host)) {
+                if !has_a_past(world.replica(anchor)) {
+                    check_holds_all_mail(world, host, anchor);
+                }
                 found.views = expected.views;
             }
             if let Some(what) = found.difference(&expected) {

@@ -1,5 +1,6 @@
 mod chatter;
 mod claims;
+mod endings;
 mod upgrade;
 
 use std::time::Duration;

@@ -23,8 +23,10 @@ pub struct Copy {
 
 /// Whether the receipt for a copy may have been lost with a store, or voided by a removal.
 fn is_forgotten(world: &World, copy: &Copy, by: Host) -> bool {
-    let lost = |host: Host| world.machines[host].lost_store_at.is_some_and(|at| at >= copy.at);
-    world.hosts().any(lost) || !world.replica(by).members().contains(copy.node)
+    let first = &world.keepers[&copy.tab];
+    world.machines[first.host].lost_store_at >= Some(copy.at)
+        || by != first.host && world.machines[by].lost_store_at >= Some(first.started)
+        || !world.replica(by).members().contains(copy.node)
 }
 
 impl Mail {
@@ -83,7 +85,15 @@ impl Mail {
             // A node that lacks a notice may come to the same conclusion, and write it anew.
             let rewritten = letter.is_notice
                 && (first.host != keeper.host || is_forgotten(world, earlier, keeper.host));
-            check!(earlier.again || copy.again || rewritten, "a repeat says so", "{}", story());
+            // A key is forgotten with the store that held it, so a second attempt is a new message.
+            let resent = self.accepted.get(&id).is_some_and(|it| it.at > earlier.at)
+                && world.may_have_lost_data();
+            check!(
+                earlier.again || copy.again || rewritten || resent,
+                "a repeat says so",
+                "{}",
+                story()
+            );
             check!(self.may_repeat(world, id, earlier, &copy), "typed once", "{}", story());
         }
         if !copy.again && !self.copies.contains_key(&id) && !self.read.contains(&id) {

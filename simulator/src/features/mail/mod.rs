@@ -25,6 +25,7 @@ use crate::world::{Call, Host, Observation, World};
 const PROMPTLY: Duration = Duration::from_millis(2_500);
 
 struct Accepted {
+    at: Duration,
     text: String,
     stored: Stored,
     /// The sender's earlier messages to the same recipient, as far as its node held them.
@@ -114,8 +115,10 @@ impl Mail {
         // A second attempt may be answered with what the first one wrote long ago.
         let first_attempt = !self.retried.contains(text);
         let after = self.accepted.iter().filter(|_| first_attempt).filter_map(is_earlier).collect();
-        self.accepted
-            .insert(id, Accepted { text: text.into(), stored: new, after, forfeit: false });
+        self.accepted.insert(
+            id,
+            Accepted { at: world.now, text: text.into(), stored: new, after, forfeit: false },
+        );
     }
 
     /// Gives up on what no member that stays still holds.
