@@ -55,6 +55,12 @@ pub enum Entry {
         round: u32,
     },
     Write(Write),
+    /// The author has left the mesh of this founder. The claim is over in any other, and
+    /// untouched there, should the author come back.
+    Disown {
+        id: ClaimId,
+        mesh: NodeId,
+    },
 }
 
 /// The author asks for resources.

@@ -37,5 +37,7 @@ pub(crate) fn project(to: &mut Projection, author: NodeId, clock: u64, entry: En
         }
         Entry::Reopen { task, round } => tasks::finish(to, task, round, (clock, author), None),
         Entry::Write(write) => values::write(to, clock, write),
+        Entry::Disown { id, mesh } if mesh != to.mesh => verdicts::end(to, id, Ending::Released),
+        Entry::Disown { .. } => Ok(()),
     }
 }

@@ -14,6 +14,7 @@ use super::{Access, Mesh, Past};
 use crate::hub::{
     Hub, Result, address,
     caller::Caller,
+    lifeline::LOST_SEAT,
     refuse,
     requests::{Outcome, Wait, done},
 };
@@ -138,6 +139,8 @@ impl Hub {
 
         let hosted: Vec<_> =
             self.replica.agents().current().filter(|agent| agent.host == me).cloned().collect();
+        let founder = self.replica.identity().founder;
+        self.store().remove_local(LOST_SEAT)?;
         self.replica.assume(Identity::lone(self.rng.random()), self.rng.random())?;
         for agent in hosted {
             let tenure =
@@ -151,6 +154,7 @@ impl Hub {
             self.replica.create_agent(agent.id, agent.name)?;
             self.replica.place_agent(agent.id, place)?;
         }
+        self.disown_claims(founder, me)?;
         self.repair_profile().map(drop)
     }
 }

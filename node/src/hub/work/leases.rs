@@ -3,7 +3,10 @@
 //! A node counts its lease from when it sent the renewal, and the arbiter from when it got it.
 //! So the holder has always stopped calling a claim confirmed before the arbiter lets it lapse.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use tabmesh_protocol::reply::ClaimStatus;
 use tabmesh_sync::{
@@ -78,10 +81,8 @@ impl Hub {
         let me = self.replica.me();
         for node in self.replica.claims().nodes()?.into_iter().filter(|&node| node != me) {
             let heard = self.work.leases.heard.get(&node).map_or(since, |&heard| heard.max(since));
-            // Claims from a mesh that this node has left are nobody's here.
-            let is_known = self.replica.members().get(node).is_some();
             while let Some(claim) = self.replica.claims().shortest_lease(node)? {
-                if is_known && now < heard + claim.lease {
+                if now < heard + claim.lease {
                     // Often enough to tell a sleep from a wait.
                     self.work.wake_by((heard + claim.lease).min(now + claim.lease / 3));
                     break;
@@ -90,6 +91,20 @@ impl Hub {
             }
         }
         Ok(())
+    }
+
+    /// Puts aside the claims of the mesh in which this node has just ceased to be `member`.
+    pub(in crate::hub) fn disown_claims(
+        &mut self,
+        mesh: NodeId,
+        member: NodeId,
+    ) -> sync::Result<()> {
+        let claims = self.replica.claims().all()?;
+        for (resource, claim) in claims.iter().filter(|(_, claim)| claim.node == member) {
+            self.tell_of_loss(claim, &resource.to_string(), "this node has left the mesh")?;
+        }
+        let ids = BTreeSet::from_iter(claims.iter().map(|(_, claim)| claim.id));
+        ids.into_iter().try_for_each(|id| self.replica.append_work(Entry::Disown { id, mesh }))
     }
 
     fn renew(&mut self) -> sync::Result<()> {
