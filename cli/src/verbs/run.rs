@@ -8,7 +8,12 @@ use tabmesh_protocol::{
 use tabmesh_terminal::text::safe;
 
 use super::attach;
-use crate::{context::Context, failure::Outcome, output, render::inline};
+use crate::{
+    context::{self, Context},
+    failure::Outcome,
+    output,
+    render::inline,
+};
 
 /// How long notes stay up before the tab takes the screen.
 const READING_TIME: Timespec = Timespec { tv_sec: 5, tv_nsec: 0 };
@@ -76,8 +81,6 @@ pub fn run(cx: &Context, args: Args) -> Outcome {
         When::OnFailure => Restart::OnFailure,
         When::Always => Restart::Always,
     });
-    let variables = env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     let size = attach::terminal();
     let launched = cx.call(Run {
         name,
@@ -91,7 +94,7 @@ pub fn run(cx: &Context, args: Args) -> Outcome {
         takeover,
         cwd,
         caller_cwd: env::current_dir().ok(),
-        caller_env: Some(variables.collect()),
+        caller_env: Some(context::environment()),
         checkout: None,
         size,
     })?;

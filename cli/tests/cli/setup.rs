@@ -11,7 +11,9 @@ fn tree(folder: &Path) -> BTreeMap<String, String> {
     let mut all = BTreeMap::new();
     for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
         all.insert(path.display().to_string(), fs::read_to_string(&path).unwrap_or_default());
-        all.extend(path.is_dir().then(|| tree(&path)).unwrap_or_default());
+        if path.is_dir() {
+            all.extend(tree(&path));
+        }
     }
     all
 }

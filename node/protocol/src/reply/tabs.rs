@@ -35,6 +35,10 @@ pub struct Agent {
     /// Of the tab's program, on that node.
     pub pid: Option<u32>,
     pub roles: Vec<String>,
+    /// Messages to it that it has not received.
+    pub unread: u64,
+    /// Questions to it that are still open.
+    pub owes: u64,
     /// This agent is the caller.
     pub you: bool,
 }

@@ -6,7 +6,7 @@ use tabmesh_protocol::{
     reply::Conversation,
     request::{Hook, Moment},
 };
-use tabmesh_sync::AgentId;
+use tabmesh_sync::{self as sync, AgentId};
 use tabmesh_terminal::{
     gate,
     wire::{Activity, Given, Outcome as Fate},
@@ -85,8 +85,8 @@ impl Hub {
         is_driven: bool,
         call: &Hook,
         conversation: Option<String>,
-    ) -> Result<()> {
-        Ok(self.change_session(id, |session| {
+    ) -> sync::Result<()> {
+        self.change_session(id, |session| {
             session.harness = Some(call.pid);
             session.conversation = conversation.or(session.conversation.take());
             session.activity = match call.moment {
@@ -102,7 +102,7 @@ impl Hub {
                     session.human_turn = session.turn;
                 }
             }
-        })?)
+        })
     }
 
     /// The next batch of mail, if any of it wakes or the agent `is_awake` anyway.

@@ -1,6 +1,6 @@
 //! How each agent is, and why its mail waits.
 
-use tabmesh_protocol::reply::{self, AgentState};
+use tabmesh_protocol::reply::{self, AgentState, Kind};
 use tabmesh_sync::{
     self as sync,
     mail::{List, Party},
@@ -51,6 +51,12 @@ impl Hub {
                     absent(AgentState::Undeclared, format!("{host} has not reported on it yet"))
                 })
             }
+            _ if !self.replica.members().contains(agent.host) && !here => absent(
+                AgentState::Stopped,
+                format!(
+                    "its node has left the mesh; `tabmesh run {name}` adopts it here, and `tabmesh forget {name}` drops it"
+                ),
+            ),
             _ if self.tabs.supervisor.is_due(agent.id) => {
                 absent(AgentState::Stopped, format!("{name} is about to be restarted"))
             }
@@ -88,7 +94,12 @@ impl Hub {
         let mut listed = Vec::new();
         for agent in self.replica.agents().current() {
             let Presence { state, pid, .. } = self.presence(agent);
+            let count = |list| self.replica.mail().count(list, &Party::Agent(agent.id));
+            let direct =
+                [Kind::Message, Kind::Fyi, Kind::Ask, Kind::Reply, Kind::Decline, Kind::Notice];
             listed.push(reply::Agent {
+                unread: direct.map(List::Unread).map(count).into_iter().sum::<sync::Result<_>>()?,
+                owes: count(List::Owed)?,
                 name: agent.label.clone(),
                 node: self.replica.members().name(agent.host),
                 state,

@@ -20,6 +20,8 @@ pub enum Hold {
     DraftWithoutHooks,
     PromptReturned,
     WarmingUp,
+    /// A prompt that hides what is typed.
+    Secret,
     NotReading,
 }
 
@@ -70,6 +72,9 @@ impl Hold {
             Self::WarmingUp => {
                 "the harness is still drawing its screen; mail follows by itself".into()
             }
+            Self::Secret => format!(
+                "the tab seems to ask for a password; mail follows when that is answered, or {deliver}"
+            ),
             Self::NotReading => {
                 "the agent is not reading its input; mail follows when it does".into()
             }

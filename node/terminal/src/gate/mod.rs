@@ -81,6 +81,7 @@ pub struct Gate {
 
     /// When the harness will have been quiet for long enough, and the latest that this can be.
     warm_up: Option<(Duration, Duration)>,
+    secret: person::Secret,
     unread_since: Option<Duration>,
     /// A flight was dropped between polls, and some of it may lie unread.
     must_flush: bool,
@@ -190,7 +191,9 @@ impl Gate {
         }
         match closed {
             None => self.flight.as_ref()?.deadline(),
-            Some(Hold::Stopped | Hold::Background | Hold::Headless) => Some(facts.now + RECHECK),
+            Some(Hold::Stopped | Hold::Background | Hold::Headless | Hold::Secret) => {
+                Some(facts.now + RECHECK)
+            }
             Some(Hold::WarmingUp) => self.warm_up.map(|(until, _)| until),
             Some(_) => None,
         }
@@ -259,6 +262,7 @@ impl Gate {
             (_, Some(Activity::Working)) => Hold::Working,
             _ if self.handover.is_some() => Hold::Working,
             _ if harness && facts.line_mode => Hold::Headless,
+            _ if self.secret == person::Secret::Asked => Hold::Secret,
             _ if harness && self.draft.exists() && !status.has_hooks => Hold::DraftWithoutHooks,
             _ if self.draft.exists() => Hold::Draft,
             _ if harness && status.prompt_returned() => Hold::PromptReturned,

@@ -11,9 +11,31 @@ const QUIET: Duration = Duration::from_secs(1);
 /// Some never stop drawing.
 const LONGEST_WARM_UP: Duration = Duration::from_secs(10);
 
+/// Whether the terminal looks like a password prompt.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Secret {
+    #[default]
+    No,
+    Asked,
+    /// The operator says that it is none.
+    Waived,
+}
+
 impl Gate {
+    /// A prompt is showing, and what is typed at it would not be.
+    pub fn asks_for_secret(&mut self, asks: bool) {
+        self.secret = match (asks, self.secret) {
+            (false, _) => Secret::No,
+            (true, Secret::Waived) => Secret::Waived,
+            (true, _) => Secret::Asked,
+        };
+    }
+
     /// The operator says that there is no draft.
     pub fn deliver(&mut self) {
+        if self.secret == Secret::Asked {
+            self.secret = Secret::Waived;
+        }
         // Whoever emptied the box took an unsent paste with it.
         if mem::take(&mut self.draft).exists() {
             self.abandon_flight();
@@ -50,8 +72,8 @@ impl Gate {
             None => self.undeclared.as_mut().map(|(_, status)| status),
         };
         let activity = status.as_ref().and_then(|status| status.activity());
-        match status {
-            Some(status) if activity == Some(Activity::Blocked) => {
+        if let Some(status) = status {
+            if activity == Some(Activity::Blocked) {
                 if key != Key::Other {
                     status.resume();
                     status.interrupted = true;
@@ -60,13 +82,9 @@ impl Gate {
                 if reader.is_some() || key == Key::Other {
                     return;
                 }
+            } else if key == Key::Escape && reader == Some(Reader::Harness) && status.escape() {
+                return;
             }
-            Some(status) if key == Key::Escape && reader == Some(Reader::Harness) => {
-                if status.escape() {
-                    return;
-                }
-            }
-            _ => {}
         }
         let in_harness = reader == Some(Reader::Harness) && activity.is_some();
         self.draft.key(key, in_harness);

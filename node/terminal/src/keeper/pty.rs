@@ -103,6 +103,12 @@ impl Pty {
         tcgetattr(&self.slave).is_ok_and(|modes| modes.local_modes.contains(LocalModes::ICANON))
     }
 
+    /// It reads whole lines, and does not show them.
+    pub fn hides_lines(&self) -> bool {
+        let modes = tcgetattr(&self.slave).map(|modes| modes.local_modes);
+        modes.is_ok_and(|it| it.contains(LocalModes::ICANON) && !it.contains(LocalModes::ECHO))
+    }
+
     pub fn resize(&self, size: Size) {
         // It fails only once the terminal has closed.
         let _ = self.control.resize(pty_size(size));

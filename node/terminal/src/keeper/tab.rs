@@ -117,6 +117,9 @@ impl Tab {
     pub fn step(&mut self) -> Facts {
         loop {
             let facts = self.facts();
+            self.gate.asks_for_secret(
+                facts.line_mode && self.screen.is_mid_line() && self.pty.hides_lines(),
+            );
             let effect = self.gate.poll(&facts);
             self.binding.take_if(|_| facts.presence == Presence::Gone);
             match effect {

@@ -87,6 +87,10 @@ impl Screen {
         }
     }
 
+    pub fn is_mid_line(&self) -> bool {
+        self.emulator.term.grid().cursor.point.column.0 > 0
+    }
+
     pub fn bracketed_paste(&self) -> bool {
         self.emulator.term.mode().contains(TermMode::BRACKETED_PASTE)
     }

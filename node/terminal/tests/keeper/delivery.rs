@@ -173,3 +173,16 @@ fn a_nested_harness_takes_neither_the_declaration_nor_the_mail() {
     assert_eq!(inner.hook(HookEvent::Stop).unwrap_err().code, Code::Denied);
     assert!(outer.hook(HookEvent::Stop).unwrap().is_some());
 }
+
+#[test]
+fn nothing_is_typed_at_a_password_prompt() {
+    let mut tab = Tab::run(&format!(
+        "{} >/dev/null 2>&1; stty -echo; printf Password:; read -r p; stty echo; echo \" <$p>\"; cat; true",
+        crate::puppet::command("caller")
+    ));
+    tab.shows("Password:");
+    assert!(tab.offer([letter(1, "hello")]).hold.unwrap().contains("password"));
+    let mut person = tab.viewer(SIZE);
+    person.types("secret\r");
+    assert!(tab.shows("hello").contains("<secret>"));
+}
