@@ -1,5 +1,7 @@
 //! The split tree: its verbs, frames, and who may do what.
 
+use std::{io::Read, net::Shutdown, time::Duration};
+
 use serde_json::json;
 use tabmesh_protocol::{Client, Home, Size, request::FollowLayout};
 
@@ -274,7 +276,7 @@ fn a_viewer_on_another_node_needs_consent_and_is_told_of_each_change() {
     let mut client = Client::connect(&Home::at(&laptop.home)).unwrap();
     let follow =
         FollowLayout { agent: Some("coder".into()), size: Some(Size { cols: 80, rows: 24 }) };
-    let mut layouts = client.stream(follow).unwrap();
+    let mut layouts = client.stream(follow.clone()).unwrap();
     assert_eq!(layouts.next().unwrap().unwrap().panes.len(), 1);
 
     snapshot!(laptop.on_tab("open notes.txt").ok(), @r"
@@ -286,6 +288,14 @@ fn a_viewer_on_another_node_needs_consent_and_is_told_of_each_change() {
     desk.sh("echo two > new; mv new notes.txt");
     assert_ne!(layouts.next().unwrap().unwrap().panes[1].revision, first.revision);
     assert_eq!(laptop.on_tab("panel 1").ok(), "  1 two\n");
+
+    let mut other = Client::connect(&Home::at(&laptop.home)).unwrap();
+    other.stream(follow).unwrap().next().unwrap().unwrap();
+    let mut leaving = other.into_stream().into_inner();
+    leaving.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+    leaving.shutdown(Shutdown::Write).unwrap();
+    assert_eq!(leaving.read(&mut [0]).unwrap(), 0, "a stream ends with its viewer");
+
     desk.ok(&["disallow", "laptop"]);
     assert!(layouts.next().unwrap().is_err());
 }

@@ -36,7 +36,7 @@ impl Doc {
         let side = self.side(&place);
         let (from, to) =
             (side.partition_point(|&at| at < first), side.partition_point(|at| at <= range.end()));
-        if (self.sources[side[to - 1]].number - place.line) as usize != to - 1 - from {
+        if self.sources[side[to - 1]].number as usize != place.line as usize + to - 1 - from {
             let hint = "comment on each part by itself";
             return Err(Error::new(Code::Invalid, "the diff skips some of those lines", hint));
         }

@@ -10,6 +10,8 @@ mod markdown;
 mod patch;
 mod sheet;
 mod syntax;
+#[cfg(test)]
+mod tests;
 
 use std::{
     collections::HashMap,

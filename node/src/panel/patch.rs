@@ -1,5 +1,7 @@
 //! Unified diffs, with each line's place in its file.
 
+use std::collections::HashMap;
+
 use tabmesh_protocol::reply::Role;
 
 use super::{Doc, Line, Source, line_ranges};
@@ -41,6 +43,7 @@ pub fn parse(doc: &mut Doc, rename: impl Fn(&str) -> String) {
     let (mut old, mut new, mut was) = (Side::default(), Side::default(), None);
     // git's header of a file, which stands in for a heading until there is one.
     let mut header = None;
+    let mut seen = HashMap::new();
     for range in line_ranges(&doc.text) {
         let text = &doc.text[range.clone()];
         // Editors strip the space from an empty line of context.
@@ -64,7 +67,12 @@ pub fn parse(doc: &mut Doc, rename: impl Fn(&str) -> String) {
         } else if let Some(rest) = text.strip_prefix("--- ") {
             was = path(rest);
         } else if let Some(rest) = text.strip_prefix("+++ ") {
-            let path = rename(path(rest).or(was).unwrap_or_default());
+            let mut path = rename(path(rest).or(was).unwrap_or_default());
+            // A series of patches can change one file twice, with different line numbers.
+            let count = seen.entry(path.clone()).and_modify(|count| *count += 1).or_insert(1);
+            if *count > 1 {
+                path += &format!(" (patch {count})");
+            }
             let heading = Line::of(&path, Role::Heading, None);
             match header.take() {
                 Some(at) => doc.lines[at] = heading,

@@ -64,7 +64,7 @@ requests! {
     Layout { pub agent: Option<String> } -> reply::Layout;
 
     /// A stream: the layout now, and again whenever it or what a panel shows has changed. It
-    /// keeps the connection.
+    /// takes the connection, and ends when the client closes its side.
     FollowLayout {
         pub agent: Option<String>,
         /// The viewer's room for the whole tab. It becomes the size that `layout` reports.

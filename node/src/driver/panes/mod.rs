@@ -19,11 +19,14 @@ use serde::Serialize;
 use serde_json::json;
 use tabmesh_protocol::{Error, Line, Result, Size, limits, reply};
 use tabmesh_sync::AgentId;
-use tokio::{io::BufReader, time::sleep};
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    time::sleep,
+};
 
 use self::stage::Stage;
 use super::{
-    clients::{Socket, gone, write},
+    clients::{Socket, write},
     handle::{Handle, lock},
 };
 use crate::hub::{
@@ -149,10 +152,11 @@ async fn follow(
             stage.refresh_all(&board).await;
         };
         tokio::select! {
-            _ = boards.changed() => {}
-            () = poll, if !board.panels.is_empty() => {}
-            () = gone(socket) => return Ok(()),
-        }
+                    _ = boards.changed() => {}
+                    () = poll, if !board.panels.is_empty() => {}
+                    // Through another node, the end of its input is the only sign that a viewer has gone.
+        _ = socket.fill_buf() => return Ok(()),
+                }
     }
 }
 

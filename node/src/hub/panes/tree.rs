@@ -131,3 +131,44 @@ impl Tree {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng, rngs::StdRng};
+
+    use super::*;
+
+    #[test]
+    fn any_tree_tiles_its_tab_and_is_rebuilt_by_its_steps() {
+        let mut rng = StdRng::seed_from_u64(1);
+        for _ in 0..300 {
+            let mut tree = Tree::Pane(PTY);
+            for pane in 1..20 {
+                let host = rng.random_range(0..pane);
+                let percent = Share::Percent(rng.random_range(1..100));
+                let dir = if rng.random() { Direction::Horizontal } else { Direction::Vertical };
+                let side = if rng.random() { Side::First } else { Side::Second };
+                let share =
+                    if rng.random() { percent } else { Share::Cells(rng.random_range(1..50)) };
+                match rng.random_range(0..6) {
+                    0 if host != PTY => tree.close(host),
+                    1 => tree.resize(host, percent),
+                    _ => tree.split(&Step { host, pane, cut: Cut { dir, side, share } }),
+                }
+            }
+            let (width, height) = (rng.random_range(0..60), rng.random_range(0..30));
+            let tab = Rect { x: 0, y: 0, width, height };
+            let mut covered = vec![0; usize::from(width * height)];
+            for (_, rect) in tree.rects(tab) {
+                for y in rect.y..rect.y + rect.height {
+                    (rect.x..rect.x + rect.width)
+                        .for_each(|x| covered[usize::from(y * width + x)] += 1);
+                }
+            }
+            assert!(covered.iter().all(|&panes| panes == 1), "{tree:?} in {tab:?}");
+            let mut rebuilt = Tree::Pane(PTY);
+            tree.steps().iter().for_each(|step| rebuilt.split(step));
+            assert_eq!(rebuilt.rects(tab), tree.rects(tab), "{tree:?}");
+        }
+    }
+}
