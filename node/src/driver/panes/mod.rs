@@ -77,7 +77,6 @@ async fn work(handle: &Handle, stage: &Stage, job: Job) -> Result<Option<Respons
             };
         }
         Task::Try(board, pane, call) => {
-            let board = Arc::new(board);
             let content = stage.try_out(&board, pane).await?;
             if !call.dry_run {
                 Edit::Open(call)

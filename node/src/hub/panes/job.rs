@@ -1,5 +1,7 @@
 //! What the hub asks of the driver of panels, and what that asks in return.
 
+use std::sync::Arc;
+
 use tabmesh_protocol::{Size, reply::Comment, request};
 use tabmesh_sync::{AgentId, NodeId};
 
@@ -25,7 +27,7 @@ pub enum Task {
     Follow(Size),
     /// Read the source of a pane on this board, which is not yet kept. Then reply with the
     /// layout if it is a dry run, or else make the [`Edit::Open`].
-    Try(Board, u32, request::Open),
+    Try(Arc<Board>, u32, request::Open),
     Rows(u32, request::Rows),
     Find(u32, request::Find),
     Update(u32, request::Update),

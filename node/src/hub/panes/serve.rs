@@ -95,7 +95,7 @@ impl Hub {
             Panes::Open(call) => {
                 let mut tried = board.clone();
                 let pane = tried.open(&call)?;
-                Task::Try(tried, pane, call)
+                Task::Try(tried.into(), pane, call)
             }
             Panes::Close(call) => {
                 board.close(board.panel(&call.pane)?);
