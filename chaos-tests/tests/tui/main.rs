@@ -79,7 +79,7 @@ fn claude_on_another_host_is_prompted_approved_and_reviewed() {
 
     tmux.press("\x02emade.toml\r");
     tmux.sees("│1 retries = 3");
-tmux.sees("r comment");
+    tmux.sees("r comment");
     tmux.press("rToo few.\r");
     tmux.sees("1 unsent");
     tmux.press("S\r");

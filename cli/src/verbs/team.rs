@@ -58,9 +58,27 @@ pub fn find(given: Option<PathBuf>) -> Result<PathBuf> {
 
 pub fn run(cx: &Context, Args { action, file }: Args) -> Outcome {
     let path = find(file)?;
-    let Team { personas, agents } = cx.call(TeamPlan { contents: input::file(&path)?, path })?;
-    for (file, set) in personas.into_iter().filter(|_| matches!(action, Action::Up)) {
+    let Team { personas, agents } = cx.call(TeamPlan {
+        contents: input::file(&path)?,
+        path: path.clone(),
+        stop: matches!(action, Action::Down),
+    })?;
+    for (file, set) in personas {
         if let Some(file) = file {
+            if file
+                .canonicalize()
+                .is_ok_and(|file| !file.starts_with(path.parent().unwrap_or(&path)))
+            {
+                let message = format!(
+                    "{} leads out of the project, and a persona goes to every member",
+                    file.display()
+                );
+                return Err(Failure::new(
+                    Code::Denied,
+                    message,
+                    "copy it in, or use `tabmesh persona import`",
+                ));
+            }
             cx.call(PersonaImport {
                 markdown: input::file(&file)?,
                 name: Some(set.name.clone()),
@@ -78,6 +96,10 @@ pub fn run(cx: &Context, Args { action, file }: Args) -> Outcome {
             (Action::Up, true) => Ok("was running"),
             (Action::Up, false) => start(cx, run).map(|()| "started"),
             (Action::Down, true) => cx.call(Stop { name: name.clone() }).map(|_| "stopped"),
+            // It may be waiting to be started again.
+            (Action::Down, false) if known.iter().any(|agent| agent.name == name) => {
+                cx.call(Stop { name: name.clone() }).map(|_| "was not running")
+            }
             (Action::Down, false) => Ok("was not running"),
         };
         Step { name, result: result.clone().unwrap_or("failed"), error: result.err() }

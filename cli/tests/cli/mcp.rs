@@ -194,8 +194,8 @@ fn an_agent_claims_takes_a_task_and_shares_its_result_but_reaches_no_file_outsid
     error: cannot attach /bin/sh: it is outside your workspace
     hint: copy it in first
     ");
-    assert!(tool("fetch", json!({ "id": sent[..12], "folder": "in" })).ends_with("/in/report\n"));
-    assert!(tool("fetch", json!({ "id": sent[..12], "folder": "new/../.." })).contains("outside"));
+    let saved = tool("fetch", json!({ "id": sent[..12], "folder": ".claude" }));
+    assert!(saved.ends_with(&format!("/home/saved/{}/report\n", &sent[..12])), "{saved}");
 }
 
 #[test]

@@ -27,6 +27,8 @@ fn a_team_starts_only_from_the_exact_file_that_a_person_trusted() {
     assert_eq!(laptop.await_state("reviewer", "undeclared")["node"], "laptop");
     assert_eq!(desk.json(&["persona", "show", "critic"])["instructions"], "Be strict.");
     assert!(desk.run(&["team", "up"]).stdout.contains("builder was running"));
+    desk.sh("mkdir other; echo [agent.builder] > other/tabmesh.toml");
+    assert_eq!(desk.refusal(&["team", "down", "--file", "other/tabmesh.toml"]), "conflict");
     snapshot!(desk.run(&["team", "down"]), @r"
     builder stopped
     lost was not running

@@ -41,9 +41,10 @@ fn follow(home: &Home, command: &str, since: &mut Option<u64>) -> Result<()> {
     for event in events.stream(Events { since: *since, follow: true })? {
         let event = event?;
         *since = Some(event.cursor);
+        let is_approval = matches!(event.what, Happening::ApprovalOpened { .. });
         told.retain(|_, at| at.elapsed() < SAME_NEED);
         if let Some((about, text)) = need(&mut node, event.what)?
-            && told.insert(about, Instant::now()).is_none()
+            && (told.insert(about, Instant::now()).is_none() || is_approval)
             && let Err(error) = run(command, &text)
         {
             tracing::warn!(%error, "the notify command failed");

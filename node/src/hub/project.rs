@@ -11,7 +11,7 @@ use tabmesh_protocol::{
     reply::Team,
     request::{self, PersonaSet, Restart, Run},
 };
-use tabmesh_sync as sync;
+use tabmesh_sync::{self as sync, roster::Tenure};
 
 use super::{
     Hub, Result,
@@ -58,6 +58,11 @@ fn key(path: &Path) -> String {
     format!("trusted/{}", path.display())
 }
 
+/// Where the file is kept by which an agent was last started.
+fn team_key(agent: &Name) -> String {
+    format!("team/{agent}")
+}
+
 fn digest(contents: &str) -> String {
     blake3::hash(contents.as_bytes()).to_string()
 }
@@ -87,9 +92,24 @@ impl Hub {
         Ok(self.store().local(&key(path))? == Some(digest(contents)))
     }
 
+    /// A name is one agent across the mesh, and two projects may well choose the same.
+    fn must_not_be_another_teams(&self, name: &Name, path: &Path) -> Result<()> {
+        let is_running = self
+            .lookup_agent(name.as_str())
+            .is_some_and(|agent| agent.place.tenure == Tenure::Running);
+        match self.store().local::<PathBuf>(&team_key(name))? {
+            Some(other) if is_running && other != path => refuse(
+                Code::Conflict,
+                format!("{name} is running for {}", other.display()),
+                format!("rename it in one of the two files, or `tabmesh stop {name}`"),
+            ),
+            _ => Ok(()),
+        }
+    }
+
     fn plan_team(
         &self,
-        request::TeamPlan { path, contents }: &request::TeamPlan,
+        request::TeamPlan { path, contents, stop }: &request::TeamPlan,
     ) -> Result<Outcome> {
         let shown = path.display();
         let file: TeamFile = toml_edit::de::from_str(contents).map_err(|error| {
@@ -100,6 +120,12 @@ impl Hub {
                 hint,
             )
         })?;
+        file.agent.keys().try_for_each(|name| self.must_not_be_another_teams(name, path))?;
+        if *stop {
+            let agents =
+                file.agent.keys().map(|name| Run { name: name.to_string(), ..Run::default() });
+            return Ok(Team { personas: Vec::new(), agents: agents.collect() }.into());
+        }
         if !self.is_trusted(path, contents)? {
             let was_trusted = self.store().local::<String>(&key(path))?.is_some();
             let why =
@@ -110,6 +136,7 @@ impl Hub {
                 "read it, and run `tabmesh trust`",
             );
         }
+        file.agent.keys().try_for_each(|name| self.store().set_local(&team_key(name), path))?;
         let folder = path.parent().unwrap_or(path);
         let personas = file.persona.into_iter().map(|(name, persona)| {
             let Persona { file, description, instructions, roles, harness, model } = persona;

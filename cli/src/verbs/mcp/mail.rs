@@ -92,9 +92,6 @@ struct Read {
 struct Fetch {
     /// Of a message or task
     id: String,
-    /// For files; code gets a work tree of its own
-    #[serde(default)]
-    folder: PathBuf,
 }
 
 #[tool_router(router = mail_tools, vis = "pub(super)")]
@@ -196,16 +193,12 @@ impl Tools {
 
     /// Save what is attached to a message or task, and get the paths.
     #[tool]
-    fn fetch(&self, Parameters(Fetch { id, folder }): Parameters<Fetch>) -> Said {
+    fn fetch(&self, Parameters(Fetch { id }): Parameters<Fetch>) -> Said {
         let workspace = input::absolute(".").map_err(said)?;
         let (attached, mut text) =
             (self.call(request::Attachments { id: id.clone() })?, String::new());
         if attached.iter().any(|attachment| attachment.code.is_none()) {
-            let save = request::Save {
-                id: id.clone(),
-                folder: workspace.join(folder),
-                within: Some(workspace.clone()),
-            };
+            let save = request::Save { id: id.clone(), folder: None };
             text.extend(
                 self.call(save)?
                     .iter()

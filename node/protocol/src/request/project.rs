@@ -19,5 +19,7 @@ requests! {
     TeamPlan {
         pub path: PathBuf,
         pub contents: String,
+        /// The agents are to be stopped, so only their names are given and no trust is needed.
+        pub stop: bool,
     } -> reply::Team;
 }

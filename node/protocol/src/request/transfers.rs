@@ -35,9 +35,8 @@ requests! {
     /// Writes the attached files into a folder. It replaces none that is there.
     Save {
         pub id: String,
-        pub folder: PathBuf,
-        /// Refuse a folder that lies outside this one.
-        pub within: Option<PathBuf>,
+        /// Under the node's home if absent, where no harness or tool looks for settings.
+        pub folder: Option<PathBuf>,
     } -> Vec<PathBuf>;
 
     /// Makes a work tree of the attached code.

@@ -5,17 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use tabmesh_protocol::{
-    Code, Error, Result, limits,
-    reply::Attachment,
-    request::{Import, Save},
-};
+use tabmesh_protocol::{Code, Error, Result, limits, reply::Attachment, request::Import};
 
 use super::{
     blobs::{self, Blobs, trouble},
     code,
 };
-use crate::{driver::git, storage::unusable};
+use crate::storage::unusable;
 
 /// Bytes in a saved file's name, with room to number it.
 const LONGEST_NAME: usize = 200;
@@ -106,18 +102,8 @@ pub(super) async fn export(blobs: &Blobs, attachment: &Attachment, to: &Path) ->
 pub async fn save(
     blobs: &Blobs,
     attachments: &[Attachment],
-    Save { folder, within, .. }: Save,
+    folder: &Path,
 ) -> Result<Vec<PathBuf>> {
-    let folder = &git::real(&folder).unwrap_or(folder);
-    if within
-        .is_some_and(|within| !within.canonicalize().is_ok_and(|within| folder.starts_with(within)))
-    {
-        return Err(Error::new(
-            Code::Denied,
-            format!("{} is outside your workspace", folder.display()),
-            "name a folder in it",
-        ));
-    }
     let failed = |error| unusable(folder, error);
     fs::create_dir_all(folder).map_err(failed)?;
     let (scratch, mut saved) = (

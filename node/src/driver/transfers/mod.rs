@@ -47,9 +47,12 @@ pub async fn serve(
             },
             Act::SendAhead(peers) => send_ahead(socket, handle, &id, &attachments, peers).await?,
             Act::Save(call) => {
+                let folder = call
+                    .folder
+                    .unwrap_or_else(|| handle.home.path().join("saved").join(owner.to_string()));
                 let saved = async {
                     fetch(handle, &id, &attachments).await?;
-                    files::save(&handle.blobs, &attachments, call).await
+                    files::save(&handle.blobs, &attachments, &folder).await
                 };
                 answer(socket, saved.await).await?
             }
