@@ -31,7 +31,7 @@ impl Git {
     }
 
     /// Has git find its settings, and so what to ignore, where it would for the caller.
-    pub fn as_for(mut self, caller_env: &BTreeMap<String, String>) -> Self {
+    pub fn for_caller(mut self, caller_env: &BTreeMap<String, String>) -> Self {
         let configs =
             caller_env.keys().map(String::as_str).filter(|name| name.starts_with("GIT_CONFIG_"));
         for name in configs.chain(["HOME", "XDG_CONFIG_HOME"]) {

@@ -11,7 +11,6 @@ use tabmesh_protocol::{
 use crate::{AgentId, Lane, NodeId, Tip, roster::Term, store::stored_as_postcard};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[expect(clippy::large_enum_variant, reason = "an entry lives only from its reading to its use")]
 pub enum Entry {
     Message {
         message: Message,

@@ -37,7 +37,7 @@ pub async fn pack(
     caller_env: Option<&BTreeMap<String, String>>,
 ) -> Result<Vec<Attachment>> {
     let (top, place) = git::locate(folder).await?;
-    let own = caller_env.into_iter().fold(Git::at(&top), Git::as_for);
+    let own = caller_env.into_iter().fold(Git::at(&top), Git::for_caller);
     let scratch = blobs.scratch().await?;
     let (head, branch) =
         (own.run(&[&"rev-parse", &"HEAD"]).await?, own.run(&[&"branch", &"--show-current"]).await?);
