@@ -98,7 +98,7 @@ impl App {
     }
 
     fn agent<'a>(&'a self, agent: &'a Agent, width: u16) -> Vec<Row<'a>> {
-        let (theme, Agent { name, state, roles, held, .. }) = (self.theme, agent);
+        let (theme, Agent { name, state, roles, held, unread, owes, .. }) = (self.theme, agent);
         let widest = self.mesh.agents.iter().map(|agent| agent.name.len()).max().unwrap_or(0);
         let lamp = lamp(*state, theme);
         let head = spans![
@@ -109,7 +109,9 @@ impl App {
             roles.join(", ") => theme.faint(),
         ];
         let subject = || Subject::Agent(name.clone());
-        let mut rows = vec![row(head, spans![], subject())];
+        let counts = [(*unread, "unread"), (*owes, "to answer")].into_iter().filter(|it| it.0 > 0);
+        let mail = Vec::from_iter(counts.map(|(count, what)| format!("{count} {what}"))).join(", ");
+        let mut rows = vec![row(head, spans![mail => theme.accent()], subject())];
         let claims = self.mesh.claims.iter().filter(|claim| claim.holder == *name);
         let claims = Vec::from_iter(claims.map(|claim| self.resource(claim))).join(", ");
         if !claims.is_empty() {
