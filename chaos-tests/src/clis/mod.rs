@@ -22,6 +22,8 @@ use crate::{Host, model::Model};
 
 /// Names the folder that was given to `npm install --prefix`.
 const PREFIX_VARIABLE: &str = "TABMESH_AGENT_CLIS";
+/// Codex drops the keys that come just as a dialog opens, and gives no sign when that ends.
+pub const DEAF_AT_FIRST: Duration = Duration::from_secs(3);
 const DUMMY_KEY: &str = "dummy-key-for-the-scripted-model";
 
 pub struct Cli {
@@ -110,6 +112,7 @@ impl Project<'_> {
         for (question, keys) in self.cli.dialogs {
             self.host.await_screen(name, question);
             let mut terminal = self.host.attach(name);
+            thread::sleep(DEAF_AT_FIRST);
             keys.iter().for_each(|key| terminal.press(key));
             terminal.detach();
         }

@@ -4,7 +4,7 @@ use std::thread;
 
 use tabmesh_chaos_tests::{
     Lan,
-    clis::{CLAUDE, CODEX, Cli, GEMINI, OPENCODE, Project},
+    clis::{CLAUDE, CODEX, Cli, DEAF_AT_FIRST, GEMINI, OPENCODE, Project},
     until, until_true,
 };
 use tabmesh_protocol::reply::{AgentState, Delivery};
@@ -37,6 +37,7 @@ fn codex() {
         // Its daemon would keep the session for a minute after the terminal has closed.
         let mut terminal = desk.terminal(project.program().arg("--no-daemon"));
         terminal.await_output("review");
+        thread::sleep(DEAF_AT_FIRST);
         terminal.press("2");
         terminal.press("\r");
         desk.await_agent(AGENT, AgentState::Idle);

@@ -76,7 +76,7 @@ impl Hub {
         tab.unbriefed |= call.moment == Moment::Start;
         let due = (is_prompt || !call.brief_with_prompt) && std::mem::take(&mut tab.unbriefed);
         let agent = tab.record.agent;
-        Ok(due.then(|| self.briefing(agent)).transpose()?)
+        due.then(|| self.briefing(agent)).transpose()
     }
 
     fn follow_guest(

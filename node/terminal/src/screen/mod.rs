@@ -104,6 +104,10 @@ impl Screen {
             Token::Csi(body) => self.csi(body),
             Token::Osc(body, end) => self.osc(body, end),
             Token::Dcs(body) if body.starts_with("+q") => self.answer("\x1bP0+r\x1b\\"),
+            // Vim asks for the cursor's shape, and would run a refusal as keys.
+            Token::Dcs("$q q") => {
+                self.answer(&format!("\x1bP1$r{} q\x1b\\", self.untracked.cursor_style))
+            }
             Token::Dcs(body) if body.starts_with("$q") => self.answer("\x1bP0$r\x1b\\"),
             Token::Dcs(_) => {}
         });

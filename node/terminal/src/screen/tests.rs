@@ -210,3 +210,9 @@ proptest! {
         prop_assert_eq!(records, [Record { state, id }]);
     }
 }
+
+#[test]
+fn the_cursors_shape_is_reported_when_asked_for() {
+    let mut screen = Screen::new(Size::default());
+    assert_eq!(screen.feed(b"\x1b[4 q\x1bP$q q\x1b\\").answers, "\x1bP1$r4 q\x1b\\");
+}
