@@ -40,6 +40,8 @@ impl Hub {
             self.mesh.introductions.retain(|(id, _)| *id != unlisted);
             self.store().set_local(Mesh::INTRODUCTIONS, &self.mesh.introductions)?;
             self.link_down(unlisted)?;
+            // It may be the arbiter for which this node has been waiting.
+            self.work.stir();
             return self.put_out(unlisted);
         }
         if self.find_node(node)?.id == self.replica.me() {

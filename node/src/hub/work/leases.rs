@@ -102,6 +102,7 @@ impl Hub {
         let claims = self.replica.claims().all()?;
         for (resource, claim) in claims.iter().filter(|(_, claim)| claim.node == member) {
             self.tell_of_loss(claim, &resource.to_string(), "this node has left the mesh")?;
+            self.replica.append_work(Entry::End { id: claim.id, ending: Ending::Released })?;
         }
         let ids = BTreeSet::from_iter(claims.iter().map(|(_, claim)| claim.id));
         ids.into_iter().try_for_each(|id| self.replica.append_work(Entry::Disown { id, mesh }))
