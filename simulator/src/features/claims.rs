@@ -1,7 +1,10 @@
 //! Claims: confirmed ones never overlap, fences only rise, every loser is told, and a dead
 //! holder's claim ends.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use tabmesh_protocol::{
     Happening, Request, TabId,
@@ -38,6 +41,7 @@ pub struct Claims {
     highest_told: BTreeMap<NodeId, u64>,
     /// The greatest seat that each mesh has had. Like the fences, it goes by the mesh's founder.
     seats: BTreeMap<NodeId, Seat>,
+    seen_seats: BTreeSet<Seat>,
     /// An arbiter has run on, not knowing that a person had declared it gone, or has been
     /// brought back from a backup alone.
     two_arbiters: bool,
@@ -107,14 +111,20 @@ impl Claims {
         let (node, seat) =
             (world.replica(host), world.replica(host).claims().seat().expect("it can be read"));
         let greatest = self.seats.entry(node.identity().founder).or_insert(seat.clone());
+        let is_rival =
+            seat < *greatest || seat.epoch == greatest.epoch && seat.opener != greatest.opener;
+        // One that has just handed its seat on was acting too.
+        let acts =
+            seat.arbiter == node.me() || seat.handovers > 0 && !self.seen_seats.contains(&seat);
+        self.seen_seats.insert(seat.clone());
         *greatest = seat.clone().max(greatest.clone());
         let is_removed =
             |by| world.replica(by).members().get(node.me()).is_some_and(|it| it.removed);
         if !self.two_arbiters
             && self.deposed.contains(&host)
-            && seat.arbiter == node.me()
+            && acts
             && world.machines[host].resumes_at <= world.now
-            && (seat < *greatest || world.hosts().any(is_removed))
+            && (is_rival || world.hosts().any(is_removed))
         {
             self.two_arbiters = true;
             world.count("takeover from a live arbiter");
@@ -155,6 +165,7 @@ impl Claims {
             for own in claims {
                 let seen = world.replica(host).claims().get(own.1.id).expect("it can be read");
                 let is_due = seen.is_some_and(|claim| claim.ending == Some(Ending::Lapsed))
+                    && world.arbiter(host) == Some(host)
                     && !self.two_arbiters
                     && !self.has_rival_seat(world, holder)
                     && world.departing != Some(holder)
@@ -323,8 +334,12 @@ impl Feature for Claims {
                 check!(is_alive, "a dead holder's claim ends", "n{host} still has {ours:?}");
             }
             let listed = world.look(host, request::Claims::default());
-            let doubtful = listed.iter().find(|claim| claim.status != ClaimStatus::Confirmed);
-            check!(doubtful.is_none(), "everything settles", "n{host} still lists {doubtful:?}");
+            if let Some(doubtful) =
+                listed.iter().find(|claim| claim.status != ClaimStatus::Confirmed)
+            {
+                let arbiter = world.look(host, request::Arbiter::default());
+                fail!("everything settles", "n{host} still lists {doubtful:?}, under {arbiter:?}");
+            }
         }
     }
 }

@@ -178,7 +178,9 @@ impl Feature for Membership {
             self.admitted.remove(&ghost);
             self.departing = Some(ghost);
             world.call(world.as_operator(anchor, request::Remove { node: name }));
-        } else if world.network.plan(outsider).is_none() {
+        } else if world.network.plan(outsider).is_none()
+            && world.replica(outsider).members().ever().count() == 1
+        {
             self.invite(world, anchor, outsider);
         } else {
             self.admitted.remove(&world.replica(outsider).me());
