@@ -293,7 +293,9 @@ impl Feature for Claims {
             }
             // Nothing is left to say that the seat had moved, or how far its fences had got.
             Observation::StoreLost => {
+                let is_lost = |&host: &Host| world.machines[host].lost_store_at.is_some();
                 self.two_arbiters |= world.tally.contains_key("restore on a new machine")
+                    || world.members().iter().all(is_lost);
             }
             Observation::Stepped { host } => {
                 self.watch_arbiters(world, *host);
