@@ -3,7 +3,7 @@
 /// Where an action's keys work without the prefix.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
-    /// Wherever nothing is being typed, unless a local action has the same key.
+    /// Outside tabs, wherever nothing is being typed, unless a local action has the same key.
     Global,
     /// On the selection, wherever nothing is being typed.
     Local,

@@ -82,7 +82,7 @@ fn claude_on_another_host_is_prompted_approved_and_reviewed() {
     tmux.sees("r comment");
     tmux.press("rToo few.\r");
     tmux.sees("1 unsent");
-    tmux.press("S\r");
+    tmux.press("\x02S\r");
     let review = project.model.hears("Too few.");
     assert!(review.text.contains("made.toml:1") && review.text.contains("retries = 3"));
     review.says("Raising it.");

@@ -5,6 +5,7 @@ use crate::{
     action::{Action, Scope},
     input::{Code, Gesture, Key, Motion, Mouse},
     theme::Theme,
+    views::tab::Tab,
 };
 
 impl App {
@@ -24,6 +25,7 @@ impl App {
             Gesture::Mouse(mouse) => self.mouse(mouse),
             Gesture::Key(_) | Gesture::Paste(_) => {
                 self.notice = None;
+                self.tabs.values_mut().for_each(Tab::note_key);
                 self.keyboard(&gesture);
             }
         }
@@ -34,16 +36,22 @@ impl App {
             return self.answer(dialog, gesture);
         }
         let prefixed = std::mem::take(&mut self.prefixed);
+        let is_deaf = !prefixed && self.tab().is_some_and(|tab| tab.is_deaf());
         match *gesture {
             // The prefix twice is the key itself.
             Gesture::Key(key) if key == self.settings.prefix && !prefixed => self.prefixed = true,
             Gesture::Key(key) if key != self.settings.prefix && prefixed => {
                 self.command(key, Scope::Global);
             }
+            _ if is_deaf => self.tell_of_deafness(),
             _ if self.type_in(gesture) => {}
             Gesture::Key(key) => self.command(key, Scope::Local),
             _ => {}
         }
+    }
+
+    pub(super) fn tell_of_deafness(&mut self) {
+        self.tell("the panel was closed or lost the focus; keys pause for 2 s");
     }
 
     /// Returns whether the view took it as text.
@@ -66,6 +74,9 @@ impl App {
         } else if let Some(digit @ 1..) = key.text().and_then(|c| c.to_digit(10))
             && let Some(view) = self.tab_views().into_iter().nth(digit as usize - 1)
         {
+            if first == Scope::Local && matches!(self.view(), View::Tab(_)) {
+                return self.tell(format!("in a tab, that is {} {key}", self.settings.prefix));
+            }
             self.show(view);
         } else if key.code != Code::Esc {
             self.tell(format!("{key} does nothing; {} shows the keys", self.chord(Action::Help)));
@@ -73,10 +84,9 @@ impl App {
     }
 
     /// A tab can stop taking keys in the middle of a word, as when its program ends or its agent
-    /// moves the focus. So there, what acts without asking always needs the prefix.
+    /// moves the focus. So there, whatever could lead out of it needs the prefix.
     fn is_guarded(&self, action: Action) -> bool {
-        matches!(self.view(), View::Tab(_))
-            && matches!(action, Action::Quit | Action::Deliver | Action::Interrupt)
+        matches!(self.view(), View::Tab(_)) && action.entry().scope == Scope::Global
     }
 
     fn mouse(&mut self, mouse: Mouse) {

@@ -154,7 +154,13 @@ impl App {
             }
             Input::Item(ticket, item) if self.mesh.events == Some(ticket) => self.event(item),
             Input::Ended(ticket, error) if self.mesh.events == Some(ticket) => self.unlink(&error),
-            input => self.tabs.values_mut().for_each(|tab| tab.hear(&input, &mut self.out)),
+            input => {
+                let was_deaf = self.tab().is_some_and(|tab| tab.is_deaf());
+                self.tabs.values_mut().for_each(|tab| tab.hear(&input, &mut self.out));
+                if !was_deaf && self.tab().is_some_and(|tab| tab.is_deaf()) {
+                    self.tell_of_deafness();
+                }
+            }
         }
         self.settle();
         self.out.take_effects()

@@ -147,6 +147,8 @@ impl App {
         }
         for &(action, words) in [(Action::Help, "help")].iter().chain(self.hints()) {
             let Some(key) = self.settings.keys(action).next() else { continue };
+            let is_led = self.prefixed || self.is_typing();
+            let key = if is_led { key.to_string() } else { self.chord(action) };
             let hint =
                 spans![format!(" {key} ") => Style::new().bold(), words => theme.faint(), " "];
             if hint.width() <= usize::from(room.width) {
@@ -195,8 +197,8 @@ impl App {
             View::Tab(name) => match self.tabs.get(name) {
                 Some(tab) if tab.focus != 0 => &[
                     (Reply, "comment"),
-                    (Select, "select"),
                     (Submit, "submit"),
+                    (Select, "select"),
                     (Find, "find"),
                     (Dismiss, "remove comment"),
                     (Close, "close"),
@@ -204,12 +206,12 @@ impl App {
                 ],
                 Some(tab) if tab.emulator.is_browsing() => &[
                     (Find, "find"),
-                    (NextMatch, "next"),
                     (Select, "select"),
                     (Copy, "copy"),
                     (Back, "back"),
+                    (NextMatch, "next"),
                 ],
-                _ => &[(Open, "start again"), (Scroll, "scroll"), (Back, "overview")],
+                _ => &[(Open, "start again"), (Scroll, "scroll"), (Overview, "overview")],
             },
         }
     }

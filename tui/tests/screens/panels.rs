@@ -6,6 +6,14 @@ use crate::rig::{Rig, golden};
 
 /// Shows a terminal above a panel, and gives the panel these fields.
 fn lay_out(rig: &mut Rig, fields: Value) {
+    show(rig, layout(fields));
+}
+
+fn show(rig: &mut Rig, layout: Value) {
+    rig.feed(Input::Item(rig.stream("follow_layout").0, layout));
+}
+
+fn layout(fields: Value) -> Value {
     let rect = |y, height| json!({ "x": 0, "y": y, "width": 80, "height": height });
     let pane = |id, title, rect, inner| {
         json!({
@@ -16,8 +24,7 @@ fn lay_out(rig: &mut Rig, fields: Value) {
     let mut panel = pane(1, "a.rs", rect(8, 14), rect(9, 13));
     panel.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
     let panes = [pane(0, "", rect(0, 8), rect(0, 8)), panel];
-    let layout = json!({ "size": Size::default(), "focus": 0, "panes": panes, "unsent": 2 });
-    rig.feed(Input::Item(rig.stream("follow_layout").0, layout));
+    json!({ "size": Size::default(), "focus": 0, "panes": panes, "unsent": 2 })
 }
 
 fn in_panel() -> Rig {
@@ -41,8 +48,9 @@ fn a_panel_takes_its_share_of_the_terminal_and_then_the_keyboard() {
         rig.keys("vjy").effects.pop(),
         Some(Effect::Copy("let line = 3;\nlet line = 4;".into()))
     );
-    rig.keys("X").asked("close", json!({ "pane": "1" }));
     assert_eq!(rig.keys("qj").typed(), "j");
+    rig.command("o").command("X").asked("close", json!({ "pane": "1" }));
+    assert_eq!(rig.keys("j").typed(), "j");
 }
 
 #[test]
@@ -77,7 +85,7 @@ fn lines_are_quoted_before_the_comment_is_written_and_the_review_is_submitted() 
     );
     rig.keys("\r").asked("comment_edit", json!({ "id": 5, "text": "Why three?" }));
     rig.keys("r").keys("\x1b").asked("comment_edit", json!({ "id": 5, "text": "" }));
-    rig.keys("S").find("Send 2 comments to reviewer");
+    rig.command("S").find("Send 2 comments to reviewer");
     rig.keys("Nearly.\r").asked("review_submit", json!({ "agent": "reviewer", "text": "Nearly." }));
 }
 
@@ -88,4 +96,32 @@ fn a_comment_that_outruns_a_slow_link_is_kept_once() {
     rig.keys("rdone quickly\r").slow = false;
     rig.tick().asked("comment_add", json!({ "text": "done quickly" }));
     rig.asked("comment_edit", json!({ "id": 5, "text": "" }));
+}
+
+#[test]
+fn others_move_the_keyboard_only_while_it_rests() {
+    let mut rig = in_panel();
+    let mut moved = layout(json!({}));
+    moved["focus"] = 1.into();
+    rig.keys("qec").tick().tick().tick().tick();
+    show(&mut rig, moved.clone());
+    assert_eq!(rig.keys("ho").typed(), "echo");
+
+    lay_out(&mut rig, json!({}));
+    rig.tick().tick().tick().tick().tick();
+    show(&mut rig, moved);
+    assert_eq!(rig.keys("pecho 1").typed(), "");
+    rig.find("reviewer on desk");
+}
+
+#[test]
+fn keys_meant_for_a_panel_that_has_closed_do_not_reach_the_terminal() {
+    let mut rig = in_panel();
+    let mut closed = layout(json!({}));
+    closed["panes"].as_array_mut().unwrap().pop();
+    show(&mut rig, closed);
+    rig.find("the panel was closed");
+    assert_eq!(rig.tick().tick().tick().tick().keys("\r").typed(), "");
+    rig.find("the panel was closed");
+    assert_eq!(rig.tick().keys("\r").typed(), "\r");
 }

@@ -1,7 +1,7 @@
 use ratatui::style::Color;
 use serde_json::json;
 use tabmesh_protocol::{FromViewer, Size, ToViewer};
-use tabmesh_tui::{Effect, Input};
+use tabmesh_tui::{Effect, Input, View};
 
 use crate::rig::{PREFIX, Rig, golden, gone};
 
@@ -100,9 +100,13 @@ fn an_ended_tab_keeps_its_screen_and_offers_to_start_again() {
         "exited",
         rig.feed(Input::Shown(viewer, ToViewer::Exited(3))).set_state(0, "stopped").tick()
     );
-    assert_eq!(rig.keys("d").effects, [], "what was meant for the program does not quit");
+    for meant_for_the_program in ["pecho WRONG", "1ls", "tod", "q1ls", "w Xq"] {
+        assert_eq!(rig.keys(meant_for_the_program).typed(), "");
+        assert_eq!(rig.app.sides, [View::Tab("reviewer".into())]);
+        assert!(rig.effects.is_empty() && rig.app.dialogs.is_empty());
+    }
     rig.keys("\r\r").asked("run", json!({ "name": "reviewer", "on": "desk" }));
-    rig.set_state(1, "stopped").keys("3").find("its last words");
+    rig.set_state(1, "stopped").command("3").find("its last words");
 }
 
 #[test]

@@ -73,7 +73,7 @@ impl App {
             })
         };
         let mut lines = vec![heading(format!(
-            "Anywhere after {prefix}, and alone where nothing is being typed"
+            "Anywhere after {prefix}, and alone outside tabs and message boxes"
         ))];
         lines.extend(section(Scope::Global));
         lines.push(line("1 to 9".into(), "That tab", ""));

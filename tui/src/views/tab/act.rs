@@ -7,9 +7,8 @@ use tabmesh_protocol::request::{Close, Find};
 use super::{Placed, Tab, Trouble};
 use crate::{
     action::Action,
-    app::{App, Outbox, View},
+    app::{App, Outbox},
     input::{Code, Gesture, Key, Motion, Mouse},
-    views::list::List,
 };
 
 impl Tab {
@@ -86,6 +85,7 @@ impl App {
 
             (Action::Close, _) => {
                 let close = Close { agent: tab.address(), pane: tab.focus.to_string() };
+                tab.focus = 0;
                 self.request(close, |_, _| {});
             }
             (Action::Back, Some(_)) => tab.focus = 0,
@@ -101,7 +101,6 @@ impl App {
             (_, Some(_)) => {}
 
             (Action::Back, None) if tab.emulator.is_browsing() => tab.emulator.return_to_live(),
-            (Action::Back, None) if ended => self.show(View::List(List::Overview)),
             (Action::Copy | Action::Open, None) if tab.emulator.is_browsing() => {
                 let text = tab.emulator.take_selection();
                 tab.emulator.return_to_live();

@@ -3,6 +3,7 @@
 mod act;
 mod draw;
 mod emulator;
+mod focus;
 mod panel;
 mod review;
 
@@ -39,6 +40,9 @@ pub struct Tab {
     /// The pane that has the keyboard, and the last that the node was known to agree on.
     pub focus: u32,
     agreed: u32,
+    /// Ticks for which the person counts as typing, and for which their keys are dropped.
+    busy: u8,
+    deaf: u8,
     /// Where the mouse button went down, and whether it has moved since.
     pressed: Position,
     dragged: bool,
@@ -94,6 +98,8 @@ impl Tab {
             panels: BTreeMap::new(),
             focus: 0,
             agreed: 0,
+            busy: 0,
+            deaf: 0,
             pressed: Position::ORIGIN,
             dragged: false,
             sought: String::new(),
@@ -129,13 +135,6 @@ impl Tab {
         self.panes().iter().map(place).collect()
     }
 
-    /// Returns false if the focus was on the last pane.
-    pub fn focus_next(&mut self) -> bool {
-        let next = self.panes().iter().map(|pane| pane.id).find(|&id| id > self.focus);
-        self.focus = next.unwrap_or(self.focus);
-        next.is_some()
-    }
-
     /// Keys that come while the link is down are dropped: late, they could answer anything.
     pub fn send(&self, input: &[u8], out: &mut Outbox) {
         if let (Some(ticket), None) = (self.viewer.ticket, &self.trouble) {
@@ -146,8 +145,10 @@ impl Tab {
     }
 
     pub fn tick(&mut self) {
-        for link in [&mut self.viewer, &mut self.follower] {
-            link.rest = link.rest.saturating_sub(1);
+        for ticks in
+            [&mut self.viewer.rest, &mut self.follower.rest, &mut self.busy, &mut self.deaf]
+        {
+            *ticks = ticks.saturating_sub(1);
         }
         self.emulator.flush();
     }
@@ -170,12 +171,8 @@ impl Tab {
             }
             Input::Item(ticket, layout) if self.follower.ticket == Some(*ticket) => {
                 let layout: Layout = decode(layout.clone()).unwrap_or_default();
-                let exists = |id| layout.panes.iter().any(|pane| pane.id == id);
-                let moved = self.layout.as_ref().is_none_or(|old| old.focus != layout.focus);
-                if moved || !exists(self.focus) {
-                    (self.focus, self.agreed) = (layout.focus, layout.focus);
-                }
-                self.panels.retain(|&id, _| exists(id));
+                self.follow_focus(&layout);
+                self.panels.retain(|&id, _| layout.panes.iter().any(|pane| pane.id == id));
                 self.panels.values_mut().for_each(Panel::retry);
                 self.layout = Some(layout);
             }
