@@ -299,3 +299,22 @@ fn a_viewer_on_another_node_needs_consent_and_is_told_of_each_change() {
     desk.ok(&["disallow", "laptop"]);
     assert!(layouts.next().unwrap().is_err());
 }
+
+#[test]
+fn the_layout_takes_the_size_of_a_viewer_that_remains() {
+    let node = desk();
+    let view = |cols| {
+        let mut client = Client::connect(&Home::at(&node.home)).unwrap();
+        let size = Some(Size { cols, rows: 24 });
+        let follow = FollowLayout { agent: Some("coder".into()), size };
+        client.stream(follow).unwrap().next().unwrap().unwrap();
+        client
+    };
+    let (_staying, leaving) = (view(200), view(60));
+    let layout = ["layout", "--tab", "coder"];
+    assert_eq!(node.json(&layout)["size"]["cols"], 60);
+    drop(leaving);
+    node.await_json(&layout, |layout| layout["size"]["cols"] == 200);
+    let tried = node.json(&["open", "plan.md", "--dry-run", "--tab", "coder"]);
+    assert_eq!(tried["size"]["cols"], 200);
+}

@@ -136,3 +136,16 @@ fn a_submission_that_was_cut_short_is_not_sent_twice() {
     assert_eq!(node.id(&["review", "submit", "--tab", "coder"]), sent.id.to_string());
     assert_eq!(node.json(&["layout", "--tab", "coder"])["unsent"], 0);
 }
+
+#[test]
+fn the_list_and_an_answer_name_the_line_that_a_comment_has_moved_to() {
+    let node = desk();
+    node.sh("echo one > a.txt");
+    node.on_tab("open a.txt").ok();
+    node.on_tab("review add 1 1 Why?").ok();
+    node.sh(r"printf 'a\nb\none\n' > a.txt");
+    assert_eq!(node.json(&["review", "list", "--tab", "coder"])[0]["place"]["line"], 3);
+    node.on_tab("review submit").ok();
+    node.on_tab("review answer 1 Because. --as coder").ok();
+    node.await_json(&["inbox"], |it| it["unread"][0]["body"] == "On comment 1, a.txt:3: Because.");
+}

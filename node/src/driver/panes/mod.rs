@@ -70,7 +70,7 @@ async fn work(handle: &Handle, stage: &Stage, job: Job) -> Result<Option<Respons
     let edit = match task {
         Task::Layout(opened) => {
             stage.refresh_all(&board).await;
-            let layout = stage.layout(&board, &reader, board.size, None).await;
+            let layout = stage.layout(&board, &reader, stage.size(), None).await;
             return match opened {
                 Some(pane) => answer(reply::Opened { pane, layout }),
                 None => answer(layout),
@@ -79,10 +79,11 @@ async fn work(handle: &Handle, stage: &Stage, job: Job) -> Result<Option<Respons
         Task::Try(board, pane, call) => {
             let content = stage.try_out(&board, pane).await?;
             if !call.dry_run {
-                Edit::Open(call)
+                Edit::Open(*call)
             } else {
                 stage.refresh_all(&board).await;
-                let layout = stage.layout(&board, &reader, board.size, Some((pane, content))).await;
+                let layout =
+                    stage.layout(&board, &reader, stage.size(), Some((pane, content))).await;
                 return answer(reply::Opened { pane, layout });
             }
         }
@@ -121,6 +122,17 @@ async fn work(handle: &Handle, stage: &Stage, job: Job) -> Result<Option<Respons
             });
             Edit::Comment { comment: reply::Comment { text, ..comment }, anchor, on_disk }
         }
+        Task::Comments => {
+            let list = move || Ok(review::comments(&board, reader.sees(&board)));
+            return answer(blocking(list).await?);
+        }
+        Task::Sent(ids) => {
+            let list = move || {
+                let notes = board.notes.iter().filter(|note| ids.contains(&note.comment.id));
+                Ok(review::comments(&board, notes))
+            };
+            Edit::Sent(blocking(list).await?)
+        }
         Task::Draft(text) => {
             return answer(blocking(move || review::draft(&board, &reader, &text)).await?);
         }
@@ -135,12 +147,14 @@ async fn follow(
     socket: &mut BufReader<impl Socket>,
     stage: &Stage,
     reader: &Reader,
-    size: Size,
+    size: Option<Size>,
 ) -> io::Result<()> {
+    let viewer = size.map(|size| stage.view(size));
     let (mut boards, mut last) = (stage.follow(), None);
     stage.refresh_all(&stage.board()).await;
     loop {
         let board = boards.borrow_and_update().clone();
+        let size = viewer.as_deref().copied().unwrap_or_else(|| stage.size());
         let layout = stage.layout(&board, reader, size, None).await;
         if last.as_ref() != Some(&layout) {
             write(socket, &Line::Item(&layout)).await?;
@@ -151,11 +165,11 @@ async fn follow(
             stage.refresh_all(&board).await;
         };
         tokio::select! {
-                    _ = boards.changed() => {}
-                    () = poll, if !board.panels.is_empty() => {}
-                    // Through another node, the end of its input is the only sign that a viewer has gone.
-        _ = socket.fill_buf() => return Ok(()),
-                }
+            _ = boards.changed() => {}
+            () = poll, if !board.panels.is_empty() => {}
+            // Through another node, the end of its input is the only sign that a viewer has gone.
+            _ = socket.fill_buf() => return Ok(()),
+        }
     }
 }
 

@@ -22,6 +22,34 @@ use crate::{
     panel::Doc,
 };
 
+/// Each note, with the line at which its quote now starts, unless that has changed.
+fn locate<'a>(
+    board: &Board,
+    notes: impl Iterator<Item = &'a Note>,
+) -> impl Iterator<Item = (&'a Note, Option<u32>)> {
+    let mut docs = HashMap::new();
+    notes.map(move |note| {
+        let place = &note.comment.place;
+        if !note.on_disk {
+            return (note, Some(place.line));
+        }
+        let doc = docs.entry(&place.path).or_insert_with(|| {
+            let text = files::read(&board.folder.join(&place.path), None, false);
+            Doc::new(text.unwrap_or_default(), Format::Text, &place.path, str::to_owned)
+        });
+        (note, doc.find(place, &note.anchor).and_then(|found| found.line))
+    })
+}
+
+pub fn comments<'a>(board: &Board, notes: impl Iterator<Item = &'a Note>) -> Vec<Comment> {
+    let moved = |(note, line): (&Note, Option<u32>)| {
+        let mut comment = note.comment.clone();
+        comment.place.line = line.unwrap_or(comment.place.line);
+        comment
+    };
+    locate(board, notes).map(moved).collect()
+}
+
 pub fn draft(board: &Board, reader: &Reader, summary: &str) -> Result<Review> {
     let notes = Vec::from_iter(reader.unsent(board));
     if notes.is_empty() {
@@ -34,24 +62,9 @@ pub fn draft(board: &Board, reader: &Reader, summary: &str) -> Result<Review> {
     if !summary.is_empty() {
         text += &format!("\n{summary}\n");
     }
-    let (mut docs, mut key) = (HashMap::new(), blake3::Hasher::new());
-    for Note {
-        comment: Comment { id, place, quote, text: words, .. },
-        anchor,
-        on_disk,
-        nonce,
-        ..
-    } in &notes
-    {
-        let now = if *on_disk {
-            let doc = docs.entry(&place.path).or_insert_with(|| {
-                let text = files::read(&board.folder.join(&place.path), None, false);
-                Doc::new(text.unwrap_or_default(), Format::Text, &place.path, str::to_owned)
-            });
-            doc.find(place, anchor).and_then(|found| found.line)
-        } else {
-            Some(place.line)
-        };
+    let mut key = blake3::Hasher::new();
+    for (Note { comment, anchor, nonce, .. }, now) in locate(board, notes.iter().copied()) {
+        let Comment { id, place, quote, text: words, .. } = comment;
         let first = now.unwrap_or(place.line) as usize;
         let last = Some(first + anchor.lines.len() - 1).filter(|&last| last > first);
         let last = last.map(|last| format!("-{last}")).unwrap_or_default();

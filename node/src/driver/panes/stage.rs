@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     path::PathBuf,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, Weak},
 };
 
 use serde_json::json;
@@ -27,6 +27,8 @@ pub struct Stage {
     folder: PathBuf,
     board: watch::Sender<Arc<Board>>,
     slots: Mutex<BTreeMap<u32, Open>>,
+    /// In the order that they came.
+    viewers: Mutex<Vec<Weak<Size>>>,
 }
 
 struct Open {
@@ -36,7 +38,22 @@ struct Open {
 
 impl Stage {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, board: watch::Sender::default(), slots: Mutex::default() }
+        let (board, slots, viewers) = Default::default();
+        Self { folder, board, slots, viewers }
+    }
+
+    /// Counts a viewer until the result is dropped.
+    pub fn view(&self, size: Size) -> Arc<Size> {
+        let (viewer, mut viewers) = (Arc::new(size), lock(&self.viewers));
+        viewers.retain(|it| it.strong_count() > 0);
+        viewers.push(Arc::downgrade(&viewer));
+        viewer
+    }
+
+    /// That of the latest viewer who is still there.
+    pub fn size(&self) -> Size {
+        let latest = lock(&self.viewers).iter().rev().find_map(Weak::upgrade);
+        latest.map_or(self.board().size, |size| *size)
     }
 
     pub fn board(&self) -> Arc<Board> {
@@ -152,7 +169,7 @@ impl Stage {
         look: impl FnOnce(Sheet, reply::Rect, u32) -> T + Send + 'static,
     ) -> Result<T> {
         let content = self.shown(&board, pane).await?;
-        let mut panes = board.panes(board.size).into_iter();
+        let mut panes = board.panes(self.size()).into_iter();
         let inner = panes.find(|it| it.id == pane).ok_or_else(|| no_pane(pane))?.inner;
         blocking(move || {
             let (sheet, revision) =

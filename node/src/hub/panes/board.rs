@@ -17,7 +17,7 @@ use super::{
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Board {
-    /// That of the last viewer.
+    /// That of the last viewer to come, for when none is left.
     pub size: Size,
     /// The agent's folder, from which paths are shown.
     pub folder: PathBuf,

@@ -24,10 +24,11 @@ pub struct Job {
 pub enum Task {
     /// Reply with the layout, and with the pane if one was opened.
     Layout(Option<u32>),
-    Follow(Size),
+    /// With a size, as a viewer.
+    Follow(Option<Size>),
     /// Read the source of a pane on this board, which is not yet kept. Then reply with the
     /// layout if it is a dry run, or else make the [`Edit::Open`].
-    Try(Arc<Board>, u32, request::Open),
+    Try(Arc<Board>, u32, Box<request::Open>),
     Rows(u32, request::Rows),
     Find(u32, request::Find),
     Update(u32, request::Update),
@@ -35,6 +36,10 @@ pub enum Task {
     Highlight(u32, Vec<Lines>),
     /// Quote these lines, for an [`Edit::Comment`] with this text.
     Quote(u32, Lines, String),
+    /// Reply with the comments that the reader sees, on the lines where they now are.
+    Comments,
+    /// Find the lines of these comments, for an [`Edit::Sent`].
+    Sent(Vec<u32>),
     /// Reply with the reader's review, under these words.
     Draft(String),
     /// As the operator, get the review from the tab, send it, and say that it was sent.
@@ -54,4 +59,5 @@ pub enum Edit {
     Open(request::Open),
     Highlight(u32, Vec<Lines>),
     Comment { comment: Comment, anchor: Anchor, on_disk: bool },
+    Sent(Vec<Comment>),
 }

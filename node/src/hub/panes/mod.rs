@@ -20,7 +20,11 @@ pub use self::{
     panel::{Command, Panel, Source},
     review::Note,
 };
-use super::{ClientId, Effect, Fault, Hub, Response, Result, caller::Caller, requests::Outcome};
+use super::{
+    ClientId, Effect, Fault, Hub, Response, Result,
+    caller::Caller,
+    requests::{Outcome, done},
+};
 
 fn key(agent: AgentId) -> String {
     format!("panes/{:x}", agent.0)
@@ -42,6 +46,10 @@ impl Hub {
                 comment.author = hub.label(&Party::Operator(author));
                 let nonce = hub.rng.random();
                 Ok(board.add_note(Note { comment, author, anchor, on_disk, nonce })?.into())
+            }
+            Edit::Sent(comments) => {
+                board.mark_sent(&reader, &comments);
+                done()
             }
         });
         match outcome {

@@ -57,9 +57,13 @@ impl Board {
         self.make_room(id)
     }
 
-    pub(super) fn mark_sent(&mut self, reader: &Reader, ids: &[u32]) {
+    pub(super) fn mark_sent(&mut self, reader: &Reader, sent: &[Comment]) {
         for Note { comment, author, .. } in &mut self.notes {
-            comment.sent |= ids.contains(&comment.id) && reader.0.contains(author);
+            if let Some(now) = sent.iter().find(|it| it.id == comment.id)
+                && reader.0.contains(author)
+            {
+                (comment.sent, comment.place.line) = (true, now.place.line);
+            }
         }
     }
 

@@ -95,7 +95,7 @@ impl Hub {
             Panes::Open(call) => {
                 let mut tried = board.clone();
                 let pane = tried.open(&call)?;
-                Task::Try(tried.into(), pane, call)
+                Task::Try(tried.into(), pane, call.into())
             }
             Panes::Close(call) => {
                 board.close(board.panel(&call.pane)?);
@@ -113,7 +113,7 @@ impl Hub {
             Panes::Layout(_) => Task::Layout(None),
             Panes::FollowLayout(call) => {
                 board.size = call.size.unwrap_or(board.size);
-                Task::Follow(board.size)
+                Task::Follow(call.size)
             }
             Panes::Rows(call) => Task::Rows(board.panel(&call.pane)?, call),
             Panes::Find(call) => Task::Find(board.panel(&call.pane)?, call),
@@ -150,15 +150,10 @@ impl Hub {
             Panes::CommentAnswer(call) => {
                 return self.answer_comment(caller, board, &call).and(done());
             }
-            Panes::Comments(_) => {
-                return Ok(Vec::from_iter(reader.sees(board).map(|it| &it.comment)).into());
-            }
+            Panes::Comments(_) => Task::Comments,
             Panes::ReviewSubmit(call) => Task::Submit(call),
             Panes::ReviewDraft(call) => Task::Draft(given::prose("summary", &call.text)?),
-            Panes::ReviewSent(call) => {
-                board.mark_sent(&reader, &call.comments);
-                return done();
-            }
+            Panes::ReviewSent(call) => Task::Sent(call.comments),
         };
         Ok(job(agent, reader, task))
     }
