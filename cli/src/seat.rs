@@ -24,8 +24,6 @@ use crate::{
 
 /// Chooses among the agents that are set up in one workspace.
 pub const AGENT_VARIABLE: &str = "TABMESH_AGENT";
-/// Tells the harness's MCP server that waking it is the driver's job.
-pub const DRIVEN_VARIABLE: &str = "TABMESH_DRIVEN";
 
 /// The options that `setup` writes.
 #[derive(Clone, clap::Args)]
@@ -89,7 +87,7 @@ impl Wiring {
     /// Arrives, and from then on wakes the harness through its queue if it has one.
     pub fn attend(&self, cx: &Context) -> Result<()> {
         let cx = self.identify(cx)?;
-        let is_driven = env::var_os(DRIVEN_VARIABLE).is_some();
+        let is_driven = env::var_os(Client::DRIVEN_VARIABLE).is_some();
         if let Some(harness) = self.visitor()?.filter(|it| it.has_queue() && !is_driven) {
             thread::spawn(move || {
                 loop {

@@ -1,5 +1,6 @@
 //! `approvals`, `approve` and `deny`.
 
+use serde_json::{Map, Value};
 use tabmesh_protocol::{
     reply::{Approval, Decision},
     request::{Approvals, Decide, Decisions},
@@ -66,11 +67,27 @@ fn decided(Decision { approval, resolution, by, decided_at }: &Decision) -> Stri
 }
 
 /// Whoever approves must see all that is there, so nothing is dropped as unsafe: it is escaped.
-fn describe(Approval { id, agent, node, tool, subject, .. }: &Approval, state: &str) -> String {
+fn describe(
+    Approval { id, agent, node, tool, subject, input, .. }: &Approval,
+    state: &str,
+) -> String {
     let visible = |c: char| match c {
         '\n' | '"' | '\'' | '\\' => c.to_string(),
         _ => c.escape_debug().to_string(),
     };
-    let subject: String = subject.chars().map(visible).collect();
-    format!("{}\n{}", inline(&format!("{id} {agent} on {node}, {tool}: {state}")), indent(&subject))
+    let lines = [vec![subject.clone()], rest(input, subject)].concat();
+    let text: String = lines.join("\n").chars().map(visible).collect();
+    format!("{}\n{}", inline(&format!("{id} {agent} on {node}, {tool}: {state}")), indent(&text))
+}
+
+/// A line for each of a tool's arguments that its subject does not show.
+fn rest(input: &str, subject: &str) -> Vec<String> {
+    match serde_json::from_str::<Map<String, Value>>(input) {
+        _ if input == subject => Vec::new(),
+        Ok(fields) => {
+            let others = fields.iter().filter(|(_, value)| value.as_str() != Some(subject));
+            others.map(|(name, value)| format!("{name}: {value}")).collect()
+        }
+        Err(_) => vec![input.into()],
+    }
 }

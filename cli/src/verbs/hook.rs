@@ -178,7 +178,7 @@ impl Caller {
             None => (details["type"].as_str()?.into(), details),
         };
         let subject = self.harness.subject(&tool, input);
-        let ruling = Rules::load(&self.home).ok()?.judge(&tool, &subject);
+        let ruling = Rules::load(&self.home).ok()?.judge(&tool, &subject, input, &self.call.cwd);
         let mut node = self.node(true)?;
         AWAITS_A_PERSON.store(dialog != Dialog::Only, Ordering::Relaxed);
         if let (Some(tab), Dialog::AfterHook, None) = (self.tab, dialog, &ruling) {

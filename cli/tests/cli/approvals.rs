@@ -103,3 +103,36 @@ fn a_request_too_long_to_show_is_left_to_the_dialog() {
     assert_eq!(ask(&toy, &"x".repeat(9_000)).answer(), Value::Null);
     assert_eq!(node.refusal(&["approve", &await_open(&node)]), "invalid");
 }
+
+#[test]
+fn rules_see_through_quotes_options_and_links_and_the_approver_sees_all_the_input() {
+    let node = Node::named("desk");
+    let src = node.folder.path().join("project/src");
+    let rules = format!(
+        "[approvals]\nallow = ['Bash(cargo *)', 'Write({}/*)']\ndeny = ['Bash(cargo publish*)', 'Bash(rm -rf *)']",
+        src.display()
+    );
+    let toy = asking(&node, &rules);
+    node.sh("mkdir project/src; ln -s ../.. project/src/out; ln -s ../../new project/src/broken");
+    for command in ["cargo -q publish", "cargo  publish", "cargo \"publish\"", "/bin/rm  -rf x"] {
+        assert_eq!(ask(&toy, command).answer()["decision"]["behavior"], "deny", "{command}");
+    }
+    let call = |tool, input: Value| {
+        toy.start_hook("PermissionRequest", json!({ "tool_name": tool, "tool_input": input }))
+    };
+    let write =
+        |file, text: &str| call("Write", json!({ "file_path": src.join(file), "content": text }));
+    assert_eq!(write("new/a.rs", "").answer()["decision"]["behavior"], "allow");
+    let is_asked = |hook: Pending, shown| {
+        let id = await_open(&node);
+        assert!(node.ok(&["approvals"]).contains(shown));
+        node.ok(&["deny", &id]);
+        hook.text();
+    };
+    is_asked(write("out/a.rs", "one"), "content: \"one\"");
+    is_asked(write("broken", "two"), "content: \"two\"");
+    let escape = json!({ "command": "cargo test", "dangerouslyDisableSandbox": true });
+    is_asked(call("Bash", escape), "dangerouslyDisableSandbox: true");
+    assert_eq!(write("out/a.rs", &"x".repeat(9_000)).answer(), Value::Null);
+    assert_eq!(node.refusal(&["approve", &await_open(&node)]), "invalid");
+}

@@ -151,3 +151,35 @@ fn a_ready_task_gets_one_turn() {
     let prompt = finish(&toy);
     assert!(prompt.contains("news") && !prompt.contains("A task is ready"));
 }
+
+#[test]
+fn mail_outlasts_a_turn_that_runs_out_of_time_or_loses_its_driver() {
+    let node = driven();
+    let toy = node.toy("seat");
+    let id = node.id(&["send", "builder", "news"]);
+    assert_eq!(once(&node, &["--turn-time", "5s"], || drop(toy.take_turn())).status, 4);
+    once(&node, &[], || {
+        toy.await_start(2);
+        assert!(toy.take_turn().contains("news"));
+        node.ok(&["stop", "builder"]);
+    });
+    assert_ne!(node.json(&["show", &id])["delivery"], "received");
+}
+
+#[test]
+fn an_orphan_of_a_turn_is_still_its_agent() {
+    let node = driven();
+    let toy = node.toy("seat");
+    node.ok(&["send", "builder", "news"]);
+    let turn = once(&node, &[], || {
+        toy.take_turn();
+        let job = r#"until [ -e go ]; do sleep 0.02; done; "$TABMESH" approve 0 2>said"#;
+        toy.start(&format!("( ({job}) & )")).text();
+        node.sh("touch project/go");
+        let said = || fs::read_to_string(node.folder.path().join("project/said")).ok();
+        let said = until("the orphan", || said().filter(|text| text.contains('\n')));
+        toy.exit(0);
+        assert!(said.contains("an agent cannot answer"), "{said}");
+    });
+    turn.ok();
+}

@@ -163,6 +163,9 @@ fn each_harness_started_by_hand_is_one_of_the_workspaces_agents_and_gets_mail_by
     let sent = node.json(&["send", "builder", "first news"]);
     assert!(sent["held"].as_str().unwrap().contains("cannot be woken"));
     node.ok(&["restart"]);
+    for verb in ["approve 0", "invite", "send builder hello"] {
+        assert!(third.start(&format!("\"$TABMESH\" {verb}")).text().contains("an agent cannot"));
+    }
     assert_eq!(first.context("UserPromptSubmit"), "");
     assert!(second.context("UserPromptSubmit").contains("first news"));
     node.await_delivery(sent["id"].as_str().unwrap(), "received");
@@ -179,8 +182,58 @@ fn each_harness_started_by_hand_is_one_of_the_workspaces_agents_and_gets_mail_by
     assert_eq!(node.refusal(&["stop", "builder"]), "invalid");
     drop(builder);
     node.await_state("builder", "stopped");
+    assert!(third.context("SessionStart").contains("You are builder"));
+    assert!(third.start("\"$TABMESH\" invite").text().contains("an agent cannot"));
 
     node.ok(&["down"]);
     assert_eq!(first.context("SessionStart"), "");
     assert_eq!(node.run(&["status"]).status, 1);
+}
+
+#[test]
+fn a_file_that_two_workspaces_share_is_put_back_with_the_last_and_a_wrong_name_is_refused() {
+    let node = Node::named("desk");
+    node.sh("echo {} >shared; for it in a b; do mkdir -p $it/.claude; ln -s ../../shared $it/.claude/settings.json; done");
+    for [first, last] in [["a", "b"], ["b", "a"]] {
+        for name in ["a", "b"] {
+            node.ok(&["setup", name, "--harness", "claude", "--cwd", name]);
+        }
+        let wrong = node.run(&["setup", "c", "--undo", "--cwd", "a"]);
+        assert!(wrong.status != 0 && wrong.stderr.contains("set up there: a"), "{wrong}");
+        node.ok(&["setup", first, "--undo", "--cwd", first]);
+        assert!(node.sh("cat shared").contains("hook --setup claude"));
+        node.ok(&["setup", last, "--undo", "--cwd", last]);
+        assert_eq!(node.sh("cat shared"), "{}\n");
+    }
+}
+
+#[test]
+fn setup_keeps_the_command_of_an_agent_that_has_run_that_harness() {
+    let node = Node::named("desk");
+    node.sh(
+        r"mkdir project; printf '#!/bin/sh\necho given $*; read -r line' >claude; chmod +x claude",
+    );
+    let program = node.folder.path().join("claude");
+    setup(&node, "builder", &["--harness", "claude"]);
+    node.ok(&["run", "builder", "-d", "--cwd", "project", "--", program.to_str().unwrap(), "plan"]);
+    node.ok(&["stop", "builder"]);
+    setup(&node, "builder", &["--harness", "claude"]);
+    // With this PATH, a recipe that has been lost cannot start an installed harness.
+    let mut again = node.command(&["run", "builder", "-d"]);
+    crate::rig::Output::of(again.env("PATH", node.folder.path()).spawn().unwrap()).ok();
+    node.await_screen("builder", "given plan");
+}
+
+#[test]
+fn the_stored_conversation_replaces_the_one_that_the_command_chose() {
+    let node = Node::named("desk");
+    let (toy, program) = (node.toy("seat"), node.install_toy("").with_file_name("toy"));
+    node.set_up_toy("builder");
+    let run = ["run", "builder", "-d", "--cwd", "project", "--", program.to_str().unwrap()];
+    node.ok(&[&run[..], &["--resume", "old", "-c", "hello"]].concat());
+    assert!(toy.await_start(1).ends_with("/project --resume old -c hello"));
+    toy.context("UserPromptSubmit");
+    node.ok(&["stop", "builder"]);
+    node.ok(&["run", "builder", "-d"]);
+    assert!(toy.await_start(2).ends_with("/project --resume=talk-1 hello"));
 }

@@ -22,6 +22,10 @@ pub struct Client {
 impl Client {
     /// The variable that names the tab in which a process runs.
     pub const TAB_VARIABLE: &str = "TABMESH_TAB";
+    /// The variable that names the agent in whose driven turn a process was started.
+    pub const DRIVEN_VARIABLE: &str = "TABMESH_DRIVEN";
+    /// Comes before that name, where a request gives it in place of a tab.
+    pub const DRIVEN_MARK: char = '@';
     /// Far longer than a working node takes over a request that waits for nothing.
     pub const MOMENT: Duration = Duration::from_secs(10);
 
@@ -38,7 +42,10 @@ impl Client {
                 "only the node's own user can; from an agent's sandbox, use the MCP tools",
             ),
         })?;
-        let tab = env::var(Self::TAB_VARIABLE).ok();
+        let driven = |name| format!("{}{name}", Self::DRIVEN_MARK);
+        let tab = env::var(Self::TAB_VARIABLE)
+            .or_else(|_| env::var(Self::DRIVEN_VARIABLE).map(driven))
+            .ok();
         Ok(Self { stream: BufReader::new(stream), tab, acting_as: None })
     }
 

@@ -49,7 +49,7 @@ impl Harness {
         }
     }
 
-    fn is_run_by(&self, command: &[String]) -> bool {
+    pub(crate) fn is_run_by(&self, command: &[String]) -> bool {
         let is_runner = |word: &str| RUNNERS.iter().any(|name| Path::new(word).ends_with(name));
         let mut words = command.iter().filter(|word| {
             !(is_runner(word) || word.starts_with('-') || word.contains('=') || *word == "dlx")
@@ -91,14 +91,32 @@ impl Harness {
             }
         }
 
-        if !command[1..].iter().any(|word| self.resumes.iter().any(|it| is_option(word, it))) {
-            added.extend(self.resume(launch.conversation.as_ref()));
-        }
         // Straight after the program, so before any subcommand, prompt or `--`. A command that
         // does not name the harness is taken for a wrapper that passes its arguments on.
         let program = command.iter().position(|word| self.is_named_by(word)).unwrap_or(0);
-        command.splice(program + 1..program + 1, added);
+        let mut given = command.split_off(program + 1);
+        let resume = self.resume(launch.conversation.as_ref());
+        if !resume.is_empty() && !given.iter().any(|word| self.never_resumes.contains(word)) {
+            added.extend(resume);
+            given = self.without_choice(given);
+        }
+        command.extend(added.into_iter().chain(given));
         Ok(notes)
+    }
+
+    /// Drops the user's choice of a conversation, which held for the first launch alone.
+    fn without_choice(&self, given: Vec<String>) -> Vec<String> {
+        let (mut given, mut kept) = (given.into_iter().peekable(), Vec::new());
+        while let Some(word) = given.next_if(|word| word != "--") {
+            match self.resumes.iter().find(|it| is_option(&word, it.trim_end_matches(" ID"))) {
+                Some(choice) if choice.ends_with(" ID") && !word.contains('=') => {
+                    given.next_if(|value| !value.starts_with('-'));
+                }
+                Some(_) => {}
+                None => kept.push(word),
+            }
+        }
+        kept.into_iter().chain(given).collect()
     }
 
     /// The switches and the model, less what the user gave, since a repeat can be an error.
@@ -236,7 +254,7 @@ mod tests {
         for (command, before, after) in [
             ("", "codex --no-daemon --model=small", "resume c1"),
             ("--model big --no-daemon", "codex", "resume c1 --model big --no-daemon"),
-            ("/opt/codex resume --last", "/opt/codex --no-daemon --model=small", "resume --last"),
+            ("/opt/codex resume --last", "/opt/codex --no-daemon --model=small", "resume c1"),
             ("npx -y @openai/codex@1 -m x", "npx -y @openai/codex@1 --no-daemon", "resume c1 -m x"),
             ("./wrapper hi", "./wrapper --no-daemon --model=small", "resume c1 hi"),
         ] {

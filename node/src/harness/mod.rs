@@ -38,6 +38,7 @@ pub struct Harness {
     model: Vec<String>,
     resume: Vec<String>,
     resumes: Vec<String>,
+    never_resumes: Vec<String>,
     turn: Option<Vec<String>>,
     queue: Vec<String>,
     pub(crate) interrupt: Vec<String>,

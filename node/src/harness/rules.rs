@@ -1,6 +1,9 @@
 //! `[approvals]` in config.toml: what this machine's owner has decided in advance.
 
+use std::path::{self, Path, PathBuf};
+
 use serde::Deserialize;
+use serde_json::Value;
 use tabmesh_protocol::{Home, Result, request::Ruling};
 use wildmatch::WildMatch;
 
@@ -8,6 +11,8 @@ use crate::settings::Config;
 
 /// What can start another command, or send one's output elsewhere, in a shell.
 const OPERATORS: [char; 10] = [';', '&', '|', '`', '$', '(', ')', '<', '>', '\n'];
+/// No system opens a longer one.
+const LONGEST_PATH: usize = 4096;
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -47,8 +52,9 @@ impl Rules {
     }
 
     /// `None` leaves it to a person. Deny beats ask, and ask beats allow.
-    pub fn judge(&self, tool: &str, subject: &str) -> Option<Ruling> {
+    pub fn judge(&self, tool: &str, subject: &str, input: &Value, cwd: &Path) -> Option<Ruling> {
         let subject = subject.trim();
+        let real = resolve(cwd, subject);
         let find = |rules: &[Rule], fits: &dyn Fn(&str) -> bool| {
             let rule = rules.iter().find(|rule| {
                 WildMatch::new_case_insensitive(&rule.tool).matches(tool)
@@ -57,20 +63,65 @@ impl Rules {
             rule.map(|rule| rule.text.clone())
         };
         let any_part = |pattern: &str| {
-            let pattern = WildMatch::new(pattern);
-            subject.split(OPERATORS).chain([subject]).any(|part| pattern.matches(part.trim()))
+            let whole = WildMatch::new(pattern);
+            let mut parts = subject.split(OPERATORS).chain([subject]);
+            parts.any(|part| whole.matches(part.trim()) || has_words(part, pattern))
+                || pattern.starts_with('/')
+                    && real.as_ref().is_some_and(|real| whole.matches(&real.to_string_lossy()))
         };
         // A wildcard never stands for a second command, or for the way out of a folder.
         let is_plain = !subject.contains(OPERATORS) && !subject.contains("..");
+        let stays_inside = |pattern: &str| {
+            let fixed = pattern.split(['*', '?']).next().unwrap_or_default();
+            let top = if subject.starts_with('/') { "/" } else { "" };
+            let folder = resolve(cwd, fixed.rfind('/').map_or(top, |end| &fixed[..=end]));
+            real.as_ref().zip(folder).is_some_and(|(real, folder)| real.starts_with(folder))
+        };
         let whole = |pattern: &str| {
-            pattern == subject || is_plain && WildMatch::new(pattern).matches(subject)
+            pattern == subject
+                || is_plain && WildMatch::new(pattern).matches(subject) && stays_inside(pattern)
         };
         match (find(&self.deny, &any_part), find(&self.ask, &any_part)) {
             (Some(rule), _) => Some(Ruling { allow: false, rule }),
             (_, Some(_)) => None,
+            _ if !matches!(
+                input["dangerouslyDisableSandbox"],
+                Value::Null | Value::Bool(false)
+            ) =>
+            {
+                None
+            }
             _ => find(&self.allow, &whole).map(|rule| Ruling { allow: true, rule }),
         }
     }
+}
+
+/// Whether a command has a pattern's words in their order, whatever stands between them.
+fn has_words(command: &str, pattern: &str) -> bool {
+    // A quotation that holds an operator has been cut in two.
+    let split = |text: &str| {
+        shell_words::split(text).unwrap_or_else(|_| {
+            text.split_whitespace().map(|word| word.replace(['"', '\''], "")).collect()
+        })
+    };
+    let mut words = split(command).into_iter();
+    split(pattern).iter().filter(|wanted| *wanted != "*").all(|wanted| {
+        let wanted = WildMatch::new(wanted);
+        words.any(|word| {
+            wanted.matches(&word)
+                || word.rsplit('/').next().is_some_and(|name| wanted.matches(name))
+        })
+    })
+}
+
+/// Where a path leads, though its end may not exist yet. `None` if it goes by a broken link.
+fn resolve(cwd: &Path, path: &str) -> Option<PathBuf> {
+    let path = path::absolute(cwd.join(".").join(path)).ok()?;
+    let known = path
+        .ancestors()
+        .find(|it| it.as_os_str().len() <= LONGEST_PATH && it.symlink_metadata().is_ok())?;
+    let rest = path.strip_prefix(known).ok()?;
+    Some(known.canonicalize().ok()?.components().chain(rest.components()).collect())
 }
 
 #[cfg(test)]
@@ -96,7 +147,11 @@ mod tests {
             ("Write", "/src/a.rs", None),
             ("mcp__docs__find", "{}", Some(true)),
         ] {
-            assert_eq!(rules.judge(tool, subject).map(|it| it.allow), allow, "{subject}");
+            assert_eq!(
+                rules.judge(tool, subject, &Value::Null, "/".as_ref()).map(|it| it.allow),
+                allow,
+                "{subject}"
+            );
         }
         assert!(toml_edit::de::from_str::<Rules>("deny = ['Bash(rm *']").is_err());
     }

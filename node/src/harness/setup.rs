@@ -157,6 +157,9 @@ impl Plan {
             let add = |text: &Option<String>| {
                 edit.add(text.as_deref().unwrap_or_default()).map_err(|e| unreadable(&path, e))
             };
+            if let Some(shared) = plan.wired(&harness.name, &path) {
+                workspace.files.entry(path.clone()).or_insert_with(|| shared.clone());
+            }
             let before = match workspace.files.get(&path) {
                 Some(_) if Some(add(&now)?) == now => continue,
                 Some(earlier) => earlier.without(&path, &harness.name, now.as_deref())?,
@@ -179,13 +182,26 @@ impl Plan {
         let chosen = |it: &&mut Workspace| {
             it.folder == folder && harness.is_none_or(|harness| it.harness == harness)
         };
+        let mut agents = Vec::new();
         for workspace in plan.workspaces.iter_mut().filter(chosen) {
+            agents.extend(workspace.agents.clone());
             workspace.agents.retain(|known| known != agent);
+        }
+        if !agents.iter().any(|known| known == agent) {
+            let message = format!("{agent} is not set up in {}", folder.display());
+            let hint = match agents[..] {
+                [] => "no agent is; name its workspace with --cwd".into(),
+                _ => format!("set up there: {}", agents.join(", ")),
+            };
+            return Err(Error::new(Code::NotFound, message, hint));
         }
         let unused = Vec::from_iter(plan.workspaces.extract_if(.., |it| it.agents.is_empty()));
         // Two harnesses' files may be links to one, so the later edit is the first undone.
         for Workspace { harness, files, made, .. } in unused.into_iter().rev() {
             for (path, wired) in files {
+                if plan.wired(&harness, &path).is_some() {
+                    continue;
+                }
                 let real = fs::canonicalize(&path).unwrap_or(path.clone());
                 let pending = plan.changes.iter().rfind(|change| change.path == real);
                 let now = pending.map_or_else(|| read(&real), |change| Ok(change.after.clone()))?;
@@ -195,6 +211,14 @@ impl Plan {
             plan.emptied.extend(made);
         }
         Ok(plan)
+    }
+
+    /// What a workspace of the plan has put into this file, by whatever link it reaches it.
+    fn wired(&self, harness: &str, path: &Path) -> Option<&Wired> {
+        let real = fs::canonicalize(path).ok()?;
+        let mut files =
+            self.workspaces.iter().filter(|it| it.harness == harness).flat_map(|it| &it.files);
+        files.find(|(path, _)| fs::canonicalize(path).is_ok_and(|it| it == real)).map(|(_, it)| it)
     }
 
     fn change(&mut self, path: &Path, before: Option<String>, after: Option<String>) {

@@ -1,7 +1,7 @@
 //! Who is asking, and what they may do.
 
 use tabmesh_protocol::{
-    Code, Envelope, Request, TabId,
+    Client, Code, Envelope, Request, TabId,
     request::{Sessions, Tabs, Transfers},
 };
 use tabmesh_sync::{AgentId, NodeId, mail::Party};
@@ -46,11 +46,23 @@ impl Hub {
         };
         // The variable covers processes that have left their parents, as daemons do.
         let named = envelope.tab.as_ref().and_then(|tab| tab.parse::<TabId>().ok());
+        let driven = envelope.tab.as_ref().and_then(|tab| tab.strip_prefix(Client::DRIVEN_MARK));
         let tab = [ancestor, named].into_iter().flatten().find_map(|tab| self.tabs.get(tab));
+        let tab = tab.or_else(|| self.tabs.of(self.lookup_agent(driven?)?.id));
+        let is_automated = driven.is_some() || ancestor.is_some_and(|id| self.is_stranger(id));
+        if is_automated
+            && tab.is_none()
+            && speaks_as_agent(&envelope.request)
+            && !matches!(envelope.request, Request::Sessions(Sessions::Arrive(_)))
+        {
+            let message = "this comes from a harness that is none of this node's running agents";
+            let hint = "an agent cannot act as the operator; `tabmesh setup` one more agent for it";
+            return refuse(Code::Denied, message, hint);
+        }
         let mut caller = Caller {
             party: tab
                 .map_or(Party::Operator(self.replica.me()), |tab| Party::Agent(tab.record.agent)),
-            is_agent: tab.is_some_and(|tab| tab.is_an_agents()),
+            is_agent: is_automated || tab.is_some_and(|tab| tab.is_an_agents()),
             via: None,
         };
         if let Some(tab) =

@@ -70,7 +70,7 @@ pub fn run(cx: &Context, args: Args) -> Outcome {
     let time = Duration::from_secs(args.turn_time);
     let mut driver = Driver {
         transcript: Transcript::new(&home, &seat.name, !cx.json),
-        runner: Runner::new(harness, workspace.folder, args.options, time)?,
+        runner: Runner::new(seat.name.clone(), harness, workspace.folder, args.options, time)?,
         cx: Context { acting_as: Some(seat.name), ..cx.clone() },
         once: args.once,
     };

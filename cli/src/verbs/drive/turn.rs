@@ -27,7 +27,7 @@ use tabmesh_protocol::{
 };
 
 use super::transcript::Transcript;
-use crate::seat::{AGENT_VARIABLE, DRIVEN_VARIABLE};
+use crate::seat::AGENT_VARIABLE;
 
 /// Between the interrupt that asks a harness to end and the kill.
 const GRACE: Duration = Duration::from_secs(5);
@@ -35,6 +35,7 @@ const TICK: Duration = Duration::from_millis(50);
 const LONGEST_LINE: u64 = 64 << 10;
 
 pub struct Runner {
+    agent: String,
     harness: Harness,
     folder: PathBuf,
     options: Vec<String>,
@@ -48,6 +49,7 @@ pub struct Runner {
 
 impl Runner {
     pub fn new(
+        agent: String,
         harness: Harness,
         folder: PathBuf,
         options: Vec<String>,
@@ -66,7 +68,7 @@ impl Runner {
             flag::register(SIGUSR1, interrupt.clone())
         };
         listen().map_err(|e| Error::cannot("handle signals", e, "check this user's limits"))?;
-        Ok(Self { harness, folder, options, time, resting, stop, interrupt })
+        Ok(Self { agent, harness, folder, options, time, resting, stop, interrupt })
     }
 
     pub fn was_told_to_stop(&self) -> bool {
@@ -105,12 +107,12 @@ impl Runner {
             .current_dir(&self.folder)
             .env("PWD", &self.folder)
             .process_group(0);
-        // The node knows it for this agent by its ancestry.
+        // The node knows it for this agent by its ancestry, and its orphans by the variable.
         command
             .env_remove(Client::TAB_VARIABLE)
             .env_remove(AGENT_VARIABLE)
             .env_remove(BIN_VARIABLE);
-        command.env(DRIVEN_VARIABLE, "1");
+        command.env(Client::DRIVEN_VARIABLE, &self.agent);
         let mut child = command
             .stdin(Stdio::piped())
             .stdout(to_output.try_clone()?)
@@ -151,16 +153,19 @@ impl Runner {
             if let Some(status) = child.try_wait()? {
                 break status;
             }
-            let told = self.was_told_to_stop() || self.interrupt.load(SeqCst);
-            match cut {
-                None if told || began.elapsed() >= self.time => {
-                    cut = Some((
-                        if told { Ending::Interrupted } else { Ending::TimedOut },
-                        Instant::now(),
-                    ));
+            let reason = if self.interrupt.load(SeqCst) {
+                Some(Ending::Interrupted)
+            } else if self.was_told_to_stop() {
+                Some(Ending::Stopped)
+            } else {
+                (began.elapsed() >= self.time).then_some(Ending::TimedOut)
+            };
+            match (cut, reason) {
+                (None, Some(ending)) => {
+                    cut = Some((ending, Instant::now()));
                     signal(Signal::INT);
                 }
-                Some((_, at)) if at.elapsed() >= GRACE => signal(Signal::KILL),
+                (Some((_, at)), _) if at.elapsed() >= GRACE => signal(Signal::KILL),
                 _ => {}
             }
         };

@@ -11,7 +11,8 @@ use serde::{
 pub struct Envelope {
     /// The [`crate::VERSION`] that the client speaks.
     pub v: u32,
-    /// The caller's `TABMESH_TAB`. The node trusts the caller's ancestry first.
+    /// The caller's `TABMESH_TAB`, or else `@` and its `TABMESH_DRIVEN`.
+    /// The node trusts the caller's ancestry first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tab: Option<String>,
     /// An agent of this node for the operator to act as.

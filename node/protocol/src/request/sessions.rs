@@ -115,11 +115,13 @@ pub enum Moment {
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
     Finished,
-    /// Its mail is to be given again.
     #[default]
     Failed,
     TimedOut,
+    /// A person has cancelled it. Like a finished turn, and no other, it spends its mail.
     Interrupted,
+    /// Its driver was told to end.
+    Stopped,
 }
 
 /// How a harness's permission hook relates to its own dialog.

@@ -14,6 +14,9 @@ pub(super) fn screen_key(agent: sync::AgentId) -> String {
 
 impl Hub {
     pub(in crate::hub) fn tab_ended(&mut self, id: TabId, exit: Option<Exit>) -> sync::Result<()> {
+        if let Some(&process) = self.tabs.strangers.get(&id) {
+            return self.drop_stranger(process);
+        }
         self.effects.push(Effect::Discard(id));
         if let Some(exit) = &exit {
             self.place(id)?;

@@ -117,7 +117,9 @@ impl Hub {
             }
         };
         let last = self.recipe(agent)?;
-        if running.is_none() && (last.harness.as_ref(), &last.cwd) != (Some(&harness), &cwd) {
+        let spoke_in = self.last_conversation(agent)?.map(|it| it.harness);
+        let is_same = last.cwd == cwd && last.runs(&harness, spoke_in.as_deref());
+        if running.is_none() && !is_same {
             self.set_recipe(agent, &Recipe { harness: Some(harness), cwd, ..Recipe::default() })?;
             self.set_conversation(agent, None)?;
         }
@@ -168,6 +170,7 @@ impl Hub {
                 admitted => return admitted,
             }
         }
+        self.follow_stranger(call.process)?;
         Err(refusal.into())
     }
 
@@ -208,6 +211,7 @@ impl Hub {
         self.tabs.open.insert(id, Tab::new(id, record));
         self.stop_supervising(Some(agent))?;
         self.reset_depth(agent)?;
+        self.drop_stranger(guest.process)?;
         self.effects.push(Effect::Follow(id, guest.process));
         self.change_session(id, |_| {})?;
         Ok(self.seated(agent))

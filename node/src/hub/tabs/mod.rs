@@ -12,6 +12,7 @@ mod presence;
 mod receipts;
 mod recipe;
 mod run;
+mod strangers;
 mod supervision;
 mod turns;
 
@@ -104,6 +105,7 @@ impl Tab {
 #[derive(Default)]
 pub(super) struct Tabs {
     open: BTreeMap<TabId, Tab>,
+    strangers: BTreeMap<TabId, request::Process>,
     /// What peers have been told of each agent here.
     pub shared: BTreeMap<AgentId, Presence>,
     /// Agents that wait for records from elsewhere, and so are looked at after every step.
@@ -118,6 +120,7 @@ impl Tabs {
     pub fn load(store: &Store) -> sync::Result<Self> {
         let mut tabs =
             Self { supervisor: supervision::Supervisor::load(store)?, ..Self::default() };
+        tabs.strangers = store.local(strangers::KEY)?.unwrap_or_default();
         for (id, record) in store.local::<BTreeMap<_, _>>(Self::KEY)?.unwrap_or_default() {
             let exposed = store.local(&exposed_key(id))?.unwrap_or_default();
             let session = store.local(&guests::session_key(id))?.unwrap_or_default();
@@ -215,6 +218,7 @@ impl Hub {
     }
 
     pub(super) fn watch_tabs(&mut self) {
+        self.effects.extend(self.tabs.strangers.iter().map(|(&id, &it)| Effect::Follow(id, it)));
         for tab in self.tabs.all() {
             self.dirty.extend(tab.record.guest.map(|_| tab.record.agent));
             self.effects.push(match tab.outsider() {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use tabmesh_protocol::{TabId, reply::Conversation, request::Restart};
 use tabmesh_sync::{self as sync, AgentId};
 
-use crate::hub::Hub;
+use crate::{harness::Harness, hub::Hub};
 
 #[derive(Default, Clone, Serialize, Deserialize)]
 #[serde(default)]
@@ -28,6 +28,17 @@ impl Recipe {
     /// With neither a command nor a harness, it is only a shell.
     pub fn is_program(&self) -> bool {
         !self.command.is_empty() || self.harness.is_some()
+    }
+
+    /// Whether it starts `harness`: by name, by its command, or as its last conversation shows.
+    pub fn runs(&self, harness: &str, spoke_in: Option<&str>) -> bool {
+        match &self.harness {
+            Some(named) => named.trim().eq_ignore_ascii_case(harness),
+            None => {
+                self.is_program() && spoke_in == Some(harness)
+                    || Harness::builtin(harness).is_ok_and(|it| it.is_run_by(&self.command))
+            }
+        }
     }
 }
 

@@ -153,7 +153,7 @@ impl Hub {
             self.change_session(id, |session| session.harness = None)?;
             return Ok(TurnEnded { heard, owed: Vec::new() }.into());
         }
-        let spent = heard && ending != Ending::Failed;
+        let spent = heard && matches!(ending, Ending::Finished | Ending::Interrupted);
         for letter in given.into_iter().filter(|_| spent) {
             self.advance(letter, Stage::Received)?;
         }

@@ -76,7 +76,8 @@ impl Hub {
             _ => Some(Duration::MAX),
         };
         // Nobody is to allow what they cannot read to its end.
-        let patience = patience.filter(|_| call.subject.len() <= limits::APPROVAL_TEXT);
+        let patience =
+            patience.filter(|_| call.subject.len().max(call.input.len()) <= limits::APPROVAL_TEXT);
         let approval = Approval {
             id: ApprovalId::from_bits(self.rng.random()),
             agent: self.label(&Party::Agent(agent)),
