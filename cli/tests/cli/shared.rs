@@ -40,6 +40,8 @@ fn the_store_keeps_concurrent_writes_and_compares_and_sets_through_the_arbiter()
     assert_eq!(one["conflicts"].as_array().unwrap().len(), 1);
     let settled = laptop.json(&["store", "set", "k", "null", "--if-version", "3"]);
     assert_eq!(settled, json!({ "value": null, "version": 4, "conflicts": [] }));
+    laptop.ok(&["store", "set", "k", "449.49106478873813"]);
+    assert_eq!(laptop.ok(&["store", "get", "k"]), "449.49106478873813\n");
     assert_eq!(laptop.json(&["store", "list"]), json!(["k"]));
     laptop.ok(&["store", "delete", "k"]);
     assert_eq!(laptop.refusal(&["store", "get", "k"]), "not_found");
