@@ -58,6 +58,7 @@ fn start(home: &Home) -> Result<()> {
     let mut command = Command::new(exe()?);
     command.args(["up", "--foreground", "--detached", "--json"]).current_dir("/");
     command.env(Home::VARIABLE, home.path()).env_remove(Client::TAB_VARIABLE);
+    command.env_remove(Client::DRIVEN_VARIABLE);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
 
     let mut complaint = String::new();

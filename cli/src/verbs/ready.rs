@@ -1,5 +1,7 @@
+use std::{thread, time::Duration};
+
 use serde_json::json;
-use tabmesh_protocol::{Code, Home};
+use tabmesh_protocol::{Client, Code, Home, request::Person};
 use tabmesh_terminal::{Declared, Declarer, declare};
 
 use crate::{
@@ -21,7 +23,22 @@ pub fn run(cx: &Context, Args { pid }: Args) -> Outcome {
         Failure::new(Code::Invalid, "`ready` works only inside a tab", hint)
     })?;
     let Declared { pid, command } = declare(&Home::from_env()?, tab, Declarer::Program { pid })?;
+    await_the_node(cx);
     cx.print(&json!({ "pid": pid, "command": command }), |_| {
         format!("messages will be typed to {} (pid {pid})", inline(&command))
     })
+}
+
+/// The keeper tells the node in its own time, and until then the program's next verb would pass
+/// for a person's.
+fn await_the_node(cx: &Context) {
+    let Ok(mut node) = cx.running_client().map(|node| node.patient_for(Client::MOMENT)) else {
+        return;
+    };
+    for _ in 0..1_000 {
+        if node.call(Person::default()).is_err() {
+            break;
+        }
+        thread::sleep(Duration::from_millis(2));
+    }
 }

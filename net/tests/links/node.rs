@@ -60,7 +60,11 @@ impl Node {
     }
 
     pub async fn next(&mut self) -> Event {
-        let event = eventually(self.events.recv()).await.unwrap();
+        let mut event = eventually(self.events.recv()).await.unwrap();
+        // It follows any dial that comes before an admission.
+        while matches!(event, Event::Disowned(_)) {
+            event = eventually(self.events.recv()).await.unwrap();
+        }
         let in_order = match &event {
             Event::Up(peer) => self.up.insert(*peer),
             Event::Down(peer) => self.up.remove(peer),

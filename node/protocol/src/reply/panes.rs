@@ -160,7 +160,7 @@ impl Place {
 pub struct Comment {
     pub id: u32,
     pub author: String,
-    /// Where the quote began when it was taken.
+    /// Where the quote now begins or, if its lines have changed, where it last did.
     pub place: Place,
     pub quote: Vec<String>,
     /// Exactly as written. It may hold control characters, and so may the quote and answers.
