@@ -8,5 +8,7 @@ fn main() {
         // At a fixed address, the loader has no tables to patch. Libraries, the heap and the
         // stack are still placed at random.
         println!("cargo::rustc-link-arg-bins=-no-pie");
+        // The unwinder is all that libgcc_s would be loaded for.
+        println!("cargo::rustc-link-lib=static:-bundle,+whole-archive=gcc_eh");
     }
 }
