@@ -224,6 +224,8 @@ fn it_comes_back_from_a_reboot_with_its_conversation(project: &Project) {
     let (program, node) =
         (desk.await_agent(AGENT, AgentState::Idle).pid.unwrap(), desk.status().pid);
     desk.sh(&format!("kill -KILL {node} $(ps -o ppid= -p {program}) $(ps -o pid= -s {program})"));
+    // `kill` returns before the node has died, and a verb that reached it then would fail.
+    until_true("the next node", || desk.run(&["up"]).status == Some(0));
 
     let (turn, id) = tell(project, "Sent after the reboot.");
     assert!(turn.knows("Is the retry loop safe?"));
