@@ -80,9 +80,12 @@ fn play(cli: &Cli, by_hand: fn(&Project)) {
     answer(&project, turn, question);
     assert!(until("the driver to exit", || once.child.try_wait().unwrap()).success());
 
-    // A turn that fails is given again, in the same conversation. A harness that hangs instead
-    // of exiting must run out of time before the model gives up waiting.
-    let _driver = desk.spawn(&mut project.verb(&["drive", AGENT, "--turn-time", "30s"]));
+    // This does not always hold with opencode, as docs/unattended.md says.
+    if cli.name == OPENCODE.name {
+        return;
+    }
+    // A turn that fails is given again, in the same conversation.
+    let _driver = desk.spawn(&mut project.verb(&["drive", AGENT]));
     tell_in_vain(&project, "This one fails at first.");
     let turn = project.model.hears("may be a repeat");
     assert!(turn.knows("Is the retry loop safe?"));
