@@ -167,6 +167,16 @@ impl Link {
         count.expect("a counter").trim().parse().expect("a number")
     }
 
+    /// Spares this host ARP for these others. All namespaces share the kernel's table of the
+    /// addresses that were learned, and it has room for about a thousand.
+    pub fn know(&self, others: &[Host]) {
+        let entries = others.iter().map(Host::link).map(|other| {
+            let (address, hardware) = (other.address(), hardware_address(other.port));
+            format!("neighbour replace {address} lladdr {hardware} dev eth0 nud permanent\n")
+        });
+        self.end.sh(&format!("ip -batch - <<end\n{}end", String::from_iter(entries)));
+    }
+
     pub fn block_udp(&self) {
         self.drop_arrivals("udp_ban", ["meta l4proto udp".into()]);
     }

@@ -7,6 +7,7 @@
 
 pub mod agent;
 pub mod clis;
+mod footprint;
 mod host;
 mod lan;
 pub mod model;
@@ -18,11 +19,12 @@ mod wait;
 
 use std::{env, path::PathBuf};
 
+pub use footprint::Footprint;
 pub use host::{Host, Output};
 pub use lan::{Lan, Link};
 pub use namespace::Process;
-pub use node::{Footprint, await_links};
-pub use terminal::Terminal;
+pub use node::await_links;
+pub use terminal::{Pty, Terminal};
 pub use wait::{PATIENCE, until, until_true, within};
 
 /// The binary under test: `TABMESH_UNDER_TEST`, or the one that was built with this program.

@@ -126,29 +126,4 @@ impl Host {
         self.signal(alarm.1, "STOP");
         meanwhile()
     }
-
-    /// Linux only.
-    pub fn footprint(&self, pid: u32) -> Option<Footprint> {
-        self.enter(|| {
-            let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-            let field = |name| {
-                let value = status.lines().find_map(|line| line.strip_prefix(name))?;
-                value.trim_end_matches("kB").trim().parse().ok()
-            };
-            Some(Footprint {
-                heap_kib: field("RssAnon:")?,
-                peak_kib: field("VmHWM:")?,
-                descriptors: fs::read_dir(format!("/proc/{pid}/fd")).ok()?.count() as u64,
-            })
-        })
-    }
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct Footprint {
-    /// Resident, and not backed by a file.
-    pub heap_kib: u64,
-    /// The most that was ever resident, code included.
-    pub peak_kib: u64,
-    pub descriptors: u64,
 }

@@ -14,17 +14,23 @@ use crate::{Host, PATIENCE, namespace::Namespace, until, within};
 
 const SIZE: PtySize = PtySize { rows: 40, cols: 120, pixel_width: 0, pixel_height: 0 };
 
+/// A terminal that keeps all that is written to it.
 pub struct Terminal {
+    pty: Pty,
+    output: Arc<Mutex<Vec<u8>>>,
+}
+
+/// A terminal that nobody reads but its owner.
+pub struct Pty {
     program: Box<dyn Child + Send + Sync>,
     keyboard: Box<dyn Write + Send>,
-    output: Arc<Mutex<Vec<u8>>>,
-    _pty: Box<dyn MasterPty + Send>,
+    master: Box<dyn MasterPty + Send>,
     _machine: Option<Arc<Namespace>>,
 }
 
 impl Host {
     /// Runs a command from [`Host::program`] or [`Host::verb`] in a new terminal.
-    pub fn terminal(&self, command: &Command) -> Terminal {
+    pub fn pty(&self, command: &Command) -> Pty {
         let words = iter::once(command.get_program()).chain(command.get_args());
         let mut builder = CommandBuilder::from_argv(words.map(Into::into).collect());
         builder.env_clear();
@@ -32,21 +38,25 @@ impl Host {
             builder.env(name, value.unwrap_or_default());
         }
         builder.cwd(command.get_current_dir().expect("a host's command"));
-        let (pty, program) = self.enter(|| {
+        let (master, program) = self.enter(|| {
             let pair = native_pty_system().openpty(SIZE).expect("a PTY");
             (pair.master, pair.slave.spawn_command(builder).expect("a program in the PTY"))
         });
+        let keyboard = master.take_writer().expect("a writer");
+        Pty { program, keyboard, master, _machine: self.machine() }
+    }
 
-        let output = Arc::<Mutex<Vec<u8>>>::default();
-        let (mut screen, written) = (pty.try_clone_reader().expect("a reader"), output.clone());
+    /// As [`Self::pty`], and keeps the output.
+    pub fn terminal(&self, command: &Command) -> Terminal {
+        let (pty, output) = (self.pty(command), Arc::<Mutex<Vec<u8>>>::default());
+        let (mut screen, written) = (pty.screen(), output.clone());
         thread::spawn(move || {
             let mut chunk = [0; 4096];
             while let Ok(length @ 1..) = screen.read(&mut chunk) {
                 written.lock().expect("the output").extend(&chunk[..length]);
             }
         });
-        let keyboard = pty.take_writer().expect("a writer");
-        Terminal { program, keyboard, output, _pty: pty, _machine: self.machine() }
+        Terminal { pty, output }
     }
 
     /// Returns once the tab is on the screen.
@@ -68,9 +78,20 @@ impl Host {
     }
 }
 
-impl Terminal {
+impl Pty {
     pub fn press(&mut self, keys: &str) {
         self.keyboard.write_all(keys.as_bytes()).expect("an open terminal");
+    }
+
+    /// Yields what the program writes.
+    pub fn screen(&self) -> Box<dyn Read + Send> {
+        self.master.try_clone_reader().expect("a reader")
+    }
+}
+
+impl Terminal {
+    pub fn press(&mut self, keys: &str) {
+        self.pty.press(keys);
     }
 
     /// All that the program has written, escape sequences too.
@@ -89,7 +110,7 @@ impl Terminal {
     /// Waits for the program's exit status.
     #[track_caller]
     pub fn await_exit(&mut self) -> u32 {
-        until("the program to exit", || self.program.try_wait().ok()?).exit_code()
+        until("the program to exit", || self.pty.program.try_wait().ok()?).exit_code()
     }
 
     /// Presses the key that ends `attach`.
@@ -100,7 +121,7 @@ impl Terminal {
     }
 }
 
-impl Drop for Terminal {
+impl Drop for Pty {
     /// The program ends first, since dropping the keyboard types a newline.
     fn drop(&mut self) {
         let _ = self.program.kill();

@@ -1,44 +1,92 @@
-//! The benchmarks of `docs/performance.md`.
+//! The benchmark of `docs/performance.md`. Each row sets up its own hosts, measures tabmesh and
+//! a baseline in turns, checks that the work was done, and returns what it found.
 
-mod attachment;
-mod history;
-mod latency;
-mod recovery;
+mod baselines;
+mod chart;
+mod commons;
+mod mcp;
+mod prose;
+mod report;
+mod roles;
+mod rows;
 mod timing;
+mod viewer;
+
+use std::{
+    fs,
+    path::PathBuf,
+    process::{self, ExitCode},
+    sync::mpsc::{self, RecvTimeoutError},
+    thread,
+    time::Duration,
+};
 
 use clap::Parser;
 
-/// Measures the tabmesh binary that is beside this one. Needs root.
+use crate::{
+    roles::Role,
+    rows::{Row, Sizes},
+};
+
+/// Many times what the slowest row takes.
+const LONGEST_ROW: Duration = Duration::from_secs(20 * 60);
+
+/// Measures the tabmesh binary that is beside this one against other tools, and prints a
+/// Markdown table. Needs root, and what `chaos-tests/install-baselines` installs.
 #[derive(Parser)]
-enum Benchmark {
-    /// From `send` on one host to the bytes in a terminal on another, against `tmux send-keys`
-    Latency {
-        #[arg(long, default_value_t = 200)]
-        samples: usize,
-    },
-    /// How soon a silent peer shows as unreachable, and mail flows after an outage
-    Recovery {
-        /// Seconds that each outage lasts
-        #[arg(long, value_delimiter = ',', default_value = "1,2,3,4,5,6,8,15,40")]
-        outages: Vec<f64>,
-    },
-    /// Peak memory of both nodes for the largest attachment, against one of 16 MiB
-    Attachment,
-    /// Latency, start-up and memory with a long history, against none
-    History {
-        #[arg(long, default_value_t = 100_000)]
-        messages: usize,
-    },
+struct Args {
+    /// [default: all but recovery and attachment]
+    #[arg(value_name = "ROW")]
+    rows: Vec<Row>,
+    /// Also draw each ratio against its goal, in this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
+    #[command(flatten)]
+    sizes: Sizes,
 }
 
-fn main() {
+fn main() -> ExitCode {
+    if let Some(role) = Role::given() {
+        role.play();
+        return ExitCode::SUCCESS;
+    }
+    match run(Args::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(Args { rows, chart, sizes }: Args) -> Result<(), String> {
+    let rows = if rows.is_empty() { Row::usual() } else { rows };
+    rows.iter().flat_map(|row| row.needs()).try_for_each(|program| program.find().map(drop))?;
     if cfg!(debug_assertions) {
-        println!("This is a debug build, whose figures mean little.");
+        println!("This is a debug build, whose figures mean little.\n");
     }
-    match Benchmark::parse() {
-        Benchmark::Latency { samples } => latency::run(samples),
-        Benchmark::Recovery { outages } => recovery::run(&outages),
-        Benchmark::History { messages } => history::run(messages),
-        Benchmark::Attachment => attachment::run(),
+    println!("{}", report::heading());
+    let mut findings = Vec::new();
+    for row in rows {
+        let _watchdog = watchdog(row);
+        for finding in row.measure(&sizes) {
+            println!("{finding}");
+            findings.push(finding);
+        }
     }
+    println!("\n{}", report::summary(&findings));
+    let Some(path) = chart else { return Ok(()) };
+    fs::write(&path, chart::draw(&findings)).map_err(|e| format!("cannot write {path:?}: {e}"))
+}
+
+/// Ends this process, and so all its hosts, unless it is dropped in time.
+fn watchdog(row: Row) -> impl Sized {
+    let (leash, dropped) = mpsc::channel::<()>();
+    thread::spawn(move || {
+        if dropped.recv_timeout(LONGEST_ROW) == Err(RecvTimeoutError::Timeout) {
+            eprintln!("error: {row:?} has taken {LONGEST_ROW:?}; `--help` lists smaller sizes");
+            process::exit(1);
+        }
+    });
+    leash
 }

@@ -8,10 +8,14 @@ use std::{
 use tabmesh_chaos_tests::{Host, Lan, await_links};
 use tabmesh_protocol::reply::AgentState;
 
-use crate::timing::until_read;
+use crate::{
+    report::{Figure, Finding},
+    timing::{await_turn, until_read},
+};
 
-const FLOW_GOAL: Duration = Duration::from_secs(2);
-const NOTICE_GOAL: Duration = Duration::from_secs(10);
+/// In seconds.
+const FLOW_GOAL: f64 = 2.0;
+const NOTICE_GOAL: f64 = 10.0;
 const LOOK: Duration = Duration::from_millis(100);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -32,34 +36,30 @@ struct Outcome {
     flowed: Duration,
 }
 
-pub fn run(seconds: &[f64]) {
-    let kinds = [Outage::Cut, Outage::Sleep, Outage::Roam, Outage::Relayed];
-    let columns = thread::scope(|scope| {
-        let runs = kinds.map(|kind| scope.spawn(move || measure(kind, seconds)));
+pub fn measure(seconds: &[f64]) -> Vec<Finding> {
+    let kinds = [
+        (Outage::Cut, "a silent cut"),
+        (Outage::Sleep, "sleep"),
+        (Outage::Roam, "sleep and a new address"),
+        (Outage::Relayed, "a cut between hosts behind NATs"),
+    ];
+    let outcomes = thread::scope(|scope| {
+        let runs = kinds.map(|(kind, _)| scope.spawn(move || sit_through(kind, seconds)));
         runs.map(|run| run.join().expect("a measurement"))
     });
-
-    println!("Seconds from the end of an outage until mail was read");
-    println!("{:>8}{}", "outage", kinds.map(|kind| format!("{:>9}", format!("{kind:?}"))).concat());
-    for (row, length) in seconds.iter().enumerate() {
-        let cells = columns.each_ref().map(|it| format!("{:>9.2}", it[row].flowed.as_secs_f64()));
-        println!("{length:>6} s{}", cells.concat());
-    }
-    let outcomes = || columns.iter().flat_map(|column| column.iter().zip(seconds));
-    let flows = outcomes().map(|(it, _)| it.flowed);
+    let flows = kinds.iter().zip(&outcomes).map(|((_, name), outcomes)| {
+        let worst = outcomes.iter().map(|it| it.flowed).max().unwrap_or_default();
+        Finding::limited(&format!("Mail flows after {name}"), Figure::seconds(worst), FLOW_GOAL)
+    });
     // An outage that passed unnoticed counts in full.
-    let notices = outcomes().map(|(it, &s)| it.noticed.unwrap_or(Duration::from_secs_f64(s)));
-    for (what, worst, goal) in [
-        ("mail flows", flows.max(), FLOW_GOAL),
-        ("a silent peer shows as unreachable", notices.max(), NOTICE_GOAL),
-    ] {
-        let worst = worst.unwrap_or_default();
-        let verdict = if worst <= goal { "met" } else { "MISSED" };
-        println!("goal, {what} within {goal:?}: {verdict}, at worst {worst:.2?}");
-    }
+    let notices = outcomes.iter().flat_map(|outcomes| outcomes.iter().zip(seconds));
+    let worst = notices.map(|(it, &s)| it.noticed.unwrap_or(Duration::from_secs_f64(s))).max();
+    let worst = Figure::seconds(worst.unwrap_or_default());
+    let notice = Finding::limited("A silent peer shows as unreachable", worst, NOTICE_GOAL);
+    flows.chain([notice]).collect()
 }
 
-fn measure(kind: Outage, seconds: &[f64]) -> Vec<Outcome> {
+fn sit_through(kind: Outage, seconds: &[f64]) -> Vec<Outcome> {
     let (desk, laptop, _relay) = hosts(kind);
     let (home, away) = (desk.agent("home"), laptop.agent("away"));
     let outage = |(number, &seconds): (usize, &f64)| {
@@ -93,6 +93,7 @@ fn measure(kind: Outage, seconds: &[f64]) -> Vec<Outcome> {
             Outage::Cut | Outage::Relayed => sit_out(),
         };
         let flowed = until_read(&home, &text, ended).max(until_read(&away, &text, ended));
+        [&home, &away].into_iter().for_each(|agent| await_turn(agent, &text));
         Outcome { noticed, flowed }
     };
     seconds.iter().enumerate().map(outage).collect()

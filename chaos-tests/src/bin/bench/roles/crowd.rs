@@ -1,0 +1,35 @@
+//! Clients that each keep a connection to the node, and wait for one post to be stored before
+//! they make the next.
+
+use std::{fs, path::Path, thread, time::SystemTime};
+
+use tabmesh_chaos_tests::Host;
+use tabmesh_protocol::{Client, Home, request::Post};
+
+use super::Role;
+
+/// Has them post the bodies between them, and returns when they began.
+pub fn post(host: &Host, clients: usize, bodies: &[String]) -> SystemTime {
+    let path = host.path("bodies");
+    fs::write(&path, bodies.join("\n")).expect("a file");
+    let [program, args @ ..] = Role::Crowd { clients, bodies: path }.command();
+    serde_json::from_str(&host.output(host.program(program).args(args)).ok()).expect("a time")
+}
+
+pub fn play(clients: usize, bodies: &Path) {
+    let (home, bodies) = (Home::from_env().expect("a home"), fs::read_to_string(bodies));
+    let bodies = Vec::from_iter(bodies.expect("a file").lines().map(String::from));
+    let began = SystemTime::now();
+    thread::scope(|scope| {
+        for share in bodies.chunks(bodies.len().div_ceil(clients)) {
+            let mut node = Client::connect(&home).expect("a running node");
+            scope.spawn(move || {
+                for body in share {
+                    let post = Post { channel: "commons".into(), texts: vec![body.clone()] };
+                    node.call(post).expect("a stored post");
+                }
+            });
+        }
+    });
+    print!("{}", serde_json::to_string(&began).expect("JSON"));
+}
