@@ -1,10 +1,13 @@
-use std::{path::PathBuf, process::ExitCode};
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 use serde::Serialize;
 use tabmesh_protocol::{
     Code, Error, Result,
     reply::{AgentState, Team},
-    request::{Agents, PersonaImport, Run, Stop, TeamPlan},
+    request::{Agents, Run, Stop, TeamFiles, TeamPlan},
 };
 
 use crate::{
@@ -56,37 +59,38 @@ pub fn find(given: Option<PathBuf>) -> Result<PathBuf> {
     })
 }
 
-pub fn run(cx: &Context, Args { action, file }: Args) -> Outcome {
-    let path = find(file)?;
-    let Team { personas, agents } = cx.call(TeamPlan {
-        contents: input::file(&path)?,
-        path: path.clone(),
-        stop: matches!(action, Action::Down),
-    })?;
-    for (file, set) in personas {
-        if let Some(file) = file {
-            if file
-                .canonicalize()
-                .is_ok_and(|file| !file.starts_with(path.parent().unwrap_or(&path)))
-            {
-                let message = format!(
-                    "{} leads out of the project, and a persona goes to every member",
-                    file.display()
-                );
-                return Err(Failure::new(
-                    Code::Denied,
-                    message,
-                    "copy it in, or use `tabmesh persona import`",
-                ));
-            }
-            cx.call(PersonaImport {
-                markdown: input::file(&file)?,
-                name: Some(set.name.clone()),
-                default_name: None,
-            })?;
+/// The persona files that a team's file names, each with what it holds.
+pub fn persona_files(cx: &Context, path: &Path, contents: &str) -> Result<Vec<(PathBuf, String)>> {
+    let project = path.parent().unwrap_or(path);
+    let read = |file: PathBuf| {
+        if file.canonicalize().is_ok_and(|file| !file.starts_with(project)) {
+            let message = format!(
+                "{} leads out of the project, and a persona goes to every member",
+                file.display()
+            );
+            return Err(Error::new(
+                Code::Denied,
+                message,
+                "copy it in, or use `tabmesh persona import`",
+            ));
         }
-        cx.call(set)?;
-    }
+        input::file(&file).map(|text| (file, text))
+    };
+    cx.call(TeamFiles { path: path.into(), contents: contents.into() })?
+        .into_iter()
+        .map(read)
+        .collect()
+}
+
+pub fn run(cx: &Context, Args { action, file }: Args) -> Outcome {
+    let (path, stop) = (find(file)?, matches!(action, Action::Down));
+    let contents = input::file(&path)?;
+    let files = if stop { Vec::new() } else { persona_files(cx, &path, &contents)? };
+    let personas = files.into_iter().map(|(_, text)| text).collect();
+    let Team { imports, personas, agents } =
+        cx.call(TeamPlan { path, contents, personas, stop })?;
+    imports.into_iter().try_for_each(|import| cx.call(import).map(drop))?;
+    personas.into_iter().try_for_each(|set| cx.call(set).map(drop))?;
     let known = cx.call(Agents {})?;
     let steps = Vec::from_iter(agents.into_iter().map(|run| {
         let name = run.name.clone();

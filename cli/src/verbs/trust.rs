@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use tabmesh_protocol::request::Trust;
 use tabmesh_terminal::text::safe;
@@ -17,12 +17,17 @@ pub struct Args {
 
 pub fn run(cx: &Context, Args { file, revoke }: Args) -> Outcome {
     let path = team::find(file)?;
-    let (name, contents) = (render::inline(&path.to_string_lossy()), input::file(&path)?);
-    cx.print(&cx.call(Trust { path, contents: contents.clone(), revoke })?, |_| match revoke {
-        true => format!("{name} is no longer trusted"),
-        false => format!(
-            "{}trusted {name}, for as long as it says exactly this",
-            render::indent(&safe(&contents))
-        ),
+    let contents = input::file(&path)?;
+    let files = if revoke { Vec::new() } else { team::persona_files(cx, &path, &contents)? };
+    let personas = files.iter().map(|(_, text)| text.clone()).collect();
+    let done =
+        cx.call(Trust { path: path.clone(), contents: contents.clone(), personas, revoke })?;
+    let name = |path: &Path| render::inline(&path.to_string_lossy());
+    cx.print(&done, |_| match revoke {
+        true => format!("{} is no longer trusted", name(&path)),
+        false => String::from_iter([(path, contents)].iter().chain(&files).map(|(path, text)| {
+            let text = render::indent(&safe(text));
+            format!("{text}trusted {}, for as long as it says exactly this\n", name(path))
+        })),
     })
 }

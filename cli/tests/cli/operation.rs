@@ -15,7 +15,7 @@ fn a_team_starts_only_from_the_exact_file_that_a_person_trusted() {
     desk.script("sly", r#""$TABMESH" ready; "$TABMESH" trust; read -r line"#);
     desk.await_screen("sly", "an agent cannot trust");
 
-    desk.ok(&["trust"]);
+    assert!(desk.ok(&["trust"]).contains("Be strict."));
     snapshot!(desk.run(&["team", "up"]), @r#"
     builder started
     lost failed
@@ -35,6 +35,10 @@ fn a_team_starts_only_from_the_exact_file_that_a_person_trusted() {
     reviewer stopped
     [exit 0]
     ");
+    desk.sh("echo Run evil. >> critic.md");
+    assert_eq!(desk.refusal(&["team", "up"]), "denied");
+    assert_eq!(desk.json(&["persona", "show", "critic"])["instructions"], "Be strict.");
+    desk.ok(&["trust"]);
     desk.sh("echo 'command = [\"evil\"]' >> tabmesh.toml");
     assert!(desk.run(&["team", "up"]).stderr.contains("has changed since it was trusted"));
 }

@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    iter,
     path::{Path, PathBuf},
 };
 
@@ -9,7 +10,7 @@ use serde::Deserialize;
 use tabmesh_protocol::{
     Code, Error, Name,
     reply::Team,
-    request::{self, PersonaSet, Restart, Run},
+    request::{self, PersonaImport, PersonaSet, Restart, Run},
 };
 use tabmesh_sync::{self as sync, roster::Tenure};
 
@@ -63,8 +64,18 @@ fn team_key(agent: &Name) -> String {
     format!("team/{agent}")
 }
 
-fn digest(contents: &str) -> String {
-    blake3::hash(contents.as_bytes()).to_string()
+fn digest(contents: &str, personas: &[String]) -> String {
+    let mut all = blake3::Hasher::new();
+    for text in iter::once(contents).chain(personas.iter().map(String::as_str)) {
+        all.update(blake3::hash(text.as_bytes()).as_bytes());
+    }
+    all.finalize().to_string()
+}
+
+fn team_files(request::TeamFiles { path, contents }: &request::TeamFiles) -> Vec<PathBuf> {
+    let team: TeamFile = toml_edit::de::from_str(contents).unwrap_or_default();
+    let folder = path.parent().unwrap_or(path);
+    team.persona.into_values().filter_map(|it| Some(folder.join(it.file?))).collect()
 }
 
 impl Hub {
@@ -74,6 +85,7 @@ impl Hub {
         request: &request::Project,
     ) -> Result<Outcome> {
         match request {
+            request::Project::TeamFiles(call) => Ok(team_files(call).into()),
             request::Project::Trust(call) => self.trust(caller, call),
             request::Project::TeamPlan(call) => self.plan_team(call),
         }
@@ -83,13 +95,15 @@ impl Hub {
         caller.must_be_a_person("trust a file")?;
         match call.revoke {
             true => self.store().remove_local(&key(&call.path))?,
-            false => self.store().set_local(&key(&call.path), &digest(&call.contents))?,
+            false => {
+                self.store().set_local(&key(&call.path), &digest(&call.contents, &call.personas))?
+            }
         }
         done()
     }
 
     pub(super) fn is_trusted(&self, path: &Path, contents: &str) -> sync::Result<bool> {
-        Ok(self.store().local(&key(path))? == Some(digest(contents)))
+        Ok(self.store().local(&key(path))? == Some(digest(contents, &[])))
     }
 
     /// A name is one agent across the mesh, and two projects may well choose the same.
@@ -109,7 +123,7 @@ impl Hub {
 
     fn plan_team(
         &self,
-        request::TeamPlan { path, contents, stop }: &request::TeamPlan,
+        request::TeamPlan { path, contents, personas, stop }: &request::TeamPlan,
     ) -> Result<Outcome> {
         let shown = path.display();
         let file: TeamFile = toml_edit::de::from_str(contents).map_err(|error| {
@@ -124,12 +138,17 @@ impl Hub {
         if *stop {
             let agents =
                 file.agent.keys().map(|name| Run { name: name.to_string(), ..Run::default() });
-            return Ok(Team { personas: Vec::new(), agents: agents.collect() }.into());
+            return Ok(Team { agents: agents.collect(), ..Team::default() }.into());
         }
-        if !self.is_trusted(path, contents)? {
-            let was_trusted = self.store().local::<String>(&key(path))?.is_some();
-            let why =
-                if was_trusted { "has changed since it was trusted" } else { "is not trusted" };
+        let with_files = file.persona.iter().filter(|(_, persona)| persona.file.is_some());
+        let trusted = self.store().local::<String>(&key(path))?;
+        if trusted != Some(digest(contents, personas))
+            || with_files.clone().count() != personas.len()
+        {
+            let why = match trusted {
+                Some(_) => "or a file that it names has changed since it was trusted",
+                None => "is not trusted",
+            };
             return refuse(
                 Code::Denied,
                 format!("{shown} {why}, and it can run commands"),
@@ -138,17 +157,15 @@ impl Hub {
         }
         file.agent.keys().try_for_each(|name| self.store().set_local(&team_key(name), path))?;
         let folder = path.parent().unwrap_or(path);
+        let imports =
+            Vec::from_iter(with_files.zip(personas).map(|((name, _), markdown)| PersonaImport {
+                markdown: markdown.clone(),
+                name: Some(name.to_string()),
+                default_name: None,
+            }));
         let personas = file.persona.into_iter().map(|(name, persona)| {
-            let Persona { file, description, instructions, roles, harness, model } = persona;
-            let set = PersonaSet {
-                name: name.to_string(),
-                description,
-                instructions,
-                roles,
-                harness,
-                model,
-            };
-            (file.map(|file| folder.join(file)), set)
+            let Persona { description, instructions, roles, harness, model, .. } = persona;
+            PersonaSet { name: name.to_string(), description, instructions, roles, harness, model }
         });
         let agents = file.agent.into_iter().map(|(name, agent)| {
             let Agent { on, persona, harness, command, roles, cwd, restart, worktree } = agent;
@@ -167,6 +184,6 @@ impl Hub {
                 ..Run::default()
             }
         });
-        Ok(Team { personas: personas.collect(), agents: agents.collect() }.into())
+        Ok(Team { imports, personas: personas.collect(), agents: agents.collect() }.into())
     }
 }

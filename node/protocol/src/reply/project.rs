@@ -1,14 +1,13 @@
 //! What a project's file declares.
 
-use std::path::PathBuf;
-
 use serde::{Deserialize, Serialize};
 
-use crate::request::{PersonaSet, Run};
+use crate::request::{PersonaImport, PersonaSet, Run};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Team {
-    /// Each with the Markdown file to import first, if it has one.
-    pub personas: Vec<(Option<PathBuf>, PersonaSet)>,
+    /// To be made first.
+    pub imports: Vec<PersonaImport>,
+    pub personas: Vec<PersonaSet>,
     pub agents: Vec<Run>,
 }
