@@ -10,7 +10,7 @@ pub const OPENCODE: Cli = Cli {
     write: |path| ("write", json!({ "filePath": path, "content": "new" })),
 };
 
-fn settle_in(&Setting { home, model_url, .. }: &Setting) -> Vec<(&'static str, String)> {
+fn settle_in(&Setting { home, project, model_url }: &Setting) -> Vec<(&'static str, String)> {
     let options = json!({ "baseURL": format!("{model_url}/v1"), "apiKey": DUMMY_KEY });
     let config = json!({
         "model": "anthropic/claude-sonnet-4-5",
@@ -19,6 +19,15 @@ fn settle_in(&Setting { home, model_url, .. }: &Setting) -> Vec<(&'static str, S
         "provider": { "anthropic": { "options": options } },
     });
     put(&home.join(".config/opencode/opencode.json"), &config.to_string());
+    // Until this package is installed, which takes a network, opencode tries again in the
+    // background. A short turn can exit with that lock held, and the next then waits for a minute.
+    let installed =
+        json!({ "packages": { "": { "dependencies": { "@opencode-ai/plugin": "*" } } } });
+    for folder in [home.join(".config/opencode"), project.join(".opencode")] {
+        for name in ["package-lock.json", "node_modules/.package-lock.json"] {
+            put(&folder.join(name), &installed.to_string());
+        }
+    }
     vec![
         ("OPENCODE_DISABLE_AUTOUPDATE", "1".into()),
         ("OPENCODE_DISABLE_DEFAULT_PLUGINS", "1".into()),

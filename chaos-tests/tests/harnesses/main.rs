@@ -6,7 +6,7 @@
 mod live;
 mod unattended;
 
-use std::thread;
+use std::{fs, thread};
 
 use serde_json::json;
 use tabmesh_chaos_tests::{Host, clis::Project, model::Turn};
@@ -60,6 +60,8 @@ impl Drop for Witness<'_> {
     fn drop(&mut self) {
         if thread::panicking() {
             eprintln!("{}{}", self.0.run(&["agents"]), self.0.run(&["screen", AGENT]));
+            let transcript = self.0.home().logs().join(format!("drive-{AGENT}.log"));
+            eprint!("{}", fs::read_to_string(transcript).unwrap_or_default());
         }
     }
 }

@@ -3,13 +3,13 @@
 use std::thread;
 
 use tabmesh_chaos_tests::{
-    Lan,
+    Host, Lan,
     clis::{CLAUDE, CODEX, Cli, DEAF_AT_FIRST, GEMINI, OPENCODE, Project},
     until, until_true,
 };
 use tabmesh_protocol::reply::{AgentState, Delivery};
 
-use crate::{AGENT, answer, ask, finish, tell, tell_in_vain};
+use crate::{AGENT, Witness, answer, ask, finish, tell, tell_in_vain};
 
 #[test]
 #[ignore = "needs root and the agent CLIs"]
@@ -63,12 +63,20 @@ fn gemini_cli() {
 #[test]
 #[ignore = "needs root and the agent CLIs"]
 fn opencode() {
-    play(&OPENCODE, |_| {});
+    let desk = play(&OPENCODE, |_| {});
+    let locks = desk.path("user/.local/state/opencode/locks");
+    assert!(!locks.exists(), "opencode took a lock, which a short turn can leave for the next");
 }
 
-fn play(cli: &Cli, by_hand: fn(&Project)) {
+fn play(cli: &Cli, by_hand: fn(&Project)) -> Host {
     let desk = Lan::default().host("desk");
+    scenes(&desk, cli, by_hand);
+    desk
+}
+
+fn scenes(desk: &Host, cli: &Cli, by_hand: fn(&Project)) {
     let project = desk.project(cli);
+    let _witness = Witness(desk);
     desk.output(&mut project.verb(&["setup", AGENT, "--harness", cli.name])).ok();
     by_hand(&project);
     desk.await_agent(AGENT, AgentState::Stopped);
@@ -80,10 +88,6 @@ fn play(cli: &Cli, by_hand: fn(&Project)) {
     answer(&project, turn, question);
     assert!(until("the driver to exit", || once.child.try_wait().unwrap()).success());
 
-    // This does not always hold with opencode, as docs/unattended.md says.
-    if cli.name == OPENCODE.name {
-        return;
-    }
     // A turn that fails is given again, in the same conversation.
     let _driver = desk.spawn(&mut project.verb(&["drive", AGENT]));
     tell_in_vain(&project, "This one fails at first.");

@@ -167,6 +167,17 @@ fn mail_outlasts_a_turn_that_runs_out_of_time_or_loses_its_driver() {
 }
 
 #[test]
+fn mail_outlasts_a_harness_that_stalls_before_it_takes_its_prompt() {
+    let node = driven();
+    let toy = node.toy("seat");
+    let id = node.id(&["send", "builder", "news"]);
+    assert_eq!(once(&node, &["--turn-time", "5s"], || drop(toy.await_start(1))).status, 4);
+    assert_ne!(node.json(&["show", &id])["delivery"], "received");
+    once(&node, &[], || assert!(finish(&toy).contains("may be a repeat"))).ok();
+    node.await_delivery(&id, "received");
+}
+
+#[test]
 fn an_orphan_of_a_turn_is_still_its_agent() {
     let node = driven();
     let toy = node.toy("seat");
