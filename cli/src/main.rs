@@ -6,11 +6,13 @@ mod context;
 mod daemon;
 mod failure;
 mod input;
+mod manual;
 mod output;
 mod platform;
 mod progress;
 mod render;
 mod seat;
+mod time;
 mod ui;
 mod verbs;
 
@@ -54,15 +56,23 @@ fn main() -> ExitCode {
             Ok(()) => ExitCode::SUCCESS,
             Err(failure) => failure.report(json),
         },
-        Err(error) => match error.kind() {
-            ErrorKind::DisplayHelp
-            | ErrorKind::DisplayVersion
-            | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => error.exit(),
-            _ => {
-                let json = env::args_os().take_while(|arg| arg != "--").any(|arg| arg == "--json");
-                Failure::from(error).report(json)
-            }
-        },
+        Err(error) => explain(error),
+    }
+}
+
+/// The arguments are no call of a verb.
+#[cold]
+fn explain(error: clap::Error) -> ExitCode {
+    manual::complete::serve_if_asked();
+    match error.kind() {
+        ErrorKind::DisplayVersion => error.exit(),
+        ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+            manual::with_examples().try_get_matches().err().unwrap_or(error).exit()
+        }
+        _ => {
+            let json = env::args_os().take_while(|arg| arg != "--").any(|arg| arg == "--json");
+            Failure::from(error).report(json)
+        }
     }
 }
 

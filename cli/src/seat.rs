@@ -25,7 +25,7 @@ use crate::{
 /// Chooses among the agents that are set up in one workspace.
 pub const AGENT_VARIABLE: &str = "TABMESH_AGENT";
 
-/// The options that `setup` writes.
+// The options that `setup` writes. A doc comment would replace the help of `mcp`.
 #[derive(Clone, clap::Args)]
 pub struct Wiring {
     /// Act as the agent that `setup` wired for this harness in this workspace

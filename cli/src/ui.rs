@@ -17,11 +17,9 @@ pub fn has_terminal() -> bool {
 /// Opens on these views or, with none, on the overview.
 pub fn open(home: Home, settings: Settings, views: Vec<View>) -> Result<()> {
     daemon::connect(&home)?;
-    let env = env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     let origin = Origin {
         cwd: env::current_dir().ok(),
-        env: env.collect(),
+        env: context::environment(),
         key: context::fresh_key(),
         views,
     };

@@ -98,6 +98,9 @@ impl Config {
 }
 
 impl Settings {
+    /// A config that explains every key, and sets none.
+    pub const EXPLAINED: &str = include_str!("config.toml");
+
     /// Fails if a node could not start with this home's config.
     pub fn check(home: &Home) -> Result<()> {
         Config::load(home).map(drop)
@@ -194,6 +197,22 @@ mod tests {
         assert!(settings.remember(&home).unwrap());
         assert_eq!(read(&home).unwrap(), "# mine\nname = \"desk\" # for now\nmax_depth = 9\n");
         assert!(!settings.remember(&home).unwrap());
+    }
+
+    #[test]
+    fn the_explained_config_has_every_key_and_the_true_defaults() {
+        let home = Home::at("/");
+        assert_eq!(Config::parse(&home, Settings::EXPLAINED).unwrap(), Config::default());
+        let settings = Settings::EXPLAINED.lines().filter(|line| !line.starts_with("# "));
+        let all = Vec::from_iter(settings.map(|line| line.trim_start_matches('#'))).join("\n");
+        let (shown, default) = (Config::parse(&home, &all).unwrap(), Config::default());
+        let Config { name, bind, relay, notify, harness, .. } = shown.clone();
+        assert_eq!(shown, Config { name, bind, relay, notify, harness, ..default });
+
+        let refusal = Config::parse(&home, "unknown = 0").unwrap_err().message;
+        let keys = refusal.split_once("expected one of").unwrap().1.split('`').skip(1).step_by(2);
+        let document: DocumentMut = all.parse().unwrap();
+        assert_eq!(keys.filter(|key| !document.contains_key(key)).collect::<Vec<_>>(), [""; 0]);
     }
 
     #[test]

@@ -5,11 +5,9 @@ mod mail;
 mod panes;
 mod work;
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 pub use self::{mail::*, panes::*, work::*};
 use tabmesh_protocol::{
-    Error,
+    Error, now,
     reply::{Agent, Status},
 };
 use tabmesh_terminal::text::safe;
@@ -40,7 +38,7 @@ pub fn error(error: &Error) -> String {
     format!("error: {}\nhint: {}", hang(&error.message), hang(&error.hint))
 }
 
-/// A span of time in its largest whole unit, of those that `invite --expires` reads.
+/// A span of time in its largest whole unit, of those that options take.
 pub fn span(seconds: u64) -> String {
     match seconds {
         0..60 => format!("{seconds}s"),
@@ -48,11 +46,6 @@ pub fn span(seconds: u64) -> String {
         3_600..172_800 => format!("{}h", seconds / 3_600),
         _ => format!("{}d", seconds / 86_400),
     }
-}
-
-/// Milliseconds since the Unix epoch, as the protocol gives moments.
-pub fn now() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64)
 }
 
 pub fn age(moment: u64) -> String {

@@ -11,7 +11,7 @@ use crate::{
     attaching::{self, Attaching},
     context::{Context, fresh_key},
     failure::{Failure, Outcome},
-    input, output, render,
+    input, output, render, time,
 };
 
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(allow_hyphen_values = true)]
     text: String,
     /// Wait this long and print the answer; exit 1 if it is declined, and 4 if none comes
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    #[arg(long, value_name = "TIME", value_parser = time::wait)]
     wait: Option<Duration>,
     #[command(flatten)]
     attaching: Attaching,
@@ -79,9 +79,4 @@ pub fn run(cx: &Context, Args { to, text, wait, attaching, key }: Args) -> Outco
         ));
     }
     cx.print(&answer, |answer| safe(&answer.body))
-}
-
-pub fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.trim().parse().ok().filter(|s| (0.0..=f64::from(u32::MAX)).contains(s));
-    seconds.map(Duration::from_secs_f64).ok_or("expected a number of seconds, such as 30 or 0.5")
 }

@@ -17,7 +17,7 @@ pub struct Args {
 }
 
 pub fn run(cx: &Context, Args { mut since, follow }: Args) -> Outcome {
-    let began = render::now();
+    let began = tabmesh_protocol::now();
     let mut client = cx.client()?;
     loop {
         let printed = client.stream(Events { since, follow }).map_err(Failure::from).and_then(

@@ -1,14 +1,14 @@
 use tabmesh_protocol::request::Invite;
 
-use crate::{context::Context, failure::Outcome, output, render};
+use crate::{context::Context, failure::Outcome, output, render, time};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// For another machine of yours: the two share your inbox and control each other's tabs
     #[arg(long)]
     mine: bool,
-    /// How long the ticket lasts: seconds, or a number with s, m, h or d [default: 1h]
-    #[arg(long, value_name = "TIME", value_parser = seconds)]
+    /// How long the ticket lasts [default: 1h]
+    #[arg(long, value_name = "TIME", value_parser = time::whole_seconds)]
     expires: Option<u64>,
 }
 
@@ -30,13 +30,4 @@ pub fn explain_membership(mine: bool) {
              run any command on the others",
         );
     }
-}
-
-pub fn seconds(text: &str) -> Result<u64, &'static str> {
-    let text = text.trim().to_ascii_lowercase();
-    let units = [("s", 1), ("m", 60), ("h", 3_600), ("d", 86_400)];
-    let with_unit = units.iter().find_map(|&(unit, size)| Some((text.strip_suffix(unit)?, size)));
-    let (number, size) = with_unit.unwrap_or((&text, 1));
-    let seconds = number.trim().parse::<u64>().ok().and_then(|number| number.checked_mul(size));
-    seconds.filter(|&seconds| seconds > 0).ok_or("expected a time such as 90, 15m, 2h or 7d")
 }

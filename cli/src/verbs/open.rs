@@ -5,7 +5,6 @@ use std::{
 };
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use jiff::SignedDuration;
 use serde::de::DeserializeOwned;
 use tabmesh_protocol::{
     Error,
@@ -14,7 +13,7 @@ use tabmesh_protocol::{
 };
 
 use super::layout::Tab;
-use crate::{context::Context, failure::Outcome, input, render};
+use crate::{context::Context, failure::Outcome, input, render, time};
 
 /// Bytes of standard input in one request. Even as JSON, it is few enough for another node.
 const CHUNK: usize = 16 << 10;
@@ -38,8 +37,8 @@ pub struct Args {
     #[arg(long, value_name = "CMD")]
     command: Option<String>,
     /// Run the command again after this long, such as 5s
-    #[arg(long, value_name = "TIME", requires = "command", value_parser = seconds)]
-    every: Option<f64>,
+    #[arg(long, value_name = "TIME", requires = "command", value_parser = time::period)]
+    every: Option<Duration>,
     /// Run the command again after events of these types, such as message,agent,task,claims
     #[arg(long, value_name = "EVENT", requires = "command", value_delimiter = ',')]
     on: Vec<String>,
@@ -84,7 +83,7 @@ pub fn run(cx: &Context, args: Args) -> Outcome {
         within: None,
         path,
         command,
-        every,
+        every: every.map(|time| time.as_secs_f64()),
         on,
         title,
         split,
@@ -131,10 +130,4 @@ where
 {
     PossibleValuesParser::new(words)
         .try_map(|word| serde_json::from_value(word.to_lowercase().into()))
-}
-
-fn seconds(text: &str) -> Result<f64, &'static str> {
-    let text = text.trim().to_lowercase();
-    let seconds = text.parse().or_else(|_| text.parse().map(|it: SignedDuration| it.as_secs_f64()));
-    seconds.ok().filter(|&seconds| seconds > 0.0).ok_or("expected a time such as 500ms, 5s or 2m")
 }

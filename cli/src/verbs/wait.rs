@@ -2,15 +2,14 @@ use std::time::{Duration, Instant};
 
 use tabmesh_protocol::request::Wait;
 
-use super::ask::seconds;
-use crate::{context::Context, failure::Outcome, render};
+use crate::{context::Context, failure::Outcome, render, time};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The agent
     name: String,
     /// Exit 4 after this long
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    #[arg(long, value_name = "TIME", value_parser = time::wait)]
     timeout: Option<Duration>,
 }
 

@@ -17,13 +17,13 @@ fn wrong_usage_is_an_error_with_a_hint_and_starts_nothing() {
     ");
     snapshot!(node.run(&["ask", "a", "b", "--wait", "NaN"]), @r"
     [stderr]
-    error: invalid value 'NaN' for '--wait <SECONDS>': expected a number of seconds, such as 30 or 0.5
+    error: invalid value 'NaN' for '--wait <TIME>': expected seconds, or a time such as 500ms, 15m, 2h or 7d
     hint: `--help` says more
     [exit 2]
     ");
     snapshot!(node.run(&["invite", "--expires", "soon"]), @r"
     [stderr]
-    error: invalid value 'soon' for '--expires <TIME>': expected a time such as 90, 15m, 2h or 7d
+    error: invalid value 'soon' for '--expires <TIME>': expected seconds, or a time such as 500ms, 15m, 2h or 7d
     hint: `--help` says more
     [exit 2]
     ");

@@ -1,5 +1,6 @@
 //! What a node reports as it happens.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -7,7 +8,7 @@ use crate::{
     reply::{AgentState, Approval, Delivery, Kind, Subject},
 };
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Event {
     /// Rises by one with each event on this node, across restarts.
     pub cursor: u64,
@@ -17,7 +18,7 @@ pub struct Event {
     pub what: Happening,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Happening {
     /// This node now holds the message; `show` gives its body.

@@ -1,7 +1,8 @@
 //! Ids that people and agents read and type back.
 
-use std::{fmt, ops::RangeInclusive, str::FromStr};
+use std::{borrow::Cow, fmt, ops::RangeInclusive, str::FromStr};
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::{Code, Error};
@@ -66,6 +67,16 @@ macro_rules! id {
                     let message = format!("{text:?} is not {}", $what);
                     Error::new(Code::Invalid, message, "an id has 12 letters and digits")
                 })
+            }
+        }
+
+        impl JsonSchema for $name {
+            fn schema_name() -> Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut SchemaGenerator) -> Schema {
+                json_schema!({ "type": "string", "pattern": "^[0-9a-hjkmnp-tv-z]{12}$" })
             }
         }
 

@@ -13,6 +13,7 @@ pub mod limits;
 mod name;
 pub mod reply;
 pub mod request;
+mod schema;
 pub mod socket;
 mod viewer;
 
@@ -24,7 +25,13 @@ pub use id::{ApprovalId, MessageId, RevisionId, TabId, TaskId};
 pub use name::Name;
 pub use reply::Line;
 pub use request::{Call, Envelope, Request};
+pub use schema::schema;
 pub use viewer::{FromViewer, Size, ToViewer};
 
 /// The version of the client protocol. A node refuses a request that names a later one.
 pub const VERSION: u32 = 1;
+
+/// The present as the protocol gives moments: in milliseconds since the Unix epoch.
+pub fn now() -> u64 {
+    std::time::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64)
+}

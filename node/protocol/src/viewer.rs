@@ -1,9 +1,10 @@
 //! What follows a successful `attach` on the same connection, in both directions.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A terminal's size in cells.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Size {
     pub cols: u16,
     pub rows: u16,
@@ -15,19 +16,27 @@ impl Default for Size {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum FromViewer {
     /// Bytes from the viewer's terminal.
-    Input(#[serde(with = "base64")] Vec<u8>),
+    Input(
+        #[serde(with = "base64")]
+        #[schemars(with = "String", extend("contentEncoding" = "base64"))]
+        Vec<u8>,
+    ),
     Resize(Size),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ToViewer {
     /// Bytes for the viewer's terminal. The first restore the screen and its modes.
-    Output(#[serde(with = "base64")] Vec<u8>),
+    Output(
+        #[serde(with = "base64")]
+        #[schemars(with = "String", extend("contentEncoding" = "base64"))]
+        Vec<u8>,
+    ),
     /// The tab's program has exited, with this status as a shell would report it.
     Exited(i32),
 }

@@ -7,7 +7,7 @@ use std::{
     io::{self, Read},
     sync::mpsc::{self, RecvTimeoutError, SyncSender},
     thread,
-    time::{Duration, Instant, SystemTime, UNIX_EPOCH},
+    time::{Duration, Instant},
 };
 
 use signal_hook::{
@@ -63,8 +63,7 @@ fn serve(home: Home, mut app: App) -> io::Result<()> {
         let woken = match pace.due() {
             _ if now >= next_tick => {
                 next_tick = now + TICK;
-                let wall = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-                Ok(Wake::Input(Input::Tick(wall.as_millis() as u64)))
+                Ok(Wake::Input(Input::Tick(tabmesh_protocol::now())))
             }
             Some(due) if now >= due + BATCH => Err(RecvTimeoutError::Timeout),
             due => wakes.recv_timeout(due.unwrap_or(next_tick).saturating_duration_since(now)),

@@ -18,12 +18,11 @@ use tabmesh_protocol::{
 };
 
 use self::{transcript::Transcript, turn::Runner};
-use super::invite::seconds;
 use crate::{
     context::{Context, fresh_key},
     failure::Outcome,
     render::span,
-    seat,
+    seat, time,
 };
 
 /// After a failed turn. It doubles with each failure in a row.
@@ -41,13 +40,13 @@ pub struct Args {
     #[arg(long)]
     once: bool,
     /// End a turn that takes longer
-    #[arg(long, value_name = "TIME", default_value = "30m", value_parser = seconds)]
-    turn_time: u64,
+    #[arg(long, value_name = "TIME", default_value = "30m", value_parser = time::period)]
+    turn_time: Duration,
     /// The most turns in any hour, counting those of earlier drivers
     #[arg(long, value_name = "N", default_value_t = 30, value_parser = clap::value_parser!(u16).range(1..=3600))]
     turns_per_hour: u16,
     /// How long a permission request waits for `approve` before the harness refuses it
-    #[arg(long, value_name = "TIME", default_value = "1m", value_parser = seconds)]
+    #[arg(long, value_name = "TIME", default_value = "1m", value_parser = time::whole_seconds)]
     approval_time: u64,
     /// Options for the harness
     #[arg(last = true, value_name = "OPTION")]
@@ -67,10 +66,16 @@ pub fn run(cx: &Context, args: Args) -> Outcome {
         turns_per_hour: args.turns_per_hour.into(),
         approval_seconds: args.approval_time,
     })?;
-    let time = Duration::from_secs(args.turn_time);
+
     let mut driver = Driver {
         transcript: Transcript::new(&home, &seat.name, !cx.json),
-        runner: Runner::new(seat.name.clone(), harness, workspace.folder, args.options, time)?,
+        runner: Runner::new(
+            seat.name.clone(),
+            harness,
+            workspace.folder,
+            args.options,
+            args.turn_time,
+        )?,
         cx: Context { acting_as: Some(seat.name), ..cx.clone() },
         once: args.once,
     };

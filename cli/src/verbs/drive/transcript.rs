@@ -1,6 +1,6 @@
 //! Each prompt and all that the harness printed, on standard output and in the home's logs.
 
-use std::{io::Write, path::PathBuf, time::SystemTime};
+use std::{io::Write, path::PathBuf};
 
 use file_rotate::{ContentLimit, FileRotate, compression::Compression, suffix::AppendCount};
 use tabmesh_protocol::Home;
@@ -40,7 +40,7 @@ impl Transcript {
     }
 
     pub fn note(&mut self, text: &str) {
-        self.write(&format!("{} {text}", humantime::format_rfc3339_seconds(SystemTime::now())));
+        self.write(&format!("{:.0} {text}", jiff::Timestamp::now()));
     }
 
     /// A full disk or a closed pipe is no reason to stop the agent.

@@ -1,5 +1,6 @@
 //! Messages.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Attachment;
@@ -33,7 +34,7 @@ words! {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Sent {
     pub id: MessageId,
     pub delivery: Delivery,
@@ -43,7 +44,7 @@ pub struct Sent {
     pub held: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Message {
     pub id: MessageId,
     pub from: String,
@@ -68,7 +69,7 @@ pub struct Message {
 }
 
 /// Each list holds its oldest messages, up to [`crate::limits::INBOX`].
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Inbox {
     pub to_answer: Vec<Message>,
     pub to_consume: Vec<Message>,
@@ -79,7 +80,7 @@ pub struct Inbox {
     pub channels: Vec<Channel>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Totals {
     pub to_answer: u64,
     pub to_consume: u64,
@@ -87,12 +88,12 @@ pub struct Totals {
     pub unread: u64,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Posted {
     pub ids: Vec<MessageId>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Channel {
     pub name: String,
     pub topic: String,

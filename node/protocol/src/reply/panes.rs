@@ -1,5 +1,6 @@
 //! The panes of a tab, what panels show, and comments on it.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Size;
@@ -33,7 +34,7 @@ words! {
 }
 
 /// In cells, from the top left of the tab.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Rect {
     pub x: u16,
     pub y: u16,
@@ -41,7 +42,7 @@ pub struct Rect {
     pub height: u16,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Layout {
     pub size: Size,
     pub focus: u32,
@@ -51,7 +52,7 @@ pub struct Layout {
     pub unsent: usize,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Pane {
     /// 0 is the PTY.
     pub id: u32,
@@ -73,14 +74,14 @@ pub struct Pane {
     pub error: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Opened {
     pub pane: u32,
     #[serde(flatten)]
     pub layout: Layout,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Rows {
     /// Of the first of `rows`. It is moved back so far that the window is full.
     pub from: usize,
@@ -90,7 +91,7 @@ pub struct Rows {
 }
 
 /// It fits the width, and holds no control character.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Row {
     pub spans: Vec<Span>,
     /// The line that it shows, if that can take a comment.
@@ -100,14 +101,14 @@ pub struct Row {
     pub comment: Option<u32>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Span {
     pub text: String,
     pub role: Role,
 }
 
 /// What a span is. The viewer chooses how that looks.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     /// Line numbers, rules, bullets and borders.
@@ -139,7 +140,7 @@ pub enum Role {
     Plain,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Place {
     pub path: String,
     /// Counted from 1.
@@ -156,7 +157,7 @@ impl Place {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Comment {
     pub id: u32,
     pub author: String,
@@ -170,7 +171,7 @@ pub struct Comment {
     pub answers: Vec<(String, String)>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Review {
     pub text: String,
     /// The same for the same comments, so that they are sent once.
@@ -178,7 +179,7 @@ pub struct Review {
     pub comments: Vec<u32>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Frame {
     /// One request a line. In them, the panel that line N opens is pane N.
     pub contents: String,

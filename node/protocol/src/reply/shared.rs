@@ -1,10 +1,11 @@
 //! Personas and shared files.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::RevisionId;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Persona {
     pub name: String,
     pub description: String,
@@ -16,7 +17,7 @@ pub struct Persona {
     pub conflicts: usize,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Imported {
     #[serde(flatten)]
     pub persona: Persona,
@@ -24,7 +25,7 @@ pub struct Imported {
     pub ignored: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct File {
     pub name: String,
     pub text: String,
@@ -34,7 +35,7 @@ pub struct File {
     pub conflicts: usize,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Revision {
     pub version: RevisionId,
     pub parents: Vec<RevisionId>,

@@ -1,5 +1,6 @@
 //! Agents and their tabs.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 words! {
@@ -16,7 +17,7 @@ words! {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Launched {
     pub name: String,
     pub node: String,
@@ -25,7 +26,7 @@ pub struct Launched {
     pub notes: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Agent {
     pub name: String,
     pub node: String,
@@ -43,12 +44,12 @@ pub struct Agent {
     pub you: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Screen {
     pub text: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Interrupted {
     /// Not if it was in no turn.
     pub interrupted: bool,

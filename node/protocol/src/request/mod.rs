@@ -39,11 +39,16 @@ macro_rules! requests {
 
         impl $group {
             pub(super) const NAMES: &[&str] = &[$(stringify!($name)),*];
+
+            pub(super) fn describe(schema: &mut $crate::schema::Builder) {
+                $(schema.call::<$name>();)*
+            }
         }
 
         $(
             $(#[$doc])*
             #[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+            #[derive(schemars::JsonSchema)]
             #[serde(default)]
             pub struct $name { $($fields)* }
 
@@ -83,6 +88,12 @@ macro_rules! groups {
         #[serde(untagged)]
         pub enum Request {
             $($group($group),)*
+        }
+
+        impl Request {
+            pub(crate) fn describe(schema: &mut crate::schema::Builder) {
+                $($group::describe(schema);)*
+            }
         }
 
         // Not `untagged`, which would hide what is wrong with a request.

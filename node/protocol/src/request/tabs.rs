@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Size, reply};
@@ -65,7 +66,7 @@ pub takeover: bool,
 }
 
 /// When an agent whose tab has ended is started again. `stop` never leads to that.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Restart {
     Never,
@@ -74,7 +75,7 @@ pub enum Restart {
 }
 
 /// A folder in a git repository, named so that it means the same in every clone.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Checkout {
     pub root_commit: String,
     /// Relative to the top of the work tree.

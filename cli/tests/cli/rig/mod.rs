@@ -1,11 +1,13 @@
 //! A node in a temporary home, and ways to run verbs against it.
 
+mod agents;
+mod output;
+mod running;
+
 use std::{
-    fmt,
-    io::{BufRead, BufReader, Write},
+    io::Write,
     path::PathBuf,
-    process::{Child, ChildStdin, Command, Stdio},
-    sync::mpsc,
+    process::{Command, Stdio},
     thread,
     time::{Duration, Instant},
 };
@@ -14,11 +16,10 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
+pub(crate) use self::{agents::*, output::*, running::Running};
+
 pub const BIN: &str = env!("CARGO_BIN_EXE_tabmesh");
 const PATIENCE: Duration = Duration::from_secs(60);
-
-/// A script that declares, and then reads what is typed. The terminal's echo shows it.
-pub const LISTENER: &str = r#""$TABMESH" ready; while read -r line; do :; done"#;
 
 /// Waits for a condition, and returns what it saw.
 #[track_caller]
@@ -178,162 +179,11 @@ impl Node {
         signal(pid, Signal::KILL);
         until("the node to die", || (!is_running(pid)).then_some(()));
     }
-
-    /// Runs a shell script as an agent, and returns its pid.
-    pub fn script(&self, name: &str, script: &str) -> u64 {
-        self.json(&["run", name, "--detach", "--", "sh", "-c", script])["pid"].as_u64().unwrap()
-    }
-
-    /// An agent that has a mailbox, but into whose tab nothing is typed.
-    pub fn mute(&self, name: &str) -> u64 {
-        self.script(name, "read -r line")
-    }
-
-    pub fn listener(&self, name: &str) -> u64 {
-        let pid = self.script(name, LISTENER);
-        self.await_state(name, "idle");
-        pid
-    }
-
-    #[track_caller]
-    pub fn await_state(&self, name: &str, state: &str) -> Value {
-        until(&format!("{name} to be {state}"), || {
-            let agents = self.json(&["agents"]);
-            let mut agents = agents.as_array().unwrap().iter();
-            agents.find(|agent| agent["name"] == name && agent["state"] == state).cloned()
-        })
-    }
-
-    #[track_caller]
-    pub fn await_screen(&self, name: &str, text: &str) -> String {
-        until(&format!("{text:?} on the screen of {name}"), || {
-            Some(self.ok(&["screen", name, "--history"])).filter(|screen| screen.contains(text))
-        })
-    }
-
-    #[track_caller]
-    pub fn await_delivery(&self, id: &str, stage: &str) {
-        until(stage, || (self.json(&["show", id])["delivery"] == stage).then_some(()));
-    }
-
-    /// The id of the oldest question that `agent` owes.
-    pub fn await_question(&self, agent: &str) -> String {
-        until("a question", || {
-            self.json(&["inbox", "--as", agent])["to_answer"][0]["id"].as_str().map(Into::into)
-        })
-    }
 }
 
 impl Drop for Node {
     fn drop(&mut self) {
         let output = self.run(&["down", "--all"]);
         assert!(output.status == 0 || thread::panicking(), "{output}");
-    }
-}
-
-pub fn keys(object: &Value) -> Vec<&str> {
-    let mut keys: Vec<_> = object.as_object().unwrap().keys().map(String::as_str).collect();
-    keys.sort_unstable();
-    keys
-}
-
-#[track_caller]
-pub fn assert_has(object: &Value, fields: &[&str]) {
-    assert!(fields.iter().all(|field| object.get(field).is_some()), "{fields:?} in {object}");
-}
-
-pub struct Output {
-    pub status: i32,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-impl Output {
-    pub fn of(child: Child) -> Self {
-        let output = child.wait_with_output().unwrap();
-        Self {
-            status: output.status.code().unwrap_or(-1),
-            stdout: String::from_utf8(output.stdout).unwrap(),
-            stderr: String::from_utf8(output.stderr).unwrap(),
-        }
-    }
-
-    #[track_caller]
-    pub fn ok(self) -> String {
-        assert_eq!(self.status, 0, "{self}");
-        self.stdout
-    }
-}
-
-impl fmt::Display for Output {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.stdout)?;
-        if !self.stderr.is_empty() {
-            write!(f, "[stderr]\n{}", self.stderr)?;
-        }
-        write!(f, "[exit {}]", self.status)
-    }
-}
-
-/// A snapshot with ids, pids and ages masked.
-macro_rules! snapshot {
-    ($($arguments:tt)*) => {
-        insta::with_settings!({ filters => vec![
-            (r"\b[0-9a-hjkmnp-tv-z]{12}\b", "ID"),
-            (r"pid \d+", "pid PID"),
-            (r"\d+[sm] ago", "AGE"),
-        ]}, { insta::assert_snapshot!($($arguments)*) })
-    };
-}
-pub(crate) use snapshot;
-
-/// A verb that runs on while the test talks to it. Dropping it ends it.
-pub struct Running {
-    pub child: Child,
-    pub stdin: Option<ChildStdin>,
-    lines: mpsc::Receiver<String>,
-}
-
-impl Running {
-    pub fn start(command: &mut Command) -> Self {
-        let mut child = command.stderr(Stdio::inherit()).spawn().unwrap();
-        let (sender, lines) = mpsc::channel();
-        let stdout = BufReader::new(child.stdout.take().unwrap());
-        thread::spawn(move || {
-            stdout.lines().map_while(Result::ok).try_for_each(|l| sender.send(l))
-        });
-        Self { stdin: child.stdin.take(), child, lines }
-    }
-
-    pub fn write(&mut self, text: &str) {
-        self.stdin.as_mut().unwrap().write_all(text.as_bytes()).unwrap();
-    }
-
-    #[track_caller]
-    pub fn line(&self) -> String {
-        self.lines.recv_timeout(PATIENCE).unwrap()
-    }
-
-    #[track_caller]
-    pub fn json(&self) -> Value {
-        serde_json::from_str(&self.line()).unwrap()
-    }
-
-    /// Returns once no process holds its standard output open.
-    pub fn await_end_of_output(&self) {
-        assert_eq!(self.lines.recv_timeout(PATIENCE), Err(mpsc::RecvTimeoutError::Disconnected));
-    }
-
-    /// Closes its input, and waits for its exit status.
-    pub fn finish(&mut self) -> Option<i32> {
-        self.stdin = None;
-        until("the verb to exit", || self.child.try_wait().unwrap()).code()
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
     }
 }

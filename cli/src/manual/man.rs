@@ -1,0 +1,43 @@
+//! A man page for the program, and for each verb and action.
+
+use std::{
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+};
+
+use clap::{Command, CommandFactory};
+use clap_mangen::{
+    Man,
+    roff::{Roff, roman},
+};
+
+use super::examples;
+use crate::Cli;
+
+/// Returns the files that it wrote.
+pub fn write_all(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut top = Cli::command().disable_help_subcommand(true);
+    top.build();
+    fs::create_dir_all(folder)?;
+    let (mut pending, mut written) = (vec![&top], Vec::new());
+    while let Some(command) = pending.pop() {
+        written.push(write(command, folder)?);
+        pending.extend(command.get_subcommands().filter(|verb| !verb.is_hide_set()));
+    }
+    Ok(written)
+}
+
+fn write(command: &Command, folder: &Path) -> io::Result<PathBuf> {
+    let man = Man::new(command.clone()).source(concat!("tabmesh ", env!("CARGO_PKG_VERSION")));
+    let path = folder.join(man.get_filename());
+    let mut page = File::create(&path)?;
+    man.render(&mut page)?;
+    let verb = command.get_bin_name().and_then(|name| name.strip_prefix("tabmesh "));
+    if let Some(examples) = verb.and_then(examples::of) {
+        let mut section = Roff::new();
+        section.control("SH", ["EXAMPLES"]).control("nf", []);
+        section.text([roman(examples.trim_end())]).control("fi", []).to_writer(&mut page)?;
+    }
+    Ok(path)
+}
