@@ -2,13 +2,17 @@
 //!
 //! The cost of applying a change grows with its document, so a segment is sealed after
 //! [`SEGMENT`] entries and never opened again. Each entry is one scalar in the segment's
-//! root map. With one writer and no overwrites there is nothing to merge, so readers take
-//! the entries from the change itself and keep no document in memory.
+//! root map. With one writer and no overwrites there is nothing to merge, so the writer
+//! makes each change directly, readers take the entries from it, and neither keeps a document.
 
-use automerge::{ActorId, Automerge, ROOT, ScalarValue, legacy::OpType, transaction::Transactable};
+use std::num::NonZeroU64;
+
+use automerge::{
+    ActorId, Change, ChangeHash, ExpandedChange, ScalarValue,
+    legacy::{Key, ObjectId, Op, OpType, SortedVec},
+};
 
 use super::change;
-use crate::Result;
 
 const SEGMENT: usize = 256;
 
@@ -18,11 +22,13 @@ const BATCH_BYTES: usize = 512 << 10;
 pub(crate) struct Log {
     actor: ActorId,
     segment: u64,
-    document: Automerge,
-    written: usize,
-    written_bytes: usize,
-    waiting: Vec<Vec<u8>>,
-    waiting_bytes: usize,
+    /// How many changes the segment has, and the last of them.
+    changes: u64,
+    head: Option<ChangeHash>,
+    /// The segment's entries and their bytes, with those that wait.
+    entries: usize,
+    bytes: usize,
+    waiting: Vec<Op>,
 }
 
 impl Log {
@@ -31,42 +37,46 @@ impl Log {
     }
 
     fn at(actor: ActorId, segment: u64) -> Self {
-        let document = Automerge::new().with_actor(actor.clone());
-        let waiting = Vec::new();
-        Self { actor, segment, document, written: 0, written_bytes: 0, waiting, waiting_bytes: 0 }
+        Self { actor, segment, changes: 0, head: None, entries: 0, bytes: 0, waiting: Vec::new() }
     }
 
     pub fn push(&mut self, entry: Vec<u8>) {
-        self.waiting_bytes += entry.len();
-        self.waiting.push(entry);
+        let key = Key::Map(format!("{:02x}", self.entries).into());
+        (self.entries, self.bytes) = (self.entries + 1, self.bytes + entry.len());
+        let (action, pred) = (OpType::Put(ScalarValue::Bytes(entry)), SortedVec::new());
+        self.waiting.push(Op { action, obj: ObjectId::Root, key, pred, insert: false });
     }
 
     /// The segment can take no more until it is flushed.
     pub fn is_full(&self) -> bool {
-        self.written + self.waiting.len() >= SEGMENT
-            || self.written_bytes + self.waiting_bytes >= BATCH_BYTES
+        self.entries >= SEGMENT || self.bytes >= BATCH_BYTES
     }
 
     /// One change for all the entries that wait, and its segment's name. The name is unique
     /// among the segments of the change's actor.
-    pub fn flush(&mut self) -> Result<Option<(String, Vec<u8>)>> {
+    pub fn flush(&mut self) -> Option<(String, Change)> {
         if self.waiting.is_empty() {
-            return Ok(None);
+            return None;
         }
-        let sealed = self.is_full();
-        let mut transaction = self.document.transaction();
-        for entry in self.waiting.drain(..) {
-            transaction.put(ROOT, format!("{:02x}", self.written), entry)?;
-            self.written += 1;
-        }
-        transaction.commit();
-        self.written_bytes += std::mem::take(&mut self.waiting_bytes);
-        let change = self.document.get_last_local_change();
-        let flushed = change.map(|change| (self.segment.to_string(), change.raw_bytes().to_vec()));
-        if sealed {
+        self.changes += 1;
+        let change = Change::from(ExpandedChange {
+            actor_id: self.actor.clone(),
+            seq: self.changes,
+            start_op: NonZeroU64::MIN.saturating_add((self.entries - self.waiting.len()) as u64),
+            operations: std::mem::take(&mut self.waiting),
+            deps: self.head.into_iter().collect(),
+            hash: None,
+            time: 0,
+            message: None,
+            extra_bytes: Vec::new(),
+            author: None,
+        });
+        let name = self.segment.to_string();
+        self.head = Some(change.hash());
+        if self.is_full() {
             *self = Self::at(self.actor.clone(), self.segment + 1);
         }
-        Ok(flushed)
+        Some((name, change))
     }
 
     /// The entries in a change; none if it is malformed.
@@ -85,7 +95,7 @@ impl Log {
 mod tests {
     use std::collections::BTreeMap;
 
-    use automerge::ReadDoc;
+    use automerge::{Automerge, ROOT, ReadDoc};
 
     use super::*;
 
@@ -97,15 +107,16 @@ mod tests {
         for (n, entry) in written.iter().enumerate() {
             log.push(entry.clone());
             if log.is_full() || n % 7 == 6 {
-                changes.extend(log.flush().unwrap());
+                changes.extend(log.flush());
             }
         }
-        let read: Vec<_> = changes.iter().flat_map(|(_, change)| Log::entries(change)).collect();
+        let read: Vec<_> =
+            changes.iter().flat_map(|(_, change)| Log::entries(change.raw_bytes())).collect();
         assert_eq!(read, written);
 
         let mut segments = BTreeMap::<_, Automerge>::new();
         for (segment, change) in &changes {
-            segments.entry(segment).or_default().load_incremental(change).unwrap();
+            segments.entry(segment).or_default().load_incremental(change.raw_bytes()).unwrap();
         }
         let sizes: Vec<_> = segments.values().map(|segment| segment.length(ROOT)).collect();
         assert_eq!(sizes, [256, 256, 188]);
