@@ -18,14 +18,14 @@ mod verbs;
 
 use std::{env, process::ExitCode};
 
-use clap::{CommandFactory, Parser, error::ErrorKind};
+use clap::{CommandFactory, Parser, Subcommand, error::ErrorKind};
 use tabmesh_protocol::{Code, Home};
 use tabmesh_tui::Settings;
 
 use crate::{
     context::Context,
     failure::{Failure, Outcome},
-    verbs::Verb,
+    verbs::{Verb, quick::Quick},
 };
 
 const CONVENTIONS: &str = "\
@@ -39,9 +39,9 @@ Exit status: 0 done, 1 refused or failed, 2 wrong usage, 3 conflict, 4 timed out
 /// A serverless mesh for coding agents
 #[derive(Parser)]
 #[command(name = "tabmesh", version, max_term_width = 100, after_help = CONVENTIONS)]
-struct Cli {
+struct Cli<V: Subcommand = Verb> {
     #[command(subcommand)]
-    verb: Option<Verb>,
+    verb: Option<V>,
     /// Print JSON: one value, or one a line for a stream
     #[arg(long, global = true, help_heading = "Global options")]
     json: bool,
@@ -51,7 +51,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    match Cli::try_parse() {
+    match parse() {
         Ok(Cli { verb, json, acting_as }) => match run(verb, &Context { json, acting_as }) {
             Ok(()) => ExitCode::SUCCESS,
             Err(failure) => failure.report(json),
@@ -76,6 +76,16 @@ fn explain(error: clap::Error) -> ExitCode {
     }
 }
 
+fn parse() -> Result<Cli, clap::Error> {
+    let first = env::args_os().nth(1).unwrap_or_default();
+    if first.to_str().is_some_and(Quick::has_subcommand)
+        && let Ok(Cli { verb, json, acting_as }) = Cli::<Quick>::try_parse()
+    {
+        return Ok(Cli { verb: verb.map(Verb::from), json, acting_as });
+    }
+    Cli::try_parse()
+}
+
 fn run(verb: Option<Verb>, cx: &Context) -> Outcome {
     match verb {
         Some(verb) => verb.run(cx),
@@ -94,7 +104,7 @@ fn run(verb: Option<Verb>, cx: &Context) -> Outcome {
             Ok(ui::open(home, settings, Vec::new())?)
         }
         None => {
-            eprint!("{}", Cli::command().render_help());
+            eprint!("{}", <Cli>::command().render_help());
             Err(Failure::Silent(2.into()))
         }
     }

@@ -48,7 +48,17 @@ CREATE INDEX threads ON messages (sender, recipient, clock) WHERE kind < 6;
 CREATE INDEX posts   ON messages (recipient, clock) WHERE kind = 6;
 CREATE INDEX posts_by ON messages (recipient, author, clock) WHERE kind = 6;
 
-CREATE VIRTUAL TABLE words USING fts5 (body, content = '', contentless_delete = 1);
+-- The size of each part of the index `unread`, which a recipient that never reads lets grow.
+CREATE TABLE tallies (
+    recipient BLOB,
+    kind      INTEGER,
+    unread    INTEGER NOT NULL,
+    PRIMARY KEY (recipient, kind)
+) STRICT, WITHOUT ROWID;
+
+-- The search index, by `arrival`, and one row at most that says how far it has come.
+CREATE VIRTUAL TABLE words USING fts5 (body, content = '', columnsize = 0);
+CREATE TABLE indexed (one INTEGER PRIMARY KEY, arrival INTEGER NOT NULL) STRICT;
 
 CREATE TABLE retracted (id INTEGER PRIMARY KEY) STRICT;
 

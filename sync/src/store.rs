@@ -1,7 +1,7 @@
 //! The SQLite file: its format version, its one open transaction, and the values that
 //! stay on this node.
 
-use std::path::Path;
+use std::{cell::Cell, fs::File, io, path::Path};
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params, Row};
 use serde::{Serialize, de::DeserializeOwned};
@@ -19,6 +19,8 @@ pub enum Error {
     Damaged(String),
     #[error(transparent)]
     Sqlite(rusqlite::Error),
+    #[error("its log cannot be flushed to disk: {0}")]
+    Flush(#[from] io::Error),
     #[error(transparent)]
     Automerge(#[from] automerge::AutomergeError),
 }
@@ -39,11 +41,26 @@ impl Error {
 }
 
 /// Always inside a transaction, so nothing is kept before [`Store::commit`].
-pub struct Store(Connection);
+pub struct Store {
+    connection: Connection,
+    /// SQLite's write-ahead log, if flushing it is left to us. That lets a caller do something
+    /// between [`Store::write`] and [`Store::flush`].
+    log: Option<File>,
+    /// How many rows the connection had changed at the last flush.
+    flushed: Cell<Option<u64>>,
+}
 
 impl Store {
     pub fn open(path: &Path) -> Result<Self> {
-        Self::new(Connection::open(path)?)
+        let store = Self::new(Connection::open(path)?)?;
+        // After a failed flush, the log may hold pages that the system wrongly takes to be on
+        // disk, so they are copied out of it. Only a full disk stops that, and the node must start.
+        store.connection.execute_batch("COMMIT; PRAGMA synchronous = NORMAL")?;
+        let _ = store.connection.execute_batch("PRAGMA wal_checkpoint");
+        store.connection.execute_batch("BEGIN")?;
+        let mut log = path.canonicalize()?.into_os_string();
+        log.push("-wal");
+        Ok(Self { log: Some(File::options().write(true).open(log)?), ..store })
     }
 
     /// For tests and simulation, which choose their own connection.
@@ -58,10 +75,10 @@ impl Store {
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
              PRAGMA journal_size_limit = 8388608; BEGIN",
         )?;
-        let store = Self(connection);
+        let store = Self { connection, log: None, flushed: Cell::new(None) };
         if format == 0 {
-            store.0.execute_batch(include_str!("schema.sql"))?;
-            store.0.pragma_update(None, "user_version", FORMAT)?;
+            store.connection.execute_batch(include_str!("schema.sql"))?;
+            store.connection.pragma_update(None, "user_version", FORMAT)?;
             store.commit()?;
         }
         Ok(store)
@@ -88,25 +105,42 @@ impl Store {
 
     /// Returns once everything written so far is on disk.
     pub fn commit(&self) -> Result<()> {
+        self.write()?;
+        self.flush()
+    }
+
+    /// Ends the transaction. It now outlasts this process, but not yet a loss of power.
+    pub(crate) fn write(&self) -> Result<()> {
         self.execute("COMMIT", [])?;
         self.execute("BEGIN", []).map(drop)
     }
 
+    /// Returns once every transaction that has ended is on disk. After an error, nobody can know
+    /// whether they are, and the store must be opened again.
+    pub fn flush(&self) -> Result<()> {
+        let changes = Some(self.connection.total_changes());
+        if let Some(log) = self.log.as_ref().filter(|_| changes != self.flushed.get()) {
+            log.sync_data()?;
+            self.flushed.set(changes);
+        }
+        Ok(())
+    }
+
     pub(crate) fn roll_back(&self) -> Result<()> {
         // Some errors, a full disk among them, have rolled back already.
-        if !self.0.is_autocommit() {
+        if !self.connection.is_autocommit() {
             self.execute("ROLLBACK", [])?;
         }
         self.execute("BEGIN", []).map(drop)
     }
 
     pub fn connection(&self) -> &Connection {
-        &self.0
+        &self.connection
     }
 
     /// Returns the number of rows changed.
     pub fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
-        Ok(self.0.prepare_cached(sql)?.execute(params)?)
+        Ok(self.connection.prepare_cached(sql)?.execute(params)?)
     }
 
     pub fn row<T>(
@@ -115,7 +149,7 @@ impl Store {
         params: impl Params,
         read: impl FnOnce(&Row) -> rusqlite::Result<T>,
     ) -> Result<Option<T>> {
-        Ok(self.0.prepare_cached(sql)?.query_row(params, read).optional()?)
+        Ok(self.connection.prepare_cached(sql)?.query_row(params, read).optional()?)
     }
 
     pub fn rows<T>(
@@ -124,11 +158,15 @@ impl Store {
         params: impl Params,
         read: impl FnMut(&Row) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>> {
-        Ok(self.0.prepare_cached(sql)?.query_map(params, read)?.collect::<Result<_, _>>()?)
+        Ok(self
+            .connection
+            .prepare_cached(sql)?
+            .query_map(params, read)?
+            .collect::<Result<_, _>>()?)
     }
 
     pub(crate) fn exists(&self, sql: &str, params: impl Params) -> Result<bool> {
-        Ok(self.0.prepare_cached(sql)?.exists(params)?)
+        Ok(self.connection.prepare_cached(sql)?.exists(params)?)
     }
 
     /// Visits rows until `visit` returns false.
@@ -138,7 +176,7 @@ impl Store {
         params: impl Params,
         mut visit: impl FnMut(&Row) -> Result<bool>,
     ) -> Result<()> {
-        let mut statement = self.0.prepare_cached(sql)?;
+        let mut statement = self.connection.prepare_cached(sql)?;
         let mut rows = statement.query(params)?;
         while let Some(row) = rows.next()? {
             if !visit(row)? {

@@ -54,6 +54,7 @@ fn describe(event: &Event) -> String {
         Happening::Message { id, kind, from, to } => format!("{id} {kind} from {from} to {to}"),
         Happening::Delivery { id, delivery } => format!("{id} {delivery}"),
         Happening::Settled { id } => format!("{id} settled"),
+        Happening::Retracted { id } => format!("{id} retracted"),
         Happening::Agent { name, node, state, held } => {
             let held = held.as_ref().map(|why| format!("; held: {why}")).unwrap_or_default();
             format!("agent {name} on {node} is {state}{held}")

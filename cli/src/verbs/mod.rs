@@ -41,6 +41,7 @@ mod open;
 mod panel;
 mod persona;
 mod post;
+pub mod quick;
 mod ready;
 mod reassign;
 mod release;

@@ -36,6 +36,10 @@ pub enum Happening {
     Settled {
         id: MessageId,
     },
+    /// The message's text and attachments are no longer shown.
+    Retracted {
+        id: MessageId,
+    },
     Agent {
         name: String,
         node: String,

@@ -1,17 +1,16 @@
 //! Running git, and finding where a path lies in its repository.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::BTreeMap,
     ffi::OsStr,
     path::{Component, Path, PathBuf},
     process::Stdio,
-    sync::{LazyLock, Mutex},
 };
 
 use tabmesh_protocol::{Code, Error, Result, request::Checkout};
 use tokio::process::Command;
 
-use super::handle::lock;
+use super::repository::root_commit;
 
 /// git in one folder. It runs no hook, since the work tree may have come from a peer, and
 /// ignores the variables of whoever happened to start the node.
@@ -108,49 +107,4 @@ pub fn split(path: &Path) -> Result<(PathBuf, PathBuf)> {
     let top = real.ancestors().find(|folder| folder.join(".git").exists()).ok_or_else(outside)?;
     let folder = real.strip_prefix(top).map_err(|_| outside())?.into();
     Ok((top.into(), folder))
-}
-
-/// Finding it walks the whole history, so the walk stops at the `HEAD` of the last time.
-pub async fn root_commit(top: &Path) -> Result<String> {
-    static KNOWN: LazyLock<Mutex<HashMap<PathBuf, (String, String)>>> =
-        LazyLock::new(Mutex::default);
-    let (git, shown) = (Git::at(top), top.display());
-    let nameless = |why, hint| {
-        Error::new(
-            Code::Invalid,
-            format!("{shown} {why}, and a repository is known by its first commit"),
-            hint,
-        )
-    };
-    let state =
-        git.run(&[&"rev-parse", &"--is-shallow-repository", &"--revs-only", &"HEAD"]).await?;
-    let head = match state.split_once('\n') {
-        None => return Err(nameless("has no commit yet", "make one")),
-        Some(("true", _)) => {
-            return Err(nameless("is a shallow clone", "run `git fetch --unshallow` there"));
-        }
-        Some((_, head)) => head,
-    };
-    let known = lock(&KNOWN).get(top).cloned();
-    let (last_head, mut root) = known.unwrap_or_default();
-    if last_head != head {
-        let range = if last_head.is_empty() { head.into() } else { format!("^{last_head}") };
-        let other = git
-            .run(&[
-                &"rev-list",
-                &"--max-parents=0",
-                &"--first-parent",
-                &"--exclude-first-parent-only",
-                &"--ignore-missing",
-                &head,
-                &range,
-                &"--",
-            ])
-            .await?;
-        if !other.is_empty() {
-            root = other;
-        }
-        lock(&KNOWN).insert(top.into(), (head.into(), root.clone()));
-    }
-    Ok(root)
 }

@@ -12,6 +12,7 @@ mod notify;
 mod panes;
 mod prepare;
 mod relay;
+mod repository;
 mod transfers;
 mod worktree;
 
@@ -193,8 +194,10 @@ impl Driver {
         let now = Now { steady: uptime() - self.epoch, wall: storage::wall_time() };
         self.batch.iter().for_each(|input| self.handle.blobs.observe(input));
         let effects = self.hub.step(now, std::mem::take(&mut self.batch));
-        for effect in effects.map_err(|error| Stopped::by_store(&self.handle.home, error))? {
+        let stopped = |error| Stopped::by_store(&self.handle.home, error);
+        for effect in effects.map_err(stopped)? {
             match effect {
+                Effect::Flush => self.hub.replica().store().flush().map_err(stopped)?,
                 Effect::Respond(client, response) => self.handle.respond(client, response),
                 Effect::Network(plan) => self.batch.extend(self.network.follow(plan).await),
                 Effect::Send(peer, frame) => self.network.send(peer, frame),

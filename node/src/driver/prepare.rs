@@ -7,7 +7,10 @@ use tabmesh_protocol::{
     request::{Checkout, Claim, Claims, Release, Resources, TaskFinish, Work},
 };
 
-use super::git::{self, Git};
+use super::{
+    git::{self, Git},
+    repository::root_commit,
+};
 
 pub async fn prepare(request: &mut Request) -> Result<()> {
     match request {
@@ -31,7 +34,7 @@ async fn place(resources: &mut Resources) -> Result<()> {
     let mut roots = BTreeMap::new();
     for (top, folder) in found.into_iter().collect::<Result<Vec<_>>>()? {
         if !roots.contains_key(&top) {
-            roots.insert(top.clone(), git::root_commit(&top).await?);
+            roots.insert(top.clone(), root_commit(&top).await?);
         }
         resources.places.push(Checkout { root_commit: roots[&top].clone(), folder });
     }

@@ -42,10 +42,10 @@ pub(super) struct Wiring {
 impl Harness {
     /// The harness that a launch asks for, or else the one that its command runs.
     pub(crate) fn of(home: &Home, launch: &Launch) -> Result<Option<Self>> {
-        let all = Self::all(&Config::load(home)?.harness)?;
+        let own = Config::load(home)?.harness;
         match &launch.harness {
-            Some(name) => Self::pick(all, name).map(Some),
-            None => Ok(all.into_iter().find(|harness| harness.is_run_by(&launch.command))),
+            Some(name) => Self::pick(&own, name).map(Some),
+            None => Ok(Self::all(&own)?.into_iter().find(|it| it.is_run_by(&launch.command))),
         }
     }
 

@@ -1,4 +1,4 @@
-//! The agent CLIs. What differs between them is data, in `builtin.toml` and the user's config;
+//! The agent CLIs. What differs between them is data, in `builtin/` and the user's config;
 //! the code here reads that data to wire one launch, to wire a workspace, and to check either.
 
 mod edit;
@@ -24,6 +24,26 @@ use crate::settings::Config;
 
 /// Descriptions as they are written, by name.
 pub(crate) type Descriptions = BTreeMap<Name, Map<String, Value>>;
+
+/// They have the keys that `[harness.NAME]` takes in config.toml.
+const BUILTIN: [(&str, &str); 4] = [
+    ("claude", include_str!("builtin/claude.toml")),
+    ("codex", include_str!("builtin/codex.toml")),
+    ("gemini", include_str!("builtin/gemini.toml")),
+    ("opencode", include_str!("builtin/opencode.toml")),
+];
+
+fn builtin(name: &str) -> Option<Map<String, Value>> {
+    let (_, text) = BUILTIN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name))?;
+    Some(toml_edit::de::from_str(text).expect("the tests read the built-in descriptions"))
+}
+
+/// The built-in ones, then the user's.
+fn names(own: &Descriptions) -> impl Iterator<Item = &str> {
+    let builtin = BUILTIN.map(|(name, _)| name);
+    let own = own.keys().map(Name::as_str).filter(move |name| !builtin.contains(name));
+    builtin.into_iter().chain(own)
+}
 
 /// `docs/harnesses.md` says what each field means.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -84,54 +104,51 @@ pub enum Denial {
 
 impl Harness {
     pub fn named(home: &Home, name: &str) -> Result<Self> {
-        Self::pick(Self::all(&Config::load(home)?.harness)?, name)
+        Self::pick(&Config::load(home)?.harness, name)
     }
 
     pub fn builtin(name: &str) -> Result<Self> {
-        Self::pick(Self::all(&Descriptions::new())?, name)
+        Self::pick(&Descriptions::new(), name)
     }
 
-    fn pick(all: Vec<Self>, name: &str) -> Result<Self> {
-        let (name, known) = (name.trim(), Vec::from_iter(all.iter().map(|it| it.name.clone())));
-        all.into_iter().find(|known| known.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+    /// Every hook comes this way, so it reads one description and not all.
+    fn pick(own: &Descriptions, name: &str) -> Result<Self> {
+        let name = name.trim();
+        let Some(known) = names(own).find(|known| known.eq_ignore_ascii_case(name)) else {
             let hint = format!(
                 "the harnesses are {}; `[harness.NAME]` in config.toml adds one, and any other \
                  program can call `tabmesh ready`",
-                known.join(", ")
+                Vec::from_iter(names(own)).join(", ")
             );
-            Error::new(Code::Invalid, format!("no harness named {name:?}"), hint)
-        })
+            return Err(Error::new(Code::Invalid, format!("no harness named {name:?}"), hint));
+        };
+        Self::describe(own, known)
     }
 
-    /// The built-in ones, then the user's. One of the user's starts from the built-in one that
-    /// it is `like` or whose name it has, and replaces the keys that it gives.
     pub(crate) fn all(own: &Descriptions) -> Result<Vec<Self>> {
-        let builtin: Descriptions = toml_edit::de::from_str(include_str!("builtin.toml"))
-            .expect("the tests read the built-in descriptions");
-        let names = builtin.keys().chain(own.keys().filter(|name| !builtin.contains_key(name)));
-        let describe = |name: &Name| {
-            let invalid = |cause: &dyn std::fmt::Display| {
-                let message = format!("cannot read [harness.{name}] in config.toml: {cause}");
-                Error::new(Code::Invalid, message, "docs/harnesses.md lists its keys")
-            };
-            let mut given = own.get(name).cloned().unwrap_or_default();
-            let base = match given.remove("like") {
-                Some(like) => Some(
-                    (like.as_str().and_then(|like| builtin.get(&like.parse().ok()?)))
-                        .ok_or_else(|| invalid(&format!("{like} is no built-in harness")))?,
-                ),
-                None => builtin.get(name),
-            };
-            let keys = base.into_iter().flatten().map(|(key, value)| (key.clone(), value.clone()));
-            let keys = Value::Object(keys.chain(given).collect());
-            let mut harness = Self::deserialize(keys).map_err(|cause| invalid(&cause))?;
-            harness.name = name.to_string();
-            if harness.program.is_empty() {
-                harness.program = name.to_string();
-            }
-            Ok(harness)
+        names(own).map(|name| Self::describe(own, name)).collect()
+    }
+
+    /// One of the user's starts from the built-in one that it is `like` or whose name it has, and
+    /// replaces the keys that it gives.
+    fn describe(own: &Descriptions, name: &str) -> Result<Self> {
+        let invalid = |cause: &dyn std::fmt::Display| {
+            let message = format!("cannot read [harness.{name}] in config.toml: {cause}");
+            Error::new(Code::Invalid, message, "docs/harnesses.md lists its keys")
         };
-        names.map(describe).collect()
+        let mut given = own.get(&name.parse()?).cloned().unwrap_or_default();
+        let mut keys = match given.remove("like") {
+            Some(like) => (like.as_str().and_then(|like| builtin(like.trim())))
+                .ok_or_else(|| invalid(&format!("{like} is no built-in harness")))?,
+            None => builtin(name).unwrap_or_default(),
+        };
+        keys.extend(given);
+        let mut harness = Self::deserialize(Value::Object(keys)).map_err(|it| invalid(&it))?;
+        harness.name = name.into();
+        if harness.program.is_empty() {
+            harness.program = name.into();
+        }
+        Ok(harness)
     }
 
     /// The files that a tool call is about to change, as far as its input says.
@@ -173,10 +190,11 @@ mod tests {
 
     #[test]
     fn a_users_harness_starts_from_the_one_it_is_like_and_its_mistakes_are_named() {
-        let all = own("Work = { like = ' Claude', program = 'work-claude' }").unwrap();
-        let work = Harness::pick(all.clone(), "work ").unwrap();
+        let given = toml_edit::de::from_str("Work = { like = ' Claude', program = 'work-claude' }")
+            .unwrap();
+        let work = Harness::pick(&given, "work ").unwrap();
         assert_eq!((&*work.program, work.hooks), ("work-claude", builtin("claude").hooks));
-        assert!(Harness::pick(all, "clod").unwrap_err().hint.contains("opencode, work"));
+        assert!(Harness::pick(&given, "clod").unwrap_err().hint.contains("opencode, work"));
         for (config, cause) in [("a.like = 'clod'", "clod"), ("a.progam = 'x'", "progam")] {
             assert!(own(config).unwrap_err().message.contains(cause));
         }

@@ -58,10 +58,16 @@ impl Hub {
         Ok(())
     }
 
+    /// The cursor of the latest event.
+    pub(super) fn last_event(&self) -> sync::Result<u64> {
+        let sql = "SELECT cursor FROM events ORDER BY cursor DESC LIMIT 1";
+        Ok(self.store().row(sql, [], |row| row.get(0))?.unwrap_or(0))
+    }
+
     pub(super) fn events(&self, call: &request::Events) -> Result<Outcome> {
-        let sql = "SELECT coalesce((SELECT min(cursor) FROM events), 1), coalesce((SELECT max(cursor) FROM events), 0)";
-        let (first, last): (u64, u64) =
-            self.store().row(sql, [], |row| row.try_into())?.unwrap_or((1, 0));
+        let sql = "SELECT cursor FROM events ORDER BY cursor LIMIT 1";
+        let first: u64 = self.store().row(sql, [], |row| row.get(0))?.unwrap_or(1);
+        let last = self.last_event()?;
         let after = call.since.unwrap_or(if call.follow { last } else { first - 1 });
         if after > last {
             let message = format!("cursor {after} is past this node's last event, {last}");

@@ -25,6 +25,11 @@ pub(super) fn body(text: &str) -> Result<()> {
     Ok(())
 }
 
+/// The start of a text that is only shown, and so is cut and not refused.
+pub(super) fn clip(text: &str, limit: usize) -> String {
+    text[..text.floor_char_boundary(limit)].into()
+}
+
 /// One line that is not empty, without its outer spaces.
 pub(super) fn label(what: &str, text: &str) -> Result<String> {
     let text = text.trim_start_matches('\u{feff}').trim();

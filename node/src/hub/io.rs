@@ -135,6 +135,8 @@ impl Input {
 /// To be carried out in order.
 #[derive(Debug, Clone)]
 pub enum Effect {
+    /// Call [`tabmesh_sync::Store::flush`], and end the node if that fails.
+    Flush,
     Respond(ClientId, Response),
 
     /// The network that there should be from now on, if any.

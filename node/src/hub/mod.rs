@@ -2,8 +2,8 @@
 //! [`Effect`]s. It opens no socket, starts no process and reads no clock, and its random
 //! numbers come from a seed, so a simulator can run exactly what ships.
 //!
-//! All the inputs of one [`Hub::step`] share one commit, and no effect leaves before that
-//! commit is on disk.
+//! All the inputs of one [`Hub::step`] share one commit, which [`Effect::Flush`] puts on disk.
+//! Every other effect follows that one, but for new direct messages on their way to peers.
 
 mod address;
 mod caller;
@@ -167,11 +167,12 @@ impl Hub {
         let mut clients: BTreeSet<_> = self.waiting.keys().copied().collect();
         clients.extend(inputs.iter().filter_map(Input::client));
         inputs.iter().for_each(|input| self.mesh.observe(input));
-        match self.try_step(inputs) {
-            Ok(()) => {}
+        let ahead = match self.try_step(inputs) {
+            Ok(ahead) => ahead,
             Err(error @ sync::Error::Damaged(_)) => return Err(error),
-            Err(error) => self.start_outage(&error, clients)?,
-        }
+            Err(error) => self.start_outage(&error, clients).map(|()| 0)?,
+        };
+        self.effects.insert(ahead, Effect::Flush);
         self.effects.append(&mut self.responses);
         Ok(std::mem::take(&mut self.effects))
     }
@@ -203,7 +204,8 @@ impl Hub {
         self.replica.into_store()
     }
 
-    fn try_step(&mut self, inputs: Vec<Input>) -> sync::Result<()> {
+    /// Returns how many of the effects need not wait for the flush.
+    fn try_step(&mut self, inputs: Vec<Input>) -> sync::Result<usize> {
         if self.outage.take_if(|outage| outage.retry_at <= self.now.steady).is_some() {
             // What peers and keepers said meanwhile was dropped; new connections repeat it.
             self.reset_links();
@@ -235,15 +237,16 @@ impl Hub {
         self.plan_network()?;
         self.keep_lifeline();
 
-        let written = self.replica.commit()?;
+        let written = self.replica.write()?;
+        // Frames keep their order, so nothing goes ahead of any that the step has made already.
+        let may_go_ahead = written.may_go_ahead() && self.effects.is_empty();
         // The step stands now, so trouble in reading for peers must not fail its requests.
-        if let Err(error) = self.transmit(written) {
-            if matches!(error, sync::Error::Damaged(_)) {
-                return Err(error);
-            }
-            self.reset_links();
+        match self.transmit(written.records) {
+            Ok(pushes) => return Ok(if may_go_ahead { pushes } else { 0 }),
+            Err(error @ sync::Error::Damaged(_)) => return Err(error),
+            Err(_) => self.reset_links(),
         }
-        Ok(())
+        Ok(0)
     }
 
     fn handle(&mut self, input: Input) -> sync::Result<()> {
@@ -288,6 +291,7 @@ impl Hub {
                         self.stage_changed(id, &to, was, stage)?
                     }
                     News::Settled { id, to } => self.question_settled(id, &to)?,
+                    News::Retracted(id) => self.emit(&Happening::Retracted { id })?,
                     News::Attachment(attachment) => self.want(attachment)?,
                     News::Claim(id) => self.work.claim_changed(id),
                     News::Changed { subject, name } => {

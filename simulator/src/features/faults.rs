@@ -9,7 +9,7 @@ use crate::world::{Disturbance, Host, World};
 
 type Fault = fn(&mut World, Host);
 
-const FAULTS: [(&str, Fault); 16] = [
+const FAULTS: [(&str, Fault); 17] = [
     ("partition", partition),
     ("one-way partition", one_way),
     ("chain", chain),
@@ -18,6 +18,7 @@ const FAULTS: [(&str, Fault); 16] = [
     ("new address", World::roam),
     ("crash", crash),
     ("reboot", reboot),
+    ("power cut", |world, host| world.machines[host].arm_power_cut()),
     ("failed commit", fail_commits),
     ("full disk", fill_disk),
     ("sleep", sleep),

@@ -22,6 +22,7 @@ fn every_check_holds_through_every_fault() {
         "file merged",
         "file with a conflict",
         "hand-over",
+        "power cut before a flush",
         "question unheeded",
         "race",
         "race in a partition",

@@ -7,7 +7,7 @@ use std::{
 };
 
 use rusqlite::Connection;
-use tabmesh_node::hub::Lifeline;
+use tabmesh_node::hub::{Effect, Lifeline};
 use tabmesh_sync::{Identity, NodeId, Replica, Store};
 
 use super::{Host, Observation, World};
@@ -23,6 +23,8 @@ const TRIPWIRE: &str = "
 #[derive(Default)]
 pub struct Disk {
     pub failing_commits: u64,
+    /// The power fails in the next step that has effects ahead of its flush.
+    pub loses_power: bool,
     full_until: Option<Duration>,
     /// With the key of the node that it was taken from.
     backup: Option<(NodeId, Connection)>,
@@ -40,6 +42,15 @@ fn open(connection: Connection) -> Store {
 impl Disk {
     pub fn empty_store() -> Store {
         open(Connection::open_in_memory().expect("there is memory"))
+    }
+
+    pub(super) fn copy(store: &Store) -> Connection {
+        // Databases of this kind are known by name throughout the process.
+        static COPIES: AtomicU64 = AtomicU64::new(0);
+        let name = format!("file:/{}?vfs=memdb", COPIES.fetch_add(1, Ordering::Relaxed));
+        let copy = Connection::open(&name).expect("there is memory");
+        run(store, &format!("COMMIT; VACUUM INTO '{name}'; BEGIN"));
+        copy
     }
 
     pub fn before_step(&mut self, store: &Store, now: Duration) {
@@ -74,12 +85,8 @@ impl World {
     }
 
     pub fn back_up(&mut self, host: Host) {
-        // Databases of this kind are known by name throughout the process.
-        static COPIES: AtomicU64 = AtomicU64::new(0);
-        let name = format!("file:/{}?vfs=memdb", COPIES.fetch_add(1, Ordering::Relaxed));
-        let copy = Connection::open(&name).expect("there is memory");
         self.note(host, format_args!("is backed up"));
-        run(self.replica(host).store(), &format!("COMMIT; VACUUM INTO '{name}'; BEGIN"));
+        let copy = Disk::copy(self.replica(host).store());
         self.machines[host].disk.backup = Some((self.replica(host).me(), copy));
     }
 
@@ -107,6 +114,18 @@ impl World {
         machine.lost_store_at = Some(self.now);
         self.observe(Observation::StoreLost);
         self.start(host, store);
+    }
+
+    /// The machine starts again on `before`, though its last step has reached its peers.
+    pub(super) fn lose_power(&mut self, host: Host, before: Connection, ahead: Vec<Effect>) {
+        self.note(host, format_args!("LOSES POWER before its flush"));
+        self.count("power cut before a flush");
+        self.perform(host, ahead);
+        self.hurry(host);
+        self.crash(host, Duration::ZERO);
+        self.kill_keepers(host);
+        self.machines[host].disk.loses_power = false;
+        self.start(host, open(before));
     }
 
     /// Stops the node, lets `work` have its replica, and starts it on what was committed.

@@ -49,6 +49,10 @@ impl Machine {
         self.hub.as_ref().expect("a machine is made with its hub")
     }
 
+    pub fn arm_power_cut(&mut self) {
+        self.disk.loses_power = true;
+    }
+
     pub(super) fn wall(&self, now: Duration) -> u64 {
         (EPOCH + now.as_millis() as u64).saturating_add_signed(self.skew)
     }
@@ -119,7 +123,8 @@ impl World {
     /// Takes back the faults that wait for their moment.
     pub fn disarm(&mut self) {
         for machine in &mut self.machines {
-            (machine.fuse, machine.disk.failing_commits) = (None, 0);
+            (machine.fuse, machine.disk.failing_commits, machine.disk.loses_power) =
+                (None, 0, false);
         }
         self.keepers.values_mut().for_each(|keeper| keeper.trap = None);
     }
@@ -185,10 +190,20 @@ impl World {
         let machine = &mut self.machines[host];
         let (now, inputs) = (machine.clocks(self.now), mem::take(&mut machine.inbox));
         let hub = machine.hub.as_mut().expect("a machine is made with its hub");
+        let is_asked = inputs.iter().any(|input| matches!(input, Input::Request { .. }));
+        let before =
+            (machine.disk.loses_power && is_asked).then(|| Disk::copy(hub.replica().store()));
         machine.disk.before_step(hub.replica().store(), self.now);
         let idle = inputs.is_empty();
         let effects = hub.step(now, inputs);
-        let effects = effects.unwrap_or_else(|error| fail!("a node runs", "n{host}: {error}"));
+        let mut effects = effects.unwrap_or_else(|error| fail!("a node runs", "n{host}: {error}"));
+        let flush = effects.iter().position(|effect| matches!(effect, Effect::Flush));
+        let flush =
+            flush.unwrap_or_else(|| fail!("nothing accepted is lost", "n{host} did not flush"));
+        if let Some(before) = before.filter(|_| flush > 0) {
+            effects.truncate(flush);
+            return self.lose_power(host, before, effects);
+        }
         let pause = hub.next_wake().map(|wake| wake.saturating_sub(now.steady));
         machine.steps += 1;
         machine.planned = None;
@@ -214,7 +229,7 @@ impl World {
         }
     }
 
-    fn perform(&mut self, host: Host, effects: Vec<Effect>) {
+    pub(super) fn perform(&mut self, host: Host, effects: Vec<Effect>) {
         let mut effects = effects.into_iter();
         while effects.len() > 0 {
             match &mut self.machines[host].fuse {

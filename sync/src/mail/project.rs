@@ -5,7 +5,7 @@
 use rusqlite::params;
 use tabmesh_protocol::{MessageId, limits, reply::Kind};
 
-use super::{Entry, Message, Party, Stage, attachments, entry::kind, search};
+use super::{Entry, Mail, Message, Party, Stage, Stored, attachments, entry::kind, search};
 use crate::{News, NodeId, Result, Store, store::fits};
 
 pub(crate) fn project(
@@ -26,7 +26,9 @@ pub(crate) fn project(
         Entry::Receipt { id, stage } => mark(store, id, stage, false, news),
         Entry::Resolve { id } => mark(store, id, Stage::Queued, true, news),
         Entry::Retract { id } => {
-            store.execute("INSERT OR IGNORE INTO retracted VALUES (?)", [id.bits()])?;
+            if store.execute("INSERT OR IGNORE INTO retracted VALUES (?)", [id.bits()])? > 0 {
+                news.push(News::Retracted(id));
+            }
             mark(store, id, Stage::Queued, true, news)
         }
         Entry::Attach { owner, attachments } => {
@@ -64,16 +66,22 @@ fn insert(
     news: &mut Vec<News>,
 ) -> Result<()> {
     let id = message.id.bits();
-    let sql = "SELECT stage, settled, clock, author FROM messages WHERE id = ?";
-    let twin: Option<(Stage, bool, u64, [u8; 32])> = store.row(sql, [id], |row| row.try_into())?;
-    let (stage, settled) = match twin {
-        Some((_, _, its_clock, its_author)) if (its_clock, its_author) <= (clock, author.0) => {
+    let (mut arrival, twin) = (None, Mail(store).get(message.id)?);
+    let (stage, settled) = match &twin {
+        Some(twin)
+            if (twin.clock, twin.author, twin.message.sent_at)
+                <= (clock, author, message.sent_at) =>
+        {
             return Ok(());
         }
-        Some((stage, settled, ..)) => {
-            search::forget(store, id)?;
+        Some(twin) => {
+            // The twin's words stay in the search index, so its number must not be used again.
+            arrival = Some(Mail(store).last_arrival()? + 1);
             store.execute("DELETE FROM messages WHERE id = ?", [id])?;
-            (stage, settled)
+            if twin.stage < Stage::Received {
+                tally(store, &twin.message.to, twin.message.kind, -1)?;
+            }
+            (twin.stage, twin.settled)
         }
         None => {
             let sql = "SELECT stage, settled FROM early WHERE id = ?";
@@ -85,17 +93,35 @@ fn insert(
         }
     };
     let Message { kind, ref from, ref to, re, depth, term, follows, sent_at, .. } = message;
-    let (kind, re) = (kind::code(kind), re.map(MessageId::bits));
+    let (code, re) = (kind::code(kind), re.map(MessageId::bits));
     store.execute(
-        "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         params![
-            id, stage, settled, clock, author.0, kind, from, to, re, depth, term.0, follows,
-            sent_at, body
+            arrival, id, stage, settled, clock, author.0, code, from, to, re, depth, term.0,
+            follows, sent_at, body
         ],
     )?;
-    search::keep_up(store)?;
+    search::keep_up(store, store.connection().last_insert_rowid())?;
+    if stage < Stage::Received {
+        tally(store, to, kind, 1)?;
+    }
     if twin.is_none() {
         news.push(News::Message { message, stage });
+    }
+    Ok(())
+}
+
+fn tally(store: &Store, to: &Party, kind: Kind, change: i64) -> Result<()> {
+    if kind == Kind::Post {
+        return Ok(());
+    }
+    let key = kind::code(kind);
+    let sql = "INSERT INTO tallies VALUES (?1, ?2, ?3)
+               ON CONFLICT DO UPDATE SET unread = unread + ?3";
+    store.execute(sql, (to, key, change))?;
+    if change < 0 {
+        let sql = "DELETE FROM tallies WHERE recipient = ? AND kind = ? AND unread = 0";
+        store.execute(sql, (to, key))?;
     }
     Ok(())
 }
@@ -107,9 +133,8 @@ fn mark(
     settle: bool,
     news: &mut Vec<News>,
 ) -> Result<()> {
-    let sql = "SELECT stage, settled, recipient FROM messages WHERE id = ?";
-    let Some((was, settled, to)): Option<(Stage, bool, Party)> =
-        store.row(sql, [id.bits()], |row| row.try_into())?
+    let Some(Stored { stage: was, settled, message: Message { to, kind, .. }, .. }) =
+        Mail(store).get(id)?
     else {
         let sql = "INSERT INTO early VALUES (?1, ?2, ?3)
                    ON CONFLICT DO UPDATE SET stage = max(stage, ?2), settled = max(settled, ?3)";
@@ -117,6 +142,9 @@ fn mark(
     };
     if stage > was {
         store.execute("UPDATE messages SET stage = ? WHERE id = ?", (stage, id.bits()))?;
+        if stage == Stage::Received {
+            tally(store, &to, kind, -1)?;
+        }
         news.push(News::Stage { id, to, was, stage });
     } else if settle && !settled {
         store.execute("UPDATE messages SET settled = 1 WHERE id = ?", [id.bits()])?;

@@ -173,8 +173,14 @@ impl Mail<'_> {
     }
 
     pub fn count(self, list: List, party: &Party) -> Result<u64> {
-        let sql = format!("SELECT count(*) FROM messages {}", list.clause());
-        Ok(self.0.row(&sql, [party], |row| row.get(0))?.unwrap_or(0))
+        let count = if let List::Unread(kind) = list {
+            let sql = "SELECT unread FROM tallies WHERE recipient = ? AND kind = ?";
+            self.0.row(sql, (party, kind::code(kind)), |row| row.get(0))?
+        } else {
+            let sql = format!("SELECT count(*) FROM messages {}", list.clause());
+            self.0.row(&sql, [party], |row| row.get(0))?
+        };
+        Ok(count.unwrap_or(0))
     }
 
     /// Messages in the order in which they reached this node.

@@ -6,18 +6,22 @@ use crate::{Result, Store};
 
 const BATCH: i64 = 128;
 
-/// Called after each insertion into `messages`.
-pub(super) fn keep_up(store: &Store) -> Result<()> {
-    if store.connection().last_insert_rowid() % BATCH == 0 { catch_up(store) } else { Ok(()) }
+pub(super) fn keep_up(store: &Store, arrival: i64) -> Result<()> {
+    if arrival % BATCH == 0 { catch_up(store) } else { Ok(()) }
 }
 
 fn catch_up(store: &Store) -> Result<()> {
-    let sql = "SELECT rowid FROM words ORDER BY rowid DESC LIMIT 1";
-    let indexed: i64 = store.row(sql, [], |row| row.get(0))?.unwrap_or(0);
+    let indexed = store.row("SELECT arrival FROM indexed", [], |row| row.get(0))?.unwrap_or(0i64);
+    let mut last = indexed;
     store.scan("SELECT arrival, body FROM messages WHERE arrival > ?", [indexed], |row| {
-        let entry = (row.get::<_, i64>(0)?, spaced(&row.get::<_, String>(1)?));
+        last = row.get(0)?;
+        let entry = (last, spaced(&row.get::<_, String>(1)?));
         store.execute("INSERT INTO words (rowid, body) VALUES (?, ?)", entry).map(|_| true)
-    })
+    })?;
+    if last > indexed {
+        store.execute("INSERT OR REPLACE INTO indexed VALUES (1, ?)", [last])?;
+    }
+    Ok(())
 }
 
 /// In scripts that put no space between words, each character is indexed as one, and a word is
@@ -34,11 +38,6 @@ fn spaced(text: &str) -> String {
         }
     }
     spaced
-}
-
-pub(super) fn forget(store: &Store, id: u64) -> Result<()> {
-    let sql = "DELETE FROM words WHERE rowid = (SELECT arrival FROM messages WHERE id = ?)";
-    store.execute(sql, [id]).map(drop)
 }
 
 impl Mail<'_> {

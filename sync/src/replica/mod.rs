@@ -67,6 +67,7 @@ pub enum News {
         id: MessageId,
         to: Party,
     },
+    Retracted(MessageId),
     Attachment(Attachment),
     Claim(ClaimId),
     Changed {
@@ -80,6 +81,24 @@ pub enum News {
 /// The tips of every work log that some node held at some moment.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Frontier(Vec<(NodeId, Tip)>);
+
+/// The records that this node wrote in one transaction.
+#[derive(Default)]
+pub struct Written {
+    pub records: Vec<Record>,
+    /// One of them holds a receipt, or else bears on what others may do.
+    binds: bool,
+}
+
+impl Written {
+    /// Whether peers may have them before they are flushed, so that the two disks work at once.
+    ///
+    /// If the power fails in between, the journal is as if put back from a copy. That does direct
+    /// messages no harm: their sender was told nothing, and so must allow for their delivery.
+    pub fn may_go_ahead(&self) -> bool {
+        !self.binds && !self.records.is_empty()
+    }
+}
 
 pub struct Replica {
     store: Store,
@@ -106,7 +125,7 @@ struct State {
     limits: BTreeMap<i64, u64>,
     members: Members,
     agents: Agents,
-    sealed: Vec<Record>,
+    written: Written,
     news: Vec<News>,
 }
 
@@ -140,7 +159,7 @@ impl State {
             limits: store.local(Self::LIMITS)?.unwrap_or_default(),
             members: Members::default(),
             agents: Agents::default(),
-            sealed: Vec::new(),
+            written: Written::default(),
             news: Vec::new(),
         })
     }
@@ -186,7 +205,7 @@ impl Replica {
         self.seal_all()?;
         self.store.set_local(Identity::KEY, &identity)?;
         let old = std::mem::replace(&mut self.state, State::load(&self.store, identity, start)?);
-        (self.state.sealed, self.state.news) = (old.sealed, old.news);
+        (self.state.written, self.state.news) = (old.written, old.news);
         self.refresh()?;
         // What an arbiter said counts only in its own mesh.
         if self.state.journals.all().any(|journal| journal.lane == Lane::WORK) {
@@ -198,9 +217,15 @@ impl Replica {
     /// Makes everything durable with one flush. Returns the records that this node wrote,
     /// which only now may be shown to peers.
     pub fn commit(&mut self) -> Result<Vec<Record>> {
+        let written = self.write()?;
+        self.store.flush().map(|()| written.records)
+    }
+
+    /// The first half of [`Replica::commit`]. [`Store::flush`] is the second.
+    pub fn write(&mut self) -> Result<Written> {
         self.seal_all()?;
-        self.store.commit()?;
-        Ok(std::mem::take(&mut self.state.sealed))
+        self.store.write()?;
+        Ok(std::mem::take(&mut self.state.written))
     }
 
     pub fn take_news(&mut self) -> Vec<News> {

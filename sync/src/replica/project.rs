@@ -16,12 +16,13 @@ use crate::{
     texts, work,
 };
 
-/// Every table that is derived from the journals, with the columns that are equal on all
+/// Every table but `words` that is derived from the journals, with the columns that are equal on all
 /// nodes that hold the same records.
-const VIEWS: [(&str, &str); 19] = [
+const VIEWS: [(&str, &str); 20] = [
     ("messages", ""),
     ("early", ""),
-    ("words", ""),
+    ("tallies", "*"),
+    ("indexed", ""),
     ("changes", ""),
     ("retracted", "*"),
     ("attachments", "*"),
@@ -56,9 +57,9 @@ impl<'a> Projection<'a> {
     }
 
     pub fn clear(&self) -> Result<()> {
-        VIEWS.iter().try_for_each(|(table, _)| {
-            Ok(self.store.connection().execute_batch(&format!("DELETE FROM {table}"))?)
-        })
+        let tables = VIEWS.map(|(table, _)| format!("DELETE FROM {table};")).concat();
+        let words = "INSERT INTO words (words) VALUES ('delete-all')";
+        Ok(self.store.connection().execute_batch(&(tables + words))?)
     }
 
     pub fn changed(&mut self, subject: Subject, name: impl ToString) {

@@ -20,6 +20,7 @@ impl Replica {
     /// The entry shows in the views at once.
     pub fn append(&mut self, entry: Entry) -> Result<()> {
         let (clock, lane) = (self.tick(), entry.lane());
+        self.state.written.binds |= !matches!(entry, Entry::Message { .. } | Entry::Attach { .. });
         self.append_bytes(lane, encode(&(clock, &entry)))?;
         mail::project(&self.store, self.state.me, clock, entry, &mut self.state.news)
     }
@@ -146,8 +147,9 @@ impl Replica {
     }
 
     pub(super) fn seal(&mut self, lane: Lane) -> Result<()> {
-        let flushed = self.state.logs.get_mut(&lane).map(Log::flush).transpose()?.flatten();
-        flushed.map_or(Ok(()), |(segment, change)| self.sign(lane, &segment, &change).map(drop))
+        let flushed = self.state.logs.get_mut(&lane).and_then(Log::flush);
+        let Some((segment, change)) = flushed else { return Ok(()) };
+        self.sign(lane, &segment, change.raw_bytes()).map(drop)
     }
 
     pub(crate) fn sign(&mut self, lane: Lane, document: &str, change: &[u8]) -> Result<Position> {
@@ -160,7 +162,8 @@ impl Replica {
         let record = Record::sign(&state.key, &Content { header, document, change });
         let position = state.journals.add(&self.store, &record)?;
         state.heads.insert(lane, record.tip());
-        state.sealed.push(record);
+        state.written.records.push(record);
+        state.written.binds |= lane != Lane::MAIL;
         position.ok_or_else(|| Error::damaged("this node's own journal cannot be extended"))
     }
 }

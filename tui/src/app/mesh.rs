@@ -231,7 +231,10 @@ impl App {
         match what {
             Happening::Message { kind: Kind::Post, .. }
             | Happening::Changed { subject: reply::Subject::Channel, .. } => mesh.spoil_mail(),
-            Happening::Message { .. } | Happening::Delivery { .. } | Happening::Settled { .. } => {
+            Happening::Message { .. }
+            | Happening::Delivery { .. }
+            | Happening::Settled { .. }
+            | Happening::Retracted { .. } => {
                 mesh.inbox.freshness.spoil();
                 mesh.spoil_agents();
             }

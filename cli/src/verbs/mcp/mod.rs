@@ -4,6 +4,8 @@ mod mail;
 mod panes;
 mod work;
 
+use std::sync::LazyLock;
+
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     handler::server::router::tool::ToolRouter,
@@ -83,8 +85,10 @@ fn said(error: Error) -> String {
 }
 
 impl Tools {
-    fn router() -> ToolRouter<Self> {
-        Self::mail_tools() + Self::work_tools() + Self::pane_tools()
+    fn router() -> &'static ToolRouter<Self> {
+        static ROUTER: LazyLock<ToolRouter<Tools>> =
+            LazyLock::new(|| Tools::mail_tools() + Tools::work_tools() + Tools::pane_tools());
+        &ROUTER
     }
 
     /// Each call has its own connection, so a restart between calls costs nothing, and a

@@ -9,7 +9,7 @@ use tabmesh_protocol::{
 };
 use tabmesh_sync::{self as sync, AgentId, Frontier, Lane, NodeId, Record, mail::Party};
 
-use crate::hub::{Effect, Hub, work::Note};
+use crate::hub::{Effect, Hub, given::clip, work::Note};
 
 /// The most agents that one peer may report, and the most bytes of any text in a frame.
 const MAX_PRESENCES: usize = 4_096;
@@ -113,7 +113,7 @@ impl Hub {
         match frame {
             Frame::Hello { run, version, wall } => {
                 link.clock_skew_ms = wall.checked_signed_diff(self.now.wall);
-                let seen = Seen { version: Some(clip(version)), ..self.seen(peer)? };
+                let seen = Seen { version: Some(clip(&version, MAX_TEXT)), ..self.seen(peer)? };
                 self.store().set_local(&seen_key(peer), &seen)?;
                 self.note_run(peer, run)
             }
@@ -126,8 +126,8 @@ impl Hub {
             Frame::Presence(agent, presence) => {
                 link.presences.remove(&agent);
                 if let Some(presence) = presence.filter(|_| link.presences.len() < MAX_PRESENCES) {
-                    link.presences
-                        .insert(agent, Presence { hold: presence.hold.map(clip), ..presence });
+                    let hold = presence.hold.map(|hold| clip(&hold, MAX_TEXT));
+                    link.presences.insert(agent, Presence { hold, ..presence });
                 }
                 self.dirty.insert(agent);
                 Ok(())
@@ -208,7 +208,8 @@ impl Hub {
         self.send_frame(peer, &Frame::Approval(id, approval));
     }
 
-    pub(in crate::hub) fn transmit(&mut self, written: Vec<Record>) -> sync::Result<()> {
+    /// Returns how many of the first frames carry `written`, and say nothing else.
+    pub(in crate::hub) fn transmit(&mut self, written: Vec<Record>) -> sync::Result<usize> {
         if let Some(peer) =
             self.mesh.removing.take().filter(|peer| self.mesh.parting.contains_key(peer))
         {
@@ -216,12 +217,12 @@ impl Hub {
                 self.send_frame(peer, &Frame::Sync(sync::Frame::Push(record.clone())));
             }
         }
-        for (peer, frame) in
-            self.mesh.exchange.poll_transmit(&self.replica, written, self.now.steady)?
-        {
+        let frames = self.mesh.exchange.poll_transmit(&self.replica, written, self.now.steady)?;
+        let pushes = frames.iter().take_while(|(_, it)| matches!(it, sync::Frame::Push(_))).count();
+        for (peer, frame) in frames {
             self.send_frame(peer, &Frame::Sync(frame));
         }
-        Ok(())
+        Ok(pushes)
     }
 
     pub(in crate::hub) fn send_work_frame(&mut self, peer: NodeId, frontier: Frontier, note: Note) {
@@ -236,9 +237,4 @@ impl Hub {
 
 fn seen_key(peer: NodeId) -> String {
     format!("seen/{peer}")
-}
-
-fn clip(mut text: String) -> String {
-    text.truncate(text.floor_char_boundary(MAX_TEXT));
-    text
 }

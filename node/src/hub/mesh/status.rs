@@ -33,10 +33,7 @@ impl Hub {
             addresses: contact.flat_map(|contact| contact.addresses.clone()).collect(),
             peers,
             behind: self.mesh.exchange.missing(&self.replica, |_| true),
-            cursor: self
-                .store()
-                .row("SELECT coalesce(max(cursor), 0) FROM events", [], |row| row.get(0))?
-                .unwrap_or(0),
+            cursor: self.last_event()?,
             warnings: self.warnings(),
         })))
     }
@@ -58,8 +55,11 @@ impl Hub {
         let disowning =
             self.mesh.disowning.iter().filter(|&&peer| self.is_peer(peer) && !self.is_removed());
         warnings.extend(disowning.map(|&peer| {
-format!("{} does not count this node as a member, and takes no mail from it; unless this node has only just joined, it was removed, and `tabmesh leave --force` makes it a mesh of its own", members.name(peer))
-}));
+            let name = members.name(peer);
+            format!(
+                "{name} does not count this node as a member, and takes no mail from it; unless this node has only just joined, it was removed, and `tabmesh leave --force` makes it a mesh of its own"
+            )
+        }));
         warnings.extend(self.mesh.twins.iter().map(|&peer| self.twin_warning(peer)));
         warnings.extend(self.mesh.incompatible.iter().map(|&peer| {
             format!(

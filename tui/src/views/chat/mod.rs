@@ -93,7 +93,8 @@ impl Chat {
 
     pub fn hear(&mut self, what: &Happening) {
         let concerns = match (what, &self.room) {
-            (Happening::Delivery { id, .. } | Happening::Settled { id }, Room::Direct(_)) => {
+            (Happening::Delivery { id, .. } | Happening::Settled { id }, Room::Direct(_))
+            | (Happening::Retracted { id }, _) => {
                 self.messages.iter().any(|message| message.id == *id)
             }
             (Happening::Message { from, to, .. }, Room::Direct(name)) => from == name || to == name,

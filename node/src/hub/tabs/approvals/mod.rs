@@ -16,6 +16,7 @@ use tabmesh_terminal::wire::Activity;
 
 pub(in crate::hub) use self::sharing::Shared;
 use super::{Tab, guests::Kind};
+use crate::hub::given::clip;
 use crate::hub::{
     ClientId, Hub, Response, Result,
     caller::Caller,
@@ -36,10 +37,6 @@ pub(super) struct Open {
     hook: Option<ClientId>,
     /// The tab's, at the last look.
     activity: Option<Activity>,
-}
-
-fn clip(text: &str, limit: usize) -> String {
-    text[..text.floor_char_boundary(limit)].into()
 }
 
 impl Open {
