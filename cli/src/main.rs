@@ -39,7 +39,7 @@ Exit status: 0 done, 1 refused or failed, 2 wrong usage, 3 conflict, 4 timed out
 /// A serverless mesh for coding agents
 #[derive(Parser)]
 #[command(name = "tabmesh", version, max_term_width = 100, after_help = CONVENTIONS)]
-struct Cli<V: Subcommand = Verb> {
+struct Arguments<V: Subcommand> {
     #[command(subcommand)]
     verb: Option<V>,
     /// Print JSON: one value, or one a line for a stream
@@ -49,6 +49,8 @@ struct Cli<V: Subcommand = Verb> {
     #[arg(long = "as", value_name = "NAME", global = true, help_heading = "Global options")]
     acting_as: Option<String>,
 }
+
+type Cli = Arguments<Verb>;
 
 fn main() -> ExitCode {
     match parse() {
@@ -79,7 +81,7 @@ fn explain(error: clap::Error) -> ExitCode {
 fn parse() -> Result<Cli, clap::Error> {
     let first = env::args_os().nth(1).unwrap_or_default();
     if first.to_str().is_some_and(Quick::has_subcommand)
-        && let Ok(Cli { verb, json, acting_as }) = Cli::<Quick>::try_parse()
+        && let Ok(Arguments { verb, json, acting_as }) = Arguments::<Quick>::try_parse()
     {
         return Ok(Cli { verb: verb.map(Verb::from), json, acting_as });
     }
@@ -104,7 +106,7 @@ fn run(verb: Option<Verb>, cx: &Context) -> Outcome {
             Ok(ui::open(home, settings, Vec::new())?)
         }
         None => {
-            eprint!("{}", <Cli>::command().render_help());
+            eprint!("{}", Cli::command().render_help());
             Err(Failure::Silent(2.into()))
         }
     }
