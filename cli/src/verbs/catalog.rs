@@ -174,6 +174,8 @@ pub enum Verb {
     /// Share text files, with history and merges
     File(file::Args),
 
+    /// Show the whole mesh in a browser; prints the address to open
+    Web(web::Args),
     /// Serve what agents need as MCP tools on standard input and output
     Mcp(crate::seat::Wiring),
     /// Watch two nodes and their agents at work, on loopback in temporary homes

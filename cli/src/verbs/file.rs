@@ -34,7 +34,7 @@ enum Action {
 pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
     match action {
         Action::Get { name, at } => {
-            let file = cx.call(FileGet { name, version: at, again: false })?;
+            let file = cx.call(FileGet { name, version: at, ..FileGet::default() })?;
             render::conflicts(file.conflicts).inspect(|flag| output::note(flag));
             if cx.json {
                 output::line(output::to_json(&file))

@@ -71,6 +71,7 @@ mod up;
 mod update;
 mod verify;
 mod wait;
+mod web;
 
 pub use self::catalog::Verb;
 use crate::{
@@ -144,6 +145,7 @@ impl Verb {
             Self::Task(args) => task::run(cx, args),
             Self::Verify => verify::run(cx),
             Self::Wait(args) => wait::run(cx, args),
+            Self::Web(args) => web::run(cx, args),
             Self::Mcp(wiring) => mcp::run(cx, wiring),
             Self::Demo => demo::run(cx),
             Self::Generate(args) => generate::run(cx, args),

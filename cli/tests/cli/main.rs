@@ -31,3 +31,4 @@ mod shared;
 mod supervision;
 mod tasks;
 mod usage;
+mod web;

@@ -75,6 +75,9 @@ impl Hub {
             }
             found => found?,
         };
+        if let Act::Save(request::Save { only: Some(hash), .. }) = &act {
+            attachments.retain(|attachment| attachment.hash == *hash);
+        }
         let wanted = match act {
             Act::Save(_) => Some((false, "files", "checkout")),
             Act::CheckOut(_) => Some((true, "code", "save")),

@@ -198,7 +198,7 @@ impl Tools {
         let (attached, mut text) =
             (self.call(request::Attachments { id: id.clone() })?, String::new());
         if attached.iter().any(|attachment| attachment.code.is_none()) {
-            let save = request::Save { id: id.clone(), folder: None };
+            let save = request::Save { id: id.clone(), ..Default::default() };
             text.extend(
                 self.call(save)?
                     .iter()

@@ -175,9 +175,10 @@ impl Tools {
         let (file, writes) = match text {
             Some(text) => (self.call(request::FilePut { name, text })?, true),
             None if name.is_empty() => return Ok(to_json(&self.call(request::FileList {})?)),
-            None => {
-                (self.call(request::FileGet { name, version: None, again: offset > 0 })?, false)
-            }
+            None => (
+                self.call(request::FileGet { name, again: offset > 0, ..Default::default() })?,
+                false,
+            ),
         };
         let flag =
             render::conflicts(file.conflicts).map(|flag| format!("; {flag}")).unwrap_or_default();

@@ -56,6 +56,8 @@ requests! {
         pub version: Option<String>,
         /// What the caller last got, as for a later page of it.
         pub again: bool,
+        /// Only a look: what the next `file_put` merges against stays as it is.
+        pub peek: bool,
     } -> reply::File;
 
     FilePut {

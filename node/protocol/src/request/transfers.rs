@@ -37,6 +37,8 @@ requests! {
         pub id: String,
         /// Under the node's home if absent, where no harness or tool looks for settings.
         pub folder: Option<PathBuf>,
+        /// Only the file with this hash.
+        pub only: Option<String>,
     } -> Vec<PathBuf>;
 
     /// Makes a work tree of the attached code.

@@ -57,7 +57,7 @@ impl Hub {
             self.store().local(&base_key(&caller.party, &file))?.filter(|_| call.again)
         {
             versions = got;
-        } else {
+        } else if !call.peek {
             self.store().set_local(&base_key(&caller.party, &file), &versions)?;
         }
         Ok(self.present_file(&file, versions)?.into())

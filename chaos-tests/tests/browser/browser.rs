@@ -1,0 +1,143 @@
+//! `tabmesh web`, and a Chromium that has opened it. Selectors are Playwright's.
+
+use std::{
+    io::{BufRead, BufReader, Lines, Write},
+    process::{Child, ChildStdout, Command, Stdio},
+    thread,
+};
+
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tabmesh_chaos_tests::{Host, PATIENCE, Process, within};
+
+const DRIVER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../web/scripts/driver.js");
+
+pub struct Server {
+    addresses: Lines<BufReader<ChildStdout>>,
+    _process: Process,
+}
+
+impl Server {
+    pub fn start(host: &Host, options: &[&str]) -> Self {
+        let mut web = host.verb(&["web"]);
+        let mut process =
+            host.spawn(web.args(options).stdout(Stdio::piped()).stderr(Stdio::null()));
+        let addresses = BufReader::new(process.child.stdout.take().unwrap()).lines();
+        Self { addresses, _process: process }
+    }
+
+    pub fn next_address(&mut self) -> String {
+        self.addresses.next().expect("an address").unwrap()
+    }
+}
+
+/// Dropping it fails the test if the page has logged an error or reached outside.
+pub struct Browser {
+    pub server: Option<Server>,
+    driver: Child,
+    answers: Lines<BufReader<ChildStdout>>,
+}
+
+impl Browser {
+    #[track_caller]
+    pub fn open(host: &Host) -> Self {
+        let mut server = Server::start(host, &[]);
+        let address = server.next_address();
+        let mut node = Command::new("node");
+        let mut driver =
+            node.arg(DRIVER).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let answers = BufReader::new(driver.stdout.take().unwrap()).lines();
+        let mut browser = Self { server: Some(server), driver, answers };
+        browser.step(&["open", &address]);
+        browser.sees("h1:text-is('Overview')");
+        browser
+    }
+
+    /// One of the driver's steps, with its arguments.
+    #[track_caller]
+    pub fn ask<T: DeserializeOwned>(&mut self, step: &[&str]) -> T {
+        writeln!(self.driver.stdin.as_ref().unwrap(), "{}", json!(step)).unwrap();
+        let answer = self.answers.next().expect("a browser; run `npm install` in web/").unwrap();
+        match serde_json::from_str::<Result<T, String>>(&answer).unwrap() {
+            Ok(value) => value,
+            Err(failure) => panic!("{step:?}: {failure}"),
+        }
+    }
+
+    #[track_caller]
+    pub fn step(&mut self, step: &[&str]) {
+        self.ask::<Value>(step);
+    }
+
+    #[track_caller]
+    pub fn visit(&mut self, view: &str) {
+        self.step(&["evaluate", &format!("location.hash = {}", json!(format!("#/{view}")))]);
+    }
+
+    #[track_caller]
+    pub fn sees(&mut self, selector: &str) {
+        self.step(&["sees", selector]);
+    }
+
+    #[track_caller]
+    pub fn loses(&mut self, selector: &str) {
+        self.step(&["loses", selector]);
+    }
+
+    #[track_caller]
+    pub fn click(&mut self, selector: &str) {
+        self.step(&["click", selector]);
+    }
+
+    #[track_caller]
+    pub fn push(&mut self, button: &str) {
+        self.click(&format!("role=button[name={}]", json!(button)));
+    }
+
+    #[track_caller]
+    pub fn press(&mut self, key: &str) {
+        self.step(&["press", key]);
+    }
+
+    /// Types where the focus is, and presses Enter.
+    #[track_caller]
+    pub fn enter(&mut self, text: &str) {
+        self.step(&["type", text]);
+        self.press("Enter");
+    }
+
+    /// Fills in the open dialog by its fields' names, and waits for it to be accepted.
+    #[track_caller]
+    pub fn submit(&mut self, fields: &[(&str, &str)]) {
+        for (name, value) in fields {
+            self.step(&["fill", &format!("dialog [name={name}]"), value]);
+        }
+        self.click("dialog footer button:last-child");
+        self.loses("dialog");
+    }
+
+    /// Waits until the elements hold exactly these texts, in this order.
+    #[track_caller]
+    pub fn reads(&mut self, selector: &str, expected: &[&str]) {
+        let mut texts = Vec::<String>::new();
+        within(PATIENCE, || {
+            texts = self.ask(&["texts", selector]);
+            texts.iter().map(|text| text.trim()).eq(expected.iter().copied()).then_some(())
+        });
+        assert_eq!(Vec::from_iter(texts.iter().map(|text| text.trim())), expected, "{selector}");
+    }
+
+    /// What has gone wrong since the last look.
+    pub fn problems(&mut self) -> Vec<String> {
+        self.ask(&["problems"])
+    }
+}
+
+impl Drop for Browser {
+    fn drop(&mut self) {
+        let problems = if thread::panicking() { Vec::new() } else { self.problems() };
+        // Waiting closes the driver's input, at which it ends the browser.
+        let _ = self.driver.wait();
+        assert!(problems.is_empty(), "{problems:#?}");
+    }
+}

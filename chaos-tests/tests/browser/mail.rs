@@ -1,0 +1,253 @@
+//! Messages, and what becomes of them when something goes down.
+
+use std::fs;
+
+use tabmesh_chaos_tests::{Host, PATIENCE, agent::Script, tabmesh, until_true, within};
+use tabmesh_protocol::reply::{Channel, Message};
+
+use crate::{
+    ask_to_run,
+    browser::{Browser, Server},
+    id, mesh,
+};
+
+const BODIES: &str = ".room .message .prose";
+const INBOX_COUNT: &str = ".entry[href='#/inbox'] .count";
+const COMMONS_COUNT: &str = ".entry[href='#/channels/commons'] .count";
+
+/// Opens the terminal UI in tmux, and waits until its sidebar has these counts.
+#[track_caller]
+fn tui_counts(host: &Host, inbox: &str, commons: &str) {
+    let tmux =
+        |args: &[&str]| host.output(host.program("tmux").args(["-S", "../tmp/tmux"]).args(args));
+    let mut session = host.program("tmux");
+    let _terminal =
+        host.terminal(session.args(["-S", "../tmp/tmux", "new-session", "env"]).arg(tabmesh()));
+    let wanted = [format!("Inbox {inbox}"), format!("# commons {commons}")];
+    let screen = || tmux(&["capture-pane", "-p"]).stdout;
+    let agrees = within(PATIENCE, || {
+        let screen = screen();
+        let sidebar = screen.lines().filter_map(|line| line.split('│').next());
+        let rows =
+            Vec::from_iter(sidebar.map(|row| Vec::from_iter(row.split_whitespace()).join(" ")));
+        wanted.iter().all(|it| rows.iter().any(|row| row == it.trim())).then_some(())
+    });
+    let last = screen();
+    tmux(&["kill-server"]);
+    assert!(agrees.is_some(), "no {wanted:?} in\n{last}");
+}
+
+#[test]
+#[ignore = "needs Chromium, Node.js and tmux"]
+fn an_ask_reaches_another_host_and_all_agrees_across_restarts() {
+    let [desk, laptop] = mesh();
+    let reviewer = desk.agent("reviewer");
+    reviewer.follow(Script::Answer("Yes, **merge** it.".into()));
+    let mut browser = Browser::open(&laptop);
+    browser.sees(".link[data-state=direct]");
+
+    browser.click(".resident:has-text('reviewer')");
+    browser.click(".tabs >> text=Messages");
+    browser.push("Ask");
+    browser.enter("Safe to merge?");
+    assert_eq!(reviewer.await_letter("Safe to merge?").kind, "ask");
+    browser.sees(".prose strong:text-is('merge')");
+    browser.sees(".stage[data-state=received], .stage[data-state=typed]");
+
+    browser.visit("");
+    browser.sees("text=Nothing needs you");
+    for args in
+        [["send", "operator", "one"], ["send", "operator", "two"], ["post", "commons", "three"]]
+    {
+        reviewer.verb(&args);
+    }
+    browser.reads(INBOX_COUNT, &["2"]);
+    browser.reads(COMMONS_COUNT, &["1"]);
+    tui_counts(&laptop, "2", "1");
+
+    browser.visit("channels/commons");
+    browser.reads(COMMONS_COUNT, &[]);
+    browser.visit("inbox");
+    browser.click(".message:has-text('one') >> text=Mark read");
+    browser.reads(INBOX_COUNT, &["1"]);
+    tui_counts(&laptop, "1", "");
+
+    browser.visit("agents/reviewer/messages");
+    browser.reads(INBOX_COUNT, &[]);
+    laptop.kill_node();
+    browser.sees(".outage");
+    reviewer.verb(&["send", "operator", "while you were down"]);
+    browser.push("Ask");
+    browser.enter("And now?");
+    browser.sees("text=1 message will be sent");
+    laptop.ok(&["up"]);
+    browser.loses(".outage");
+    reviewer.await_letter("And now?");
+
+    desk.kill_node();
+    browser.sees(".dot[data-state=unreachable]");
+    browser.push("Message");
+    browser.enter("Thanks.");
+    browser.sees(".message:has-text('Thanks.') .stage[data-state=queued]");
+    desk.ok(&["up"]);
+    reviewer.await_letter("Thanks.");
+    browser.loses(".stage[data-state=queued]");
+    assert_eq!(reviewer.bodies(), ["Safe to merge?", "And now?", "Thanks."]);
+
+    // What was written on both sides of an outage may come in either order.
+    let answer = "Yes, merge it.";
+    let mut expected = [
+        "Safe to merge?",
+        answer,
+        "one",
+        "two",
+        "while you were down",
+        "And now?",
+        answer,
+        "Thanks.",
+    ];
+    expected.sort_unstable();
+    until_true("each message to show once", || {
+        let mut shown: Vec<String> = browser.ask(&["texts", BODIES]);
+        shown.sort();
+        shown == expected
+    });
+    browser.reads(INBOX_COUNT, &[]);
+    tui_counts(&laptop, "", "");
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn a_reload_needs_no_token_and_a_spent_one_admits_nobody() {
+    let desk = Host::loopback("desk");
+    let mut browser = Browser::open(&desk);
+    let address = browser.server.as_mut().unwrap().next_address();
+    browser.step(&["open", &address]);
+    browser.step(&["reload"]);
+    browser.sees("h1:text-is('Overview')");
+    assert_eq!(
+        browser.ask::<String>(&["evaluate", "location.search + location.hash + document.cookie"]),
+        ""
+    );
+
+    browser.step(&["forget"]);
+    browser.step(&["open", &address]);
+    browser.sees("text=has not been admitted");
+
+    let port: String = browser.ask(&["evaluate", "location.port"]);
+    browser.server = None;
+    browser.sees("text=Cannot reach");
+    let mut server = Server::start(&desk, &["--port", &port]);
+    browser.step(&["open", &server.next_address()]);
+    browser.sees("h1:text-is('Overview')");
+    assert!(browser.problems().iter().all(|it| it.starts_with("Failed to load resource")));
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn a_channel_pages_back_stands_still_and_has_threads_search_and_files() {
+    let desk = Host::loopback("desk");
+    let builder = desk.agent("builder");
+    let tabmesh = tabmesh();
+    desk.sh(&format!("seq -f 'post %g' 120 | {tabmesh:?} post commons --lines --as builder"));
+    let posts = Vec::from_iter((1..=120).map(|number| format!("post {number}")));
+    let posts = Vec::from_iter(posts.iter().map(String::as_str));
+    let unread = || desk.json::<Vec<Channel>>(&["channel", "list"])[0].unread;
+    let mut browser = Browser::open(&desk);
+    browser.reads(COMMONS_COUNT, &["99+"]);
+
+    browser.visit("channels/commons");
+    browser.reads(BODIES, &posts[70..]);
+    browser.reads(COMMONS_COUNT, &[]);
+    browser.push("Show earlier messages");
+    browser.reads(BODIES, &posts[20..]);
+    builder.verb(&["post", "commons", "late"]);
+    browser.push("Show earlier messages");
+    browser.reads(BODIES, &posts);
+    assert_eq!(unread(), 1);
+    browser.push("New messages");
+    browser.click(".message:has-text('late')");
+    until_true("it to count as read", || unread() == 0);
+
+    browser.click(".message:has-text('late') >> role=button[name='Open its thread']");
+    browser.sees(".aside .message");
+    fs::write(desk.path("tmp/page.html"), "<h1>a file</h1>").unwrap();
+    browser.step(&["type", "See this, @bu"]);
+    browser.press("Tab");
+    browser.press("Enter");
+    until_true("the mention", || builder.input().contains("In #commons: See this"));
+    browser.reads(".aside .prose", &["late", "See this, @builder"]);
+    browser.click(".aside [aria-label=Close]");
+    browser.sees("text=1 reply");
+
+    browser.step(&["attach", desk.path("tmp/page.html").to_str().unwrap()]);
+    browser.push("Send it");
+    let file: [String; 2] = browser.ask(&["download", ".message .chip"]);
+    assert_eq!(file, ["page.html", "<h1>a file</h1>"]);
+
+    browser.press("Control+k");
+    browser.enter("post 17");
+    browser.reads(".message .prose", &["post 17"]);
+    browser.click(".message");
+    browser.push("Retract");
+    browser.submit(&[]);
+    browser.sees("text=Nothing found");
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn a_question_is_answered_from_the_overview() {
+    let desk = Host::loopback("desk");
+    let builder = desk.agent("builder");
+    let question = id(&desk, &["ask", "operator", "Shall I?", "--as", "builder"]);
+    let mut browser = Browser::open(&desk);
+    browser.push("Answer");
+    browser.submit(&[("text", "Go on.")]);
+    builder.await_letter("Go on.");
+    browser.sees("text=Nothing needs you");
+    assert!(!desk.json::<Message>(&["show", &question]).owed);
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn hostile_text_stays_text_in_every_view() {
+    const TEXT: &str = "<img src=x onerror=alert(1) id=made>";
+    let desk = Host::loopback("desk");
+    let builder = desk.agent("builder");
+    let markdown = format!(
+        "{TEXT}\n\n[a](javascript:alert(1)) ![b](http://127.0.0.1/b.png) \u{202e}c\n\n<script>alert(1)</script>"
+    );
+    let file = desk.path("user").join(format!("{TEXT}.md"));
+    fs::write(&file, &markdown).unwrap();
+    let file = file.to_str().unwrap();
+    let task = id(&desk, &["task", "add", TEXT, "--details", &markdown]);
+    desk.ok(&["ask", "operator", &markdown, "--attach", file, "--as", "builder"]);
+    desk.ok(&["channel", "create", "lobby", "--topic", TEXT]);
+    desk.ok(&["post", "lobby", &markdown]);
+    desk.ok(&["store", "set", TEXT, &serde_json::json!(TEXT).to_string()]);
+    desk.ok(&["file", "put", &format!("{TEXT}.md"), file]);
+    desk.ok(&["persona", "import", file, "--name", "critic"]);
+    desk.ok(&["open", file, "--tab", "builder", "--format", "text"]);
+    builder.print(&format!("\x1b]2;{TEXT}\x07\x1b[38;2;1;2;3m{TEXT}\n"));
+    let _hook = ask_to_run(&desk, "builder", &format!("{TEXT}\x1b[2K\u{202e}"));
+
+    let mut browser = Browser::open(&desk);
+    let shown = format!("main :text({})", serde_json::json!(TEXT));
+    let task = format!("tasks/{task}");
+    let views = ["", "inbox", "approvals", &task, "personas", "store", "files", "search/onerror"];
+    for view in
+        views.into_iter().chain(["channels/lobby", "agents/builder/messages", "agents/builder"])
+    {
+        browser.visit("claims");
+        browser.loses(&shown);
+        browser.visit(view);
+        browser.sees(&shown);
+        browser.reads("#made, main img, main script, main a[href^='javascript']", &[]);
+        assert!(
+            !browser.ask::<String>(&["evaluate", "document.body.innerText"]).contains('\u{202e}')
+        );
+    }
+    browser.sees(&format!(".xterm-rows :text({})", serde_json::json!(TEXT)));
+    browser.visit("approvals");
+    browser.reads(".need .content > pre", &[&format!("{TEXT}\\u{{1b}}[2K\\u{{202e}}")]);
+}

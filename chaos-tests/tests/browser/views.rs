@@ -1,0 +1,198 @@
+//! Every view, empty and full, at both widths and in both themes. The pictures are left in
+//! `target/tmp/views`, for a person to look at.
+
+use std::fs;
+
+use tabmesh_chaos_tests::{Host, agent::FakeAgent, await_links, until_true};
+use tabmesh_protocol::reply::AgentState;
+
+use crate::{ask_to_run, browser::Browser, id, mesh};
+
+const LOOKS: [[&str; 3]; 4] = [
+    ["1280", "800", "light"],
+    ["1280", "800", "dark"],
+    ["390", "800", "light"],
+    ["390", "800", "dark"],
+];
+
+/// Whatever sticks out of the window, other than inside something that scrolls or clips.
+const OVERFLOW: &str =
+    "[...document.querySelectorAll('main, .bar, .column, .message, .composer, dialog')]
+    .filter((it) => it.scrollWidth > it.clientWidth + 1).map((it) => it.className || it.tagName)";
+
+const REVIEW: &str = "Two things before this merges:
+
+1. `jitter` can return **zero**, so the loop may still spin
+2. A fatal error should be logged
+
+```rust
+let wait = jitter(wait).max(SHORTEST_WAIT);
+```";
+const PLAN: &str = "# Release 2.4
+
+Stop the retry storm, then ship. See [the incident](https://example.org/incident).
+
+| Step | Owner | Days |
+|---|---|--:|
+| Back-off | builder | 1 |
+| Load test | tester | 2 |
+
+- [x] Reproduce it
+- [ ] Tell support";
+const RETRY: &str = "/// Sends until the server accepts.
+pub async fn send(job: &Job) -> Result<Reply> {
+    let mut wait = Duration::from_millis(100);
+    loop {
+        match client().post(job).await {
+            Ok(reply) => return Ok(reply),
+            Err(_) => sleep(jitter(wait)).await,
+        }
+        wait = (wait * 2).min(LONGEST_WAIT);
+    }
+}
+";
+
+/// Each view is an address, and something that shows once it has loaded.
+fn tour(browser: &mut Browser, name: &str, views: &[(&str, &str)]) {
+    for [width, height, theme] in LOOKS {
+        browser.step(&["look", width, height, theme]);
+        for (index, (view, landmark)) in views.iter().enumerate() {
+            browser.visit(view);
+            browser.sees(landmark);
+            let (folder, view) = (env!("CARGO_TARGET_TMPDIR"), view.split('/').next().unwrap());
+            browser.step(&[
+                "shoot",
+                &format!("{folder}/views/{name}-{width}-{theme}-{index:02}{view}.png"),
+            ]);
+            assert_eq!(
+                browser.ask::<Vec<String>>(&["evaluate", OVERFLOW]),
+                [""; 0],
+                "{view} at {width}"
+            );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn each_view_of_a_new_node_says_what_would_fill_it() {
+    let desk = Host::loopback("desk");
+    let views = [
+        ("", "text=No agents here yet"),
+        ("inbox", "text=all caught up"),
+        ("approvals", "text=Nothing to approve"),
+        ("tasks", "text=No tasks yet"),
+        ("claims", "text=Nothing is claimed"),
+        ("personas", "text=No personas yet"),
+        ("store", "text=The store is empty"),
+        ("files", "text=No shared files"),
+        ("channels/commons", "text=Nothing in #commons"),
+        ("search/anything", "text=Nothing found"),
+    ];
+    tour(&mut Browser::open(&desk), "empty", &views);
+}
+
+/// Returns the first task, which `builder` then holds.
+fn plan_work(laptop: &Host, desk: &Host) -> String {
+    let add = |title, after: &[&String]| {
+        let after = after.iter().flat_map(|id| ["--after", id.as_str()]);
+        id(
+            laptop,
+            &Vec::from_iter(["task", "add", title, "--details", PLAN].into_iter().chain(after)),
+        )
+    };
+    let cause = add("Reproduce the retry storm", &[]);
+    laptop.ok(&["task", "next"]);
+    laptop.ok(&["task", "done", &cause]);
+    let fix = add("Back off between retries", &[&cause]);
+    laptop.ok(&["task", "next", "--as", "builder"]);
+    let alert = add("Alert on the retry rate", &[&cause]);
+    let (review, load) =
+        (add("Review the back-off", &[&fix]), add("Load test with the server down", &[&fix]));
+    add("Release 2.4", &[&review, &load, &alert]);
+    add("Update the runbook", &[]);
+    desk.ok(&["claim", "--name", "staging", "--as", "tester"]);
+
+    fs::write(laptop.path("user/plan.md"), PLAN).unwrap();
+    laptop.ok(&["file", "put", "plan.md", "plan.md"]);
+    laptop.ok(&[
+        "store",
+        "set",
+        "staging/build",
+        r#"{"commit":"9fd8003","passed":214,"flags":["retry"]}"#,
+    ]);
+    laptop.ok(&["store", "set", "release/version", "\"2.4\""]);
+    let about = "Reads a diff for what could go wrong";
+    laptop.ok(&["persona", "import", "plan.md", "--name", "critic"]);
+    laptop.ok(&["persona", "set", "critic", "--description", about, "--harness", "codex"]);
+    fix
+}
+
+/// Returns a post that has a thread.
+fn talk(laptop: &Host, [builder, reviewer, tester]: &[FakeAgent; 3]) -> String {
+    laptop.ok(&["channel", "create", "release", "--topic", "Getting 2.4 out"]);
+    laptop.ok(&[
+        "post",
+        "release",
+        "Today: stop the retry storm, then release. Ask me before anything merges.",
+    ]);
+    let post = id(
+        laptop,
+        &["post", "release", "The back-off is in. @reviewer, can you look?", "--as", "builder"],
+    );
+    until_true("the mention", || !reviewer.turns().is_empty());
+    reviewer.verb(&["reply", &post, REVIEW]);
+    tester.verb(&["post", "commons", "I hold staging; please deploy nothing there."]);
+    tester.verb(&["send", "operator", "All 214 tests pass, with the server down too."]);
+    laptop.ok(&["ask", "builder", "Does the plan still hold?", "--attach", "plan.md"]);
+    until_true("the question", || !builder.turns().is_empty());
+    builder.verb(&["ask", "operator", "Reviewed and tested. Shall I merge `retry-backoff`?"]);
+
+    fs::write(laptop.path("user/retry.rs"), RETRY).unwrap();
+    builder.verb(&["open", "retry.rs"]);
+    builder.verb(&["highlight", "1", "9"]);
+    laptop.ok(&["review", "add", "1", "7", "Log each wait.", "--tab", "builder"]);
+    builder.print(
+        "\x1b[2J\x1b[H\x1b[1m$ cargo test\x1b[0m\ntest retry::backs_off ... \x1b[32mok\x1b[0m\n",
+    );
+    builder.start_work();
+    post
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn each_view_of_a_busy_mesh_fits_at_both_widths() {
+    let [desk, laptop] = mesh();
+    let rack = Host::loopback("rack");
+    rack.join(&desk);
+    await_links(&[&laptop, &rack]);
+    let _docs = rack.agent("docs");
+    laptop.await_agent("docs", AgentState::Idle);
+    rack.kill_node();
+    let agents = [laptop.agent("builder"), desk.agent("reviewer"), desk.agent("tester")];
+    let task = format!("tasks/{}", plan_work(&laptop, &desk));
+    let thread = format!("channels/release/{}", talk(&laptop, &agents));
+    let _hook = ask_to_run(&desk, "tester", "./deploy staging --build 9fd8003");
+
+    let views = [
+        (
+            "",
+            "main:has(.need pre):has(.link[data-state=down]) .button.primary:has-text('Allow'):enabled",
+        ),
+        ("inbox", "text=All 214 tests pass"),
+        ("approvals", "main:has(h1:text('Approvals')) .need"),
+        ("tasks", ".graph"),
+        (&task, ".detail .prose"),
+        ("claims", "td:has-text('staging')"),
+        ("personas/critic", ".sheet table"),
+        ("store/staging%2Fbuild", "pre:has-text('commit')"),
+        ("files/plan.md", "main:has(.sheet table) .table a"),
+        ("channels/release", ".room .prose pre"),
+        (&thread, ".aside .prose pre"),
+        ("search/retry", "text=In #release"),
+        ("agents/builder/messages", ".message .chip"),
+        ("agents/builder", ".tab:has(.row.remarked) .xterm-rows :text('backs_off')"),
+        ("agents/docs", "text=Keys are dropped"),
+    ];
+    tour(&mut Browser::open(&laptop), "busy", &views);
+}

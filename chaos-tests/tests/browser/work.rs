@@ -1,0 +1,82 @@
+//! What the mesh shares, changed from the page.
+
+use serde_json::{Value, json};
+use tabmesh_chaos_tests::Host;
+
+use crate::{browser::Browser, id};
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn tasks_are_linked_and_finished_and_claims_released() {
+    let desk = Host::loopback("desk");
+    let _builder = desk.agent("builder");
+    let first = id(&desk, &["task", "add", "Build"]);
+    let mut browser = Browser::open(&desk);
+    browser.visit("tasks");
+    browser.push("Add a task");
+    browser.step(&["choose", "dialog [name=after]", "Build"]);
+    browser.submit(&[("title", "Ship")]);
+    browser.reads(".graph .task .badge", &["ready", "blocked"]);
+    browser.reads(".graph > svg > path", &[""]);
+
+    browser.visit(&format!("tasks/{first}"));
+    browser.push("Take it");
+    browser.push("Finish");
+    browser.submit(&[("note", "Built.")]);
+    browser.reads(".graph .task .badge", &["done", "ready"]);
+
+    desk.sh(
+        "git init -q .; git -c user.name=a -c user.email=a@example.org commit -qm a --allow-empty",
+    );
+    desk.ok(&["claim", "src", "--as", "builder"]);
+    desk.ok(&["task", "next", "--as", "builder"]);
+    browser.visit("claims");
+    browser.push("Claim a name");
+    browser.submit(&[("name", "staging")]);
+    for resource in ["src", "Ship", "staging"] {
+        let row = format!("tr:has-text('{resource}')");
+        browser.click(&format!("{row} button"));
+        browser.submit(&[]);
+        browser.loses(&row);
+    }
+    assert_eq!(desk.json::<Value>(&["claims"]), json!([]));
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn an_edit_in_the_page_undoes_nobody_elses() {
+    let desk = Host::loopback("desk");
+    let _builder = desk.agent("builder");
+    let mut browser = Browser::open(&desk);
+
+    browser.visit("files");
+    browser.push("New file");
+    browser.submit(&[("name", "plan"), ("text", "a\nb\nc\n")]);
+    browser.push("Edit");
+    browser.sees("dialog");
+    desk.ok(&["file", "get", "plan", "--as", "builder"]);
+    std::fs::write(desk.path("user/plan"), "A\nb\nc\n").unwrap();
+    desk.ok(&["file", "put", "plan", "plan", "--as", "builder"]);
+    browser.reads("main pre", &["A\nb\nc"]);
+    browser.submit(&[("text", "a\nb\nC\n")]);
+    browser.reads("main pre", &["A\nb\nC"]);
+
+    browser.visit("personas");
+    browser.push("New persona");
+    browser.submit(&[("name", "critic"), ("instructions", "Be brief.")]);
+    browser.push("Edit");
+    desk.ok(&["persona", "set", "critic", "--description", "Finds fault"]);
+    browser.submit(&[("instructions", "Be kind.")]);
+    browser.reads("main .prose", &["Be kind."]);
+    browser.sees(".title :text('Finds fault')");
+
+    browser.visit("store");
+    browser.push("Set a value");
+    browser.submit(&[("key", "n"), ("value", "1")]);
+    browser.push("Edit");
+    desk.ok(&["store", "set", "n", "18446744073709551615"]);
+    browser.push("Save");
+    browser.sees("dialog :text('is at version 2')");
+    browser.press("Escape");
+    browser.reads("main pre", &["18446744073709551615"]);
+}

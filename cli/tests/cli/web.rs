@@ -1,0 +1,320 @@
+//! The server behind the browser client, as a browser or a stranger reaches it.
+
+use std::{
+    fs,
+    io::{Read, Write},
+    net::TcpStream,
+};
+
+use serde_json::{Value, json};
+use tungstenite::{WebSocket, client::IntoClientRequest};
+
+use crate::rig::{Node, Running, until};
+
+struct Response {
+    status: u16,
+    head: String,
+    body: String,
+}
+
+impl Response {
+    fn header(&self, name: &str) -> &str {
+        let mut lines = self.head.lines();
+        lines.find_map(|line| line.strip_prefix(name)?.strip_prefix(": ")).unwrap_or_default()
+    }
+
+    fn json(&self) -> Value {
+        serde_json::from_str(&self.body).unwrap()
+    }
+}
+
+/// What a browser sends with each request. An empty header is left out.
+#[derive(Clone, Default)]
+struct Visitor {
+    address: String,
+    host: String,
+    origin: String,
+    cookie: String,
+    key: String,
+}
+
+impl Visitor {
+    /// One who knows only where the server is, and the path in the address that it printed.
+    fn of(server: &Running) -> (Self, String) {
+        let url = server.line();
+        let rest = url.strip_prefix("http://").unwrap();
+        let (address, path) = rest.split_at(rest.find('/').unwrap());
+        (Self { address: address.into(), ..Self::default() }.calling_it(address), path.into())
+    }
+
+    fn calling_it(self, host: &str) -> Self {
+        Self { host: host.into(), origin: format!("http://{host}"), ..self }
+    }
+
+    fn enter(self, path: &str) -> Self {
+        let welcome = self.send("GET", path, "");
+        Self {
+            cookie: welcome.header("set-cookie").split(';').next().unwrap().into(),
+            key: welcome.header("location").strip_prefix("/#key=").unwrap().into(),
+            ..self
+        }
+    }
+
+    fn headers(&self) -> impl Iterator<Item = (&'static str, &String)> {
+        let headers = [("host", &self.host), ("origin", &self.origin), ("cookie", &self.cookie)];
+        headers.into_iter().filter(|(_, value)| !value.is_empty())
+    }
+
+    fn send(&self, method: &str, path: &str, body: &str) -> Response {
+        let headers: String =
+            self.headers().map(|(name, it)| format!("{name}: {it}\r\n")).collect();
+        let end = format!("connection: close\r\ncontent-length: {}\r\n\r\n", body.len());
+        let (mut socket, mut text) = (TcpStream::connect(&self.address).unwrap(), String::new());
+        let request = format!("{method} {path} HTTP/1.1\r\n{headers}{end}{body}");
+        socket.write_all(request.as_bytes()).unwrap();
+        socket.read_to_string(&mut text).unwrap();
+        let (head, body) = text.split_once("\r\n\r\n").unwrap();
+        Response { status: head[9..12].parse().unwrap(), head: head.into(), body: body.into() }
+    }
+
+    fn post(&self, request: &Value) -> Response {
+        self.send("POST", &format!("/api/call?key={}", self.key), &request.to_string())
+    }
+
+    fn call(&self, request: Value) -> Value {
+        self.post(&request).json()
+    }
+
+    fn socket(&self, first: Value) -> Option<WebSocket<TcpStream>> {
+        let url = format!("ws://{}/api/stream?key={}", self.address, self.key);
+        let mut request = url.into_client_request().unwrap();
+        for (name, value) in self.headers() {
+            request.headers_mut().insert(name, value.parse().unwrap());
+        }
+        let connection = TcpStream::connect(&self.address).unwrap();
+        let (mut socket, _) = tungstenite::client(request, connection).ok()?;
+        socket.send(first.to_string().into()).unwrap();
+        Some(socket)
+    }
+
+    /// Whether it may make a call, open a socket, and upload.
+    fn reach(&self) -> [bool; 3] {
+        let upload = format!("/api/attachments?name=a&key={}", self.key);
+        [
+            self.post(&json!({ "op": "status" })).status != 403,
+            self.socket(json!({ "op": "events" })).is_some(),
+            self.send("POST", &upload, "a").status != 403,
+        ]
+    }
+}
+
+fn hear(socket: &mut WebSocket<TcpStream>) -> Value {
+    serde_json::from_str(socket.read().unwrap().to_text().unwrap()).unwrap()
+}
+
+fn visit(node: &Node) -> (Running, Visitor) {
+    let server = node.spawn(&["web"]);
+    let (stranger, path) = Visitor::of(&server);
+    (server, stranger.enter(&path))
+}
+
+#[test]
+fn a_token_admits_one_browser_and_then_the_next_is_printed() {
+    let node = Node::named("desk");
+    let server = node.spawn(&["web"]);
+    let (stranger, path) = Visitor::of(&server);
+    assert!(stranger.address.starts_with("127.0.0.1:"));
+    for (method, path) in [("GET", "/"), ("GET", "/?token="), ("GET", "/?token=0"), ("HEAD", &path)]
+    {
+        let refusal = stranger.send(method, path, "");
+        assert_eq!((refusal.status, refusal.header("set-cookie")), (403, ""), "{method} {path}");
+    }
+
+    let welcome = stranger.send("GET", &path, "");
+    assert_eq!(welcome.status, 303);
+    assert!(welcome.header("set-cookie").ends_with("; HttpOnly; SameSite=Strict; Path=/"));
+    let again = stranger.send("GET", &path, "");
+    assert_eq!((again.status, again.header("set-cookie")), (403, ""));
+
+    let (second, next) = Visitor::of(&server);
+    let second = second.enter(&next);
+    assert_eq!(second.send("GET", "/", "").status, 200);
+    assert_eq!(second.call(json!({ "op": "status" }))["ok"]["node"], "desk");
+}
+
+#[test]
+fn calls_and_sockets_need_the_cookie_the_key_a_loopback_host_and_its_own_origin() {
+    let node = Node::named("desk");
+    let (_server, owner) = visit(&node);
+    let (_other_server, other) = visit(&node);
+    let changed = |change: &dyn Fn(&mut Visitor)| {
+        let mut visitor = owner.clone();
+        change(&mut visitor);
+        visitor
+    };
+    assert_ne!(owner.cookie.split('=').next(), other.cookie.split('=').next());
+    for admitted in [
+        owner.clone(),
+        owner.clone().calling_it("localhost:9000"),
+        changed(&|it| it.cookie = format!("{}; {}", other.cookie, it.cookie)),
+    ] {
+        assert_eq!(admitted.reach(), [true; 3]);
+    }
+    let refused = [
+        changed(&|it| it.cookie.clear()),
+        changed(&|it| it.key.clear()),
+        changed(&|it| it.cookie = other.cookie.clone()),
+        changed(&|it| it.key = other.key.clone()),
+        changed(&|it| it.origin.clear()),
+        changed(&|it| it.origin = "null".into()),
+        changed(&|it| it.origin = other.origin.clone()),
+        changed(&|it| it.origin = "https://example.org".into()),
+        owner.clone().calling_it("example.org"),
+        owner.clone().calling_it("127.0.0.1.example.org"),
+        owner.clone().calling_it("example.org@localhost"),
+    ];
+    for (index, visitor) in refused.iter().enumerate() {
+        assert_eq!(visitor.reach(), [false; 3], "case {index}");
+    }
+    assert_eq!(owner.calling_it("example.org").send("GET", "/main.js", "").status, 403);
+}
+
+/// On Linux all of 127/8 is this machine, so a wider listener would answer there.
+#[test]
+#[cfg(target_os = "linux")]
+fn it_listens_on_one_loopback_address_and_says_when_a_port_is_taken() {
+    let node = Node::named("desk");
+    let (_server, owner) = visit(&node);
+    let port = owner.address.strip_prefix("127.0.0.1:").unwrap();
+    assert!(TcpStream::connect(format!("127.0.0.2:{port}")).is_err());
+    let taken = node.run(&["web", "--port", port]);
+    assert!(taken.status == 1 && taken.stderr.contains(&format!("port {port}")), "{taken}");
+}
+
+#[test]
+fn every_response_carries_the_policy() {
+    let node = Node::named("desk");
+    let (_server, owner) = visit(&node);
+    for (path, status) in
+        [("/", 200), ("/icon.svg", 200), ("/../Cargo.toml", 404), ("/api/session", 403)]
+    {
+        let response = owner.send("GET", path, "");
+        let policy = response.header("content-security-policy");
+        assert_eq!(response.status, status, "{path}");
+        assert!(policy.starts_with("default-src 'none'; script-src 'self' 'sha256-"), "{policy}");
+        assert!(
+            policy.contains("frame-ancestors 'none'") && !policy.contains("unsafe"),
+            "{policy}"
+        );
+        assert_eq!(response.header("x-content-type-options"), "nosniff");
+    }
+}
+
+#[test]
+fn neither_an_agent_nor_a_tab_gets_an_address() {
+    let node = Node::named("desk");
+    node.script("helper", r#""$TABMESH" ready; "$TABMESH" web; read -r line"#);
+    node.await_screen("helper", "an agent cannot open the browser client");
+    node.script("shell", r#""$TABMESH" web; read -r line"#);
+    node.await_screen("shell", "acts only as you");
+    assert_eq!(node.refusal(&["web", "--as", "helper"]), "usage");
+}
+
+#[test]
+fn a_page_acts_only_as_the_operator_and_only_through_listed_requests() {
+    let node = Node::named("desk");
+    node.mute("builder");
+    let (_server, owner) = visit(&node);
+    for request in [
+        json!({ "op": "down" }),
+        json!({ "op": "import", "files": [node.home.join("config.toml")] }),
+        json!({ "op": "save", "id": "0", "folder": node.folder.path() }),
+        json!({ "op": "permit", "tool": "Bash" }),
+        json!({ "op": "send", "to": "operator", "text": "hi", "as": "builder" }),
+        json!({ "op": "run", "name": "x", "caller_env": {} }),
+        json!({ "op": "open", "agent": "builder", "command": "true" }),
+        json!({ "op": "arbiter", "force": true }),
+    ] {
+        assert_eq!(owner.call(request.clone())["error"]["code"], "denied", "{request}");
+        assert_eq!(hear(&mut owner.socket(request).unwrap())["error"]["code"], "denied");
+    }
+    let mut socket = owner.socket(json!({ "op": "attach", "name": "nobody" })).unwrap();
+    assert_eq!(hear(&mut socket)["error"]["code"], "not_found");
+    socket.send(json!({ "v": 1, "op": "down" }).to_string().into()).unwrap();
+    assert_eq!(hear(&mut socket)["error"]["code"], "usage");
+    node.ok(&["status"]);
+}
+
+#[test]
+fn events_resume_from_a_cursor_across_a_restart() {
+    let node = Node::named("desk");
+    let (_server, owner) = visit(&node);
+    let follow = |since| owner.socket(json!({ "op": "events", "since": since, "follow": true }));
+    let cursor = node.json(&["status"])["cursor"].take();
+    let mut socket = follow(cursor.clone()).unwrap();
+    node.kill();
+    until("the end", || hear(&mut socket).get("error").cloned());
+    assert_eq!(owner.call(json!({ "op": "status" }))["error"]["code"], "node_down");
+
+    let id = node.id(&["post", "commons", "while it was away"]);
+    let mut socket = follow(cursor).unwrap();
+    until("the post", || (hear(&mut socket)["item"]["id"] == id).then_some(()));
+}
+
+#[test]
+fn an_attachment_goes_up_and_comes_down_as_a_file_and_never_as_a_page() {
+    let node = Node::named("desk");
+    let (_server, owner) = visit(&node);
+    let upload = |name: &str, body| {
+        let path = format!("/api/attachments?name={name}&key={}", owner.key);
+        owner.send("POST", &path, body).json()
+    };
+    assert_eq!(upload("..%2Fout", "x")["error"]["code"], "invalid");
+    let files = [("a.txt", "first"), ("%22%C3%A9%0D%0Ax:%20y.html", "<script>alert(1)</script>")];
+    let [first, second] = files.map(|(name, body)| upload(name, body)["ok"][0].take());
+    let send =
+        json!({ "op": "send", "to": "#commons", "text": "two", "attachments": [first, second] });
+    let id = owner.call(send)["ok"]["id"].take();
+
+    let path =
+        format!("/api/attachments/{}/{}", id.as_str().unwrap(), second["hash"].as_str().unwrap());
+    assert_eq!(owner.send("GET", &path, "").status, 403);
+    let file = owner.send("GET", &format!("{path}?key={}", owner.key), "");
+    assert_eq!(file.body, files[1].1);
+    assert_eq!(file.header("content-type"), "application/octet-stream");
+    assert_eq!(file.header("content-security-policy"), "default-src 'none'; sandbox");
+    let disposition = "attachment; filename*=UTF-8''%22%C3%A9%5Fx%3A%20y%2Ehtml";
+    assert_eq!(file.header("content-disposition"), disposition);
+    let mut names = fs::read_dir(&node.home).unwrap().map(|it| it.unwrap().file_name());
+    assert!(!names.any(|name| name.to_string_lossy().starts_with(".transfer")));
+}
+
+#[test]
+fn a_stored_integer_passes_through_the_page_exactly() {
+    let node = Node::named("desk");
+    let (_server, owner) = visit(&node);
+    owner.call(json!({ "op": "store_set", "key": "n", "value": u64::MAX.to_string() }));
+    assert_eq!(node.json(&["store", "get", "n"])["value"], u64::MAX);
+    assert_eq!(
+        owner.call(json!({ "op": "store_get", "key": "n" }))["ok"]["value"],
+        u64::MAX.to_string()
+    );
+}
+
+#[test]
+fn showing_a_shared_file_does_not_move_what_a_put_merges_against() {
+    let node = Node::named("desk");
+    node.mute("builder");
+    let (_server, owner) = visit(&node);
+    let put = |text: &str, flags: &[&str]| {
+        fs::write(node.folder.path().join("plan"), text).unwrap();
+        node.ok(&[&["file", "put", "plan", "plan"], flags].concat());
+    };
+    put("a\nb\nc\n", &[]);
+    node.ok(&["file", "get", "plan", "--as", "builder"]);
+    put("A\nb\nc\n", &["--as", "builder"]);
+    let look = json!({ "op": "file_get", "name": "plan", "peek": true });
+    assert_eq!(owner.call(look.clone())["ok"]["text"], "A\nb\nc\n");
+    put("a\nb\nC\n", &[]);
+    assert_eq!(owner.call(look)["ok"]["text"], "A\nb\nC\n");
+}

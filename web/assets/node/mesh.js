@@ -1,0 +1,59 @@
+// What every view may need of the mesh, read once for all of them.
+
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import { on, onChanged, useQuery } from "./query.js";
+
+/** How the node names its own person. */
+export const OPERATOR = "operator";
+
+const MAIL = ["message", "delivery", "settled", "retracted"];
+const isChannelNews = onChanged("channel");
+const isPostNews = on("message", "poll");
+
+/** Null until all of it has come. @param {Mesh.Status} status */
+export function useMeshQueries(status) {
+  const agents = useQuery("agents", {}, on("agent", "peer", "poll", ...MAIL)).value;
+  const inbox = useQuery("peek", {}, on("agent", ...MAIL)).value;
+  const channels = useQuery("channel_list", {}, (it) => isPostNews(it) || isChannelNews(it)).value;
+  const approvals = useQuery("approvals", {}, on("approval_opened", "approval_closed")).value;
+  const tasks = useQuery("task_list", {}, onChanged("task", "claims")).value;
+  const claims = useQuery("claims", {}, onChanged("task", "claims")).value;
+  if (!(agents && inbox && channels && approvals && tasks && claims)) return null;
+
+  const blocked = agents.filter(
+    ({ name, state }) => state === "blocked" && approvals.every(({ agent }) => agent !== name),
+  );
+  const notices = inbox.unread.filter(({ kind }) => kind === "notice");
+  return {
+    status,
+    agents: agents.toSorted((a, b) => a.name.localeCompare(b.name)),
+    inbox,
+    channels,
+    approvals,
+    tasks,
+    claims,
+    /** With the approvals, all that waits for a person. */
+    needs: {
+      blocked,
+      mail: [...inbox.to_answer, ...notices],
+      count: approvals.length + blocked.length + inbox.totals.to_answer + notices.length,
+    },
+  };
+}
+
+/** @typedef {NonNullable<ReturnType<typeof useMeshQueries>>} Known */
+
+export const MeshContext = createContext(/** @type {Known | null} */ (null));
+
+export function useMesh() {
+  const mesh = useContext(MeshContext);
+  if (!mesh) throw new Error("a view is drawn only once the mesh is known");
+  return mesh;
+}
+
+/** This node first. @param {Known} mesh */
+export function hostNames({ status, agents }) {
+  const names = [...status.peers.map(({ name }) => name), ...agents.map(({ node }) => node)];
+  return [...new Set([status.node, ...names.sort()])];
+}

@@ -1,0 +1,89 @@
+// The whole page: the sidebar, the view that the address names, and what floats over them.
+
+import { useEffect, useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
+import { outage, status } from "../node/link.js";
+import { MeshContext, useMeshQueries } from "../node/mesh.js";
+import { unsent } from "../node/outbox.js";
+import { useAtom } from "../ui/atom.js";
+import { Dialogs } from "../ui/dialog.js";
+import { classes, html } from "../ui/html.js";
+import { drawerOpen, Page } from "../ui/page.js";
+import { Said, Trouble } from "../ui/parts.js";
+import { route } from "../ui/router.js";
+import { count } from "../ui/text.js";
+import { Toast } from "../ui/toast.js";
+import { useShortcuts } from "./keys.js";
+import { viewAt } from "./places.js";
+import { Sidebar } from "./sidebar.js";
+
+export function App() {
+  const [known, failure] = [useAtom(status), useAtom(outage)];
+  if (known) return html`<${Shell} status=${known} />`;
+  return (
+    failure &&
+    html`
+      <main class="gate">
+        <img src="/icon.svg" alt="" width="48" height="48" />
+        <h1><${Said} text=${failure.message} /></h1>
+        <p><${Said} text=${failure.hint} /></p>
+        ${failure.code === "locked" && html`<p>Each address works once, and then it prints the next.</p>`}
+      </main>`
+  );
+}
+
+/** @param {{status: Mesh.Status}} props */
+function Shell({ status }) {
+  const mesh = useMeshQueries(status);
+  const [parts, isOpen] = [useAtom(route), useAtom(drawerOpen)];
+  const main = useRef(/** @type {HTMLElement | null} */ (null));
+  const needs = mesh?.needs.count;
+  const closeDrawer = () => {
+    drawerOpen.value = false;
+  };
+  useShortcuts();
+  useLayoutEffect(closeDrawer, [parts]);
+  useEffect(() => {
+    document.title = `${needs ? `(${needs}) ` : ""}tabmesh · ${status.node}`;
+  }, [needs, status.node]);
+
+  if (!mesh) return html`<${Outage} />`;
+  return html`
+    <${MeshContext.Provider} value=${mesh}>
+      <button type="button" class="button skip" onClick=${() => main.current?.focus()}>
+        Skip to the view
+      </button>
+      <div class=${classes("shell", isOpen && "open")}>
+        <${Sidebar} />
+        <div class="scrim" onClick=${closeDrawer} />
+        <main ref=${main} tabindex="-1">
+          <${Outage} />
+          <${View} key=${parts[0]} parts=${parts} />
+        </main>
+      </div>
+      <${Dialogs} />
+      <${Toast} />
+    <//>`;
+}
+
+/** A view that fails takes no other with it. @param {{parts: string[]}} props */
+function View({ parts: [name = "", ...rest] }) {
+  const [error] = useErrorBoundary(reportError);
+  if (error) return html`<${Page} title="This view failed"><${Trouble} error=${error} /><//>`;
+  return html`<${viewAt(name)} parts=${rest} />`;
+}
+
+function Outage() {
+  const [failure, waiting] = [useAtom(outage), useAtom(unsent)];
+  return (
+    failure &&
+    html`
+      <div class="outage" role="alert">
+        <span class="spinner" />
+        <span>
+          <strong>Reconnecting.</strong>${" "}
+          <${Said} text=${`${failure.message}; ${failure.hint}`} />
+          ${waiting > 0 && ` ${count(waiting, "message")} will be sent then.`}
+        </span>
+      </div>`
+  );
+}

@@ -1,0 +1,86 @@
+import { useEffect, useRef } from "preact/hooks";
+import { outage } from "../node/link.js";
+import { hostNames, useMesh } from "../node/mesh.js";
+import { useAtom } from "../ui/atom.js";
+import { classes, html } from "../ui/html.js";
+import { Icon } from "../ui/icon.js";
+import { drawerOpen } from "../ui/page.js";
+import { Button, Dot } from "../ui/parts.js";
+import { href, route } from "../ui/router.js";
+import { startAgent } from "../views/agents.js";
+import { makeChannel } from "../views/chat/channel.js";
+import { showKeys } from "./keys.js";
+import { openPalette } from "./palette.js";
+import { PLACES } from "./places.js";
+import { nextTheme, theme } from "./theme.js";
+
+/** The node counts unread posts no further. */
+const MOST_UNREAD = 100;
+
+export function Sidebar() {
+  const mesh = useMesh();
+  const [failure, shade, isOpen] = [useAtom(outage), useAtom(theme), useAtom(drawerOpen)];
+  const finder = useRef(/** @type {HTMLElement | null} */ (null));
+  useEffect(() => void (isOpen && finder.current?.focus()), [isOpen]);
+
+  const places = PLACES.map(
+    ({ path, title, icon, count, urgent }) => html`
+      <${Entry} to=${[path]} label=${title} count=${count?.(mesh)} look=${urgent && "urgent"}>
+        <${Icon} name=${icon} />
+      <//>`,
+  );
+  const channels = mesh.channels
+    .filter(({ archived }) => !archived)
+    .map(
+      ({ name, unread }) => html`
+        <${Entry} key=${name} to=${["channels", name]} label=${name} look="fresh"
+          count=${unread < MOST_UNREAD ? unread : `${MOST_UNREAD - 1}+`}>
+          <${Icon} name="channel" />
+        <//>`,
+    );
+  const agents = hostNames(mesh)
+    .flatMap((host) => mesh.agents.filter(({ node }) => node === host))
+    .map(
+      ({ name, node, state }) => html`
+        <${Entry} key=${name} to=${["agents", name]} label=${name} note=${node}>
+          <${Dot} state=${state} />
+        <//>`,
+    );
+  return html`
+    <nav class="sidebar" aria-label="Main">
+      <div class="brand"><img src="/icon.svg" alt="" width="24" height="24" />tabmesh</div>
+      <button type="button" class="finder" ref=${finder} onClick=${openPalette}>
+        <${Icon} name="search" /><span>Search or go to</span><kbd>/</kbd>
+      </button>
+      <div class="entries">
+        ${places}
+        <h2>Channels<${Button} look="quiet" icon="plus" label="Make a channel" onClick=${makeChannel} /></h2>
+        ${channels}
+        <h2>Agents<${Button} look="quiet" icon="plus" label="New agent" onClick=${() => startAgent(mesh)} /></h2>
+        ${agents.length ? agents : html`<p class="faint">None yet</p>`}
+      </div>
+      <footer>
+        <${Dot} state=${failure ? "down" : "online"} />
+        <span class="label">${mesh.status.node}</span>
+        <${Button} look="quiet" icon="keys" label="Keys" onClick=${showKeys} />
+        <${Button} look="quiet" icon="theme" label="Theme: ${shade}" onClick=${nextTheme} />
+      </footer>
+    </nav>`;
+}
+
+/** @param {{to: string[], label: string, note?: string, count?: number | string, look?: string, children: import("../ui/html.js").Children}} props */
+function Entry({ to, label, note, count, look, children }) {
+  const here = useAtom(route);
+  const isCurrent = to.every((part, at) => part === (here[at] ?? ""));
+  const closeDrawer = () => {
+    drawerOpen.value = false;
+  };
+  return html`
+    <a class=${classes("entry", !!count && look)} href=${href(...to)} onClick=${closeDrawer}
+      aria-current=${isCurrent && "page"}>
+      ${children}
+      <span class="label">${label}</span>
+      ${note && html`<small>${note}</small>`}
+      ${!!count && html`<span class="count">${count}</span>`}
+    </a>`;
+}

@@ -1,0 +1,128 @@
+// The small things that every view is made of.
+
+import { Failure } from "../node/api.js";
+import { OPERATOR } from "../node/mesh.js";
+import { classes, html } from "./html.js";
+import { Icon } from "./icon.js";
+import { safe, sentence } from "./text.js";
+
+/** @typedef {import("./html.js").Children} Children */
+/** @typedef {import("./icon.js").IconName} IconName */
+
+/**
+ * A `quiet` button shows only its icon, and so does a `brief` one on a phone.
+ * @param {{label: string, icon?: IconName, look?: string, onClick?: () => unknown, disabled?: boolean}} props
+ */
+export function Button({ label, icon, look = "", ...rest }) {
+  return html`
+    <button type="button" class="button ${look}" title=${icon && label} aria-label=${label} ...${rest}>
+      ${icon && html`<${Icon} name=${icon} />`}<span>${label}</span>
+    </button>`;
+}
+
+/** @param {{options: string[], value: string, label: string, onChange: (value: string) => void}} props */
+export function Segments({ options, value, label, onChange }) {
+  /** @param {string} option */
+  const segment = (option) => html`
+    <button type="button" aria-pressed=${option === value} onClick=${() => onChange(option)}>
+      ${option}
+    </button>`;
+  return html`<div class="segments" role="group" aria-label=${label}>${options.map(segment)}</div>`;
+}
+
+/** A word for a state, which also gives it its colour. @param {{is: string, children?: Children}} props */
+export function Badge({ is, children }) {
+  return html`<span class="badge" data-state=${is}>${children ?? is}</span>`;
+}
+
+/** @param {{state: string}} props */
+export function Dot({ state }) {
+  return html`<span class="dot" data-state=${state} role="img" aria-label=${state} title=${state} />`;
+}
+
+/** @param {string} name */
+export function who(name) {
+  return name === OPERATOR ? "you" : name;
+}
+
+/** @param {{name: string}} props */
+export function Avatar({ name }) {
+  const hue = [...name].reduce((sum, it) => (sum * 37 + it.charCodeAt(0)) % 360, 7);
+  return html`
+    <span class=${classes("avatar", name === OPERATOR && "own")} style=${{ "--hue": hue }} aria-hidden="true">
+      ${name === OPERATOR ? html`<${Icon} name="persona" />` : name.slice(0, 2)}
+    </span>`;
+}
+
+const CLOCK = new Intl.DateTimeFormat([], { hour: "numeric", minute: "2-digit" });
+const DAY = new Intl.DateTimeFormat([], { dateStyle: "medium" });
+
+/** The time, with the date unless that is today. @param {{at: number}} props */
+export function Time({ at }) {
+  const date = new Date(at);
+  // It comes from another machine's clock.
+  if (Number.isNaN(date.getTime())) return null;
+  const day = DAY.format(date);
+  const text = `${day === DAY.format() ? "" : `${day}, `}${CLOCK.format(date)}`;
+  return html`<time dateTime=${date.toISOString()} title=${date.toLocaleString()}>${text}</time>`;
+}
+
+/** The node's own words, in which backticks mark a command. @param {{text: string}} props */
+export function Said({ text }) {
+  const parts = safe(sentence(text)).split("`");
+  return parts.map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
+}
+
+/** @param {{error: unknown}} props */
+export function Trouble({ error }) {
+  return html`
+    <div class="trouble" role="alert">
+      <strong><${Said} text=${error instanceof Error ? error.message : String(error)} /></strong>
+      ${error instanceof Failure && html`<span><${Said} text=${error.hint} /></span>`}
+    </div>`;
+}
+
+/** @param {{children: Children}} props */
+export function Warning({ children }) {
+  return html`<p class="warning"><${Icon} name="alert" /><span>${children}</span></p>`;
+}
+
+/** @param {{icon: IconName, title: string, text: string, children?: Children}} props */
+export function Empty({ icon, title, text, children }) {
+  return html`
+    <div class="empty">
+      <span class="emblem"><${Icon} name=${icon} /></span>
+      <h2>${title}</h2>
+      <p><${Said} text=${text} /></p>
+      ${children}
+    </div>`;
+}
+
+/** @param {{title: string, count?: number, actions?: Children, children: Children}} props */
+export function Section({ title, count, actions, children }) {
+  return html`
+    <section class="section" aria-label=${title}>
+      <header>
+        <h2>${title}</h2>
+        ${!!count && html`<span class="count">${count}</span>`}
+        <span class="spring" />
+        ${actions}
+      </header>
+      ${children}
+    </section>`;
+}
+
+/** On a phone, each row is a stack of labelled cells.
+ * @param {{columns: string[], rows: Children[][]}} props */
+export function Table({ columns, rows }) {
+  /** @param {Children[]} cells */
+  const row = (cells) =>
+    html`<tr>${cells.map((cell, at) => html`<td data-label=${columns[at]}>${cell}</td>`)}</tr>`;
+  return html`
+    <div class="card">
+      <table class="table">
+        <thead><tr>${columns.map((name) => html`<th scope="col">${name}</th>`)}</tr></thead>
+        <tbody>${rows.map(row)}</tbody>
+      </table>
+    </div>`;
+}

@@ -1,0 +1,39 @@
+// Other people's text, and numbers, made fit to show.
+
+/** Without control characters, or those that override the direction of writing.
+ * @param {string} text */
+export function safe(text) {
+  return text.replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, "");
+}
+
+/** With nothing hidden, for text that a person is asked to approve. @param {string} text */
+export function escaped(text) {
+  const hidden = /(?![\n ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]/gu;
+  return text.replace(hidden, (it) => `\\u{${it.codePointAt(0)?.toString(16)}}`);
+}
+
+/** As much of the start of a text as one line could show. @param {string} text */
+export function opening(text) {
+  return safe(text.slice(0, 200)).replace(/\s+/g, " ").trim();
+}
+
+/** @param {number} number @param {string} noun @param {string} [plural] */
+export function count(number, noun, plural = `${noun}s`) {
+  return `${number.toLocaleString()} ${number === 1 ? noun : plural}`;
+}
+
+/** @param {number} bytes */
+export function size(bytes) {
+  const power = Math.min(3, Math.floor(Math.log2(bytes || 1) / 10));
+  return `${Number((bytes / 1024 ** power).toFixed(1))} ${["B", "KiB", "MiB", "GiB"][power]}`;
+}
+
+/** A list as people type one. @param {string} text */
+export function words(text) {
+  return text.split(/[\s,]+/).filter(Boolean);
+}
+
+/** The node's messages start in lower case and have no full stop. @param {string} text */
+export function sentence(text) {
+  return text.replace(/^\p{Ll}(?=\p{Ll}*\s)/u, (it) => it.toUpperCase()).replace(/[^.?!]$/, "$&.");
+}

@@ -1,0 +1,82 @@
+// Harnesses' requests for permission, and what became of earlier ones.
+
+import { act } from "../node/link.js";
+import { useMesh } from "../node/mesh.js";
+import { on, useQuery } from "../node/query.js";
+import { form } from "../ui/dialog.js";
+import { useSteady } from "../ui/hooks.js";
+import { html } from "../ui/html.js";
+import { Page } from "../ui/page.js";
+import { Avatar, Badge, Button, Empty, Section, Table, Time } from "../ui/parts.js";
+import { href } from "../ui/router.js";
+import { escaped } from "../ui/text.js";
+import { complain, tell } from "../ui/toast.js";
+
+/** A request that has just come, or moved up, could take a click that was meant for another. */
+const SETTLING_MS = 600;
+
+export function Approvals() {
+  const { approvals, status } = useMesh();
+  const decisions = useQuery("decisions", {}, on("approval_closed", "poll")).value ?? [];
+  const rows = decisions
+    .toReversed()
+    .map((it) => [
+      html`<code class="subject">${escaped(`${it.tool}: ${it.subject.slice(0, 300)}`)}</code>`,
+      it.agent,
+      html`<${Badge} is=${it.resolution} />`,
+      escaped(it.by),
+      html`<${Time} at=${it.decided_at} />`,
+    ]);
+  const none = html`
+    <${Empty} icon="shield" title="Nothing to approve"
+      text="When an agent's harness asks to run a command or edit a file, you can answer it here" />`;
+  const log = html`
+    <${Section} title="Decided on ${status.node}">
+      <${Table} columns=${["Request", "Agent", "Outcome", "By", "When"]} rows=${rows} />
+    <//>`;
+  return html`
+    <${Page} title="Approvals">
+      ${approvals.length ? html`<div class="stack"><${ApprovalCards} approvals=${approvals} /></div>` : none}
+      ${rows.length > 0 && log}
+    <//>`;
+}
+
+/** @param {{approvals: Mesh.Approval[]}} props */
+export function ApprovalCards({ approvals }) {
+  return approvals.map((it, place) => html`<${Card} key=${it.id} approval=${it} place=${place} />`);
+}
+
+/** @param {{approval: Mesh.Approval, place: number}} props */
+function Card({ approval: { id, agent, node, tool, subject, input, at, answerable }, place }) {
+  const isSteady = useSteady(place, SETTLING_MS);
+  const allow = () =>
+    act("decide", { id, allow: true }).then(() => tell(`Allowed for ${agent}`), complain);
+  const deny = () =>
+    form({
+      title: `Deny ${agent}'s request`,
+      fields: { reason: { label: "Why", placeholder: "Optional. The model is told." } },
+      action: "Deny it",
+      dangerous: true,
+      submit: ({ reason }) => act("decide", { id, allow: false, reason: reason.trim() || null }),
+    });
+  const answers = html`
+    <${Button} look="primary" label="Allow once" disabled=${!isSteady} onClick=${allow} />
+    <${Button} label="Deny" onClick=${deny} />`;
+  return html`
+    <article class="card need message">
+      <${Avatar} name=${agent} />
+      <div class="content">
+        <header>
+          <strong>${agent}</strong>
+          <span>on ${node} asks to use <strong>${escaped(tool)}</strong></span>
+          <${Time} at=${at} />
+        </header>
+        <pre>${escaped(subject)}</pre>
+        <details><summary>All its arguments</summary><pre>${escaped(input)}</pre></details>
+        <div class="actions">
+          ${answerable ? answers : html`<span class="faint">Only its own dialog can answer this.</span>`}
+          <a class="button" href=${href("agents", agent)}>Open its tab</a>
+        </div>
+      </div>
+    </article>`;
+}

@@ -1,0 +1,123 @@
+// A channel, and one of its threads beside it.
+
+import { call } from "../../node/api.js";
+import { act, news } from "../../node/link.js";
+import { useMesh } from "../../node/mesh.js";
+import { form } from "../../ui/dialog.js";
+import { html } from "../../ui/html.js";
+import { Icon } from "../../ui/icon.js";
+import { Aside, Page } from "../../ui/page.js";
+import { Button, Empty, Warning, who } from "../../ui/parts.js";
+import { go, href } from "../../ui/router.js";
+import { count, opening, safe } from "../../ui/text.js";
+import { complain } from "../../ui/toast.js";
+import { Composer } from "./composer.js";
+import { Message } from "./message.js";
+import { PAGE, Transcript } from "./transcript.js";
+
+/** @param {{parts: string[]}} props */
+export function Channel({ parts: [name = "commons", thread] }) {
+  const channel = useMesh().channels.find((it) => it.name === name);
+  /** @type {import("../../node/query.js").Concern} */
+  const concerns = (it) => it.type === "retracted" || (it.type === "message" && it.to === name);
+  const shared = { op: "log", concerns };
+  const to = `#${name}`;
+  const manners = {
+    Post: {
+      op: "send",
+      fields: { to },
+      placeholder: `Post to ${to}. It wakes only those that you @mention.`,
+    },
+    Ask: {
+      op: "ask",
+      fields: { to },
+      placeholder: `Ask in ${to}. Each that you @mention owes an answer.`,
+    },
+  };
+  const empty = html`
+    <${Empty} icon="channel" title="Nothing in ${to} yet"
+      text="Every agent can read a channel, and a post wakes only those that it mentions" />`;
+  const composer = channel?.archived
+    ? html`<${Warning}>This channel is archived.<//>`
+    : html`<${Composer} room=${to} manners=${manners} />`;
+  const replying = {
+    Reply: { op: "reply", fields: { id: thread }, placeholder: "Reply in this thread" },
+  };
+  const aside = html`
+    <${Aside} key=${thread} title="Thread" back=${href("channels", name)}>
+      <${Transcript} ...${shared} fields=${{ channel: name, thread }} seen=${recount}
+        draw=${(/** @type {Mesh.Message} */ it) => html`<${Message} key=${it.id} message=${it} />`} />
+      <${Composer} room="${to}/${thread}" manners=${replying} />
+    <//>`;
+  return html`
+    <${Page} title=${to} about=${safe(channel?.topic ?? "")} fills
+      actions=${channel && html`<${Settings} channel=${channel} />`}>
+      <div class="room" key=${name}>
+        <${Transcript} ...${shared} fields=${{ channel: name }} empty=${empty} draw=${drawPost}
+          seen=${(/** @type {Mesh.Message[]} */ page) => markSeen(name, page)} />
+        ${composer}
+      </div>
+      ${thread && aside}
+    <//>`;
+}
+
+/** `log` moves the read mark, and no event says so. */
+function recount() {
+  news.value = { type: "poll" };
+}
+
+/** By itself, a page counts as read only if all before it has been.
+ * @param {string} channel @param {Mesh.Message[]} page */
+function markSeen(channel, page) {
+  if (page.length < PAGE) recount();
+  else call("channel_set", { channel, read: true }).then(recount, () => {});
+}
+
+/** @param {Mesh.Message} post @param {Mesh.Message[]} all */
+function drawPost(post, all) {
+  const thread = href("channels", post.to, post.re ?? post.id);
+  const root = all.find(({ id }) => id === post.re);
+  const replies = all.filter(({ re }) => re === post.id).length;
+  const context = html`
+    <a href=${thread}>
+      <${Icon} name="reply" />
+      <span class="label">${root ? `${who(root.from)}: ${opening(root.body)}` : "In an earlier thread"}</span>
+    </a>`;
+  return html`
+    <${Message} key=${post.id} message=${post} context=${post.re && context}>
+      ${replies > 0 && html`<a class="replies" href=${thread}>${count(replies, "reply", "replies")}</a>`}
+    <//>`;
+}
+
+/** @param {{channel: Mesh.Channel}} props */
+function Settings({ channel: { name, topic, archived, joined } }) {
+  /** @param {object} change */
+  const set = (change) => act("channel_set", { channel: name, ...change });
+  const editTopic = () =>
+    form({
+      title: `The topic of #${name}`,
+      fields: { topic: { label: "Topic", value: topic } },
+      action: "Save",
+      submit: set,
+    });
+  const own = html`
+    <${Button} label=${joined ? "Leave" : "Join"} onClick=${() => set({ joined: !joined }).catch(complain)} />
+    <${Button} label=${archived ? "Restore" : "Archive"} onClick=${() => set({ archived: !archived }).catch(complain)} />`;
+  return html`
+    <${Button} look="quiet" icon="edit" label="Edit the topic" onClick=${editTopic} />
+    ${name !== "commons" && own}`;
+}
+
+export function makeChannel() {
+  form({
+    title: "Make a channel",
+    fields: {
+      channel: { label: "Name", placeholder: "release", required: true },
+      topic: { label: "Topic", placeholder: "None" },
+    },
+    action: "Make it",
+    submit: async ({ channel, topic }) => {
+      go("channels", (await act("channel_create", { channel, topic: topic.trim() || null })).name);
+    },
+  });
+}

@@ -1,0 +1,132 @@
+// Writing a message.
+
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useMesh } from "../../node/mesh.js";
+import { dispatch, unsent } from "../../node/outbox.js";
+import { useAtom } from "../../ui/atom.js";
+import { narrow } from "../../ui/hooks.js";
+import { html } from "../../ui/html.js";
+import { Icon } from "../../ui/icon.js";
+import { Button, Segments } from "../../ui/parts.js";
+import { safe, size } from "../../ui/text.js";
+import { complain } from "../../ui/toast.js";
+import { BLANK, draftFor, isBlank } from "./drafts.js";
+import { wrote } from "./transcript.js";
+
+/** @typedef {{op: "send" | "ask" | "reply", fields: object, placeholder: string}} Manner */
+
+const MENTION_AT_END = /(?<![\w@])@([\w.@-]*)$/;
+const MOST_COMPLETIONS = 6;
+
+/** @param {{room: string, manners: Record<string, Manner>}} props */
+export function Composer({ room, manners }) {
+  const names = Object.keys(manners);
+  const draft = draftFor(room);
+  const { text, files } = useAtom(draft);
+  const [manner, setManner] = useState(names[0]);
+  const box = useRef(/** @type {HTMLTextAreaElement | null} */ (null));
+  const picker = useRef(/** @type {HTMLInputElement | null} */ (null));
+  const isSending = useAtom(unsent) > 0;
+
+  // On a phone, the focus would raise a keyboard over what there is to read.
+  useLayoutEffect(() => void (narrow.value || box.current?.focus()), []);
+  useLayoutEffect(() => {
+    if (!box.current) return;
+    box.current.style.height = "auto";
+    box.current.style.height = `${box.current.scrollHeight}px`;
+  }, [text]);
+
+  /** @param {Partial<import("./drafts.js").Draft>} change */
+  const edit = (change) => {
+    draft.value = { ...draft.value, ...change };
+  };
+  /** @param {FileList | null | undefined} more */
+  const attach = (more) => edit({ files: [...files, ...(more ?? [])] });
+
+  const send = () => {
+    const [sent, { op, fields }] = [draft.value, manners[manner]];
+    if (isBlank(sent)) return;
+    // The node takes no message without words.
+    const words = sent.text.trim() ? sent.text : sent.files.map(({ name }) => name).join(", ");
+    edit(BLANK);
+    wrote.value = {};
+    dispatch(op, { ...fields, text: words }, sent.files).catch((error) => {
+      const since = draft.value;
+      edit({
+        text: [sent.text, since.text].filter(Boolean).join("\n"),
+        files: [...sent.files, ...since.files],
+      });
+      complain(error);
+    });
+  };
+
+  const { agents } = useMesh();
+  const begun = MENTION_AT_END.exec(text.slice(0, box.current?.selectionStart))?.[1]?.toLowerCase();
+  const completions = agents
+    .filter(({ name }) => begun !== undefined && name.startsWith(begun) && name !== begun)
+    .slice(0, MOST_COMPLETIONS);
+  /** @param {Mesh.Agent} agent */
+  const complete = ({ name }) => {
+    const it = box.current;
+    if (!it) return;
+    it.setRangeText(`${name} `, it.selectionStart - (begun?.length ?? 0), it.selectionStart, "end");
+    it.focus();
+    edit({ text: it.value });
+  };
+
+  /** @param {KeyboardEvent} event */
+  const onKeyDown = (event) => {
+    if (event.isComposing || event.shiftKey) return;
+    if (event.key === "Tab" && completions.length) complete(completions[0]);
+    else if (event.key === "Enter") send();
+    else return;
+    event.preventDefault();
+  };
+  /** @param {DragEvent | ClipboardEvent} event */
+  const takeFiles = (event) => {
+    const data = "dataTransfer" in event ? event.dataTransfer : event.clipboardData;
+    if (!data?.files.length) return;
+    event.preventDefault();
+    attach(data.files);
+  };
+  /** @param {{currentTarget: HTMLInputElement}} event */
+  const onPick = ({ currentTarget }) => {
+    attach(currentTarget.files);
+    currentTarget.value = "";
+  };
+  /** @param {string} name */
+  const onManner = (name) => {
+    setManner(name);
+    box.current?.focus();
+  };
+
+  const chips = files.map(
+    (file) => html`
+      <button type="button" class="chip" title="Remove" onClick=${() => edit({ files: files.filter((it) => it !== file) })}>
+        <span class="label">${safe(file.name)}</span><small>${size(file.size)}</small><${Icon} name="close" />
+      </button>`,
+  );
+  const offers = completions.map(
+    (agent, at) => html`
+      <button type="button" class="chip" tabindex="-1" onClick=${() => complete(agent)}>
+        @${agent.name}${at === 0 && html`<kbd>Tab</kbd>`}
+      </button>`,
+  );
+  return html`
+    <div class="composer" onDrop=${takeFiles} onPaste=${takeFiles}
+      onDragOver=${(/** @type {DragEvent} */ event) => event.preventDefault()}>
+      ${offers.length > 0 && html`<div class="chips offers">${offers}</div>`}
+      <textarea ref=${box} rows="1" value=${text} enterkeyhint="send" aria-label="Your message"
+        placeholder=${manners[manner].placeholder} onKeyDown=${onKeyDown}
+        onInput=${() => edit({ text: box.current?.value })} />
+      ${chips.length > 0 && html`<div class="chips">${chips}</div>`}
+      <footer>
+        ${names.length > 1 && html`<${Segments} label="Kind" options=${names} value=${manner} onChange=${onManner} />`}
+        <${Button} look="quiet" icon="clip" label="Attach files" onClick=${() => picker.current?.click()} />
+        <input ref=${picker} type="file" multiple hidden onChange=${onPick} />
+        <span class="spring" />
+        ${isSending && html`<span class="spinner" role="img" aria-label="Sending" />`}
+        <${Button} look="quiet primary" icon="send" label="Send it" disabled=${isBlank(draft.value)} onClick=${send} />
+      </footer>
+    </div>`;
+}

@@ -1,0 +1,52 @@
+// The messages that hold some words, latest first.
+
+import { on, useQuery } from "../../node/query.js";
+import { html } from "../../ui/html.js";
+import { Page } from "../../ui/page.js";
+import { Empty, Trouble } from "../../ui/parts.js";
+import { go, href } from "../../ui/router.js";
+import { count } from "../../ui/text.js";
+import { Letter, Message } from "./message.js";
+
+const MOST = 100;
+
+/** @param {{parts: string[]}} props */
+export function Search({ parts: [text = ""] }) {
+  /** @param {SubmitEvent & {currentTarget: HTMLFormElement}} event */
+  const onSubmit = (event) => {
+    event.preventDefault();
+    go("search", String(new FormData(event.currentTarget).get("text")).trim());
+  };
+  return html`
+    <${Page} title="Search">
+      <form role="search" onSubmit=${onSubmit}>
+        <input key=${text} type="search" name="text" defaultValue=${text} aria-label="Words to find"
+          placeholder="Words to find in any channel or conversation" />
+      </form>
+      ${text && html`<${Hits} text=${text} />`}
+    <//>`;
+}
+
+/** @param {{text: string}} props */
+function Hits({ text }) {
+  const { value: hits, error } = useQuery("search", { text, last: MOST }, on("retracted"));
+  if (!hits) return error ? html`<${Trouble} error=${error} />` : null;
+  if (hits.length === 0) {
+    return html`<${Empty} icon="search" title="Nothing found" text="A message must hold all the words. Try fewer" />`;
+  }
+  return html`
+    <div class="stack">
+      <p class="faint">${hits.length < MOST ? count(hits.length, "message") : `The latest ${MOST} messages`}</p>
+      ${hits.toReversed().map(hit)}
+    </div>`;
+}
+
+/** @param {Mesh.Message} message */
+function hit(message) {
+  const { id, kind, to, re } = message;
+  if (kind !== "post") return html`<${Letter} key=${id} message=${message} />`;
+  return html`
+    <${Message} key=${id} message=${message} look="card">
+      <a class="button plain" href=${href("channels", to, re ?? id)}>In #${to}</a>
+    <//>`;
+}

@@ -1,0 +1,103 @@
+// Text that several edit, with its history.
+
+import { call } from "../node/api.js";
+import { act } from "../node/link.js";
+import { onChanged, useQuery } from "../node/query.js";
+import { form } from "../ui/dialog.js";
+import { html } from "../ui/html.js";
+import { Page, Shelf } from "../ui/page.js";
+import { Button, Empty, Section, Table, Time, Trouble, Warning, who } from "../ui/parts.js";
+import { Prose } from "../ui/prose.js";
+import { go, href } from "../ui/router.js";
+import { safe } from "../ui/text.js";
+import { complain } from "../ui/toast.js";
+
+const VERSIONS_SHOWN = 50;
+
+/** @param {{parts: string[]}} props */
+export function Files({ parts: [chosen, version] }) {
+  const names = useQuery("file_list", {}, onChanged("file")).value;
+  const shelf = html`
+    <${Shelf} view="files" names=${names} chosen=${chosen}>
+      <${SharedFile} name=${chosen ?? names?.[0]} version=${version} />
+    <//>`;
+  const none = html`
+    <${Empty} icon="file" title="No shared files"
+      text="A plan or a checklist that agents edit together, with merges and history. An agent writes one with \`tabmesh file put NAME PATH\`" />`;
+  return html`
+    <${Page} title="Files" fills
+      actions=${html`<${Button} look="brief" icon="plus" label="New file" onClick=${add} />`}>
+      ${names && (names.length ? shelf : none)}
+    <//>`;
+}
+
+/** @param {{name: string, version?: string}} props */
+function SharedFile({ name, version }) {
+  const { value: file, error } = useQuery(
+    "file_get",
+    { name, version, peek: true },
+    onChanged("file"),
+  );
+  const history = useQuery("file_history", { name }, onChanged("file")).value ?? [];
+  if (!file) return error ? html`<${Trouble} error=${error} />` : null;
+  const rows = history
+    .slice(-VERSIONS_SHOWN)
+    .toReversed()
+    .map((it) => [
+      html`<a class="mono" href=${href("files", name, it.version)}>${it.version}</a>`,
+      who(it.by),
+      html`<${Time} at=${it.at} />`,
+    ]);
+  const action = version
+    ? html`<a class="button" href=${href("files", name)}>Show the present text</a>`
+    : html`<${Button} icon="edit" label="Edit" onClick=${() => edit(name).catch(complain)} />`;
+  const text =
+    /\.(md|markdown)$/.test(file.name) && file.conflicts === 0
+      ? html`<div class="card sheet"><${Prose} tree=${file.prose} text=${file.text} /></div>`
+      : html`<pre class="card sheet">${safe(file.text)}</pre>`;
+  return html`
+    <header class="title">
+      <div><h2>${safe(file.name)}</h2>${version && html`<p class="faint">Version ${version}</p>`}</div>
+      <div class="actions">${action}</div>
+    </header>
+    ${file.conflicts > 0 && html`<${Warning}>Two edits of the same lines stand between markers. Edit it to choose.<//>`}
+    ${text}
+    <${Section} title="History" count=${history.length}>
+      <${Table} columns=${["Version", "By", "When"]} rows=${rows} />
+    <//>`;
+}
+
+const TEXT = { label: "Text", rows: 16, mono: true };
+
+/** @param {string} name @param {string} text */
+async function put(name, text) {
+  go("files", (await act("file_put", { name, text })).name);
+}
+
+function add() {
+  form({
+    title: "New shared file",
+    fields: { name: { label: "Name", placeholder: "plan.md", required: true }, text: TEXT },
+    action: "Create",
+    submit: async ({ name, text }) => {
+      // The node would take it for an edit of whatever the person last got under that name.
+      const isTaken = await call("file_history", { name }).then(Boolean, () => false);
+      if (isTaken) throw new Error(`${name} exists already; open it to edit it`);
+      await put(name, text);
+    },
+  });
+}
+
+/** What is saved is merged with whatever others have written since this `file_get`.
+ * @param {string} name */
+async function edit(name) {
+  const { text: was } = await call("file_get", { name });
+  // A text box turns every line ending into a line feed.
+  const ending = was.includes("\r\n") ? "\r\n" : "\n";
+  form({
+    title: `Edit ${safe(name)}`,
+    fields: { text: { ...TEXT, value: was } },
+    action: "Save",
+    submit: ({ text }) => put(name, text.replace(/\r?\n/g, ending)),
+  });
+}

@@ -1,0 +1,76 @@
+// The latest events, in words.
+
+import { news } from "../../node/link.js";
+import { Atom, useAtom } from "../../ui/atom.js";
+import { html } from "../../ui/html.js";
+import { Icon } from "../../ui/icon.js";
+import { Section, Time, who } from "../../ui/parts.js";
+import { href } from "../../ui/router.js";
+import { opening } from "../../ui/text.js";
+import { whereIs } from "../chat/actions.js";
+
+const KEPT = 8;
+
+/** @type {Record<Mesh.Kind, string>} */
+const VERBS = {
+  ask: "asked",
+  decline: "declined a question of",
+  fyi: "left word for",
+  message: "wrote to",
+  notice: "told",
+  post: "posted in",
+  reply: "answered",
+};
+
+/** @typedef {{icon: import("../../ui/icon.js").IconName, actor: string, deed: string, to: string}} Told */
+
+const latest = new Atom(/** @type {(Told & {cursor: number, at: number})[]} */ ([]));
+
+news.watch((event) => {
+  if (!("cursor" in event)) return;
+  const told = tell(event);
+  if (told) latest.value = [{ ...event, ...told }, ...latest.value].slice(0, KEPT);
+});
+
+/** @param {Mesh.Event} event @returns {Told | undefined} */
+function tell(event) {
+  switch (event.type) {
+    case "message": {
+      const isPost = event.kind === "post";
+      const deed = `${VERBS[event.kind]} ${isPost ? `#${event.to}` : who(event.to)}`;
+      return {
+        icon: isPost ? "channel" : "message",
+        actor: who(event.from),
+        deed,
+        to: whereIs(event),
+      };
+    }
+    case "peer": {
+      const deed = event.online ? "came online" : "went out of reach";
+      return { icon: "host", actor: event.name, deed, to: href() };
+    }
+    case "approval_opened": {
+      const { agent, tool } = event.approval;
+      return {
+        icon: "shield",
+        actor: agent,
+        deed: `asked to use ${opening(tool)}`,
+        to: href("approvals"),
+      };
+    }
+  }
+}
+
+export function Activity() {
+  const lines = useAtom(latest).map(
+    ({ cursor, at, icon, actor, deed, to }) => html`
+      <a key=${cursor} href=${to}>
+        <${Icon} name=${icon} />
+        <span class="label"><strong>${actor}</strong> ${deed}</span>
+        <${Time} at=${at} />
+      </a>`,
+  );
+  return (
+    lines.length > 0 && html`<${Section} title="Lately"><div class="activity">${lines}</div><//>`
+  );
+}

@@ -1,0 +1,117 @@
+// The hosts with their agents, and this node's link to each. A node knows no links but its own.
+
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useMesh } from "../../node/mesh.js";
+import { useResize } from "../../ui/hooks.js";
+import { classes, html } from "../../ui/html.js";
+import { Icon } from "../../ui/icon.js";
+import { Badge, Button, Dot } from "../../ui/parts.js";
+import { href } from "../../ui/router.js";
+import { count, safe } from "../../ui/text.js";
+import { startAgent } from "../agents.js";
+import { invite } from "./invite.js";
+
+/** What needs a person comes first. @type {Mesh.AgentState[]} */
+const ORDER = ["blocked", "working", "idle", "undeclared", "unreachable", "stopped"];
+
+/** @param {Mesh.Peer} peer */
+function linkTo({ online, path }) {
+  if (!online) return "down";
+  return path?.startsWith("relay") ? "relayed" : "direct";
+}
+
+/** From this node's card to a link's label, and on to the peer: sideways, or down on a phone.
+ * @param {DOMRect} map @param {DOMRect} here @param {DOMRect} label @param {DOMRect} there */
+function wire(map, here, label, there) {
+  /** @type {(x: number, y: number) => string} */
+  const at = (x, y) => `${Math.round(x - map.x)} ${Math.round(y - map.y)}`;
+  const y = label.y + label.height / 2;
+  if (label.y >= here.bottom && label.x < here.right) {
+    const x = here.x + 14;
+    return `M${at(x, here.bottom)}L${at(x, y - 12)}Q${at(x, y)} ${at(x + 12, y)}L${at(label.x, y)}`;
+  }
+  const [from, bend] = [here.y + here.height / 2, (here.right + label.x) / 2];
+  return `M${at(here.right, from)}C${at(bend, from)} ${at(bend, y)} ${at(label.x, y)}L${at(there.x, y)}`;
+}
+
+export function MeshMap() {
+  const { status } = useMesh();
+  const ref = useRef(/** @type {HTMLElement | null} */ (null));
+  const [wires, setWires] = useState(/** @type {string[]} */ ([]));
+  const measure = () => {
+    if (!ref.current) return;
+    const boxes = (/** @type {string} */ selector) =>
+      [...(ref.current?.querySelectorAll(selector) ?? [])].map((it) => it.getBoundingClientRect());
+    const [map, [here, ...peers]] = [ref.current.getBoundingClientRect(), boxes(".host")];
+    const next = boxes(".link").map((label, at) => wire(map, here, label, peers[at]));
+    if (next.join() !== wires.join()) setWires(next);
+  };
+  useResize(ref, measure);
+  useLayoutEffect(measure);
+
+  const peers = status.peers.map(
+    (peer) => html`
+      <div key=${peer.name} class="peer"><${Link} peer=${peer} /><${Host} name=${peer.name} peer=${peer} /></div>`,
+  );
+  const alone = html`
+    <div class="peer">
+      <span class="link" data-state="none">no link yet</span>
+      <div class="host vacant">
+        <p>Agents on your other machines can join this mesh.</p>
+        <${Button} icon="plus" label="Add a host" onClick=${invite} />
+      </div>
+    </div>`;
+  const states = peers.length ? status.peers.map(linkTo) : ["none"];
+  return html`
+    <div class="card map" ref=${ref}>
+      <svg aria-hidden="true">${wires.map((d, at) => html`<path d=${d} data-state=${states[at]} />`)}</svg>
+      <${Host} name=${status.node} />
+      <div class="peers">${peers.length ? peers : alone}</div>
+    </div>`;
+}
+
+/** @param {{peer: Mesh.Peer}} props */
+function Link({ peer }) {
+  const [state, rtt] = [linkTo(peer), peer.rtt_ms];
+  return html`
+    <span class="link" data-state=${state} title=${safe(peer.path ?? "")}>
+      ${state}${rtt !== null && html`<small>${rtt.toFixed(rtt < 10 ? 1 : 0)} ms</small>`}
+    </span>`;
+}
+
+/** @param {{name: string, peer?: Mesh.Peer}} props */
+function Host({ name, peer }) {
+  const mesh = useMesh();
+  const isAway = peer?.online === false;
+  const agents = mesh.agents
+    .filter(({ node }) => node === name)
+    .sort((a, b) => ORDER.indexOf(a.state) - ORDER.indexOf(b.state));
+  const whose = peer?.mine ? "yours" : "another person's";
+  const behind = peer ? isAway && peer.backlog : mesh.status.behind;
+  const start = () => startAgent(mesh, { node: name });
+  return html`
+    <section class=${classes("host", !peer && "here", isAway && "away")} aria-label="Host ${name}">
+      <header>
+        <${Icon} name="host" />
+        <h3>${name}</h3>
+        <small>${peer ? whose : "this machine"}</small>
+        ${!isAway && html`<${Button} look="quiet" icon="plus" label="New agent on ${name}" onClick=${start} />`}
+      </header>
+      ${agents.map((agent) => html`<${Resident} key=${agent.name} agent=${agent} />`)}
+      ${agents.length === 0 && html`<p class="faint">No agents here yet.</p>`}
+      ${!!behind && html`<p class="faint">${count(behind, "change")} to catch up on.</p>`}
+    </section>`;
+}
+
+/** @param {{agent: Mesh.Agent}} props */
+function Resident({ agent: { name, state, held, unread, owes, roles } }) {
+  const task = useMesh().tasks.find((it) => it.state === "claimed" && it.holder === name);
+  const facts = [unread > 0 && `${unread} unread`, owes > 0 && `owes ${count(owes, "answer")}`];
+  const note = [task?.title ?? roles.join(", "), ...facts].filter(Boolean).join(" · ");
+  return html`
+    <a class="resident" href=${href("agents", name)} title=${safe(held ?? "")}>
+      <${Dot} state=${state} />
+      <span class="label"><strong>${name}</strong><small>${safe(note)}</small></span>
+      <${Badge} is=${state} />
+    </a>`;
+}

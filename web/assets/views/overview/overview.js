@@ -1,0 +1,61 @@
+// The first view: what needs a person, and then the mesh.
+
+import { useMesh } from "../../node/mesh.js";
+import { html } from "../../ui/html.js";
+import { Icon } from "../../ui/icon.js";
+import { Page } from "../../ui/page.js";
+import { Avatar, Button, Said, Section, Warning } from "../../ui/parts.js";
+import { href } from "../../ui/router.js";
+import { count } from "../../ui/text.js";
+import { startAgent } from "../agents.js";
+import { ApprovalCards } from "../approvals.js";
+import { Letter } from "../chat/message.js";
+import { Activity } from "./activity.js";
+import { invite } from "./invite.js";
+import { MeshMap } from "./map.js";
+
+/** More would push the map out of sight. */
+const MAIL_SHOWN = 3;
+
+export function Overview() {
+  const mesh = useMesh();
+  const { status, agents } = mesh;
+  const actions = html`
+    <${Button} look="brief" icon="host" label="Invite a machine" onClick=${invite} />
+    <${Button} look="brief primary" icon="plus" label="Start an agent" onClick=${() => startAgent(mesh)} />`;
+  const about = `${count(status.peers.length + 1, "host")}, ${count(agents.length, "agent")}`;
+  return html`
+    <${Page} title="Overview" about=${about} actions=${actions}>
+      <${Needs} />
+      ${status.warnings.map((text) => html`<${Warning}><${Said} text=${text} /><//>`)}
+      <${Section} title="Mesh"><${MeshMap} /><//>
+      <${Activity} />
+    <//>`;
+}
+
+function Needs() {
+  const { approvals, needs } = useMesh();
+  if (needs.count === 0)
+    return html`<p class="calm"><${Icon} name="check" />Nothing needs you.</p>`;
+  const mail = needs.mail.slice(0, MAIL_SHOWN);
+  const more = needs.count - approvals.length - needs.blocked.length - mail.length;
+  const blocked = needs.blocked.map(
+    ({ name, node }) => html`
+      <article key=${name} class="card need message">
+        <${Avatar} name=${name} />
+        <div class="content">
+          <header><strong>${name}</strong><span>is waiting for you in its tab on ${node}</span></header>
+          <div class="actions"><a class="button primary" href=${href("agents", name)}>Open its tab</a></div>
+        </div>
+      </article>`,
+  );
+  return html`
+    <${Section} title="Needs you" count=${needs.count}
+      actions=${more > 0 && html`<a href=${href("inbox")}>${more} more in the inbox</a>`}>
+      <div class="needs">
+        <${ApprovalCards} approvals=${approvals} />
+        ${blocked}
+        ${mail.map((it) => html`<${Letter} key=${it.id} message=${it} />`)}
+      </div>
+    <//>`;
+}

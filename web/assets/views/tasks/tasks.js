@@ -1,0 +1,43 @@
+// The tasks, as a graph or a list, and one of them beside it.
+
+import { useState } from "preact/hooks";
+import { useMesh } from "../../node/mesh.js";
+import { html } from "../../ui/html.js";
+import { Column, Page } from "../../ui/page.js";
+import { Button, Empty, Segments, Table, who } from "../../ui/parts.js";
+import { href } from "../../ui/router.js";
+import { safe } from "../../ui/text.js";
+import { addTask } from "./actions.js";
+import { Detail } from "./detail.js";
+import { Graph } from "./graph.js";
+import { TaskState } from "./state.js";
+
+/** @param {{parts: string[]}} props */
+export function Tasks({ parts: [chosen] }) {
+  const { tasks } = useMesh();
+  const [shape, setShape] = useState("Graph");
+  const done = tasks.filter(({ state }) => state === "done").length;
+  const actions = html`
+    <${Segments} label="Shown as" options=${["Graph", "List"]} value=${shape} onChange=${setShape} />
+    <${Button} look="brief primary" icon="plus" label="Add a task" onClick=${() => addTask(tasks)} />`;
+  const progress = html`<progress max=${tasks.length} value=${done} />${done} of ${tasks.length} done`;
+  const none = html`
+    <${Empty} icon="task" title="No tasks yet"
+      text="Add tasks and say which wait for which. Each agent takes the next that is ready with \`tabmesh task next\`" />`;
+  return html`
+    <${Page} title="Tasks" about=${tasks.length > 0 && progress} actions=${actions} fills>
+      ${tasks.length ? html`<${shape === "Graph" ? Graph : List} tasks=${tasks} chosen=${chosen} />` : none}
+      ${chosen && html`<${Detail} id=${chosen} />`}
+    <//>`;
+}
+
+/** @param {{tasks: Mesh.Task[]}} props */
+function List({ tasks }) {
+  const rows = tasks.map(({ id, title, state, holder, role }) => [
+    html`<a href=${href("tasks", id)}>${safe(title)}</a>`,
+    html`<${TaskState} state=${state} />`,
+    holder && who(holder),
+    role,
+  ]);
+  return html`<${Column}><${Table} columns=${["Task", "State", "Holder", "Role"]} rows=${rows} /><//>`;
+}

@@ -1,0 +1,76 @@
+// Headless Chromium for chaos-tests/tests/browser. Each line of standard input is a JSON array, a
+// step's name and its arguments, and is answered by `{"Ok": …}` or `{"Err": …}`.
+
+import { existsSync, readFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { createInterface } from "node:readline";
+import { chromium } from "playwright-core";
+
+const PATIENCE_MS = 60_000;
+
+const executablePath = process.env.PATH?.split(delimiter)
+  .map((folder) => join(folder, "chromium"))
+  .find(existsSync);
+const browser = await chromium.launch({
+  executablePath,
+  args: ["--disable-gpu", "--disable-quic"],
+});
+const page = await browser.newPage({
+  viewport: { width: 1280, height: 800 },
+  reducedMotion: "reduce",
+});
+page.setDefaultTimeout(PATIENCE_MS);
+
+/** What no scene may cause. The browser reports breaches of the page's policy on its console.
+ * @type {string[]} */
+const problems = [];
+page.on("pageerror", (error) => problems.push(error.stack ?? error.message));
+page.on("console", (it) => it.type() === "error" && problems.push(it.text()));
+page.on("request", (request) => {
+  if (new URL(request.url()).hostname !== "127.0.0.1") problems.push(`requested ${request.url()}`);
+});
+page.on("dialog", (dialog) => {
+  if (dialog.type() !== "beforeunload") problems.push(`opened a dialog: ${dialog.message()}`);
+  dialog.accept();
+});
+
+/** @param {string} selector */
+const visible = (selector) => page.locator(selector).filter({ visible: true });
+
+/** @type {Record<string, (...words: string[]) => unknown>} */
+const STEPS = {
+  open: (url) => page.goto(url).then(() => null),
+  reload: () => page.reload().then(() => null),
+  forget: () => page.context().clearCookies(),
+  click: (selector) => visible(selector).first().click(),
+  fill: (selector, text) => page.fill(selector, text),
+  choose: (selector, label) => page.selectOption(selector, { label }),
+  attach: (path) => page.setInputFiles("input[type=file]", path),
+  type: (text) => page.keyboard.type(text),
+  press: (key) => page.keyboard.press(key),
+  sees: (selector) => visible(selector).first().waitFor(),
+  loses: (selector) => visible(selector).first().waitFor({ state: "detached" }),
+  texts: (selector) => page.locator(selector).allTextContents(),
+  evaluate: (script) => page.evaluate(script),
+  problems: () => problems.splice(0),
+  shoot: (path) => page.screenshot({ path }).then(() => null),
+  async download(selector) {
+    const [file] = await Promise.all([page.waitForEvent("download"), page.click(selector)]);
+    return [file.suggestedFilename(), readFileSync(await file.path(), "utf8")];
+  },
+  async look(width, height, scheme) {
+    await page.setViewportSize({ width: Number(width), height: Number(height) });
+    await page.emulateMedia({ colorScheme: scheme === "dark" ? "dark" : "light" });
+  },
+};
+
+for await (const line of createInterface({ input: process.stdin })) {
+  const [step, ...words] = JSON.parse(line);
+  try {
+    console.log(JSON.stringify({ Ok: (await STEPS[step](...words)) ?? null }));
+  } catch (error) {
+    const shown = await page.innerText("body").catch(String);
+    console.log(JSON.stringify({ Err: [error, ...problems, "The page says:", shown].join("\n") }));
+  }
+}
+await browser.close();
