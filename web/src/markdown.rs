@@ -62,7 +62,7 @@ pub fn parse(text: &str) -> Option<Vec<Node>> {
     }
     let options =
         Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    let (mut current, mut parents, mut columns) = (Element::default(), Vec::new(), Vec::new());
+    let (mut current, mut parents, mut columns) = (Element::default(), Vec::<Element>::new(), Vec::new());
     for (count, event) in Parser::new_ext(text.trim_start_matches('\u{feff}'), options).enumerate()
     {
         if count >= MOST_EVENTS || parents.len() > DEEPEST {
@@ -85,7 +85,10 @@ pub fn parse(text: &str) -> Option<Vec<Node>> {
             // In a message, a new line is meant as one.
             Event::SoftBreak | Event::HardBreak => current.push(Element::new("br")),
             Event::Rule => current.push(Element::new("hr")),
-            Event::TaskListMarker(done) => current.write(if done { "☑ " } else { "☐ " }),
+            Event::TaskListMarker(done) => {
+                let item = [&mut current].into_iter().chain(parents.last_mut()).find(|it| it.tag == "li");
+                item?.attribute = Some(Attribute::Class(if done { "done" } else { "todo" }));
+            }
             _ => {}
         }
     }
@@ -165,8 +168,11 @@ mod tests {
     }
 
     #[test]
-    fn lists_and_tables_keep_their_numbers_and_alignment() {
+    fn lists_and_tables_keep_their_numbers_ticks_and_alignment() {
         assert_eq!(tree("3. a")[0]["start"], 3);
+        for list in ["- [x] a\n- [ ] b", "- [x] a\n\n- [ ] b"] {
+            assert_eq!([&inline(list)[0]["class"], &inline(list)[1]["class"]], ["done", "todo"]);
+        }
         let row = &inline("a|b\n-|-:\n1|2")[1]["children"];
         assert_eq!([&row[0]["class"], &row[1]["class"]], [&Value::Null, &json!("right")]);
     }

@@ -14,7 +14,7 @@ const POLL_MS = 4_000;
 /** A tunnel can die without closing, so a poll that takes this long counts as a break. */
 const PATIENCE_MS = 15_000;
 /** Events from before the page opened, for the list of what happened lately. */
-const LOOK_BACK = 200;
+let lookBack = 200;
 
 export const news = new Atom(/** @type {News} */ ({ type: "stale" }));
 export const status = new Atom(/** @type {Mesh.Status | null} */ (null));
@@ -59,19 +59,12 @@ function lookAgainIn(delay) {
 
 /** @param {Mesh.Status} now */
 function link(now) {
-  events = follow({ op: "events", since: cursor ?? firstCursor(now), follow: true }, hear, unlink);
+  // Only the first link looks back. A later one without a cursor has lost it, and starts here.
+  cursor ??= Math.max(0, now.cursor - lookBack);
+  lookBack = 0;
+  events = follow({ op: "events", since: cursor, follow: true }, hear, unlink);
   outage.value = null;
   spoilAll();
-}
-
-/** Where a replaced store makes looking back fail, the next try starts at the present. */
-let looksBack = true;
-
-/** @param {Mesh.Status} now */
-function firstCursor(now) {
-  cursor = looksBack ? Math.max(0, now.cursor - LOOK_BACK) : now.cursor;
-  looksBack = false;
-  return cursor;
 }
 
 /** @param {Mesh.Line<Mesh.Event>} line */

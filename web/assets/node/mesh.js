@@ -11,21 +11,26 @@ const MAIL = ["message", "delivery", "settled", "retracted"];
 const isChannelNews = onChanged("channel");
 const isPostNews = on("message", "poll");
 
-/** Null until all of it has come. @param {Mesh.Status} status */
+/** `mesh` is absent until all of it has come. @param {Mesh.Status} status */
 export function useMeshQueries(status) {
-  const agents = useQuery("agents", {}, on("agent", "peer", "poll", ...MAIL)).value;
-  const inbox = useQuery("peek", {}, on("agent", ...MAIL)).value;
-  const channels = useQuery("channel_list", {}, (it) => isPostNews(it) || isChannelNews(it)).value;
-  const approvals = useQuery("approvals", {}, on("approval_opened", "approval_closed")).value;
-  const tasks = useQuery("task_list", {}, onChanged("task", "claims")).value;
-  const claims = useQuery("claims", {}, onChanged("task", "claims")).value;
-  if (!(agents && inbox && channels && approvals && tasks && claims)) return null;
+  const queries = /** @type {const} */ ([
+    useQuery("agents", {}, on("agent", "peer", "poll", ...MAIL)),
+    useQuery("peek", {}, on("agent", ...MAIL)),
+    useQuery("channel_list", {}, (it) => isPostNews(it) || isChannelNews(it)),
+    useQuery("approvals", {}, on("approval_opened", "approval_closed")),
+    useQuery("task_list", {}, onChanged("task", "claims")),
+    useQuery("claims", {}, onChanged("task", "claims")),
+  ]);
+  const [{ value: agents }, { value: inbox }, { value: channels }, ...rest] = queries;
+  const [{ value: approvals }, { value: tasks }, { value: claims }] = rest;
+  const error = queries.find((query) => query.error)?.error;
+  if (!(agents && inbox && channels && approvals && tasks && claims)) return { error };
 
   const blocked = agents.filter(
     ({ name, state }) => state === "blocked" && approvals.every(({ agent }) => agent !== name),
   );
   const notices = inbox.unread.filter(({ kind }) => kind === "notice");
-  return {
+  const mesh = {
     status,
     agents: agents.toSorted((a, b) => a.name.localeCompare(b.name)),
     inbox,
@@ -40,9 +45,10 @@ export function useMeshQueries(status) {
       count: approvals.length + blocked.length + inbox.totals.to_answer + notices.length,
     },
   };
+  return { mesh, error };
 }
 
-/** @typedef {NonNullable<ReturnType<typeof useMeshQueries>>} Known */
+/** @typedef {NonNullable<ReturnType<typeof useMeshQueries>["mesh"]>} Known */
 
 export const MeshContext = createContext(/** @type {Known | null} */ (null));
 

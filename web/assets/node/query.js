@@ -16,11 +16,15 @@ const REST_MS = 80;
  * @param {object} fields
  * @param {Concern} concerns Whether the news may have changed the reply.
  * @param {boolean} [paused] While it is, the reply stays as it was.
- * @returns {{value?: Mesh.Reply<Op>, error?: unknown, behind: boolean}}
+ * @returns {{value?: Mesh.Reply<Op>, error?: unknown, behind: boolean}} After an error,
+ *   `value` is the last that there was. `behind` is whether a message has come during a pause.
  */
 export function useQuery(op, fields, concerns, paused = false) {
   const request = JSON.stringify([op, fields]);
-  const [held, hold] = useState({ request: "", reply: {} });
+  const [held, hold] = useState({
+    request: "",
+    reply: /** @type {{value?: Mesh.Reply<Op>}} */ ({}),
+  });
   const [behind, setBehind] = useState(false);
   const latest = useRef({ fields, concerns });
   latest.current = { fields, concerns };
@@ -32,7 +36,7 @@ export function useQuery(op, fields, concerns, paused = false) {
         if (it.type === "message" && latest.current.concerns(it)) setBehind(true);
       });
     }
-    let [wanted, spoilt, asking] = [true, false, false];
+    let [wanted, spoilt, asking, failed] = [true, false, false, false];
     const refresh = async () => {
       spoilt = true;
       if (asking) return;
@@ -43,14 +47,21 @@ export function useQuery(op, fields, concerns, paused = false) {
           (value) => ({ value }),
           (error) => (isOutage(error) ? null : { error }),
         );
-        if (wanted && reply) hold({ request, reply });
+        failed = !reply || "error" in reply;
+        if (wanted && reply) {
+          hold((was) => {
+            const value = was.request === request ? was.reply.value : undefined;
+            return { request, reply: { value, ...reply } };
+          });
+        }
         await new Promise((resume) => setTimeout(resume, REST_MS));
       }
       asking = false;
     };
     refresh();
     const stop = news.watch((it) => {
-      if (it.type === "stale" || latest.current.concerns(it)) refresh();
+      const isRetry = failed && it.type === "poll";
+      if (it.type === "stale" || isRetry || latest.current.concerns(it)) refresh();
     });
     return () => {
       wanted = false;

@@ -26,14 +26,17 @@ export function App() {
         <img src="/icon.svg" alt="" width="48" height="48" />
         <h1><${Said} text=${failure.message} /></h1>
         <p><${Said} text=${failure.hint} /></p>
-        ${failure.code === "locked" && html`<p>Each address works once, and then it prints the next.</p>`}
+        ${
+          failure.code === "locked" &&
+          html`<p>Each address works once, and then it prints the next.</p>`
+        }
       </main>`
   );
 }
 
 /** @param {{status: Mesh.Status}} props */
 function Shell({ status }) {
-  const mesh = useMeshQueries(status);
+  const { mesh, error } = useMeshQueries(status);
   const [parts, isOpen] = [useAtom(route), useAtom(drawerOpen)];
   const main = useRef(/** @type {HTMLElement | null} */ (null));
   const needs = mesh?.needs.count;
@@ -46,17 +49,18 @@ function Shell({ status }) {
     document.title = `${needs ? `(${needs}) ` : ""}tabmesh · ${status.node}`;
   }, [needs, status.node]);
 
-  if (!mesh) return html`<${Outage} />`;
+  const troubles = html`<${Outage} />${error && html`<${Trouble} error=${error} />`}`;
+  if (!mesh) return troubles;
   return html`
     <${MeshContext.Provider} value=${mesh}>
       <button type="button" class="button skip" onClick=${() => main.current?.focus()}>
         Skip to the view
       </button>
-      <div class=${classes("shell", isOpen && "open")}>
+      <div class=${classes("shell", isOpen && "open", !!needs && "needy")}>
         <${Sidebar} />
         <div class="scrim" onClick=${closeDrawer} />
         <main ref=${main} tabindex="-1">
-          <${Outage} />
+          ${troubles}
           <${View} key=${parts[0]} parts=${parts} />
         </main>
       </div>

@@ -75,7 +75,8 @@ function Palette() {
     <div class="palette">
       <header>
         <${Icon} name="search" />
-        <input role="combobox" aria-label="Search or go to" aria-expanded="true" aria-controls="choices"
+        <input role="combobox" aria-label="Search or go to" aria-expanded="true"
+          aria-controls="choices"
           aria-activedescendant="choice-${at}" autofocus autocomplete="off" autocapitalize="off"
           placeholder="An agent, a channel, a command, or words to find"
           onInput=${onInput} onKeyDown=${onKeyDown} />

@@ -54,9 +54,11 @@ export function Sidebar() {
       </button>
       <div class="entries">
         ${places}
-        <h2>Channels<${Button} look="quiet" icon="plus" label="Make a channel" onClick=${makeChannel} /></h2>
+        <h2>Channels<${Button} look="quiet" icon="plus" label="Make a channel"
+          onClick=${makeChannel} /></h2>
         ${channels}
-        <h2>Agents<${Button} look="quiet" icon="plus" label="New agent" onClick=${() => startAgent(mesh)} /></h2>
+        <h2>Agents<${Button} look="quiet" icon="plus" label="New agent"
+          onClick=${() => startAgent(mesh)} /></h2>
         ${agents.length ? agents : html`<p class="faint">None yet</p>`}
       </div>
       <footer>
@@ -68,7 +70,8 @@ export function Sidebar() {
     </nav>`;
 }
 
-/** @param {{to: string[], label: string, note?: string, count?: number | string, look?: string, children: import("../ui/html.js").Children}} props */
+/** @param {{to: string[], label: string, note?: string, count?: number | string, look?: string,
+ *   children: import("../ui/html.js").Children}} props */
 function Entry({ to, label, note, count, look, children }) {
   const here = useAtom(route);
   const isCurrent = to.every((part, at) => part === (here[at] ?? ""));

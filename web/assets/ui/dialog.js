@@ -4,6 +4,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Atom, useAtom } from "./atom.js";
 import { html } from "./html.js";
 import { Button, Trouble } from "./parts.js";
+import { tell } from "./toast.js";
 
 /** @typedef {import("./html.js").Children} Children */
 /** @typedef {{label: string, body: Children, key: symbol, cancelled?: () => void}} Shown */
@@ -40,7 +41,17 @@ function Modal({ label, body }) {
       if (opener instanceof HTMLElement) opener.focus();
     };
   }, []);
-  return html`<dialog ref=${ref} aria-label=${label} onCancel=${cancel}>${body}</dialog>`;
+  const warned = useRef(false);
+  /** One stray key must not lose a long text. @param {Event} event */
+  const onCancel = (event) => {
+    const boxes = [...(ref.current?.querySelectorAll("textarea") ?? [])];
+    const isWritten = boxes.some((box) => box.value !== box.defaultValue);
+    if (!isWritten || warned.current || !event.cancelable) return cancel();
+    event.preventDefault();
+    warned.current = true;
+    tell("Press Esc again to discard what you wrote");
+  };
+  return html`<dialog ref=${ref} aria-label=${label} onCancel=${onCancel}>${body}</dialog>`;
 }
 
 /** @param {string} title @param {Children} body */
@@ -74,7 +85,9 @@ export function inform(title, body) {
  * @property {Record<Name, Field>} [fields]
  * @property {string} action
  * @property {boolean} [dangerous]
- * @property {(values: Record<Name, string>) => Promise<unknown>} submit
+ * @property {(values: Record<Name, string>, changed: Partial<Record<Name,
+ *   string>>) => Promise<unknown>} submit
+ *   To send only what was `changed` leaves another's edit of the rest standing.
  * @property {() => void} [cancelled]
  */
 
@@ -99,7 +112,9 @@ function Form({ title, about, fields = {}, action, dangerous, submit }) {
     const [data, shown] = [new FormData(event.currentTarget), dialog.value];
     setState({ busy: true, error: null });
     try {
-      await submit(Object.fromEntries(entries.map(([name]) => [name, String(data.get(name))])));
+      const values = entries.map(([name]) => [name, String(data.get(name))]);
+      const changed = values.filter(([name, value]) => value !== (fields[name].value ?? ""));
+      await submit(Object.fromEntries(values), Object.fromEntries(changed));
       if (dialog.value === shown) closeDialog();
     } catch (error) {
       setState({ busy: false, error });
@@ -114,11 +129,15 @@ function Form({ title, about, fields = {}, action, dangerous, submit }) {
     <form class="form" onSubmit=${onSubmit} onKeyDown=${onKeyDown}>
       <h2>${title}</h2>
       ${about && html`<div class="about">${about}</div>`}
-      ${entries.map(([name, field], at) => html`<${Input} name=${name} first=${at === 0} ...${field} />`)}
+      ${entries.map(
+        ([name, field], at) => html`<${Input} name=${name}
+        first=${at === 0} ...${field} />`,
+      )}
       ${error && html`<${Trouble} error=${error} />`}
       <footer>
         <${Button} label="Cancel" onClick=${cancel} />
-        <button class="button ${dangerous ? "danger" : "primary"}" aria-busy=${busy}>${action}</button>
+        <button class="button ${dangerous ? "danger" : "primary"}"
+          aria-busy=${busy}>${action}</button>
       </footer>
     </form>`;
 }
@@ -133,7 +152,11 @@ function Input({ label, value, mono, half, options, suggestions, first, ...rest 
   const list = `${rest.name}-suggestions`;
   const line = html`
     <input ...${typed} list=${suggestions && list} spellcheck=${false} />
-    ${suggestions && html`<datalist id=${list}>${suggestions.map((it) => option([it]))}</datalist>`}`;
+    ${
+      suggestions &&
+      html`<datalist
+      id=${list}>${suggestions.map((it) => option([it]))}</datalist>`
+    }`;
   const free = rest.rows ? html`<textarea ...${typed} spellcheck=${!mono} />` : line;
   return html`
     <label class=${half ? "field half" : "field"}>

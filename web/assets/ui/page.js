@@ -1,6 +1,6 @@
 // The frames in which views stand.
 
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Atom } from "./atom.js";
 import { classes, html } from "./html.js";
 import { Icon } from "./icon.js";
@@ -14,7 +14,8 @@ import { safe } from "./text.js";
 export const drawerOpen = new Atom(false);
 
 /** A view that `fills` the page scrolls by itself.
- * @param {{title: string, about?: Children, actions?: Children, fills?: boolean, children: Children}} props */
+ * @param {{title: string, about?: Children, actions?: Children, fills?: boolean,
+ *   children: Children}} props */
 export function Page({ title, about, actions, fills, children }) {
   const openDrawer = () => {
     drawerOpen.value = true;
@@ -37,11 +38,20 @@ export function Column({ children }) {
 /** Beside a view or, on a phone, over it.
  * @param {{title: string, back: string, children: Children}} props */
 export function Aside({ title, back, children }) {
+  const ref = useRef(/** @type {HTMLElement | null} */ (null));
+  useLayoutEffect(() => {
+    if (!ref.current?.contains(document.activeElement)) ref.current?.focus();
+  }, []);
+  /** @param {KeyboardEvent} event */
+  const onKeyDown = ({ key }) => {
+    if (key === "Escape") location.hash = back;
+  };
   return html`
-    <aside class="aside" aria-label=${title}>
+    <aside class="aside" aria-label=${title} ref=${ref} tabindex="-1" onKeyDown=${onKeyDown}>
       <header>
         <h2>${title}</h2>
-        <a class="button quiet" href=${back} aria-label="Close" title="Close"><${Icon} name="close" /></a>
+        <a class="button quiet" href=${back} aria-label="Close" title="Close"><${Icon}
+          name="close" /></a>
       </header>
       ${children}
     </aside>`;
@@ -51,7 +61,8 @@ const MOST_LISTED = 300;
 
 /**
  * A list of names beside the one that is `chosen`. A phone shows one or the other.
- * @param {{view: string, names: string[], chosen?: string, describe?: (name: string) => string | undefined, children: Children}} props
+ * @param {{view: string, names: string[], chosen?: string,
+ *   describe?: (name: string) => string | undefined, children: Children}} props
  */
 export function Shelf({ view, names, chosen, describe, children }) {
   const [filter, setFilter] = useState("");

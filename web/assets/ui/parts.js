@@ -11,16 +11,19 @@ import { safe, sentence } from "./text.js";
 
 /**
  * A `quiet` button shows only its icon, and so does a `brief` one on a phone.
- * @param {{label: string, icon?: IconName, look?: string, onClick?: () => unknown, disabled?: boolean}} props
+ * @param {{label: string, icon?: IconName, look?: string, onClick?: () => unknown,
+ *   disabled?: boolean}} props
  */
 export function Button({ label, icon, look = "", ...rest }) {
   return html`
-    <button type="button" class="button ${look}" title=${icon && label} aria-label=${label} ...${rest}>
+    <button type="button" class="button ${look}" title=${icon && label}
+      aria-label=${label} ...${rest}>
       ${icon && html`<${Icon} name=${icon} />`}<span>${label}</span>
     </button>`;
 }
 
-/** @param {{options: string[], value: string, label: string, onChange: (value: string) => void}} props */
+/** @param {{options: string[], value: string, label: string,
+ *   onChange: (value: string) => void}} props */
 export function Segments({ options, value, label, onChange }) {
   /** @param {string} option */
   const segment = (option) => html`
@@ -30,14 +33,16 @@ export function Segments({ options, value, label, onChange }) {
   return html`<div class="segments" role="group" aria-label=${label}>${options.map(segment)}</div>`;
 }
 
-/** A word for a state, which also gives it its colour. @param {{is: string, children?: Children}} props */
+/** A word for a state, which also gives it its colour. @param {{is: string,
+ *   children?: Children}} props */
 export function Badge({ is, children }) {
   return html`<span class="badge" data-state=${is}>${children ?? is}</span>`;
 }
 
 /** @param {{state: string}} props */
 export function Dot({ state }) {
-  return html`<span class="dot" data-state=${state} role="img" aria-label=${state} title=${state} />`;
+  return html`
+    <span class="dot" data-state=${state} role="img" aria-label=${state} title=${state} />`;
 }
 
 /** @param {string} name */
@@ -49,7 +54,8 @@ export function who(name) {
 export function Avatar({ name }) {
   const hue = [...name].reduce((sum, it) => (sum * 37 + it.charCodeAt(0)) % 360, 7);
   return html`
-    <span class=${classes("avatar", name === OPERATOR && "own")} style=${{ "--hue": hue }} aria-hidden="true">
+    <span class=${classes("avatar", name === OPERATOR && "own")} style=${{ "--hue": hue }}
+      aria-hidden="true">
       ${name === OPERATOR ? html`<${Icon} name="persona" />` : name.slice(0, 2)}
     </span>`;
 }

@@ -1,8 +1,8 @@
 // Passing word of how an action went.
 
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { Atom, useAtom } from "./atom.js";
 import { html } from "./html.js";
-import { Icon } from "./icon.js";
 import { Button, Trouble } from "./parts.js";
 
 const toast = new Atom(/** @type {{text?: string, error?: unknown} | null} */ (null));
@@ -32,12 +32,19 @@ export function copy(text) {
 
 export function Toast() {
   const it = useAtom(toast);
+  const ref = useRef(/** @type {HTMLElement | null} */ (null));
+  // Shown afresh each time, which puts it above any dialog.
+  useLayoutEffect(() => {
+    ref.current?.hidePopover();
+    if (it) ref.current?.showPopover();
+  }, [it]);
   const dismiss = () => {
     toast.value = null;
   };
   const failure = html`
     <${Trouble} error=${it?.error} />
     <${Button} look="quiet" icon="close" label="Dismiss" onClick=${dismiss} />`;
-  const body = it?.text ? html`<${Icon} name="check" />${it.text}` : failure;
-  return html`<div class="toasts" role="status">${it && html`<div class="toast">${body}</div>`}</div>`;
+  return html`
+    <div class="toast" popover="manual" role="status"
+      ref=${ref}>${it && (it.text ?? failure)}</div>`;
 }

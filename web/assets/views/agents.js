@@ -21,7 +21,8 @@ async function run(fields) {
   if (notes.length) inform("What to expect", said);
 }
 
-/** @param {import("../node/mesh.js").Known} mesh @param {{node?: string, persona?: string}} [given] */
+/** @param {import("../node/mesh.js").Known} mesh @param {{node?: string,
+ *   persona?: string}} [given] */
 export async function startAgent(mesh, given) {
   const personas = await call("persona_list").catch(() => []);
   const hosts = hostNames(mesh).map((name) => [name]);
@@ -43,7 +44,11 @@ export async function startAgent(mesh, given) {
         placeholder: "The harness, what it last ran, or a shell",
         mono: true,
       },
-      cwd: { label: "Folder", placeholder: "Where tabmesh web was started", mono: true },
+      cwd: {
+        label: "Folder",
+        placeholder: "Where tabmesh web runs, or its clone there",
+        mono: true,
+      },
       roles: { label: "Roles", placeholder: "None" },
     },
     action: "Start",

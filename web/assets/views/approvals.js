@@ -29,14 +29,20 @@ export function Approvals() {
     ]);
   const none = html`
     <${Empty} icon="shield" title="Nothing to approve"
-      text="When an agent's harness asks to run a command or edit a file, you can answer it here" />`;
+      text="When an agent's harness asks to run a command or edit a file, you can answer it here"
+        />`;
   const log = html`
     <${Section} title="Decided on ${status.node}">
       <${Table} columns=${["Request", "Agent", "Outcome", "By", "When"]} rows=${rows} />
     <//>`;
   return html`
     <${Page} title="Approvals">
-      ${approvals.length ? html`<div class="stack"><${ApprovalCards} approvals=${approvals} /></div>` : none}
+      ${
+        approvals.length
+          ? html`<div class="stack"><${ApprovalCards}
+        approvals=${approvals} /></div>`
+          : none
+      }
       ${rows.length > 0 && log}
     <//>`;
 }
@@ -74,8 +80,13 @@ function Card({ approval: { id, agent, node, tool, subject, input, at, answerabl
         <pre>${escaped(subject)}</pre>
         <details><summary>All its arguments</summary><pre>${escaped(input)}</pre></details>
         <div class="actions">
-          ${answerable ? answers : html`<span class="faint">Only its own dialog can answer this.</span>`}
-          <a class="button" href=${href("agents", agent)}>Open its tab</a>
+          ${
+            answerable
+              ? answers
+              : html`<span
+            class="faint">Only its own dialog can answer this.</span>`
+          }
+          <a class="button plain" href=${href("agents", agent)}>Open its tab</a>
         </div>
       </div>
     </article>`;

@@ -31,11 +31,16 @@ export function Claims() {
   });
   const none = html`
     <${Empty} icon="claim" title="Nothing is claimed"
-      text="A claim keeps two agents off the same file, folder or name. An agent takes one with \`tabmesh claim PATH\`" />`;
+      text="A claim keeps two agents off the same file, folder or name. An agent takes one with
+        \`tabmesh claim PATH\`" />`;
   return html`
     <${Page} title="Claims" about=${arbiter && `Confirmed by ${arbiter.node}`}
-      actions=${html`<${Button} look="brief" icon="plus" label="Claim a name" onClick=${claimName} />`}>
-      ${arbiter?.obstacle && html`<${Warning}><${Said} text="new claims are provisional: ${arbiter.obstacle}" /><//>`}
+      actions=${html`<${Button} look="brief" icon="plus" label="Claim a name"
+        onClick=${claimName} />`}>
+      ${
+        arbiter?.obstacle &&
+        html`<${Warning}><${Said} text="new claims are provisional: ${arbiter.obstacle}" /><//>`
+      }
       ${rows.length ? html`<${Table} columns=${COLUMNS} rows=${rows} />` : none}
     <//>`;
 }

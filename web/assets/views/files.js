@@ -23,7 +23,8 @@ export function Files({ parts: [chosen, version] }) {
     <//>`;
   const none = html`
     <${Empty} icon="file" title="No shared files"
-      text="A plan or a checklist that agents edit together, with merges and history. An agent writes one with \`tabmesh file put NAME PATH\`" />`;
+      text="A plan or a checklist that agents edit together, with merges and history. An agent
+        writes one with \`tabmesh file put NAME PATH\`" />`;
   return html`
     <${Page} title="Files" fills
       actions=${html`<${Button} look="brief" icon="plus" label="New file" onClick=${add} />`}>
@@ -39,7 +40,8 @@ function SharedFile({ name, version }) {
     onChanged("file"),
   );
   const history = useQuery("file_history", { name }, onChanged("file")).value ?? [];
-  if (!file) return error ? html`<${Trouble} error=${error} />` : null;
+  if (error) return html`<${Trouble} error=${error} />`;
+  if (!file) return null;
   const rows = history
     .slice(-VERSIONS_SHOWN)
     .toReversed()
@@ -57,10 +59,17 @@ function SharedFile({ name, version }) {
       : html`<pre class="card sheet">${safe(file.text)}</pre>`;
   return html`
     <header class="title">
-      <div><h2>${safe(file.name)}</h2>${version && html`<p class="faint">Version ${version}</p>`}</div>
+      <div><h2>${safe(file.name)}</h2>${
+        version &&
+        html`<p
+        class="faint">Version ${version}</p>`
+      }</div>
       <div class="actions">${action}</div>
     </header>
-    ${file.conflicts > 0 && html`<${Warning}>Two edits of the same lines stand between markers. Edit it to choose.<//>`}
+    ${
+      file.conflicts > 0 &&
+      html`<${Warning}>Two edits of the same lines stand between markers. Edit it to choose.<//>`
+    }
     ${text}
     <${Section} title="History" count=${history.length}>
       <${Table} columns=${["Version", "By", "When"]} rows=${rows} />

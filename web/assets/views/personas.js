@@ -1,5 +1,6 @@
 // Reusable instructions, and the notes that agents have left under them.
 
+import { call } from "../node/api.js";
 import { act } from "../node/link.js";
 import { useMesh } from "../node/mesh.js";
 import { on, onChanged, useQuery } from "../node/query.js";
@@ -25,10 +26,12 @@ export function Personas({ parts: [chosen] }) {
     <//>`;
   const none = html`
     <${Empty} icon="persona" title="No personas yet"
-      text="A persona is a set of instructions that any agent on any host can take on, with notes that outlast its conversations" />`;
+      text="A persona is a set of instructions that any agent on any host can take on, with notes
+        that outlast its conversations" />`;
   return html`
     <${Page} title="Personas" fills
-      actions=${html`<${Button} look="brief" icon="plus" label="New persona" onClick=${() => edit()} />`}>
+      actions=${html`<${Button} look="brief" icon="plus" label="New persona"
+        onClick=${() => edit()} />`}>
       ${personas && (names.length ? shelf : none)}
     <//>`;
 }
@@ -39,7 +42,8 @@ function Persona({ name }) {
   const { value: persona, error } = useQuery("persona_get", { name }, onChanged("persona"));
   const notes =
     useQuery("notes", { persona: name }, on("message", "retracted", "poll")).value ?? [];
-  if (!persona) return error ? html`<${Trouble} error=${error} />` : null;
+  if (error) return html`<${Trouble} error=${error} />`;
+  if (!persona) return null;
   const { description, instructions, prose, roles, harness, model, conflicts } = persona;
   const facts = [harness, model, ...roles.map((role) => `role:${role}`)].filter(
     (it) => it !== null,
@@ -52,26 +56,39 @@ function Persona({ name }) {
         <p class="actions">${facts.map((fact) => html`<${Badge} is="plain">${safe(fact)}<//>`)}</p>
       </div>
       <div class="actions">
-        <${Button} icon="play" label="Start an agent" onClick=${() => startAgent(mesh, { persona: name })} />
+        <${Button} icon="play" label="Start an agent"
+          onClick=${() => startAgent(mesh, { persona: name })} />
         <${Button} icon="edit" label="Edit" onClick=${() => edit(persona)} />
         <${Button} look="quiet" icon="trash" label="Remove" onClick=${() => remove(name)} />
       </div>
     </header>
-    ${conflicts > 0 && html`<${Warning}>Two edits of the same lines stand between markers. Edit it to choose.<//>`}
+    ${
+      conflicts > 0 &&
+      html`<${Warning}>Two edits of the same lines stand between markers. Edit it to choose.<//>`
+    }
     <div class="card sheet">
-      ${instructions ? html`<${Prose} tree=${prose} text=${instructions} />` : html`<p class="faint">No instructions.</p>`}
+      ${
+        instructions
+          ? html`<${Prose} tree=${prose} text=${instructions} />`
+          : html`<p class="faint">No instructions.</p>`
+      }
     </div>
     <${Section} title="Notes" count=${notes.length}
       actions=${html`<${Button} icon="plus" label="Add a note" onClick=${() => addNote(name)} />`}>
       <div class="stack">
-        ${notes.toReversed().map((note) => html`<${Message} key=${note.id} message=${note} look="card" />`)}
-        ${notes.length === 0 && html`<p class="faint">What its agents learn and write down appears here.</p>`}
+        ${notes.toReversed().map(
+          (note) => html`<${Message} key=${note.id} message=${note}
+          look="card" />`,
+        )}
+        ${
+          notes.length === 0 &&
+          html`<p class="faint">What its agents learn and write down appears here.</p>`
+        }
       </div>
     <//>`;
 }
 
-/** Only the fields that were changed are sent, so that another's edit of the rest stands.
- * @param {Mesh.Persona} [was] */
+/** @param {Mesh.Persona} [was] */
 function edit(was) {
   /** @type {Record<string, import("../ui/dialog.js").Field>} */
   const fields = {
@@ -97,14 +114,12 @@ function edit(was) {
     title: was ? `Edit ${was.name}` : "New persona",
     fields,
     action: "Save",
-    submit: async (values) => {
-      const changed = Object.entries(values)
-        .filter(([field, value]) => value !== (fields[field].value ?? ""))
-        .map(([field, value]) => [field, field === "roles" ? words(value) : value]);
-      const { name } = await act("persona_set", {
-        name: was?.name,
-        ...Object.fromEntries(changed),
-      });
+    submit: async (values, changed) => {
+      const isTaken =
+        !was && (await call("persona_get", { name: values.name }).then(Boolean, () => false));
+      if (isTaken) throw new Error(`${values.name} exists already; open it to edit it`);
+      const roles = changed.roles === undefined ? undefined : words(changed.roles);
+      const { name } = await act("persona_set", { name: was?.name, ...changed, roles });
       go("personas", name);
     },
   });

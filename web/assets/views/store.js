@@ -13,10 +13,12 @@ import { safe } from "../ui/text.js";
 export function Store({ parts: [chosen] }) {
   const keys = useQuery("store_list", {}, onChanged("store")).value;
   const shelf = html`
-    <${Shelf} view="store" names=${keys} chosen=${chosen}><${Entry} name=${chosen ?? keys?.[0]} /><//>`;
+    <${Shelf} view="store" names=${keys} chosen=${chosen}><${Entry}
+      name=${chosen ?? keys?.[0]} /><//>`;
   const none = html`
     <${Empty} icon="store" title="The store is empty"
-      text="It holds small JSON values that every agent can read. An agent writes one with \`tabmesh store set KEY VALUE\`" />`;
+      text="It holds small JSON values that every agent can read. An agent writes one with
+        \`tabmesh store set KEY VALUE\`" />`;
   return html`
     <${Page} title="Store" fills
       actions=${html`<${Button} look="brief" icon="plus" label="Set a value" onClick=${add} />`}>
@@ -27,7 +29,8 @@ export function Store({ parts: [chosen] }) {
 /** @param {{name: string}} props */
 function Entry({ name: key }) {
   const { value: stored, error } = useQuery("store_get", { key }, onChanged("store"));
-  if (!stored) return error ? html`<${Trouble} error=${error} />` : null;
+  if (error) return html`<${Trouble} error=${error} />`;
+  if (!stored) return null;
   const { value, version, conflicts } = stored;
   const others = html`
     <${Section} title="Written at the same time" count=${conflicts.length}>

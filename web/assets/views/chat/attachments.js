@@ -21,7 +21,10 @@ export function Attachments({ id, attachments }) {
     </button>`;
   return (
     attachments.length > 0 &&
-    html`<div class="chips">${files.map((file) => html`<${Download} id=${id} file=${file} />`)}${work}</div>`
+    html`<div class="chips">${files.map(
+      (file) => html`<${Download} id=${id}
+      file=${file} />`,
+    )}${work}</div>`
   );
 }
 

@@ -10,7 +10,7 @@ import { Aside, Page } from "../../ui/page.js";
 import { Button, Empty, Warning, who } from "../../ui/parts.js";
 import { go, href } from "../../ui/router.js";
 import { count, opening, safe } from "../../ui/text.js";
-import { complain } from "../../ui/toast.js";
+
 import { Composer } from "./composer.js";
 import { Message } from "./message.js";
 import { PAGE, Transcript } from "./transcript.js";
@@ -26,12 +26,12 @@ export function Channel({ parts: [name = "commons", thread] }) {
     Post: {
       op: "send",
       fields: { to },
-      placeholder: `Post to ${to}. It wakes only those that you @mention.`,
+      placeholder: `Post to ${to}`,
     },
     Ask: {
       op: "ask",
       fields: { to },
-      placeholder: `Ask in ${to}. Each that you @mention owes an answer.`,
+      placeholder: `Ask in ${to}; @mention who must answer`,
     },
   };
   const empty = html`
@@ -46,12 +46,17 @@ export function Channel({ parts: [name = "commons", thread] }) {
   const aside = html`
     <${Aside} key=${thread} title="Thread" back=${href("channels", name)}>
       <${Transcript} ...${shared} fields=${{ channel: name, thread }} seen=${recount}
-        draw=${(/** @type {Mesh.Message} */ it) => html`<${Message} key=${it.id} message=${it} />`} />
+        draw=${(/** @type {Mesh.Message} */ it) => html`<${Message} key=${it.id}
+          message=${it} />`} />
       <${Composer} room="${to}/${thread}" manners=${replying} />
     <//>`;
   return html`
     <${Page} title=${to} about=${safe(channel?.topic ?? "")} fills
-      actions=${channel && html`<${Settings} channel=${channel} />`}>
+      actions=${
+        channel &&
+        html`<${Button} look="brief" icon="edit" label="Settings"
+        onClick=${() => configure(channel)} />`
+      }>
       <div class="room" key=${name}>
         <${Transcript} ...${shared} fields=${{ channel: name }} empty=${empty} draw=${drawPost}
           seen=${(/** @type {Mesh.Message[]} */ page) => markSeen(name, page)} />
@@ -78,34 +83,52 @@ function drawPost(post, all) {
   const thread = href("channels", post.to, post.re ?? post.id);
   const root = all.find(({ id }) => id === post.re);
   const replies = all.filter(({ re }) => re === post.id).length;
+  const about = root ? `${who(root.from)}: ${opening(root.body)}` : "In an earlier thread";
   const context = html`
     <a href=${thread}>
       <${Icon} name="reply" />
-      <span class="label">${root ? `${who(root.from)}: ${opening(root.body)}` : "In an earlier thread"}</span>
+      <span class="label">${about}</span>
     </a>`;
   return html`
     <${Message} key=${post.id} message=${post} context=${post.re && context}>
-      ${replies > 0 && html`<a class="replies" href=${thread}>${count(replies, "reply", "replies")}</a>`}
+      ${
+        replies > 0 &&
+        html`<a class="replies" href=${thread}>${count(replies, "reply", "replies")}</a>`
+      }
     <//>`;
 }
 
-/** @param {{channel: Mesh.Channel}} props */
-function Settings({ channel: { name, topic, archived, joined } }) {
-  /** @param {object} change */
-  const set = (change) => act("channel_set", { channel: name, ...change });
-  const editTopic = () =>
-    form({
-      title: `The topic of #${name}`,
-      fields: { topic: { label: "Topic", value: topic } },
-      action: "Save",
-      submit: set,
-    });
-  const own = html`
-    <${Button} label=${joined ? "Leave" : "Join"} onClick=${() => set({ joined: !joined }).catch(complain)} />
-    <${Button} label=${archived ? "Restore" : "Archive"} onClick=${() => set({ archived: !archived }).catch(complain)} />`;
-  return html`
-    <${Button} look="quiet" icon="edit" label="Edit the topic" onClick=${editTopic} />
-    ${name !== "commons" && own}`;
+/** @param {Mesh.Channel} channel */
+function configure({ name, topic, archived, joined }) {
+  /** @type {(label: string, value: boolean, yes: string,
+   *   no: string) => import("../../ui/dialog.js").Field} */
+  const either = (label, value, yes, no) => ({
+    label,
+    value: String(value),
+    options: [
+      ["true", yes],
+      ["false", no],
+    ],
+    half: true,
+  });
+  /** @type {Record<string, import("../../ui/dialog.js").Field>} */
+  const fields = { topic: { label: "Topic", value: topic } };
+  if (name !== "commons") {
+    fields.joined = either("You are", joined, "A member", "Not a member");
+    fields.archived = either("It is", archived, "Archived", "Open");
+  }
+  form({
+    title: `Settings of #${name}`,
+    fields,
+    action: "Save",
+    submit: (_, changed) =>
+      act("channel_set", {
+        channel: name,
+        topic: changed.topic,
+        joined: changed.joined && changed.joined === "true",
+        archived: changed.archived && changed.archived === "true",
+      }),
+  });
 }
 
 export function makeChannel() {

@@ -102,8 +102,10 @@ export function Composer({ room, manners }) {
 
   const chips = files.map(
     (file) => html`
-      <button type="button" class="chip" title="Remove" onClick=${() => edit({ files: files.filter((it) => it !== file) })}>
-        <span class="label">${safe(file.name)}</span><small>${size(file.size)}</small><${Icon} name="close" />
+      <button type="button" class="chip" title="Remove"
+        onClick=${() => edit({ files: files.filter((it) => it !== file) })}>
+        <span class="label">${safe(file.name)}</span><small>${size(file.size)}</small><${Icon}
+          name="close" />
       </button>`,
   );
   const offers = completions.map(
@@ -121,12 +123,17 @@ export function Composer({ room, manners }) {
         onInput=${() => edit({ text: box.current?.value })} />
       ${chips.length > 0 && html`<div class="chips">${chips}</div>`}
       <footer>
-        ${names.length > 1 && html`<${Segments} label="Kind" options=${names} value=${manner} onChange=${onManner} />`}
-        <${Button} look="quiet" icon="clip" label="Attach files" onClick=${() => picker.current?.click()} />
+        ${
+          names.length > 1 &&
+          html`<${Segments} label="Kind" options=${names} value=${manner} onChange=${onManner} />`
+        }
+        <${Button} look="quiet" icon="clip" label="Attach files"
+          onClick=${() => picker.current?.click()} />
         <input ref=${picker} type="file" multiple hidden onChange=${onPick} />
         <span class="spring" />
         ${isSending && html`<span class="spinner" role="img" aria-label="Sending" />`}
-        <${Button} look="quiet primary" icon="send" label="Send it" disabled=${isBlank(draft.value)} onClick=${send} />
+        <${Button} look="quiet primary" icon="send" label="Send it" disabled=${isBlank(draft.value)}
+          onClick=${send} />
       </footer>
     </div>`;
 }

@@ -29,11 +29,13 @@ export function Direct({ name }) {
   };
   const empty = html`
     <${Empty} icon="message" title="No messages with ${name} yet"
-      text="What you send is typed into its terminal once it is idle. Its mail with other agents shows here too" />`;
+      text="What you send is typed into its terminal once it is idle. Its mail with other agents
+        shows here too" />`;
   return html`
     <div class="room">
       <${Transcript} op="conversation" fields=${{ with: name, all: true }} concerns=${concerns}
-        empty=${empty} draw=${draw} seen=${(/** @type {Mesh.Message[]} */ page) => markRead(...page)} />
+        empty=${empty} draw=${draw}
+          seen=${(/** @type {Mesh.Message[]} */ page) => markRead(...page)} />
       <${Composer} room=${fields.to} manners=${manners} />
     </div>`;
 }
@@ -45,6 +47,7 @@ function draw(message, all) {
   const context =
     cause &&
     html`
-    <span><${Icon} name="reply" /><span class="label">${who(cause.from)}: ${opening(cause.body)}</span></span>`;
+    <span><${Icon} name="reply" /><span
+      class="label">${who(cause.from)}: ${opening(cause.body)}</span></span>`;
   return html`<${Message} key=${message.id} message=${message} context=${context} />`;
 }

@@ -38,19 +38,26 @@ export function Message({ message, look, context, children }) {
     <${Attachments} id=${id} attachments=${attachments} />`;
   const tools = html`
     <div class="tools">
-      ${answer && html`<${Button} look="quiet" icon="reply" label=${isDirect ? "Reply" : "Open its thread"} onClick=${answer} />`}
+      ${
+        answer &&
+        html`<${Button} look="quiet" icon="reply" label=${isDirect ? "Reply" : "Open its thread"}
+          onClick=${answer} />`
+      }
       <${Button} look="quiet" icon="copy" label="Copy its text" onClick=${() => copy(safe(body))} />
-      <${Button} look="quiet" icon="trash" label="Retract" onClick=${() => retract(message, () => setRetracted(true))} />
+      <${Button} look="quiet" icon="trash" label="Retract"
+        onClick=${() => retract(message, () => setRetracted(true))} />
     </div>`;
   return html`
-    <article class=${classes("message", look)} data-id=${id} tabindex="-1">
+    <article class=${classes("message", look)}  tabindex="-1">
       ${context && html`<div class="context">${context}</div>`}
       <${Avatar} name=${from} />
       <div class="content">
         <header>
           <strong>${who(from)}</strong>
           ${isDirect && html`<span>to ${who(to)}</span>`}
-          ${isDirect && kind !== "message" && html`<${Badge} is=${owed ? "owed" : kind}>${kind}<//>`}
+          ${
+            isDirect && kind !== "message" && html`<${Badge} is=${owed ? "owed" : kind}>${kind}<//>`
+          }
           <${Time} at=${sent_at} />
           ${isDirect && to !== OPERATOR && html`<${Stage} delivery=${message.delivery} />`}
         </header>
@@ -69,8 +76,15 @@ export function Letter({ message }) {
   const isDismissible = isUnread(message) && !owed;
   return html`
     <${Message} message=${message} look=${classes("card", isNeed && "need")}>
-      ${isDismissible && html`<${Button} icon="check" label="Mark read" onClick=${() => markRead(message)} />`}
-      ${kind !== "notice" && from !== to && html`<a class="button plain" href=${whereIs(message)}>Conversation</a>`}
+      ${
+        isDismissible &&
+        html`<${Button} icon="check" label="Mark read" onClick=${() => markRead(message)} />`
+      }
+      ${
+        kind !== "notice" &&
+        from !== to &&
+        html`<a class="button plain" href=${whereIs(message)}>Conversation</a>`
+      }
     <//>`;
 }
 
@@ -93,5 +107,7 @@ function Stage({ delivery }) {
   const marks = stages.map(
     (_, at) => html`<i class=${classes(at <= stages.indexOf(delivery) && "reached")} />`,
   );
-  return html`<span class="stage" data-state=${delivery} title=${STAGES[delivery]}>${marks}${delivery}</span>`;
+  return html`
+    <span class="stage" data-state=${delivery}
+      title=${STAGES[delivery]}>${marks}${delivery}</span>`;
 }

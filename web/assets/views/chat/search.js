@@ -1,5 +1,6 @@
 // The messages that hold some words, latest first.
 
+import { useMesh } from "../../node/mesh.js";
 import { on, useQuery } from "../../node/query.js";
 import { html } from "../../ui/html.js";
 import { Page } from "../../ui/page.js";
@@ -30,23 +31,29 @@ export function Search({ parts: [text = ""] }) {
 /** @param {{text: string}} props */
 function Hits({ text }) {
   const { value: hits, error } = useQuery("search", { text, last: MOST }, on("retracted"));
-  if (!hits) return error ? html`<${Trouble} error=${error} />` : null;
+  if (error) return html`<${Trouble} error=${error} />`;
+  if (!hits) return null;
   if (hits.length === 0) {
-    return html`<${Empty} icon="search" title="Nothing found" text="A message must hold all the words. Try fewer" />`;
+    return html`
+      <${Empty} icon="search" title="Nothing found"
+        text="A message must hold all the words. Try fewer" />`;
   }
   return html`
     <div class="stack">
-      <p class="faint">${hits.length < MOST ? count(hits.length, "message") : `The latest ${MOST} messages`}</p>
-      ${hits.toReversed().map(hit)}
+      <p class="faint">${hits.length >= MOST && "The latest "}${count(hits.length, "message")}</p>
+      ${hits.toReversed().map((it) => html`<${Hit} key=${it.id} message=${it} />`)}
     </div>`;
 }
 
-/** @param {Mesh.Message} message */
-function hit(message) {
+/** @param {{message: Mesh.Message}} props */
+function Hit({ message }) {
   const { id, kind, to, re } = message;
-  if (kind !== "post") return html`<${Letter} key=${id} message=${message} />`;
+  const { channels } = useMesh();
+  if (kind !== "post") return html`<${Letter} message=${message} />`;
+  const [label, address] = channels.some(({ name }) => name === to)
+    ? [`In #${to}`, href("channels", to, re ?? id)]
+    : [`A note of ${to}`, href("personas", to)];
   return html`
-    <${Message} key=${id} message=${message} look="card">
-      <a class="button plain" href=${href("channels", to, re ?? id)}>In #${to}</a>
-    <//>`;
+    <${Message} message=${message} look="card"><a class="button plain"
+      href=${address}>${label}</a><//>`;
 }

@@ -23,7 +23,8 @@ export const wrote = new Atom({});
  * @property {{thread?: string}} fields
  * @property {import("../../node/query.js").Concern} concerns
  * @property {(page: Mesh.Message[]) => void} seen Called with each page that is shown.
- * @property {(message: Mesh.Message, all: Mesh.Message[]) => import("../../ui/html.js").Children} draw
+ * @property {(message: Mesh.Message,
+ *   all: Mesh.Message[]) => import("../../ui/html.js").Children} draw
  * @property {import("../../ui/html.js").Children} [empty]
  */
 
@@ -81,13 +82,15 @@ export function Transcript({ op, fields, concerns, seen, draw, empty }) {
   // A page also ends early once it holds some megabytes.
   const isFull =
     oldest.length >= PAGE || oldest.reduce((sum, it) => sum + it.body.length, 0) > 2 ** 21;
-  const more = html`<${Button} label="Show earlier messages" onClick=${() => showEarlier().catch(complain)} />`;
+  const more = html`
+    <${Button} label="Show earlier messages" onClick=${() => showEarlier().catch(complain)} />`;
   const jump = html`
     <${Button} look=${behind ? "jump primary" : "jump"} icon="down"
       label=${behind ? "New messages" : "Latest"} onClick=${toEnd} />`;
   return html`
     <div class="transcript">
-      <div class="scroll" ref=${scroller} onScroll=${onScroll} tabindex="0" role="log" aria-label="Messages">
+      <div class="scroll" ref=${scroller} onScroll=${onScroll} tabindex="0" role="log"
+        aria-label="Messages">
         <div class="messages" ref=${list}>
           ${error && html`<${Trouble} error=${error} />`}
           ${isFull && !fields.thread && html`<div class="earlier">${more}</div>`}

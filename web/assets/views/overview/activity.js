@@ -6,7 +6,7 @@ import { html } from "../../ui/html.js";
 import { Icon } from "../../ui/icon.js";
 import { Section, Time, who } from "../../ui/parts.js";
 import { href } from "../../ui/router.js";
-import { opening } from "../../ui/text.js";
+import { count, opening } from "../../ui/text.js";
 import { whereIs } from "../chat/actions.js";
 
 const KEPT = 8;
@@ -22,14 +22,24 @@ const VERBS = {
   reply: "answered",
 };
 
-/** @typedef {{icon: import("../../ui/icon.js").IconName, actor: string, deed: string, to: string}} Told */
+/** @typedef {{icon: import("../../ui/icon.js").IconName, actor: string, deed: string,
+ *   to: string}} Told */
 
-const latest = new Atom(/** @type {(Told & {cursor: number, at: number})[]} */ ([]));
+const latest = new Atom(/** @type {(Told & {cursor: number, at: number, times: number})[]} */ ([]));
 
 news.watch((event) => {
   if (!("cursor" in event)) return;
   const told = tell(event);
-  if (told) latest.value = [{ ...event, ...told }, ...latest.value].slice(0, KEPT);
+  if (!told) return;
+  const [last, ...earlier] = latest.value;
+  const isRepeat = last?.actor === told.actor && last.deed === told.deed;
+  const line = {
+    ...told,
+    cursor: event.cursor,
+    at: event.at,
+    times: isRepeat ? last.times + 1 : 1,
+  };
+  latest.value = [line, ...(isRepeat ? earlier : latest.value)].slice(0, KEPT);
 });
 
 /** @param {Mesh.Event} event @returns {Told | undefined} */
@@ -63,10 +73,11 @@ function tell(event) {
 
 export function Activity() {
   const lines = useAtom(latest).map(
-    ({ cursor, at, icon, actor, deed, to }) => html`
+    ({ cursor, at, icon, actor, deed, to, times }) => html`
       <a key=${cursor} href=${to}>
         <${Icon} name=${icon} />
         <span class="label"><strong>${actor}</strong> ${deed}</span>
+        ${times > 1 && html`<small>${count(times, "time")}</small>`}
         <${Time} at=${at} />
       </a>`,
   );

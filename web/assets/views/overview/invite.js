@@ -26,7 +26,8 @@ export function invite() {
         html`
           <p class="about">It works once, within ${count(Math.round(expires / 60), "minute")}.</p>
           <pre class="card sheet">${command}</pre>
-          <p><${Button} look="primary" icon="copy" label="Copy" onClick=${() => copy(command)} /></p>`,
+          <p><${Button} look="primary" icon="copy" label="Copy"
+            onClick=${() => copy(command)} /></p>`,
       );
     },
   });

@@ -31,7 +31,8 @@ function wire(map, here, label, there) {
     return `M${at(x, here.bottom)}L${at(x, y - 12)}Q${at(x, y)} ${at(x + 12, y)}L${at(label.x, y)}`;
   }
   const [from, bend] = [here.y + here.height / 2, (here.right + label.x) / 2];
-  return `M${at(here.right, from)}C${at(bend, from)} ${at(bend, y)} ${at(label.x, y)}L${at(there.x, y)}`;
+  const curve = `C${at(bend, from)} ${at(bend, y)} ${at(label.x, y)}`;
+  return `M${at(here.right, from)}${curve}L${at(there.x, y)}`;
 }
 
 export function MeshMap() {
@@ -51,7 +52,8 @@ export function MeshMap() {
 
   const peers = status.peers.map(
     (peer) => html`
-      <div key=${peer.name} class="peer"><${Link} peer=${peer} /><${Host} name=${peer.name} peer=${peer} /></div>`,
+      <div key=${peer.name} class="peer"><${Link} peer=${peer} /><${Host} name=${peer.name}
+        peer=${peer} /></div>`,
   );
   const alone = html`
     <div class="peer">
@@ -64,7 +66,10 @@ export function MeshMap() {
   const states = peers.length ? status.peers.map(linkTo) : ["none"];
   return html`
     <div class="card map" ref=${ref}>
-      <svg aria-hidden="true">${wires.map((d, at) => html`<path d=${d} data-state=${states[at]} />`)}</svg>
+      <svg aria-hidden="true">${wires.map(
+        (d, at) => html`<path d=${d}
+        data-state=${states[at]} />`,
+      )}</svg>
       <${Host} name=${status.node} />
       <div class="peers">${peers.length ? peers : alone}</div>
     </div>`;
@@ -95,7 +100,11 @@ function Host({ name, peer }) {
         <${Icon} name="host" />
         <h3>${name}</h3>
         <small>${peer ? whose : "this machine"}</small>
-        ${!isAway && html`<${Button} look="quiet" icon="plus" label="New agent on ${name}" onClick=${start} />`}
+        ${
+          !isAway &&
+          html`<${Button} look="quiet" icon="plus" label="New agent on ${name}"
+            onClick=${start} />`
+        }
       </header>
       ${agents.map((agent) => html`<${Resident} key=${agent.name} agent=${agent} />`)}
       ${agents.length === 0 && html`<p class="faint">No agents here yet.</p>`}

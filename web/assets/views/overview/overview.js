@@ -1,6 +1,8 @@
 // The first view: what needs a person, and then the mesh.
 
+import { outage } from "../../node/link.js";
 import { useMesh } from "../../node/mesh.js";
+import { useAtom } from "../../ui/atom.js";
 import { html } from "../../ui/html.js";
 import { Icon } from "../../ui/icon.js";
 import { Page } from "../../ui/page.js";
@@ -22,7 +24,8 @@ export function Overview() {
   const { status, agents } = mesh;
   const actions = html`
     <${Button} look="brief" icon="host" label="Invite a machine" onClick=${invite} />
-    <${Button} look="brief primary" icon="plus" label="Start an agent" onClick=${() => startAgent(mesh)} />`;
+    <${Button} look="brief primary" icon="plus" label="Start an agent"
+      onClick=${() => startAgent(mesh)} />`;
   const about = `${count(status.peers.length + 1, "host")}, ${count(agents.length, "agent")}`;
   return html`
     <${Page} title="Overview" about=${about} actions=${actions}>
@@ -35,8 +38,9 @@ export function Overview() {
 
 function Needs() {
   const { approvals, needs } = useMesh();
-  if (needs.count === 0)
-    return html`<p class="calm"><${Icon} name="check" />Nothing needs you.</p>`;
+  const isKnown = !useAtom(outage);
+  const calm = html`<p class="calm"><${Icon} name="check" />Nothing needs you.</p>`;
+  if (needs.count === 0) return isKnown && calm;
   const mail = needs.mail.slice(0, MAIL_SHOWN);
   const more = needs.count - approvals.length - needs.blocked.length - mail.length;
   const blocked = needs.blocked.map(
@@ -44,8 +48,11 @@ function Needs() {
       <article key=${name} class="card need message">
         <${Avatar} name=${name} />
         <div class="content">
-          <header><strong>${name}</strong><span>is waiting for you in its tab on ${node}</span></header>
-          <div class="actions"><a class="button primary" href=${href("agents", name)}>Open its tab</a></div>
+          <header>
+            <strong>${name}</strong><span>is waiting for you in its tab on ${node}</span>
+          </header>
+          <div class="actions"><a class="button primary"
+            href=${href("agents", name)}>Open its tab</a></div>
         </div>
       </article>`,
   );

@@ -4,7 +4,7 @@ import { useMesh } from "../../node/mesh.js";
 import { html } from "../../ui/html.js";
 import { Icon } from "../../ui/icon.js";
 import { Page } from "../../ui/page.js";
-import { Badge, Button, Said } from "../../ui/parts.js";
+import { Badge, Button, Empty, Said } from "../../ui/parts.js";
 import { href } from "../../ui/router.js";
 import { deliver, forget, interrupt, resume, stop } from "../agents.js";
 import { Direct } from "../chat/direct.js";
@@ -14,7 +14,11 @@ import { Tab } from "./tab.js";
 export function Agent({ parts: [name = "", view] }) {
   const agent = useMesh().agents.find((it) => it.name === name);
   const messages = html`<${Direct} key=${name} name=${name} />`;
-  if (!agent) return html`<${Page} title=${name} fills>${view && messages}<//>`;
+  if (!agent) {
+    const none = html`
+      <${Empty} icon="terminal" title="No such agent" text="It may have been forgotten" />`;
+    return html`<${Page} title=${name} fills>${view ? messages : none}<//>`;
+  }
 
   const about = html`<${Badge} is=${agent.state} /><span class="label">on ${agent.node}</span>`;
   const held = html`
@@ -24,8 +28,10 @@ export function Agent({ parts: [name = "", view] }) {
     <${Page} title=${name} about=${about} actions=${html`<${Controls} agent=${agent} />`} fills>
       <div class="room">
         <nav class="tabs" aria-label="Views of ${name}">
-          <a href=${href("agents", name)} aria-current=${!view && "page"}><${Icon} name="terminal" />Terminal</a>
-          <a href=${href("agents", name, "messages")} aria-current=${!!view && "page"}><${Icon} name="message" />Messages</a>
+          <a href=${href("agents", name)} aria-current=${!view && "page"}><${Icon}
+            name="terminal" />Terminal</a>
+          <a href=${href("agents", name, "messages")} aria-current=${!!view && "page"}><${Icon}
+            name="message" />Messages</a>
           <span class="spring" />
           ${agent.held && held}
         </nav>
@@ -40,7 +46,8 @@ function Controls({ agent }) {
   if (agent.state === "stopped") {
     return html`
       <${Button} look="brief" icon="trash" label="Forget" onClick=${() => forget(agent)} />
-      <${Button} look="brief primary" icon="play" label="Start again" onClick=${() => resume(agent)} />`;
+      <${Button} look="brief primary" icon="play" label="Start again"
+        onClick=${() => resume(agent)} />`;
   }
   return html`
     <${Button} look="brief" icon="pause" label="Interrupt" onClick=${() => interrupt(agent)} />

@@ -68,19 +68,23 @@ export function Panel({ agent, pane }) {
       isSelected(at) && "selected",
     );
     return html`
-      <div key=${at} class=${look} onClick=${(/** @type {MouseEvent} */ event) => select(at, event.shiftKey)}>
+      <div key=${at} class=${look}
+        onClick=${(/** @type {MouseEvent} */ event) => select(at, event.shiftKey)}>
         ${spans.map(({ text, role }) => html`<span data-role=${role}>${text}</span>`)}
       </div>`;
   });
+  const extent = { height: `${total * ROW_HEIGHT}px`, paddingTop: `${from * ROW_HEIGHT}px` };
   const title = safe(pane.title);
   return html`
     <header>
       <span class="label">${title}</span>
       ${canComment && html`<${Button} look="primary" label="Comment" onClick=${write} />`}
       <input type="search" placeholder="Find" aria-label="Find in ${title}" onKeyDown=${find} />
-      <${Button} look="quiet" icon="close" label="Close ${title}" onClick=${() => call("close", address).catch(complain)} />
+      <${Button} look="quiet" icon="close" label="Close ${title}"
+        onClick=${() => call("close", address).catch(complain)} />
     </header>
-    <div class="rows" ref=${scroller} tabindex="0" role="region" aria-label=${title} onScroll=${onScroll} onKeyDown=${onKeyDown}>
-      <div style=${{ height: `${total * ROW_HEIGHT}px`, paddingTop: `${from * ROW_HEIGHT}px` }}>${lines}</div>
+    <div class="rows" ref=${scroller} tabindex="0" role="region" aria-label=${title}
+      onScroll=${onScroll} onKeyDown=${onKeyDown}>
+      <div style=${extent}>${lines}</div>
     </div>`;
 }

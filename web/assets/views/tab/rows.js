@@ -6,6 +6,7 @@ import { ROW_HEIGHT } from "./cells.js";
 
 /** The window moves in steps of this many rows, and has two steps to spare on each side. */
 const STEP = 50;
+const RETRY_MS = 1_000;
 
 /**
  * @param {{agent: string, pane: string}} address
@@ -35,9 +36,12 @@ export function useRows(address, { revision, pointed, format }, size, scroller) 
     Object.assign(state, { asking: true, asked: isPointed ? "" : wanted, pointed, revision });
     const take = (/** @type {Mesh.Rows} */ rows) =>
       hold({ ...rows, scrollTo: isPointed ? rows.from : isTailing ? rows.total : undefined });
+    const rest = async () => {
+      await new Promise((resume) => setTimeout(resume, RETRY_MS));
+      state.asked = "";
+    };
     call("rows", { ...address, width: size.cols, ...part })
-      // The next layout brings another try.
-      .then(take, () => {})
+      .then(take, rest)
       .finally(() => {
         state.asking = false;
         setRounds(rounds + 1);

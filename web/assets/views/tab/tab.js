@@ -62,7 +62,8 @@ export function Tab({ agent }) {
   const { name, node, state } = agent;
   const room = useRef(/** @type {HTMLElement | null} */ (null));
   const [failure, isNarrow] = [useAtom(outage), useAtom(narrow)];
-  const cut = failure?.message ?? (state === "unreachable" ? `${node} is out of reach` : null);
+  const cut =
+    failure?.message ?? (state === "unreachable" ? `its host, ${node}, is out of reach` : null);
   const layout = useLayout(name, useCells(room), cut !== null);
   const [wanted, setWanted] = useState(0);
   const { panes, size, unsent, focus } = layout ?? { ...BARE, panes: [] };
@@ -84,7 +85,11 @@ export function Tab({ agent }) {
     return html`
       <div key=${pane.id} class="pane" style=${isNarrow ? {} : tile} onFocusIn=${onFocusIn}
         inert=${isNarrow && pane.id !== shown}>
-        ${pane.id === 0 ? html`<${Terminal} agent=${agent} cut=${cut} />` : html`<${Panel} agent=${name} pane=${pane} />`}
+        ${
+          pane.id === 0
+            ? html`<${Terminal} agent=${agent} cut=${cut} />`
+            : html`<${Panel} agent=${name} pane=${pane} />`
+        }
       </div>`;
   });
   const switches = panes.map(
@@ -93,7 +98,9 @@ export function Tab({ agent }) {
         ${id === 0 ? "Terminal" : safe(title)}
       </button>`,
   );
-  const review = html`<${Button} look="primary" label="Send ${count(unsent, "comment")}" onClick=${() => submitReview(name)} />`;
+  const review = html`
+    <${Button} look="primary" label="Send ${count(unsent, "comment")}"
+      onClick=${() => submitReview(name)} />`;
   return html`
     <div class="tab">
       <div class="panes" ref=${room}>${frames}</div>
@@ -102,7 +109,8 @@ export function Tab({ agent }) {
         ${!isNarrow && html`<small><kbd>Ctrl \\</kbd> leaves the terminal</small>`}
         <span class="spring" />
         ${unsent > 0 && review}
-        <${Button} look="brief" icon="panel" label="Open a panel" onClick=${() => openPanel(name, setWanted)} />
+        <${Button} look="brief" icon="panel" label="Open a panel"
+          onClick=${() => openPanel(name, setWanted)} />
       </footer>
     </div>`;
 }

@@ -50,12 +50,14 @@ export function Terminal({ agent: { name, pid, state: agentState }, cut }) {
 
   const notice = explain(state, cut, isStopped);
   return html`
-    <div class=${classes("screen", notice && "inactive")} ref=${host} data-live=${!notice && state === "live"} />
+    <div class=${classes("screen", notice && "inactive")} ref=${host}
+      data-live=${!notice && state === "live"} />
     ${notice && html`<div class="notice" role="status">${notice}</div>`}
     ${useAtom(narrow) && terminal && html`<${Keys} terminal=${terminal} />`}`;
 }
 
-/** @param {import("./viewer.js").State} state @param {string | null} cut @param {boolean} isStopped */
+/** @param {import("./viewer.js").State} state @param {string | null} cut
+ * @param {boolean} isStopped */
 function explain(state, cut, isStopped) {
   if (cut) return html`<span><${Said} text=${cut} /> Keys are dropped until it is back.</span>`;
   if (typeof state === "object" && "exited" in state)

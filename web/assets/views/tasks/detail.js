@@ -54,7 +54,10 @@ function About({ task }) {
     <${Attachments} id=${id} attachments=${attachments} />
     <div class="actions">
       ${state === "ready" && button("Take it", "task_next")}
-      ${holder === OPERATOR && html`<${Button} look="primary" label="Finish" onClick=${() => finish(task)} />`}
+      ${
+        holder === OPERATOR &&
+        html`<${Button} look="primary" label="Finish" onClick=${() => finish(task)} />`
+      }
       ${state === "claimed" && button("Release", "task_release")}
       ${finished.length > 0 && button("Reopen", "task_reopen")}
     </div>`;
@@ -74,7 +77,9 @@ function Prerequisites({ task }) {
         <${Button} look="quiet" icon="close" label="Stop waiting for it" onClick=${unlink} />
       </li>`;
   });
-  const add = html`<${Button} look="quiet" icon="plus" label="Wait for another task" onClick=${() => addPrerequisite(task, others)} />`;
+  const add = html`
+    <${Button} look="quiet" icon="plus" label="Wait for another task"
+      onClick=${() => addPrerequisite(task, others)} />`;
   return html`
     <${Section} title="Comes after" actions=${others.length > 0 && add}>
       ${rows.length ? html`<ul>${rows}</ul>` : html`<p class="faint">Nothing.</p>`}

@@ -1,9 +1,9 @@
 // Tasks as a picture, each after those that it waits for.
 
 import { Graph as Digraph, layout } from "@dagrejs/dagre";
-import { useMemo } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { useAtom } from "../../ui/atom.js";
-import { narrow } from "../../ui/hooks.js";
+import { narrow, useResize } from "../../ui/hooks.js";
 import { classes, html } from "../../ui/html.js";
 import { Section, who } from "../../ui/parts.js";
 import { href } from "../../ui/router.js";
@@ -15,8 +15,11 @@ import { TaskState, tone } from "./state.js";
 /** A larger picture would take long to lay out, and tell nothing. */
 const MOST_DRAWN = 150;
 const MOST_EDGES = 400;
+const LEAST_ZOOM = 0.75;
+/** Pixels kept free beside the picture. */
+const MARGIN = 32;
 const WIDE = { rankdir: "LR", ranksep: 48, nodesep: 18, width: 200, height: 84 };
-const TALL = { rankdir: "TB", ranksep: 36, nodesep: 12, width: 164, height: 84 };
+const TALL = { rankdir: "TB", ranksep: 36, nodesep: 10, width: 146, height: 84 };
 
 /** @param {string[][]} edges @param {typeof WIDE} shape */
 function arrange(edges, { width, height, ...options }) {
@@ -24,11 +27,12 @@ function arrange(edges, { width, height, ...options }) {
   for (const [from, to] of edges) {
     graph.setNode(from, { width, height }).setNode(to, { width, height }).setEdge(from, to, {});
   }
-  if (edges.length) layout(graph);
+  layout(graph);
   return graph;
 }
 
-/** Through these points, level with the flow at each. @param {Point[]} points @param {boolean} isTall */
+/** Through these points, level with the flow at each. @param {Point[]} points
+ * @param {boolean} isTall */
 function curve([first, ...rest], isTall) {
   const bends = rest.map(({ x, y }, at) => {
     const from = rest[at - 1] ?? first;
@@ -40,70 +44,96 @@ function curve([first, ...rest], isTall) {
   return `M${first.x} ${first.y}${bends.join("")}`;
 }
 
-/** @param {{tasks: Mesh.Task[], chosen?: string}} props */
-export function Graph({ tasks: all, chosen }) {
-  const isTall = useAtom(narrow);
-  const shape = isTall ? TALL : WIDE;
-  // Finished tasks give way first.
-  const kept = new Set(
-    all
-      .toSorted((a, b) => +(a.state === "done") - +(b.state === "done"))
-      .slice(0, MOST_DRAWN)
-      .map(({ id }) => id),
-  );
+/** What there is room to draw. Finished tasks give way first. @param {Mesh.Task[]} all */
+function drawable(all) {
+  const openFirst = all.toSorted((a, b) => Number(a.state === "done") - Number(b.state === "done"));
+  const kept = new Set(openFirst.slice(0, MOST_DRAWN).map(({ id }) => id));
   const tasks = all.filter(({ id }) => kept.has(id));
-  const links = tasks.flatMap(({ id, after }) =>
+  const edges = tasks.flatMap(({ id, after }) =>
     after.filter((it) => kept.has(it)).map((it) => [it, id]),
   );
-  const edges = links.slice(0, MOST_EDGES);
+  const isWhole = tasks.length === all.length && edges.length <= MOST_EDGES;
+  return { tasks, edges: edges.slice(0, MOST_EDGES), isWhole };
+}
+
+/** @param {{tasks: Mesh.Task[], chosen?: string}} props */
+export function Graph({ tasks: all, chosen }) {
+  const { tasks, edges, isWhole } = drawable(all);
+  const board = useRef(/** @type {HTMLElement | null} */ (null));
+  const [room, setRoom] = useState(Number.POSITIVE_INFINITY);
+  useResize(board, () => setRoom((board.current?.clientWidth ?? 0) - MARGIN));
+  useLayoutEffect(() => {
+    board.current
+      ?.querySelector("[aria-current=true]")
+      ?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }, [chosen, room]);
+
+  const linked = new Set(edges.flat());
+  const loose = tasks
+    .filter(({ id }) => !linked.has(id))
+    .map((task) => html`<${Card} key=${task.id} task=${task} chosen=${chosen} />`);
+  const grid = html`<div class="loose">${loose}</div>`;
+  return html`
+    <div class="scroll board" ref=${board}>
+      ${
+        !isWhole &&
+        html`<p class="faint">This is too much to draw whole. The list has every task.</p>`
+      }
+      ${
+        linked.size > 0 &&
+        html`<${Picture} tasks=${tasks} edges=${edges} chosen=${chosen} room=${room} />`
+      }
+      ${
+        loose.length > 0 &&
+        (linked.size
+          ? html`<${Section}
+        title="On their own">${grid}<//>`
+          : grid)
+      }
+    </div>`;
+}
+
+/** It shrinks to fit `room` pixels, for as long as it can be read, and then scrolls.
+ * @param {{tasks: Mesh.Task[], edges: string[][], chosen?: string, room: number}} props */
+function Picture({ tasks, edges, chosen, room }) {
+  const isTall = useAtom(narrow);
+  const shape = isTall ? TALL : WIDE;
   const graph = useMemo(() => arrange(edges, shape), [edges.join(), shape]);
+  const done = new Set(tasks.filter(({ state }) => state === "done").map(({ id }) => id));
 
   /** Where edges leave (+1) or enter (-1) a task. @param {string} id @param {number} side */
   const port = (id, side) => {
-    const { x, y } = graph.node(id);
-    return isTall
-      ? { x, y: y + (side * shape.height) / 2 }
-      : { x: x + (side * shape.width) / 2, y };
+    const { x, y, width, height } = graph.node(id);
+    return isTall ? { x, y: y + (side * height) / 2 } : { x: x + (side * width) / 2, y };
   };
   const wires = edges.map(([from, to]) => {
+    /** @type {Point[]} */
+    const points = graph.edge(from, to).points;
     // Every second point lies among the tasks of a rank that the edge passes.
-    const passed = graph
-      .edge(from, to)
-      .points.slice(1, -1)
-      .filter((/** @type {Point} */ _, /** @type {number} */ at) => at % 2);
-    const isMet = tasks.some(({ id, state }) => id === from && state === "done");
-    const look = classes(isMet && "met", (from === chosen || to === chosen) && "chosen");
-    return html`<path class=${look} d=${curve([port(from, 1), ...passed, port(to, -1)], isTall)} marker-end="url(#arrow)" />`;
+    const passed = points.slice(1, -1).filter((_, at) => at % 2);
+    const look = classes(done.has(from) && "met", (from === chosen || to === chosen) && "chosen");
+    const path = curve([port(from, 1), ...passed, port(to, -1)], isTall);
+    return html`<path class=${look} d=${path} marker-end="url(#arrow)" />`;
   });
-  const placed = tasks
+  const cards = tasks
     .filter(({ id }) => graph.hasNode(id))
     .map((task) => {
       const { x, y, width, height } = graph.node(task.id);
       const style = pixels({ left: x - width / 2, top: y - height / 2, width, height });
       return html`<${Card} key=${task.id} task=${task} chosen=${chosen} style=${style} />`;
     });
-  const loose = tasks
-    .filter(({ id }) => !graph.hasNode(id))
-    .map((task) => html`<${Card} key=${task.id} task=${task} chosen=${chosen} />`);
-
   const { width, height } = graph.graph();
-  const picture = html`
-    <div class="graph" style=${pixels({ width, height })}>
+  const zoom = Math.max(LEAST_ZOOM, Math.min(1, room / width));
+  return html`
+    <div class="graph" style=${{ ...pixels({ width, height }), zoom }}>
       <svg aria-hidden="true">
-        <marker id="arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="8" markerHeight="8" markerUnits="userSpaceOnUse" orient="auto">
+        <marker id="arrow" refX="8" refY="4" markerWidth="8" markerHeight="8"
+          markerUnits="userSpaceOnUse" orient="auto">
           <polygon points="0,0 8,4 0,8" />
         </marker>
         ${wires}
       </svg>
-      ${placed}
-    </div>`;
-  const grid = html`<div class="loose">${loose}</div>`;
-  const isCut = tasks.length < all.length || edges.length < links.length;
-  return html`
-    <div class="scroll board">
-      ${isCut && html`<p class="faint">This is too much to draw whole. The list has the other tasks.</p>`}
-      ${placed.length > 0 && picture}
-      ${loose.length > 0 && (placed.length ? html`<${Section} title="On their own">${grid}<//>` : grid)}
+      ${cards}
     </div>`;
 }
 
@@ -119,6 +149,7 @@ function Card({ task: { id, title, state, holder, role, finished }, chosen, styl
     <a class="task" data-state=${tone(state)} href=${href("tasks", id)} style=${style}
       aria-current=${id === chosen && "true"}>
       <strong>${safe(title)}</strong>
-      <footer><${TaskState} state=${state} /><small class="label">${by ? who(by) : role && `role:${role}`}</small></footer>
+      <footer><${TaskState} state=${state} /><small
+        class="label">${by ? who(by) : role && `role:${role}`}</small></footer>
     </a>`;
 }

@@ -18,15 +18,24 @@ export function Tasks({ parts: [chosen] }) {
   const [shape, setShape] = useState("Graph");
   const done = tasks.filter(({ state }) => state === "done").length;
   const actions = html`
-    <${Segments} label="Shown as" options=${["Graph", "List"]} value=${shape} onChange=${setShape} />
-    <${Button} look="brief primary" icon="plus" label="Add a task" onClick=${() => addTask(tasks)} />`;
-  const progress = html`<progress max=${tasks.length} value=${done} />${done} of ${tasks.length} done`;
+    <${Segments} label="Shown as" options=${["Graph", "List"]} value=${shape}
+      onChange=${setShape} />
+    <${Button} look="brief primary" icon="plus" label="Add a task"
+      onClick=${() => addTask(tasks)} />`;
+  const progress = html`<progress max=${tasks.length}
+    value=${done} />${done} of ${tasks.length} done`;
   const none = html`
     <${Empty} icon="task" title="No tasks yet"
-      text="Add tasks and say which wait for which. Each agent takes the next that is ready with \`tabmesh task next\`" />`;
+      text="Add tasks and say which wait for which. Each agent takes the next that is ready with
+        \`tabmesh task next\`" />`;
   return html`
     <${Page} title="Tasks" about=${tasks.length > 0 && progress} actions=${actions} fills>
-      ${tasks.length ? html`<${shape === "Graph" ? Graph : List} tasks=${tasks} chosen=${chosen} />` : none}
+      ${
+        tasks.length
+          ? html`<${shape === "Graph" ? Graph : List} tasks=${tasks}
+        chosen=${chosen} />`
+          : none
+      }
       ${chosen && html`<${Detail} id=${chosen} />`}
     <//>`;
 }
@@ -39,5 +48,6 @@ function List({ tasks }) {
     holder && who(holder),
     role,
   ]);
-  return html`<${Column}><${Table} columns=${["Task", "State", "Holder", "Role"]} rows=${rows} /><//>`;
+  return html`
+    <${Column}><${Table} columns=${["Task", "State", "Holder", "Role"]} rows=${rows} /><//>`;
 }
