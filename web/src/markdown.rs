@@ -62,7 +62,8 @@ pub fn parse(text: &str) -> Option<Vec<Node>> {
     }
     let options =
         Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    let (mut current, mut parents, mut columns) = (Element::default(), Vec::<Element>::new(), Vec::new());
+    let (mut current, mut parents, mut columns) =
+        (Element::default(), Vec::<Element>::new(), Vec::new());
     for (count, event) in Parser::new_ext(text.trim_start_matches('\u{feff}'), options).enumerate()
     {
         if count >= MOST_EVENTS || parents.len() > DEEPEST {
@@ -86,7 +87,8 @@ pub fn parse(text: &str) -> Option<Vec<Node>> {
             Event::SoftBreak | Event::HardBreak => current.push(Element::new("br")),
             Event::Rule => current.push(Element::new("hr")),
             Event::TaskListMarker(done) => {
-                let item = [&mut current].into_iter().chain(parents.last_mut()).find(|it| it.tag == "li");
+                let item =
+                    [&mut current].into_iter().chain(parents.last_mut()).find(|it| it.tag == "li");
                 item?.attribute = Some(Attribute::Class(if done { "done" } else { "todo" }));
             }
             _ => {}
