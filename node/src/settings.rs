@@ -176,7 +176,12 @@ fn read(home: &Home) -> Result<String> {
 fn unreadable(home: &Home, cause: impl Display) -> Error {
     let message =
         format!("cannot read {}: {}", home.config().display(), cause.to_string().trim_end());
-    Error::new(Code::Invalid, message, "correct that file, which is TOML in UTF-8, or delete it")
+    // The message quotes the line, in which this looks like any space.
+    let hint = match message.contains('\u{a0}') {
+        true => "that line holds a no-break space, as text from a web page may; type a plain one",
+        false => "correct that file, which is TOML in UTF-8, or delete it",
+    };
+    Error::new(Code::Invalid, message, hint)
 }
 
 #[cfg(test)]
@@ -232,5 +237,6 @@ mod tests {
         let clean = Config::parse(&home, "name = \"desk\"\nbind = \"127.0.0.1:0\"\n");
         assert_eq!(Config::load(&home).unwrap(), clean.unwrap());
         assert!(Config::parse(&home, "nmae = \"desk\"").unwrap_err().message.contains("nmae"));
+        assert!(Config::parse(&home, "name =\u{a0}'desk'").unwrap_err().hint.contains("no-break"));
     }
 }

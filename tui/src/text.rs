@@ -42,15 +42,6 @@ pub fn shown(text: &str) -> String {
     safe(text).replace('\t', TAB).replace('\n', " ")
 }
 
-/// With nothing hidden, for text that a person is asked to approve.
-pub fn escaped(text: &str) -> String {
-    let escape = |c: char| match c {
-        '\n' | '\\' | '\'' | '"' => c.into(),
-        _ => c.escape_debug().to_string(),
-    };
-    text.chars().map(escape).collect()
-}
-
 /// As much of the start of a text as any row could show.
 pub fn opening(text: &str) -> String {
     shown(text[..text.floor_char_boundary(500)].trim())

@@ -29,7 +29,10 @@ pub fn write_all(folder: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 fn write(command: &Command, folder: &Path) -> io::Result<PathBuf> {
-    let man = Man::new(command.clone()).source(concat!("tabmesh ", env!("CARGO_PKG_VERSION")));
+    // An empty date would be left out, and the source taken for it.
+    let man = Man::new(command.clone())
+        .date(r#""""#)
+        .source(concat!("tabmesh ", env!("CARGO_PKG_VERSION")));
     let path = folder.join(man.get_filename());
     let mut page = File::create(&path)?;
     man.render(&mut page)?;

@@ -66,17 +66,12 @@ fn decided(Decision { approval, resolution, by, decided_at }: &Decision) -> Stri
     describe(approval, &format!("{resolution} by {by}, {}", age(*decided_at)))
 }
 
-/// Whoever approves must see all that is there, so nothing is dropped as unsafe: it is escaped.
 fn describe(
     Approval { id, agent, node, tool, subject, input, .. }: &Approval,
     state: &str,
 ) -> String {
-    let visible = |c: char| match c {
-        '\n' | '"' | '\'' | '\\' => c.to_string(),
-        _ => c.escape_debug().to_string(),
-    };
     let lines = [vec![subject.clone()], rest(input, subject)].concat();
-    let text: String = lines.join("\n").chars().map(visible).collect();
+    let text = Approval::escaped(&lines.join("\n"));
     format!("{}\n{}", inline(&format!("{id} {agent} on {node}, {tool}: {state}")), indent(&text))
 }
 

@@ -1,5 +1,4 @@
 use std::{
-    io::{self, IsTerminal},
     thread,
     time::{Duration, Instant},
 };
@@ -10,7 +9,7 @@ use tabmesh_terminal::{DETACH_KEY, Ending, terminal_size, view};
 use crate::{
     context::Context,
     failure::{Failure, Outcome},
-    output,
+    output, ui,
 };
 
 /// How long a lost tab is waited for, through a restart of a node or a cut in the link.
@@ -34,8 +33,7 @@ pub fn run(cx: &Context, Args { name }: Args) -> Outcome {
 
 /// The size of the terminal, if both input and output are one.
 pub fn terminal() -> Option<Size> {
-    let interactive = io::stdin().is_terminal() && io::stdout().is_terminal();
-    interactive.then(|| terminal_size().unwrap_or_default())
+    ui::has_terminal().then(|| terminal_size().unwrap_or_default())
 }
 
 pub fn open(cx: &Context, name: &str) -> Result<Client> {

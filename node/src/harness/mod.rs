@@ -7,6 +7,7 @@ mod rules;
 mod setup;
 mod template;
 mod trust;
+mod workspace;
 
 use std::collections::BTreeMap;
 
@@ -17,8 +18,9 @@ use tabmesh_protocol::{Code, Error, Home, Name, Result, request::Dialog};
 pub use self::{
     launch::BIN_VARIABLE,
     rules::Rules,
-    setup::{Change, Plan, Workspace},
+    setup::{Change, Plan},
     trust::checkup,
+    workspace::Workspace,
 };
 use crate::settings::Config;
 

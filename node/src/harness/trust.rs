@@ -12,7 +12,8 @@ use tabmesh_protocol::{Code, Error, Home, Result};
 
 use super::{
     Harness, Workspace, edit,
-    setup::{find_program, read, unreadable},
+    setup::find_program,
+    workspace::{read, unreadable},
 };
 
 /// Whose rules decide.

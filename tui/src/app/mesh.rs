@@ -100,7 +100,7 @@ impl Mesh {
                 who: agent.clone(),
                 what: format!(
                     "asks to use {}",
-                    text::opening(&format!("{tool}: {}", text::escaped(subject)))
+                    text::opening(&format!("{tool}: {}", Approval::escaped(subject)))
                 ),
             });
         let blocked = self.agents.iter().filter(|agent| {

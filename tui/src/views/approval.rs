@@ -3,10 +3,7 @@
 use tabmesh_protocol::{reply::Approval, request::Decide};
 
 use super::dialog::Choice;
-use crate::{
-    app::{App, View},
-    text::escaped,
-};
+use crate::app::{App, View};
 
 impl App {
     pub(super) fn open_approval(&mut self, approval: Approval) {
@@ -28,6 +25,10 @@ impl App {
             }));
         }
         choices.push(Choice::new('t', "Go to its tab", |app| app.show(View::Tab(agent))));
-        self.menu(&title, &format!("{}\n\n{}", escaped(&subject), escaped(&input)), choices);
+        self.menu(
+            &title,
+            &format!("{}\n\n{}", Approval::escaped(&subject), Approval::escaped(&input)),
+            choices,
+        );
     }
 }

@@ -67,6 +67,18 @@ pub struct Approval {
     pub answerable: bool,
 }
 
+impl Approval {
+    /// The subject or input for a terminal. Whoever approves must see all that is there, so what
+    /// is unsafe is escaped and not dropped.
+    pub fn escaped(text: &str) -> String {
+        let escape = |c: char| match c {
+            '\n' | '\\' | '\'' | '"' => c.into(),
+            _ => c.escape_debug().to_string(),
+        };
+        text.chars().map(escape).collect()
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Verdict {
     pub allow: bool,
