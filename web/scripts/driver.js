@@ -15,11 +15,12 @@ const browser = await chromium.launch({
   executablePath,
   args: ["--disable-gpu", "--disable-quic"],
 });
-const page = await browser.newPage({
+const context = await browser.newContext({
   viewport: { width: 1280, height: 800 },
   reducedMotion: "reduce",
 });
-page.setDefaultTimeout(PATIENCE_MS);
+context.setDefaultTimeout(PATIENCE_MS);
+const page = await context.newPage();
 
 /** What no scene may cause. The browser reports breaches of the page's policy on its console.
  * @type {string[]} */
@@ -41,7 +42,7 @@ const visible = (selector) => page.locator(selector).filter({ visible: true });
 const STEPS = {
   open: (url) => page.goto(url).then(() => null),
   reload: () => page.reload().then(() => null),
-  forget: () => page.context().clearCookies(),
+  forget: () => context.clearCookies(),
   click: (selector) => visible(selector).first().click(),
   fill: (selector, text) => page.fill(selector, text),
   choose: (selector, label) => page.selectOption(selector, { label }),
@@ -57,6 +58,22 @@ const STEPS = {
   async download(selector) {
     const [file] = await Promise.all([page.waitForEvent("download"), page.click(selector)]);
     return [file.suggestedFilename(), readFileSync(await file.path(), "utf8")];
+  },
+  async openBeside(url) {
+    const other = await context.newPage();
+    await other.goto(url);
+    await other.waitForSelector(".shell");
+    await other.close();
+  },
+  /** The next such request reaches the node, and the page never hears so. */
+  async loseAnswer(op) {
+    let isLost = false;
+    await page.route("**/api/call?*", async (route) => {
+      if (isLost || route.request().postDataJSON().op !== op) return route.continue();
+      isLost = true;
+      await route.fetch();
+      await route.abort();
+    });
   },
   async look(width, height, scheme) {
     await page.setViewportSize({ width: Number(width), height: Number(height) });

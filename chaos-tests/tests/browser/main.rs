@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod browser;
+mod guards;
 mod mail;
 mod tabs;
 mod views;

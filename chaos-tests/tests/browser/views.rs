@@ -78,7 +78,7 @@ fn tour(browser: &mut Browser, name: &str, views: &[(&str, &str)]) {
 fn each_view_of_a_new_node_says_what_would_fill_it() {
     let desk = Host::loopback("desk");
     let views = [
-        ("", "text=No agents here yet"),
+        ("", "text=Start your first agent"),
         ("inbox", "text=all caught up"),
         ("approvals", "text=Nothing to approve"),
         ("tasks", "text=No tasks yet"),

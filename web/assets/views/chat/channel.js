@@ -3,7 +3,9 @@
 import { call } from "../../node/api.js";
 import { act, news } from "../../node/link.js";
 import { useMesh } from "../../node/mesh.js";
+import { useAtom } from "../../ui/atom.js";
 import { form } from "../../ui/dialog.js";
+import { narrow } from "../../ui/hooks.js";
 import { html } from "../../ui/html.js";
 import { Icon } from "../../ui/icon.js";
 import { Aside, Page } from "../../ui/page.js";
@@ -40,6 +42,14 @@ export function Channel({ parts: [name = "commons", thread] }) {
   const composer = channel?.archived
     ? html`<${Warning}>This channel is archived.<//>`
     : html`<${Composer} room=${to} manners=${manners} />`;
+  const room = html`
+    <div class="room" key=${name}>
+      <${Transcript} ...${shared} fields=${{ channel: name }} empty=${empty} draw=${drawPost}
+        seen=${(/** @type {Mesh.Message[]} */ page) => markSeen(name, page)} />
+      ${composer}
+    </div>`;
+  // What a thread covers must not count as read.
+  const isCovered = useAtom(narrow) && thread;
   const replying = {
     Reply: { op: "reply", fields: { id: thread }, placeholder: "Reply in this thread" },
   };
@@ -57,11 +67,7 @@ export function Channel({ parts: [name = "commons", thread] }) {
         html`<${Button} look="brief" icon="edit" label="Settings"
         onClick=${() => configure(channel)} />`
       }>
-      <div class="room" key=${name}>
-        <${Transcript} ...${shared} fields=${{ channel: name }} empty=${empty} draw=${drawPost}
-          seen=${(/** @type {Mesh.Message[]} */ page) => markSeen(name, page)} />
-        ${composer}
-      </div>
+      ${!isCovered && room}
       ${thread && aside}
     <//>`;
 }

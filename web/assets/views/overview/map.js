@@ -7,7 +7,7 @@ import { classes, html } from "../../ui/html.js";
 import { Icon } from "../../ui/icon.js";
 import { Badge, Button, Dot } from "../../ui/parts.js";
 import { href } from "../../ui/router.js";
-import { count, safe } from "../../ui/text.js";
+import { count, opening, safe } from "../../ui/text.js";
 import { startAgent } from "../agents.js";
 import { invite } from "./invite.js";
 
@@ -116,11 +116,11 @@ function Host({ name, peer }) {
 function Resident({ agent: { name, state, held, unread, owes, roles } }) {
   const task = useMesh().tasks.find((it) => it.state === "claimed" && it.holder === name);
   const facts = [unread > 0 && `${unread} unread`, owes > 0 && `owes ${count(owes, "answer")}`];
-  const note = [task?.title ?? roles.join(", "), ...facts].filter(Boolean).join(" · ");
+  const note = [opening(task?.title ?? roles.join(", ")), ...facts].filter(Boolean).join(" · ");
   return html`
     <a class="resident" href=${href("agents", name)} title=${safe(held ?? "")}>
       <${Dot} state=${state} />
-      <span class="label"><strong>${name}</strong><small>${safe(note)}</small></span>
+      <span class="label"><strong>${name}</strong><small>${note}</small></span>
       <${Badge} is=${state} />
     </a>`;
 }

@@ -6,7 +6,7 @@ import { useAtom } from "../../ui/atom.js";
 import { html } from "../../ui/html.js";
 import { Icon } from "../../ui/icon.js";
 import { Page } from "../../ui/page.js";
-import { Avatar, Button, Said, Section, Warning } from "../../ui/parts.js";
+import { Avatar, Button, Empty, Said, Section, Warning } from "../../ui/parts.js";
 import { href } from "../../ui/router.js";
 import { count } from "../../ui/text.js";
 import { startAgent } from "../agents.js";
@@ -26,12 +26,19 @@ export function Overview() {
     <${Button} look="brief" icon="host" label="Invite a machine" onClick=${invite} />
     <${Button} look="brief primary" icon="plus" label="Start an agent"
       onClick=${() => startAgent(mesh)} />`;
+  const welcome = html`
+    <${Empty} icon="terminal" title="Start your first agent"
+      text="It runs in a terminal that outlives this page, and can message any other. From a
+        shell, that is \`tabmesh run NAME --harness claude\`">
+      <${Button} look="primary" label="Start one" onClick=${() => startAgent(mesh)} />
+    <//>`;
   const about = `${count(status.peers.length + 1, "host")}, ${count(agents.length, "agent")}`;
   return html`
     <${Page} title="Overview" about=${about} actions=${actions}>
       <${Needs} />
       ${status.warnings.map((text) => html`<${Warning}><${Said} text=${text} /><//>`)}
       <${Section} title="Mesh"><${MeshMap} /><//>
+      ${agents.length === 0 && welcome}
       <${Activity} />
     <//>`;
 }

@@ -12,7 +12,8 @@ import { Tab } from "./tab.js";
 
 /** Another person has messages and no tab. @param {{parts: string[]}} props */
 export function Agent({ parts: [name = "", view] }) {
-  const agent = useMesh().agents.find((it) => it.name === name);
+  const { agents, inbox } = useMesh();
+  const agent = agents.find((it) => it.name === name);
   const messages = html`<${Direct} key=${name} name=${name} />`;
   if (!agent) {
     const none = html`
@@ -20,6 +21,8 @@ export function Agent({ parts: [name = "", view] }) {
     return html`<${Page} title=${name} fills>${view ? messages : none}<//>`;
   }
 
+  const mail = [...inbox.to_answer, ...inbox.to_consume, ...inbox.unread];
+  const waiting = mail.filter(({ from }) => from === name).length;
   const about = html`<${Badge} is=${agent.state} /><span class="label">on ${agent.node}</span>`;
   const held = html`
     <span class="held label" title=${agent.held}><${Said} text="mail waits: ${agent.held}" /></span>
@@ -28,10 +31,13 @@ export function Agent({ parts: [name = "", view] }) {
     <${Page} title=${name} about=${about} actions=${html`<${Controls} agent=${agent} />`} fills>
       <div class="room">
         <nav class="tabs" aria-label="Views of ${name}">
-          <a href=${href("agents", name)} aria-current=${!view && "page"}><${Icon}
-            name="terminal" />Terminal</a>
-          <a href=${href("agents", name, "messages")} aria-current=${!!view && "page"}><${Icon}
-            name="message" />Messages</a>
+          <a href=${href("agents", name)} aria-current=${!view && "page"}>
+            <${Icon} name="terminal" />Terminal
+          </a>
+          <a href=${href("agents", name, "messages")} aria-current=${!!view && "page"}>
+            <${Icon} name="message" />Messages
+            ${waiting > 0 && html`<span class="count">${waiting}</span>`}
+          </a>
           <span class="spring" />
           ${agent.held && held}
         </nav>

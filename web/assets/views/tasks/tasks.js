@@ -17,9 +17,11 @@ export function Tasks({ parts: [chosen] }) {
   const { tasks } = useMesh();
   const [shape, setShape] = useState("Graph");
   const done = tasks.filter(({ state }) => state === "done").length;
-  const actions = html`
+  const shapes = html`
     <${Segments} label="Shown as" options=${["Graph", "List"]} value=${shape}
-      onChange=${setShape} />
+      onChange=${setShape} />`;
+  const actions = html`
+    ${tasks.length > 0 && shapes}
     <${Button} look="brief primary" icon="plus" label="Add a task"
       onClick=${() => addTask(tasks)} />`;
   const progress = html`<progress max=${tasks.length}

@@ -1,122 +1,13 @@
 //! The server behind the browser client, as a browser or a stranger reaches it.
 
-use std::{
-    fs,
-    io::{Read, Write},
-    net::TcpStream,
-};
+mod visitor;
 
-use serde_json::{Value, json};
-use tungstenite::{WebSocket, client::IntoClientRequest};
+use std::fs;
 
-use crate::rig::{Node, Running, until};
+use serde_json::json;
 
-struct Response {
-    status: u16,
-    head: String,
-    body: String,
-}
-
-impl Response {
-    fn header(&self, name: &str) -> &str {
-        let mut lines = self.head.lines();
-        lines.find_map(|line| line.strip_prefix(name)?.strip_prefix(": ")).unwrap_or_default()
-    }
-
-    fn json(&self) -> Value {
-        serde_json::from_str(&self.body).unwrap()
-    }
-}
-
-/// What a browser sends with each request. An empty header is left out.
-#[derive(Clone, Default)]
-struct Visitor {
-    address: String,
-    host: String,
-    origin: String,
-    cookie: String,
-    key: String,
-}
-
-impl Visitor {
-    /// One who knows only where the server is, and the path in the address that it printed.
-    fn of(server: &Running) -> (Self, String) {
-        let url = server.line();
-        let rest = url.strip_prefix("http://").unwrap();
-        let (address, path) = rest.split_at(rest.find('/').unwrap());
-        (Self { address: address.into(), ..Self::default() }.calling_it(address), path.into())
-    }
-
-    fn calling_it(self, host: &str) -> Self {
-        Self { host: host.into(), origin: format!("http://{host}"), ..self }
-    }
-
-    fn enter(self, path: &str) -> Self {
-        let welcome = self.send("GET", path, "");
-        Self {
-            cookie: welcome.header("set-cookie").split(';').next().unwrap().into(),
-            key: welcome.header("location").strip_prefix("/#key=").unwrap().into(),
-            ..self
-        }
-    }
-
-    fn headers(&self) -> impl Iterator<Item = (&'static str, &String)> {
-        let headers = [("host", &self.host), ("origin", &self.origin), ("cookie", &self.cookie)];
-        headers.into_iter().filter(|(_, value)| !value.is_empty())
-    }
-
-    fn send(&self, method: &str, path: &str, body: &str) -> Response {
-        let headers: String =
-            self.headers().map(|(name, it)| format!("{name}: {it}\r\n")).collect();
-        let end = format!("connection: close\r\ncontent-length: {}\r\n\r\n", body.len());
-        let (mut socket, mut text) = (TcpStream::connect(&self.address).unwrap(), String::new());
-        let request = format!("{method} {path} HTTP/1.1\r\n{headers}{end}{body}");
-        socket.write_all(request.as_bytes()).unwrap();
-        socket.read_to_string(&mut text).unwrap();
-        let (head, body) = text.split_once("\r\n\r\n").unwrap();
-        Response { status: head[9..12].parse().unwrap(), head: head.into(), body: body.into() }
-    }
-
-    fn post(&self, request: &Value) -> Response {
-        self.send("POST", &format!("/api/call?key={}", self.key), &request.to_string())
-    }
-
-    fn call(&self, request: Value) -> Value {
-        self.post(&request).json()
-    }
-
-    fn socket(&self, first: Value) -> Option<WebSocket<TcpStream>> {
-        let url = format!("ws://{}/api/stream?key={}", self.address, self.key);
-        let mut request = url.into_client_request().unwrap();
-        for (name, value) in self.headers() {
-            request.headers_mut().insert(name, value.parse().unwrap());
-        }
-        let connection = TcpStream::connect(&self.address).unwrap();
-        let (mut socket, _) = tungstenite::client(request, connection).ok()?;
-        socket.send(first.to_string().into()).unwrap();
-        Some(socket)
-    }
-
-    /// Whether it may make a call, open a socket, and upload.
-    fn reach(&self) -> [bool; 3] {
-        let upload = format!("/api/attachments?name=a&key={}", self.key);
-        [
-            self.post(&json!({ "op": "status" })).status != 403,
-            self.socket(json!({ "op": "events" })).is_some(),
-            self.send("POST", &upload, "a").status != 403,
-        ]
-    }
-}
-
-fn hear(socket: &mut WebSocket<TcpStream>) -> Value {
-    serde_json::from_str(socket.read().unwrap().to_text().unwrap()).unwrap()
-}
-
-fn visit(node: &Node) -> (Running, Visitor) {
-    let server = node.spawn(&["web"]);
-    let (stranger, path) = Visitor::of(&server);
-    (server, stranger.enter(&path))
-}
+use self::visitor::{Visitor, hear, visit};
+use crate::rig::{Node, until};
 
 #[test]
 fn a_token_admits_one_browser_and_then_the_next_is_printed() {
@@ -186,7 +77,7 @@ fn it_listens_on_one_loopback_address_and_says_when_a_port_is_taken() {
     let node = Node::named("desk");
     let (_server, owner) = visit(&node);
     let port = owner.address.strip_prefix("127.0.0.1:").unwrap();
-    assert!(TcpStream::connect(format!("127.0.0.2:{port}")).is_err());
+    assert!(std::net::TcpStream::connect(format!("127.0.0.2:{port}")).is_err());
     let taken = node.run(&["web", "--port", port]);
     assert!(taken.status == 1 && taken.stderr.contains(&format!("port {port}")), "{taken}");
 }
