@@ -23,6 +23,9 @@ use super::{
 };
 
 const MAX_VIEWER_LINE: u64 = 1 << 20;
+/// Bytes moved at a time, from a client and to it.
+const KEYS: usize = 8 << 10;
+const OUTPUT: usize = 64 << 10;
 const KEEPER_PATIENCE: Duration = Duration::from_secs(10);
 /// Longer than any wait of the other node's own.
 const PEER_PATIENCE: Duration = Duration::from_secs(60);
@@ -61,7 +64,7 @@ pub async fn view(
     let (from_keeper, mut to_keeper) = keeper.into_split();
     let (from_client, mut to_client) = tokio::io::split(client);
     let (mut from_keeper, mut from_client) =
-        (BufReader::new(from_keeper), BufReader::new(from_client));
+        (BufReader::with_capacity(OUTPUT, from_keeper), BufReader::new(from_client));
     let output = async {
         while let Ok(frame) = keepers::read_frame(&mut from_keeper).await {
             if let Ok(output) = wire::decode::<ToViewer>(&frame) {
@@ -118,7 +121,7 @@ pub async fn forward(
         && matches!(serde_json::from_slice(&line), Ok(Line::Ok(reply::Done {})));
     let streams = matches!(serde_json::from_slice(&line), Ok(Line::Item(IgnoredAny)));
     if attached || streams {
-        tokio::io::copy_bidirectional(client, &mut peer).await?;
+        tokio::io::copy_bidirectional_with_sizes(client, &mut peer, KEYS, OUTPUT).await?;
     }
     Ok(!attached && !streams)
 }

@@ -88,7 +88,7 @@ impl Viewer {
                 Interest::read(signals.get_read().as_fd()),
             ];
             let readable = platform::wait(&interests, buffered.then(Default::default))?;
-            for signal in signals.pending() {
+            for signal in readable[2].then(|| signals.pending()).into_iter().flatten() {
                 if signal != SIGWINCH {
                     drop(raw);
                     emulate_default_handler(signal)?;

@@ -177,9 +177,14 @@ impl Gate {
         effect
     }
 
+    /// There is nothing to type or to take back, whatever the facts.
+    pub fn is_at_rest(&self) -> bool {
+        self.flight.is_none() && !self.must_flush && !self.is_due()
+    }
+
     /// When to poll again if nothing happens first. An idle gate has no deadline.
     pub fn deadline(&self, facts: &Facts) -> Option<Duration> {
-        if self.flight.is_none() && !self.is_due() {
+        if self.is_at_rest() {
             return None;
         }
         let closed = self.closed(facts);

@@ -10,7 +10,7 @@ use tabmesh_protocol::{Code, Error, Result};
 use super::pty::Pty;
 use crate::{
     gate::{Job, Presence, Reader},
-    platform::{self, Process},
+    platform::{self, Probe, Process},
     text,
     wire::{Declared, Declarer},
 };
@@ -25,6 +25,8 @@ const MAX_ANCESTORS: usize = 256;
 pub struct Binding {
     pub process: Process,
     pub reader: Reader,
+    /// Absent if the process had already gone.
+    probe: Option<Probe>,
     /// Wakes the keeper as the process ends, in time to take back what it left unread.
     watch: Option<OwnedFd>,
 }
@@ -42,12 +44,13 @@ impl Binding {
             Some(current) if current.started(&process) => return Err(current.nested()),
             _ => reader,
         };
-        Ok(Self { process, reader, watch: platform::watch(process.pid) })
+        let (probe, watch) = (Probe::open(process.pid), platform::watch(process.pid));
+        Ok(Self { process, reader, probe, watch })
     }
 
     pub fn presence(&self, pty: &Pty) -> Presence {
         let ended = self.watch().is_some_and(platform::is_readable);
-        match platform::process(self.process.pid) {
+        match self.probe.as_ref().and_then(Probe::look) {
             Some(now) if ended || now.image != self.process.image => Presence::Gone,
             Some(now) if now.stopped => Presence::Stopped,
             Some(now) if Some(now.group) == pty.foreground() => Presence::Foreground,

@@ -2,15 +2,16 @@
 
 use std::{
     collections::VecDeque,
-    io::{self, Read, Write},
+    io::{self, Write},
     os::{fd::AsFd, unix::net::UnixStream},
 };
 
+use rustix::{buffer::spare_capacity, io::Errno};
 use serde::Serialize;
 
 use crate::{platform::Interest, wire};
 
-/// The most that is read in one turn of the loop, and that a buffer keeps once it is empty.
+/// The room that is made for one read, and that a buffer keeps once it is empty.
 const CHUNK: usize = 64 << 10;
 
 pub struct Link {
@@ -38,9 +39,10 @@ impl Link {
         if self.received.is_empty() {
             self.received.shrink_to(CHUNK);
         }
-        self.closed |= match (&self.stream).take(CHUNK as u64).read_to_end(&mut self.received) {
-            Ok(length) => length < CHUNK,
-            Err(error) => error.kind() != io::ErrorKind::WouldBlock,
+        self.received.reserve(CHUNK);
+        self.closed |= match rustix::io::read(&self.stream, spare_capacity(&mut self.received)) {
+            Ok(length) => length == 0,
+            Err(error) => !matches!(error, Errno::AGAIN | Errno::INTR),
         };
     }
 

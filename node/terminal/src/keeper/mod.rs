@@ -2,6 +2,7 @@
 
 mod audience;
 mod binding;
+mod ending;
 mod link;
 mod pty;
 mod serve;
@@ -17,9 +18,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rustix::process::Signal;
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
-use tabmesh_protocol::{Code, Error, Home, Result, TabId, ToViewer, socket};
+use tabmesh_protocol::{Code, Error, Home, Result, TabId, socket};
 
 pub use self::binding::starter;
 use self::{
@@ -30,14 +30,12 @@ use self::{
 };
 use crate::{
     platform::{self, Interest, Signals},
-    wire::{self, Exit, Launch, Started},
+    wire::{self, Launch, Started},
 };
 
 const MAX_CONNECTIONS: usize = 128;
-/// Between the hang-up that asks a tab's processes to end and the kill.
-const GRACE: Duration = Duration::from_secs(2);
-/// How long the last output may take to reach a viewer.
-const FAREWELL: Duration = Duration::from_secs(1);
+/// Bytes of output after which the connections get their turn.
+const OUTPUT_PER_TURN: usize = 64 << 10;
 /// How often an idle keeper checks that its home still exists.
 const HOME_CHECK: Duration = Duration::from_secs(5);
 
@@ -139,11 +137,14 @@ impl Keeper {
     /// Waits for something to happen and deals with it. Returns the program's status once
     /// the tab has ended.
     fn turn(&mut self) -> Option<i32> {
-        let Ready { signals, listener, connections } = self.wait();
+        let Ready { signals, listener, connections, declared_ended } = self.wait();
         // Output comes first: a report that a program wrote before it ran a hook, or before a
         // timer fell due, must count before them.
-        self.read_output();
+        self.read_output(OUTPUT_PER_TURN);
         self.tab.pty.drain();
+        if declared_ended {
+            self.tab.forget_facts();
+        }
         if signals {
             if self.signals.pending().filter(|&signal| signal != SIGCHLD).count() > 0 {
                 self.terminated = true;
@@ -183,20 +184,6 @@ impl Keeper {
         ended
     }
 
-    /// Sees a stop through. Returns the program's status once the whole session has gone, or
-    /// has had a second grace in which to die.
-    fn wind_down(&mut self, now: Instant, kill_at: Instant) -> Option<i32> {
-        if now >= kill_at {
-            self.tab.pty.signal(Signal::KILL);
-        }
-        if now >= kill_at + GRACE {
-            return Some(self.status.unwrap_or(128 + Signal::KILL.as_raw()));
-        }
-        // No event says that a session is empty.
-        self.wake_by(Some(now + Duration::from_millis(20)));
-        self.status.filter(|_| self.tab.pty.members().next().is_none())
-    }
-
     fn wait(&self) -> Ready {
         let mut interests = vec![
             Interest::read(self.signals.get_read().as_fd()),
@@ -214,29 +201,37 @@ impl Keeper {
         if self.status.is_none() {
             interests.push(self.tab.pty.interest());
         }
-        if self.kill_at.is_none() {
-            interests
-                .extend(self.tab.binding.as_ref().and_then(|it| it.watch()).map(Interest::read));
-        }
+        let declared = self.tab.binding.as_ref().filter(|_| self.kill_at.is_none());
+        let watch = interests.len();
+        interests.extend(declared.and_then(|it| it.watch()).map(Interest::read));
         let timeout = self.wake_at.saturating_duration_since(Instant::now());
         // Every descriptor is non-blocking, so if waiting fails it is safe to try them all.
         let readable = platform::wait(&interests, Some(timeout))
             .unwrap_or_else(|_| vec![true; interests.len()]);
         let connections = readable[2..][..self.connections.len()].to_vec();
-        Ready { signals: readable[0], listener: readable[1], connections }
+        let declared_ended = readable.get(watch) == Some(&true);
+        Ready { signals: readable[0], listener: readable[1], connections, declared_ended }
     }
 
     fn wake_by(&mut self, deadline: Option<Instant>) {
         self.wake_at = deadline.map_or(self.wake_at, |deadline| deadline.min(self.wake_at));
     }
 
-    /// Says whether there was any.
-    fn read_output(&mut self) -> bool {
-        let Some(output) = self.tab.read() else { return false };
-        for (viewer, link) in viewers(&mut self.connections) {
-            viewer.show(link, &output, &self.tab.screen);
+    /// Up to about `most` bytes. Each read is dealt with at once, while the kernel fills the next.
+    fn read_output(&mut self, most: usize) {
+        let mut total = 0;
+        while total < most
+            && let Some((length, output)) = self.tab.read()
+        {
+            for (viewer, link) in viewers(&mut self.connections) {
+                viewer.show(link, &output, &self.tab.screen);
+                // The first may be the echo of a key. The rest go together.
+                if total == 0 {
+                    link.flush();
+                }
+            }
+            total += length;
         }
-        true
     }
 
     fn accept(&mut self) {
@@ -279,8 +274,8 @@ impl Keeper {
 
     /// Runs the gate, and tells the node what has changed.
     fn act(&mut self) {
-        let facts = self.tab.step();
-        self.wake_by(self.tab.gate.deadline(&facts).map(|at| self.tab.started + at));
+        let (facts, next) = self.tab.step_if_needed();
+        self.wake_by(next);
         for Connection { role, link, .. } in &mut self.connections {
             // A node that is behind gets one report, the latest, when it has caught up.
             link.flush();
@@ -318,56 +313,6 @@ impl Keeper {
         }
         self.wake_by(deadlines.into_iter().min());
     }
-
-    fn stop(&mut self) {
-        if self.kill_at.is_none() {
-            self.kill_at = Some(Instant::now() + GRACE);
-            self.tab.pty.signal(Signal::HUP);
-            // A stopped process acts on nothing until it is continued.
-            self.tab.pty.signal(Signal::CONT);
-        }
-    }
-
-    /// The file is written before the socket goes, so a node that finds neither knows that
-    /// the keeper was killed.
-    fn finish(mut self, status: i32) -> io::Result<()> {
-        // Bounded, as a process that outlives the program may go on writing.
-        for _ in 0..16 {
-            if !self.read_output() {
-                break;
-            }
-        }
-        let Tab { pty, mut screen, gate, .. } = self.tab;
-        let ledger = gate.close(pty.unread());
-        let status = if self.terminated { Exit::TERMINATED } else { status };
-        let exit = Exit { version: wire::VERSION, status, ledger, screen: screen.text(false) };
-        let written = exit.write(&self.home, self.id);
-        // It is already gone if the home was deleted.
-        let _ = fs::remove_file(self.home.tab_socket(self.id));
-        drop((self.listener, pty));
-
-        let mut links = Vec::new();
-        for Connection { role, mut link, .. } in self.connections {
-            if let Role::Viewer(mut viewer) = role {
-                viewer.settle(&mut link, &mut screen);
-                link.send(&ToViewer::Exited(status));
-            }
-            links.push(link);
-        }
-        let deadline = Instant::now() + FAREWELL;
-        while let Some(left) = deadline.checked_duration_since(Instant::now()) {
-            links.iter_mut().for_each(Link::flush);
-            links.retain(|link| link.backlog() > 0);
-            if links.is_empty() {
-                break;
-            }
-            platform::wait(
-                &Vec::from_iter(links.iter().map(|link| link.interest(false))),
-                Some(left),
-            )?;
-        }
-        written
-    }
 }
 
 /// What can be read.
@@ -375,6 +320,7 @@ struct Ready {
     signals: bool,
     listener: bool,
     connections: Vec<bool>,
+    declared_ended: bool,
 }
 
 fn viewers(connections: &mut [Connection]) -> impl Iterator<Item = (&mut Viewer, &mut Link)> {

@@ -118,14 +118,9 @@ impl Pty {
         Interest { fd: self.master.as_fd(), read: true, write: !self.queue.is_empty() }
     }
 
-    /// Reads what output there is, up to the buffer's length.
+    /// Some of the output, if there is any.
     pub fn read<'a>(&mut self, buffer: &'a mut [u8]) -> &'a [u8] {
-        let mut length = 0;
-        while length < buffer.len()
-            && let Ok(more @ 1..) = self.master.read(&mut buffer[length..])
-        {
-            length += more;
-        }
+        let length = self.master.read(buffer).unwrap_or(0);
         &buffer[..length]
     }
 

@@ -2,7 +2,7 @@
 
 use std::{
     mem,
-    time::{Instant, SystemTime},
+    time::{Duration, Instant, SystemTime},
 };
 
 use tabmesh_protocol::{Result, Size};
@@ -22,6 +22,9 @@ use crate::{
 const INPUT_PAUSE: usize = 64 << 10;
 /// With this much, a program that asks and never reads gets no more answers.
 const MAX_INPUT: usize = 1 << 20;
+/// How long the facts may serve for reports while the gate is at rest. Finding them takes longer
+/// than echoing a key.
+const FRESH: Duration = Duration::from_millis(5);
 
 pub struct Tab {
     pub pty: Pty,
@@ -34,6 +37,8 @@ pub struct Tab {
     pub resized: bool,
     /// The last thing that the gate typed was a paste.
     pasted: bool,
+    /// Those on which the gate last acted.
+    facts: Option<Facts>,
     buffer: Box<[u8]>,
 }
 
@@ -47,14 +52,17 @@ impl Tab {
             started: Instant::now(),
             resized: false,
             pasted: false,
-            buffer: vec![0; 64 << 10].into(),
+            facts: None,
+            // As much as a terminal gives in one read.
+            buffer: vec![0; 4 << 10].into(),
         })
     }
 
-    /// Takes in some of the program's output, if there is any.
-    pub fn read(&mut self) -> Option<Output> {
+    /// Takes in some of the program's output, if there is any, and says how many bytes.
+    pub fn read(&mut self) -> Option<(usize, Output)> {
         let bytes = self.pty.read(&mut self.buffer);
-        let output = (!bytes.is_empty()).then(|| self.screen.feed(bytes))?;
+        let (length, output) =
+            (!bytes.is_empty()).then(|| (bytes.len(), self.screen.feed(bytes)))?;
         self.gate.drew(self.started.elapsed());
         if self.pty.queued() < MAX_INPUT {
             self.pty.write(output.answers.as_bytes());
@@ -64,7 +72,7 @@ impl Tab {
         {
             output.records.iter().for_each(|record| self.gate.record(job, record.clone()));
         }
-        Some(output)
+        Some((length, output))
     }
 
     pub fn takes_input(&self) -> bool {
@@ -92,11 +100,12 @@ impl Tab {
         let binding = Binding::new(who, caller, &self.pty, self.binding.as_ref())?;
         self.gate.declare(binding.reader, binding.process.group);
         self.gate.warm_up(self.started.elapsed());
+        self.forget_facts();
         Ok(self.binding.insert(binding).declared())
     }
 
     pub fn hook(&mut self, event: &HookEvent, caller: u32) -> Result<Option<String>> {
-        let facts = self.facts();
+        let facts = self.look();
         let current = self.binding.as_ref().filter(|_| facts.presence != Presence::Gone);
         let job = binding::hooked_job(caller, &self.pty, current)?;
         if *event == HookEvent::SessionStart {
@@ -113,10 +122,29 @@ impl Tab {
         }
     }
 
+    /// As [`Self::step`], unless the gate is at rest and has only just acted. Also says when
+    /// to call again if nothing happens first.
+    pub fn step_if_needed(&mut self) -> (Facts, Option<Instant>) {
+        let fresh = |facts: &Facts| self.started.elapsed() < facts.now + FRESH;
+        let (facts, next) = match self.facts.filter(fresh).filter(|_| self.gate.is_at_rest()) {
+            Some(facts) => (facts, Some(facts.now + FRESH)),
+            None => {
+                let facts = self.step();
+                (facts, self.gate.deadline(&facts))
+            }
+        };
+        (facts, next.map(|at| self.started + at))
+    }
+
+    /// The declared process is another, or has ended.
+    pub fn forget_facts(&mut self) {
+        self.facts = None;
+    }
+
     /// Lets the gate act until it rests, and returns the facts on which it did.
     pub fn step(&mut self) -> Facts {
         loop {
-            let facts = self.facts();
+            let facts = self.look();
             self.gate.asks_for_secret(
                 facts.line_mode && self.screen.is_mid_line() && self.pty.hides_lines(),
             );
@@ -128,7 +156,7 @@ impl Tab {
                     self.pty.write(text.as_bytes());
                 }
                 Some(Effect::Flush) => self.take_back_input(),
-                None => return facts,
+                None => return *self.facts.insert(facts),
             }
         }
     }
@@ -141,7 +169,7 @@ impl Tab {
         }
     }
 
-    fn facts(&self) -> Facts {
+    fn look(&self) -> Facts {
         let unread = self.pty.unread();
         Facts {
             now: self.started.elapsed(),

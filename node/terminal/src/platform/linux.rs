@@ -1,8 +1,9 @@
 use std::{
-    fs, io,
+    fs::{self, File},
+    io,
     os::{
         fd::{BorrowedFd, OwnedFd},
-        unix::net::UnixStream,
+        unix::{fs::FileExt, net::UnixStream},
     },
     time::Duration,
 };
@@ -16,25 +17,43 @@ use rustix::{
 
 use super::{Interest, Peer, Process};
 
+/// A way to look at one process again and again. Opening its file costs more than reading it.
+pub struct Probe {
+    pid: u32,
+    stat: File,
+}
+
+impl Probe {
+    pub fn open(pid: u32) -> Option<Self> {
+        Some(Self { pid, stat: File::open(format!("/proc/{pid}/stat")).ok()? })
+    }
+
+    pub fn look(&self) -> Option<Process> {
+        // Room for the fields that are wanted, at their longest.
+        let mut stat = [0; 1024];
+        let length = self.stat.read_at(&mut stat, 0).ok()?;
+        // The name before it may hold anything, so count from the last parenthesis.
+        let after_name = stat[..length].rsplit(|&byte| byte == b')').next()?;
+        let fields: Vec<_> = str::from_utf8(after_name).ok()?.split_ascii_whitespace().collect();
+        // Numbered as in proc_pid_stat(5).
+        let field = |number: usize| fields.get(number - 3).copied();
+        let id = |number| field(number)?.parse().ok();
+        let wide = |number| field(number)?.parse().ok();
+        let state = field(3).filter(|state| !matches!(*state, "Z" | "X"))?;
+        Some(Process {
+            pid: self.pid,
+            parent: id(4)?,
+            group: id(5)?,
+            session: id(6)?,
+            stopped: state == "T",
+            // When it started, and where its code and its stack begin.
+            image: [wide(22)?, wide(26)?, wide(28)?],
+        })
+    }
+}
+
 pub fn process(pid: u32) -> Option<Process> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    // The name before it may hold anything, so count from the last parenthesis.
-    let after_name = stat.rsplit(|&byte| byte == b')').next()?;
-    let fields: Vec<_> = str::from_utf8(after_name).ok()?.split_ascii_whitespace().collect();
-    // Numbered as in proc_pid_stat(5).
-    let field = |number: usize| fields.get(number - 3).copied();
-    let id = |number| field(number)?.parse().ok();
-    let wide = |number| field(number)?.parse().ok();
-    let state = field(3).filter(|state| !matches!(*state, "Z" | "X"))?;
-    Some(Process {
-        pid,
-        parent: id(4)?,
-        group: id(5)?,
-        session: id(6)?,
-        stopped: state == "T",
-        // When it started, and where its code and its stack begin.
-        image: [wide(22)?, wide(26)?, wide(28)?],
-    })
+    Probe::open(pid)?.look()
 }
 
 pub fn arguments(pid: u32) -> Vec<String> {

@@ -13,6 +13,19 @@ use libc::c_int;
 
 use super::{Interest, Peer, Process};
 
+/// A way to look at one process again and again.
+pub struct Probe(u32);
+
+impl Probe {
+    pub fn open(pid: u32) -> Option<Self> {
+        Some(Self(pid))
+    }
+
+    pub fn look(&self) -> Option<Process> {
+        process(self.0)
+    }
+}
+
 pub fn process(pid: u32) -> Option<Process> {
     let raw = c_int::try_from(pid).ok()?;
     let size = size_of::<libc::proc_bsdinfo>() as c_int;

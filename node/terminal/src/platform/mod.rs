@@ -18,7 +18,7 @@ use std::{
 
 use signal_hook::iterator::{backend::SignalDelivery, exfiltrator::SignalOnly};
 pub use system::watch;
-pub(crate) use system::{arguments, discard_overflow, peer, pids, process, wait};
+pub(crate) use system::{Probe, arguments, discard_overflow, peer, pids, process, wait};
 
 /// The parent of a living process.
 pub fn parent(pid: u32) -> Option<u32> {

@@ -11,9 +11,13 @@ use std::{
 use alacritty_terminal::{
     Term,
     event::{Event, EventListener, WindowSize},
-    grid::Dimensions,
+    grid::{Charsets, Cursor, Dimensions},
     index::Line,
-    term::{Config, Osc52, test::TermSize},
+    term::{
+        Config, Osc52, TermMode,
+        cell::{Cell, Flags},
+        test::TermSize,
+    },
     vte::ansi::{NamedColor, Processor, Rgb, Timeout},
 };
 use tabmesh_protocol::Size;
@@ -36,6 +40,8 @@ pub(super) struct Emulator {
     /// spend 24 bytes on every cell. A row that wraps has no line break.
     pub history: VecDeque<Box<str>>,
     history_bytes: usize,
+    /// Room in which to draw a row.
+    drawn: String,
 }
 
 impl Emulator {
@@ -43,7 +49,14 @@ impl Emulator {
         let events = Events::default();
         let config = Config { osc52: Osc52::Disabled, ..Config::default() };
         let term = Term::new(config, &dimensions(size), events.clone());
-        Self { term, parser: Processor::new(), events, history: VecDeque::new(), history_bytes: 0 }
+        Self {
+            term,
+            parser: Processor::new(),
+            events,
+            history: VecDeque::new(),
+            history_bytes: 0,
+            drawn: String::new(),
+        }
     }
 
     pub fn size(&self) -> Size {
@@ -80,6 +93,43 @@ impl Emulator {
         }
     }
 
+    /// As [`Self::feed`], for text that comes between sequences and holds none.
+    pub fn print(&mut self, mut text: &str) {
+        while !text.is_empty() {
+            text = &text[self.copy_ascii(text.as_bytes())..];
+            let others = text.bytes().skip(1).take_while(|byte| !is_printable(byte)).count();
+            let piece;
+            (piece, text) = text.split_at(1 + others);
+            self.feed(piece);
+        }
+    }
+
+    /// Puts plain characters from the start of `text` straight into the cursor's row, several
+    /// times faster than the terminal would, and says how many. Whatever needs thought is left
+    /// to the terminal: a mode, a wide character to overwrite, the row's last column, and the
+    /// last character of the run, which a later sequence may repeat.
+    fn copy_ascii(&mut self, text: &[u8]) -> usize {
+        let inserting = self.term.mode().contains(TermMode::INSERT);
+        let grid = self.term.grid_mut();
+        let Cursor { point, template, charsets, input_needs_wrap, .. } = grid.cursor.clone();
+        if inserting || input_needs_wrap || charsets != Charsets::default() {
+            return 0;
+        }
+        let room = grid.columns() - point.column.0;
+        let run = text.iter().take(room).take_while(|byte| is_printable(byte)).count();
+        let cells = &mut grid[point.line][point.column..point.column + run.saturating_sub(1)];
+        let mut copied = 0;
+        for (cell, &byte) in cells.iter_mut().zip(text) {
+            if cell.flags.intersects(Flags::WIDE_CHAR | Flags::WIDE_CHAR_SPACER) {
+                break;
+            }
+            *cell = Cell { c: byte.into(), extra: template.extra.clone(), ..template };
+            copied += 1;
+        }
+        grid.cursor.point.column += copied;
+        copied
+    }
+
     pub fn resize(&mut self, size: Size) {
         self.term.resize(dimensions(size));
         self.collect_history();
@@ -87,12 +137,11 @@ impl Emulator {
 
     pub fn collect_history(&mut self) {
         let grid = self.term.grid_mut();
-        let mut drawn = String::new();
         for age in (1..=grid.history_size() as i32).rev() {
-            drawn.clear();
-            paint::history_row(&mut drawn, &grid[Line(-age)]);
-            self.history_bytes += drawn.len();
-            self.history.push_back(drawn.as_str().into());
+            self.drawn.clear();
+            paint::history_row(&mut self.drawn, &grid[Line(-age)]);
+            self.history_bytes += self.drawn.len();
+            self.history.push_back(self.drawn.as_str().into());
             while self.history.len() > HISTORY_LINES || self.history_bytes > HISTORY_BYTES {
                 self.history_bytes -= self.history.pop_front().map_or(0, |row| row.len());
             }
@@ -138,6 +187,10 @@ impl Emulator {
             }
         }
     }
+}
+
+fn is_printable(byte: &u8) -> bool {
+    matches!(byte, b' '..=b'~')
 }
 
 fn dimensions(size: Size) -> TermSize {

@@ -47,8 +47,6 @@ pub struct Screen {
     emulator: Emulator,
     untracked: Untracked,
     output: Output,
-    /// How much of `output.shown` the emulator has had.
-    fed: usize,
 }
 
 /// The state that the emulator does not keep, or does not show.
@@ -73,7 +71,6 @@ impl Screen {
             emulator: Emulator::new(fit(size)),
             untracked: Untracked::default(),
             output: Output::default(),
-            fed: 0,
         }
     }
 
@@ -112,8 +109,6 @@ impl Screen {
             Token::Dcs(_) => {}
         });
         self.scanner = scanner;
-        self.catch_up();
-        self.fed = 0;
         mem::take(&mut self.output)
     }
 
@@ -169,12 +164,17 @@ impl Screen {
         let unwanted = |c| matches!(c, '\x05' | '\u{80}'..='\u{9f}');
         if !text.bytes().fold(false, |seen, byte| seen | matches!(byte, 0x05 | 0x0e | 0x0f | 0xc2))
         {
-            return self.output.shown += text;
+            return self.show(text);
         }
         if let Some(shift) = text.chars().rfind(|c| matches!(c, '\x0e' | '\x0f')) {
             self.untracked.shifted = shift == '\x0e';
         }
-        self.output.shown.extend(text.split(unwanted));
+        text.split(unwanted).for_each(|wanted| self.show(wanted));
+    }
+
+    fn show(&mut self, text: &str) {
+        self.output.shown += text;
+        self.output.diverged |= self.emulator.guard(|emulator| emulator.print(text)).is_none();
     }
 
     fn escape(&mut self, body: &str) {
@@ -204,7 +204,6 @@ impl Screen {
         match (marker, action.as_bytes()) {
             ("", b"J") if number(0) == Some(3) => {
                 self.draw(whole);
-                self.catch_up();
                 if !self.is_alternate() {
                     self.emulator.clear_history();
                 }
@@ -297,7 +296,10 @@ impl Screen {
 
     /// For the emulator, and for viewers that follow the output.
     fn draw<const N: usize>(&mut self, parts: [&str; N]) {
+        let start = self.output.shown.len();
         self.output.shown.extend(parts);
+        let sequence = &self.output.shown[start..];
+        self.output.diverged |= self.emulator.guard(|emulator| emulator.feed(sequence)).is_none();
     }
 
     /// For the emulator and every viewer.
@@ -308,7 +310,6 @@ impl Screen {
 
     /// For the emulator alone, which may answer.
     fn ask(&mut self, sequence: &str) {
-        self.catch_up();
         let answers = &mut self.output.answers;
         let asked = self.emulator.guard(|emulator| {
             emulator.feed(sequence);
@@ -321,18 +322,11 @@ impl Screen {
         self.output.answers += answer;
     }
 
-    fn catch_up(&mut self) {
-        let unfed = &self.output.shown[self.fed..];
-        self.output.diverged |= self.emulator.guard(|emulator| emulator.feed(unfed)).is_none();
-        self.fed = self.output.shown.len();
-    }
-
     fn is_alternate(&self) -> bool {
         self.emulator.term.mode().contains(TermMode::ALT_SCREEN)
     }
 
     fn stack(&mut self) -> &mut Stack {
-        self.catch_up();
         let screen = usize::from(self.is_alternate());
         &mut self.untracked.keyboard.stacks[screen]
     }

@@ -211,16 +211,26 @@ fn cells(out: &mut String, mut cells: &[Cell]) {
         out.push(if half || cell.c == '\t' { ' ' } else { cell.c });
         out.extend(cell.zerowidth().unwrap_or_default());
         cells = &cells[1 + usize::from(pair)..];
+        // Most cells look like the one before, and need none of that.
+        if cell.extra.is_none() && !cell.flags.contains(Flags::WIDE_CHAR) {
+            let alike = |next: &&Cell| is_alike(next, cell) && next.c != '\t';
+            let run = cells.iter().take_while(alike).map(|next| out.push(next.c)).count();
+            cells = &cells[run..];
+        }
     }
     pen(out, previous, &blank);
 }
 
-#[inline]
 fn pen(out: &mut String, from: &Cell, to: &Cell) {
-    let same = from.fg == to.fg && from.bg == to.bg && from.flags == to.flags;
-    if !(same && from.extra.is_none() && to.extra.is_none()) {
+    if from.extra.is_some() || !is_alike(to, from) {
         change_pen(out, from, to);
     }
+}
+
+/// The cell has the colours and flags of the model, and nothing extra.
+#[inline(always)]
+fn is_alike(cell: &Cell, model: &Cell) -> bool {
+    cell.fg == model.fg && cell.bg == model.bg && cell.flags == model.flags && cell.extra.is_none()
 }
 
 fn change_pen(out: &mut String, from: &Cell, to: &Cell) {
@@ -269,5 +279,6 @@ fn wraps(row: &Row<Cell>) -> bool {
 /// The cells up to the last that is not blank.
 fn used(cells: &[Cell]) -> &[Cell] {
     let blank = Cell::default();
-    &cells[..cells.iter().rposition(|cell| *cell != blank).map_or(0, |last| last + 1)]
+    let last = cells.iter().rposition(|cell| cell.c != ' ' || !is_alike(cell, &blank));
+    &cells[..last.map_or(0, |last| last + 1)]
 }

@@ -191,6 +191,18 @@ proptest! {
     }
 
     #[test]
+    fn copying_text_into_rows_leaves_what_the_terminal_itself_would(
+        past in output("([a-z ~]{1,30}|語|e\u{301}|\x7f|\x1b\\[[1-3]b){1,6}"),
+    ) {
+        let (mut copied, mut parsed) = (after(""), after(""));
+        let shown = copied.feed(past.as_bytes()).shown;
+        shown.split_inclusive(|_| true).for_each(|character| parsed.emulator.feed(character));
+        parsed.untracked = copied.untracked.clone();
+        prop_assert_eq!(look(&copied), look(&parsed));
+        prop_assert_eq!(copied.text(true), parsed.text(true));
+    }
+
+    #[test]
     fn a_status_report_is_read_through_any_noise_and_any_split(
         noise in prop::collection::vec(prop_oneof![any::<u8>(), Just(0x1b), Just(b']'), Just(b'P')], 0..30),
         (word, state) in prop::sample::select(vec![
