@@ -13,7 +13,7 @@ use crate::{
     input, output, progress, render,
 };
 
-#[derive(clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 pub struct Attaching {
     /// Send this file along, up to 1 GiB; repeatable
     #[arg(long, value_name = "FILE")]

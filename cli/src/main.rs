@@ -18,14 +18,14 @@ mod verbs;
 
 use std::{env, process::ExitCode};
 
-use clap::{CommandFactory, Parser, Subcommand, error::ErrorKind};
+use clap::{CommandFactory, Parser, error::ErrorKind};
 use tabmesh_protocol::{Code, Home};
 use tabmesh_tui::Settings;
 
 use crate::{
     context::Context,
     failure::{Failure, Outcome},
-    verbs::{Verb, quick::Quick},
+    verbs::{Verb, plain},
 };
 
 const CONVENTIONS: &str = "\
@@ -39,9 +39,9 @@ Exit status: 0 done, 1 refused or failed, 2 wrong usage, 3 conflict, 4 timed out
 /// A serverless mesh for coding agents
 #[derive(Parser)]
 #[command(name = "tabmesh", version, max_term_width = 100, after_help = CONVENTIONS)]
-struct Arguments<V: Subcommand> {
+struct Cli {
     #[command(subcommand)]
-    verb: Option<V>,
+    verb: Option<Verb>,
     /// Print JSON: one value, or one a line for a stream
     #[arg(long, global = true, help_heading = "Global options")]
     json: bool,
@@ -49,8 +49,6 @@ struct Arguments<V: Subcommand> {
     #[arg(long = "as", value_name = "NAME", global = true, help_heading = "Global options")]
     acting_as: Option<String>,
 }
-
-type Cli = Arguments<Verb>;
 
 fn main() -> ExitCode {
     match parse() {
@@ -79,13 +77,12 @@ fn explain(error: clap::Error) -> ExitCode {
 }
 
 fn parse() -> Result<Cli, clap::Error> {
-    let first = env::args_os().nth(1).unwrap_or_default();
-    if first.to_str().is_some_and(Quick::has_subcommand)
-        && let Ok(Arguments { verb, json, acting_as }) = Arguments::<Quick>::try_parse()
-    {
-        return Ok(Cli { verb: verb.map(Verb::from), json, acting_as });
+    let arguments = Vec::from_iter(env::args_os().skip(1));
+    let words: Option<Vec<_>> = arguments.iter().map(|word| word.to_str()).collect();
+    match words.and_then(|words| plain::parse(&words)) {
+        Some(verb) => Ok(Cli { verb: Some(verb), json: false, acting_as: None }),
+        None => Cli::try_parse(),
     }
-    Cli::try_parse()
 }
 
 fn run(verb: Option<Verb>, cx: &Context) -> Outcome {

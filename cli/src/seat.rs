@@ -26,14 +26,14 @@ use crate::{
 pub const AGENT_VARIABLE: &str = "TABMESH_AGENT";
 
 // The options that `setup` writes. A doc comment would replace the help of `mcp`.
-#[derive(Clone, clap::Args)]
+#[derive(Debug, Clone, Default, clap::Args)]
 pub struct Wiring {
     /// Act as the agent that `setup` wired for this harness in this workspace
     #[arg(long, value_name = "HARNESS")]
     pub setup: Option<String>,
     /// The home to use where TABMESH_HOME names none
     #[arg(long, value_name = "DIR")]
-    home: Option<PathBuf>,
+    pub home: Option<PathBuf>,
 }
 
 impl Wiring {

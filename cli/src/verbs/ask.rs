@@ -14,7 +14,7 @@ use crate::{
     input, output, render, time,
 };
 
-#[derive(clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 pub struct Args {
     /// NAME, NAME@NODE, role:ROLE or operator; or #CHANNEL, to ask each agent that TEXT mentions
     to: String,
@@ -30,6 +30,12 @@ pub struct Args {
     /// Makes it safe to repeat: the same key twice is one question
     #[arg(long)]
     key: Option<String>,
+}
+
+impl Args {
+    pub fn plain(to: &str, text: &str) -> Self {
+        Self { to: to.into(), text: text.into(), ..Self::default() }
+    }
 }
 
 pub fn run(cx: &Context, Args { to, text, wait, attaching, key }: Args) -> Outcome {

@@ -21,6 +21,7 @@ use tabmesh_terminal::{HookEvent, any_key, starter};
 
 use crate::{context, failure::Outcome, output, render::inline, seat::Wiring};
 
+const HARNESS: &str = "claude";
 /// A call carries the tool's whole output, which is skipped but must be read.
 const LONGEST_CALL: u64 = 64 << 20;
 /// A node that takes longer is as good as down.
@@ -28,13 +29,29 @@ const PATIENCE: Duration = Duration::from_secs(5);
 
 static AWAITS_A_PERSON: AtomicBool = AtomicBool::new(false);
 
-#[derive(clap::Args)]
+#[derive(Debug, clap::Args)]
 pub struct Args {
     /// The harness whose launch was wired with this hook
-    #[arg(long, default_value = "claude")]
+    #[arg(long, default_value = HARNESS)]
     harness: String,
     #[command(flatten)]
     wiring: Wiring,
+}
+
+impl Args {
+    /// The options as the wiring gives them.
+    pub fn plain(options: &[&str]) -> Option<Self> {
+        let (harness, setup, home) = match *options {
+            [] => (HARNESS, None, None),
+            ["--harness", harness] => (harness, None, None),
+            ["--setup", setup] => (HARNESS, Some(setup.into()), None),
+            ["--setup", setup, "--home", home] if !home.is_empty() => {
+                (HARNESS, Some(setup.into()), Some(home.into()))
+            }
+            _ => return None,
+        };
+        Some(Self { harness: harness.into(), wiring: Wiring { setup, home } })
+    }
 }
 
 #[derive(Default, Deserialize)]

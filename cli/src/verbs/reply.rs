@@ -7,7 +7,7 @@ use crate::{
     input, render,
 };
 
-#[derive(clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 pub struct Args {
     /// The message's id, or a unique prefix
     id: String,
@@ -23,6 +23,12 @@ pub struct Args {
     /// Makes it safe to repeat: the same key twice is one reply
     #[arg(long)]
     key: Option<String>,
+}
+
+impl Args {
+    pub fn plain(id: &str, text: &str) -> Self {
+        Self { id: id.into(), text: text.into(), ..Self::default() }
+    }
 }
 
 pub fn run(cx: &Context, Args { id, text, decline, attaching, key }: Args) -> Outcome {

@@ -7,7 +7,7 @@ use crate::{
     input, render,
 };
 
-#[derive(clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 pub struct Args {
     /// NAME, NAME@NODE, role:ROLE, operator or #CHANNEL
     to: String,
@@ -23,6 +23,12 @@ pub struct Args {
     /// Makes it safe to repeat: the same key twice is one message
     #[arg(long)]
     key: Option<String>,
+}
+
+impl Args {
+    pub fn plain(to: &str, text: &str) -> Self {
+        Self { to: to.into(), text: text.into(), ..Self::default() }
+    }
 }
 
 pub fn run(cx: &Context, Args { to, text, fyi, attaching, key }: Args) -> Outcome {
