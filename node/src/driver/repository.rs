@@ -24,7 +24,7 @@ struct Known {
 
 type Stamp = Option<(u64, i64, i64)>;
 
-fn stamp(file: &PathBuf) -> Stamp {
+fn stamp(file: &Path) -> Stamp {
     file.metadata().ok().map(|file| (file.ino(), file.ctime(), file.ctime_nsec()))
 }
 
@@ -32,7 +32,7 @@ fn stamp(file: &PathBuf) -> Stamp {
 pub async fn root_commit(top: &Path) -> Result<String> {
     static KNOWN: LazyLock<Mutex<HashMap<PathBuf, Known>>> = LazyLock::new(Mutex::default);
     let last = lock(&KNOWN).get(top).cloned().unwrap_or_default();
-    let stamps = Some(Vec::from_iter(last.files.iter().map(stamp)));
+    let stamps = Some(Vec::from_iter(last.files.iter().map(|file| stamp(file))));
     if stamps == last.stamps {
         return Ok(last.root);
     }
