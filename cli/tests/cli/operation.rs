@@ -1,6 +1,6 @@
 use std::fs;
 
-use crate::rig::{Node, is_running, snapshot, until};
+use crate::rig::{Node, snapshot, until};
 
 #[test]
 fn a_team_starts_only_from_the_exact_file_that_a_person_trusted() {
@@ -109,5 +109,5 @@ fn installing_the_service_moves_the_node_into_it_and_ends_no_agent() {
         "$TABMESH" service uninstall >/dev/null
         ls .config/systemd/user; cat calls"#);
     assert_eq!(calls, "KillMode=process\ndaemon-reload\nenable\nrestart\nrestart\ndisable\n");
-    assert!(node.pid() != before && is_running(agent));
+    assert!(node.pid() != before && crate::rig::is_running(agent));
 }

@@ -52,7 +52,8 @@ pub struct Node {
 impl Node {
     /// A home in which no node has run.
     pub fn unstarted() -> Self {
-        let folder = tempfile::tempdir().unwrap();
+        // On macOS it is behind a link, and verbs print real paths.
+        let folder = tempfile::tempdir_in(std::env::temp_dir().canonicalize().unwrap()).unwrap();
         Self { home: folder.path().join("home"), folder }
     }
 
