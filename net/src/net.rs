@@ -135,7 +135,7 @@ impl Net {
     }
 
     /// How this node is reached.
-    pub async fn contact(&self) -> Contact {
+    pub fn contact(&self) -> Contact {
         self.shared.contact.borrow().clone()
     }
 

@@ -81,7 +81,7 @@ impl Restore {
         let (home, copy) = (&self.home, self.scratch.path().join(Self::COPY));
         let _lock = storage::lock(home)?;
         let graft =
-            |store| Lifeline::graft(storage::read_lifeline(home), &store, storage::wall_time());
+            |store| Lifeline::graft(storage::read_lifeline(home), &store, tabmesh_protocol::now());
         Store::open(&copy).and_then(graft).map_err(|error| store_error(&copy, &error))?;
         let path = storage::store_path(home);
         let replaced = path.exists().then(|| storage::set_aside(home, "replaced")).transpose()?;

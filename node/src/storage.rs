@@ -4,10 +4,9 @@ use std::{
     fs::{self, File, TryLockError},
     io::{self, Write},
     path::{Path, PathBuf},
-    time::{SystemTime, UNIX_EPOCH},
 };
 
-use tabmesh_protocol::{Code, Error, Home, Result};
+use tabmesh_protocol::{Code, Error, Home, Result, now};
 use tabmesh_sync::{self as sync, Store};
 
 use crate::hub::Lifeline;
@@ -15,11 +14,7 @@ use crate::hub::Lifeline;
 const STORE: &str = "store.db";
 /// Beside a damaged store: the number of records that were taken from it.
 const SALVAGED: &str = "salvaged";
-
-/// Milliseconds since the Unix epoch.
-pub fn wall_time() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64)
-}
+const CHECK_THE_DISK: &str = "check its permissions, and that its disk has room";
 
 pub fn store_path(home: &Home) -> PathBuf {
     home.state().join(STORE)
@@ -62,7 +57,7 @@ pub fn open(home: &Home) -> sync::Result<Store> {
     if store.local::<sync::Identity>(sync::Identity::KEY)?.is_none()
         && let Some(lifeline) = read_lifeline(home)
     {
-        Lifeline::graft(Some(lifeline), &store, wall_time())?;
+        Lifeline::graft(Some(lifeline), &store, now())?;
     }
     for folder in unsalvaged {
         let count;
@@ -76,7 +71,7 @@ pub fn open(home: &Home) -> sync::Result<Store> {
 
 /// Moves the store into a new folder beside it, and returns that folder.
 pub fn set_aside(home: &Home, why: &str) -> Result<PathBuf> {
-    let folder = home.state().join(format!("{why}-{}", wall_time()));
+    let folder = home.state().join(format!("{why}-{}", now()));
     fs::create_dir(&folder).map_err(|error| unusable(&folder, error))?;
     // The log goes first: left behind, it would be applied to the next store.
     for name in [format!("{STORE}-wal"), format!("{STORE}-shm"), STORE.into()] {
@@ -130,11 +125,7 @@ pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 pub fn unusable(path: &Path, cause: io::Error) -> Error {
-    Error::cannot(
-        format_args!("use {}", path.display()),
-        cause,
-        "check its permissions, and that its disk has room",
-    )
+    Error::cannot(format_args!("use {}", path.display()), cause, CHECK_THE_DISK)
 }
 
 /// For the node's own store, when a check of it fails.
@@ -158,8 +149,6 @@ pub fn store_error(path: &Path, error: &sync::Error) -> Error {
         sync::Error::Damaged(_) => {
             Error::new(Code::Storage, message, "use a file that `tabmesh backup` wrote")
         }
-        _ => {
-            Error::new(Code::Storage, message, "check its permissions, and that its disk has room")
-        }
+        _ => Error::new(Code::Storage, message, CHECK_THE_DISK),
     }
 }

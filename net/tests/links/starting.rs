@@ -19,7 +19,7 @@ async fn a_contact_leads_with_what_is_advertised() {
     let advertise = vec![" LocalHost:9000\r\n".into()];
     let (net, _) = Net::start(Config { advertise, ..config(1) }).await.unwrap();
     let bound = format!("127.0.0.1:{}", net.port());
-    assert_eq!(net.contact().await.addresses, ["localhost:9000", &bound]);
+    assert_eq!(net.contact().addresses, ["localhost:9000", &bound]);
 }
 
 #[tokio::test]

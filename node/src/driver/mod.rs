@@ -127,7 +127,7 @@ impl Driver {
             pid: std::process::id(),
             seed: rand::random(),
         };
-        let now = Now { wall: storage::wall_time(), ..Now::default() };
+        let now = Now { wall: tabmesh_protocol::now(), ..Now::default() };
         let hub = storage::open(&handle.home).and_then(|store| Hub::open(store, settings, now));
         Ok(Self {
             hub: hub.map_err(|error| Stopped::by_store(&handle.home, error))?,
@@ -191,7 +191,7 @@ impl Driver {
     }
 
     async fn step(&mut self) -> Result<(), Stopped> {
-        let now = Now { steady: uptime() - self.epoch, wall: storage::wall_time() };
+        let now = Now { steady: uptime() - self.epoch, wall: tabmesh_protocol::now() };
         self.batch.iter().for_each(|input| self.handle.blobs.observe(input));
         let effects = self.hub.step(now, std::mem::take(&mut self.batch));
         let stopped = |error| Stopped::by_store(&self.handle.home, error);

@@ -102,9 +102,8 @@ impl Hub {
         let by_id =
             || members.current().find(|m| name.len() >= 8 && m.id.to_string().starts_with(&name));
         members.current().find(|member| member.name == name).or_else(by_id).ok_or_else(|| {
-            let known =
-                members.current().map(|member| (member.name.clone(), format!("{:?}", member.name)));
-            unknown("node", &name, known, "status").into()
+            let known = members.current().map(|member| &member.name).collect();
+            unknown_among("node", &name, known, "status").into()
         })
     }
 

@@ -24,7 +24,7 @@ impl Lane {
     pub const POSTS: Self = Self(2);
     /// Claims, the store, and what is done to tasks.
     pub const WORK: Self = Self(3);
-    /// The shared documents of channels, tasks, personas and files.
+    /// The shared documents of channels, tasks and personas.
     pub const SHARED: Self = Self(4);
     /// Lanes below this that we do not know are stored and forwarded for later versions.
     pub(crate) const LIMIT: Self = Self(16);

@@ -52,6 +52,10 @@ impl Claim {
         rank(self) > rank(other)
     }
 
+    pub fn better(self, other: Self) -> Self {
+        if other.beats(&self) { other } else { self }
+    }
+
     fn read(row: &Row) -> rusqlite::Result<Self> {
         use Standing::{Bid, Confirmed, Provisional, Refused};
         Ok(Self {

@@ -14,6 +14,9 @@ use crate::hub::{
     requests::{self, Outcome},
 };
 
+pub(super) const TAKE_ANYWAY: &str =
+    "`--provisional` takes a task all the same, at the risk of doing it twice";
+
 pub(in crate::hub) struct Pending {
     id: ClaimId,
     /// A provisional claim will not do.
@@ -88,7 +91,7 @@ impl Hub {
             self.replica.append_work(Entry::End { id: claim.id, ending: Ending::Released })?;
             let hint = match pending.goal {
                 Goal::Resources(_) => "without `--confirmed`, the claim is granted provisionally",
-                _ => "`--provisional` takes a task all the same, at the risk of doing it twice",
+                _ => TAKE_ANYWAY,
             };
             return refuse(
                 Code::Unreachable,

@@ -92,7 +92,7 @@ impl Hub {
         let held = self.replica.claims().overlapping(resource)?.into_iter();
         let own =
             held.filter(|(on, claim)| on == resource && is_own(claim)).map(|(_, claim)| claim);
-        Ok(own.reduce(|best, other| if other.beats(&best) { other } else { best }))
+        Ok(own.reduce(Claim::better))
     }
 
     pub(super) fn own_claims(

@@ -13,7 +13,7 @@ use tabmesh_sync::{
     work::{self, About, Claim, Entry, Finish, Resource, Task},
 };
 
-use super::bids::Goal;
+use super::bids::{Goal, TAKE_ANYWAY};
 use crate::hub::{Hub, Result, caller::Caller, given, refuse, requests::Outcome};
 
 const DEFAULT_LIST: usize = 1_000;
@@ -41,7 +41,7 @@ impl Hub {
     fn claim_on(&self, task: TaskId) -> sync::Result<Option<Claim>> {
         let claims = self.replica.claims().overlapping(&Resource::task(task))?.into_iter();
         let held = claims.map(|(_, claim)| claim).filter(Claim::is_held);
-        Ok(held.reduce(|best, other| if other.beats(&best) { other } else { best }))
+        Ok(held.reduce(Claim::better))
     }
 
     pub(super) fn show_task(&self, id: TaskId) -> Result<reply::Task> {
@@ -133,8 +133,7 @@ impl Hub {
         caller: &Caller,
         call: &request::TaskNext,
     ) -> Result<Outcome> {
-        let hint = "`--provisional` takes a task all the same, at the risk of doing it twice";
-        if let Some(wait) = self.await_arbiter(hint)?.filter(|_| !call.provisional) {
+        if let Some(wait) = self.await_arbiter(TAKE_ANYWAY)?.filter(|_| !call.provisional) {
             return Ok(wait);
         }
         let Some(id) = &call.id else {
