@@ -64,6 +64,7 @@ impl Hub {
 
     fn put_out(&mut self, node: NodeId) -> Result<Outcome> {
         self.replica.remove(node)?;
+        self.mesh.removing = Some(node);
         // It may have seen a ticket that is still open, and could come back under a new key.
         self.mesh.access.tickets.clear();
         self.mesh.access.grants.remove(&node);

@@ -73,7 +73,7 @@ pub(super) struct Mesh {
     disowning: BTreeSet<NodeId>,
     /// Peers that were put out while linked, and until when the link stays to tell them so.
     parting: BTreeMap<NodeId, Duration>,
-    /// The node that the latest `remove` named.
+    /// The node that this step has put out, and that is to be told so if it is linked.
     removing: Option<NodeId>,
     /// What the drivers were last asked for.
     network: Option<Network>,
@@ -159,10 +159,7 @@ impl Hub {
             Down(call) => self.down(caller, call),
             Invite(call) => self.invite(caller, call),
             Join(call) => self.join(client, caller, call),
-            Remove(call) => {
-                self.mesh.removing = self.find_node(&call.node).ok().map(|node| node.id);
-                self.remove(caller, &call.node)
-            }
+            Remove(call) => self.remove(caller, &call.node),
             Leave(call) => self.leave(caller, call.force),
             Allow(call) => self.grant(caller, &call.node, true),
             Disallow(call) => self.grant(caller, &call.node, false),
