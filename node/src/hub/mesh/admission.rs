@@ -1,4 +1,4 @@
-//! Coming in: `invite`, `join`, and the one exchange between them.
+//! The inviter's side of coming in: its tickets, and its answer to a knock.
 
 use std::time::Duration;
 
@@ -6,17 +6,11 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use tabmesh_net::Ticket;
 use tabmesh_protocol::{Code, Error, Name, reply::Invitation, request};
-use tabmesh_sync::{self as sync, Identity, Lane, NodeId, roster::Contact};
+use tabmesh_sync::{self as sync, NodeId, roster::Contact};
 
-use super::Mesh;
 use crate::{
     contact,
-    hub::{
-        ClientId, Effect, Fault, Hub, Now, Response, Result,
-        caller::Caller,
-        refuse,
-        requests::{Outcome, Wait, Waiting},
-    },
+    hub::{ClientId, Fault, Hub, Now, Response, Result, caller::Caller, refuse, requests::Outcome},
 };
 
 const DEFAULT_LIFE: u64 = 60 * 60;
@@ -24,9 +18,9 @@ const MAX_LIFE: u64 = 30 * 24 * 60 * 60;
 /// Tickets remembered, so that a used or expired one can be refused as such.
 const MAX_TICKETS: usize = 256;
 const MAX_MEMBERS: usize = 256;
-const PATIENCE: Duration = Duration::from_secs(30);
+pub(super) const PATIENCE: Duration = Duration::from_secs(30);
 
-const NEW_TICKET: &str = "run `tabmesh invite` on a member for a new one";
+pub(super) const NEW_TICKET: &str = "run `tabmesh invite` on a member for a new one";
 
 #[derive(Serialize, Deserialize)]
 pub(in crate::hub) struct Issued {
@@ -53,18 +47,18 @@ impl Issued {
 
 /// The joiner's request, in JSON. The answer is a `Result<Welcome, Error>`.
 #[derive(Serialize, Deserialize)]
-struct Application {
-    name: Name,
-    mine: bool,
-    contact: Contact,
+pub(super) struct Application {
+    pub name: Name,
+    pub mine: bool,
+    pub contact: Contact,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Welcome {
-    founder: NodeId,
+pub(super) struct Welcome {
+    pub founder: NodeId,
 }
 
-fn json(value: &impl Serialize) -> Vec<u8> {
+pub(super) fn json(value: &impl Serialize) -> Vec<u8> {
     serde_json::to_vec(value).expect("plain data always serialises")
 }
 
@@ -116,7 +110,7 @@ impl Hub {
     }
 
     /// Where this node listens, or the wait until it does.
-    fn listen(&mut self) -> Result<Result<Contact, Outcome>> {
+    pub(super) fn listen(&mut self) -> Result<Result<Contact, Outcome>> {
         if !self.mesh.access.networked {
             self.mesh.access.networked = true;
             self.save_access()?;
@@ -198,7 +192,7 @@ impl Hub {
     }
 
     /// Says that a node is the same person's, which is also consent to its control.
-    fn bond(&mut self, node: NodeId) -> sync::Result<()> {
+    pub(super) fn bond(&mut self, node: NodeId) -> sync::Result<()> {
         if self.mesh.access.needs_allow {
             self.mesh.access.grants.entry(node).or_insert(true);
             self.save_access()?;
@@ -215,117 +209,12 @@ impl Hub {
         self.save_access()
     }
 
-    pub(in crate::hub) fn join(
-        &mut self,
-        client: ClientId,
-        caller: &Caller,
-        call: &request::Join,
-    ) -> Result<Outcome> {
-        caller.must_be_a_person("join a mesh")?;
-        let ticket: Ticket =
-            call.ticket.parse().map_err(|error| contact::error(Code::Invalid, &error))?;
-        check_mine(ticket.mine, call.mine)?;
-        if NodeId(ticket.node) == self.replica.me() {
-            return refuse(
-                Code::Invalid,
-                "that ticket was made on this node",
-                "use it on the machine that is to join",
-            );
-        }
-        self.must_be_alone()?;
-        if self.waiting.values().any(|waiting| matches!(waiting.wait, Wait::Knock(_))) {
-            return refuse(
-                Code::Conflict,
-                "this node is joining a mesh already",
-                "wait for that to finish",
-            );
-        }
-        let contact = match self.listen()? {
-            Ok(contact) => contact,
-            Err(wait) => return Ok(wait),
-        };
-        let request = json(&Application { name: self.own_name()?, mine: call.mine, contact });
-        self.effects.push(Effect::Knock { client, ticket: Box::new(ticket.clone()), request });
-        Ok(Outcome::Wait(Wait::Knock(Box::new(ticket)), PATIENCE))
-    }
-
-    /// Even a past member counts: its history would follow this node's key into the new mesh.
-    fn must_be_alone(&self) -> Result<()> {
-        if self.replica.members().ever().count() > 1 || !self.mesh.introductions.is_empty() {
-            return refuse(
-                Code::Invalid,
-                "this node is in a mesh already",
-                "run `tabmesh leave` first, or invite the other machine from here",
-            );
-        }
-        Ok(())
-    }
-
-    pub(in crate::hub) fn finish_knock(
-        &mut self,
-        client: ClientId,
-        answer: Result<Vec<u8>, Error>,
-    ) -> sync::Result<()> {
-        let Some(Waiting { wait: Wait::Knock(ticket), deadline }) = self.waiting.remove(&client)
-        else {
-            return Ok(());
-        };
-        let outcome = self.enter(&ticket, answer);
-        self.conclude(client, Waiting { wait: Wait::Knock(ticket), deadline }, outcome)
-    }
-
-    fn enter(&mut self, ticket: &Ticket, answer: Result<Vec<u8>, Error>) -> Result<Outcome> {
-        if answer.is_err() && ticket.expires <= self.now.wall.div_ceil(1_000) {
-            return refuse(Code::Denied, "that ticket has expired", NEW_TICKET);
-        }
-        let Ok(welcome) = serde_json::from_slice::<Result<Welcome, Error>>(&answer?) else {
-            return refuse(
-                Code::Version,
-                "cannot read the inviting node's answer",
-                "upgrade tabmesh on both",
-            );
-        };
-        let (founder, inviter) = (welcome?.founder, NodeId(ticket.node));
-        self.must_be_alone()?;
-        let identity = Identity { founder, ..self.replica.identity().clone() };
-        self.replica.assume(identity, self.rng.random())?;
-        if ticket.mine {
-            self.bond(inviter)?;
-        }
-        self.mesh.introductions = vec![(inviter, contact::from_net(ticket.contact.clone()))];
-        self.store().set_local(Mesh::INTRODUCTIONS, &self.mesh.introductions)?;
-        // They were invitations to a mesh of one, which is no more.
-        self.mesh.access.tickets.clear();
-        self.save_access()?;
-        Ok(Outcome::Wait(Wait::Roster { inviter }, PATIENCE))
-    }
-
-    fn is_admitted(&self) -> bool {
+    pub(super) fn is_admitted(&self) -> bool {
         self.replica.members().get(self.replica.me()).is_some_and(|me| me.depth.is_some())
-    }
-
-    /// A join is done when each side holds the other's roster.
-    pub(in crate::hub) fn poll_roster(&self, inviter: NodeId, late: bool) -> Result<Outcome> {
-        let missing =
-            self.mesh.exchange.missing(&self.replica, |journal| journal.lane == Lane::ROSTER);
-        if self.is_admitted()
-            && missing == 0
-            && self.backlog(inviter, |lane| lane == Lane::ROSTER)? == 0
-        {
-            self.report_status()
-        } else if late {
-            refuse(
-                Code::TimedOut,
-                "this node was admitted, but the roster has not come",
-                "it keeps trying; see `tabmesh status`",
-            )
-        } else {
-            Ok(Outcome::Pending)
-        }
     }
 }
 
-fn check_mine(ticket: bool, joiner: bool) -> Result<()> {
+pub(super) fn check_mine(ticket: bool, joiner: bool) -> Result<()> {
     match (ticket, joiner) {
         (true, false) => refuse(
             Code::Invalid,
