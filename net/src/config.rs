@@ -13,7 +13,8 @@ pub struct Config {
     /// The node's ed25519 secret key.
     pub secret: [u8; 32],
 
-    /// `None` is every interface, IPv4 and IPv6. Port 0 leaves the port open; any other must be free.
+    /// `None` is every interface, IPv4 and IPv6. Port 0 leaves the port open; any other must be
+    /// free.
     pub bind: Option<SocketAddr>,
     /// Tried first when `bind` leaves the port open.
     pub last_port: Option<u16>,

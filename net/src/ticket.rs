@@ -167,7 +167,7 @@ mod tests {
         #[test]
         fn a_ticket_survives_being_copied_about(ticket in tickets(), width in 1..90usize) {
             let text = ticket.to_string().to_uppercase();
-            let lines: Vec<_> = text.as_bytes().chunks(width).map(String::from_utf8_lossy).collect();
+            let lines = Vec::from_iter(text.as_bytes().chunks(width).map(String::from_utf8_lossy));
             let copied = format!("\u{feff} \u{201c}{}\u{201d}\r\n", lines.join(" \r\n> "));
             prop_assert_eq!(copied.parse(), Ok(ticket));
         }

@@ -90,10 +90,10 @@ impl Close {
 
     /// Whether the peer closed `connection` for this reason.
     pub fn ended(self, connection: &Connection) -> bool {
-        matches!(
-            connection.close_reason(),
-            Some(ConnectionError::ApplicationClosed(close)) if close.error_code == (self as u32).into()
-        )
+        match connection.close_reason() {
+            Some(ConnectionError::ApplicationClosed(it)) => it.error_code == (self as u32).into(),
+            _ => false,
+        }
     }
 }
 

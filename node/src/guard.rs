@@ -16,7 +16,8 @@ use crate::storage::unusable;
 
 /// Ends the one line that is tabmesh's.
 const MARK: &str = " # tabmesh guard";
-/// Added to the name of the hooks' folder, to give the one beside it in which an earlier hook is kept.
+/// Added to the name of the hooks' folder, to give the one beside it in which an earlier hook is
+/// kept.
 const KEPT: &str = ".before-tabmesh";
 const NEW: &str = "#!/bin/sh\n";
 const CHAIN: &str = r#"kept="$(cd "$(dirname "$0")" && pwd -P).before-tabmesh/pre-commit"
@@ -113,7 +114,8 @@ impl Guard {
             return Err(Error::new(
                 Code::Conflict,
                 message,
-                "add this line to it: ! command -v tabmesh >/dev/null || tabmesh guard check || exit",
+                "add this line to it: ! command -v tabmesh >/dev/null || tabmesh guard check || \
+                 exit",
             ));
         }
         self.uninstall()?;

@@ -131,7 +131,9 @@ pub fn unusable(path: &Path, cause: io::Error) -> Error {
 /// For the node's own store, when a check of it fails.
 pub fn unsound(path: &Path, error: &sync::Error) -> Error {
     let hint = format!(
-        "`tabmesh restore` a backup; or run `tabmesh down`, move {}* into a new folder `damaged-1` beside it, and the node takes what is sound from there and the rest from its peers",
+        "`tabmesh restore` a backup; or run `tabmesh down`, move {}* into a new folder \
+         `damaged-1` beside it, and the node takes what is sound from there and the rest from \
+         its peers",
         path.display()
     );
     match error {

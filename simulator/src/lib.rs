@@ -4,8 +4,8 @@
 //! what lies around them: drivers, links, disks, terminals and the programs in them. Each of
 //! [`features`] is a workload with the checks that go with it.
 //!
-//! Nothing in this library reads a clock or draws a random number but from the seed, so a run can be
-//! repeated exactly.
+//! Nothing in this library reads a clock or draws a random number but from the seed, so a run can
+//! be repeated exactly.
 
 #[macro_use]
 mod verdict;

@@ -126,7 +126,8 @@ fn parse(line: Vec<u8>) -> Result<Box<Envelope>, Error> {
         _ => Error::new(
             Code::Usage,
             format!("cannot read the request: {cause}"),
-            "send one JSON object a line, such as {\"v\":1,\"op\":\"status\"}; after an upgrade, run `tabmesh restart`",
+            "send one JSON object a line, such as {\"v\":1,\"op\":\"status\"}; after an upgrade, \
+             run `tabmesh restart`",
         ),
     })
 }
@@ -210,7 +211,11 @@ fn complete(mut status: reply::Status, handle: &Handle) -> reply::Status {
     }
     status.warnings.extend(storage::damaged(&handle.home).into_iter().map(|folder| {
         let folder = folder.display();
-        format!("a damaged store was set aside in {folder}, and whatever was unsound in it is lost unless a peer or a backup has it; `tabmesh restore` takes a backup, and moving that folder elsewhere clears this")
+        format!(
+            "a damaged store was set aside in {folder}, and whatever was unsound in it is lost \
+             unless a peer or a backup has it; `tabmesh restore` takes a backup, \
+             and moving that folder elsewhere clears this"
+        )
     }));
     status
 }

@@ -148,7 +148,8 @@ impl Hub {
         let mut text = String::new();
         if !code.is_empty() {
             text += &format!(
-                "[Code is attached: the fetch tool or `tabmesh checkout {id}` makes a work tree of it.]\n"
+                "[Code is attached: the fetch tool or `tabmesh checkout {id}` makes a work tree \
+                 of it.]\n"
             );
         }
         if !files.is_empty() {

@@ -72,7 +72,7 @@ impl Doc {
                 line: Some(self.sources[side[from]].number),
             }),
             None => {
-                // It goes under what now follows the line above, if that line has words to be known by.
+                // It goes under what now follows the line above, if that has words to know it by.
                 let above =
                     anchor.around[0].as_deref().filter(|it| it.contains(char::is_alphanumeric));
                 let is_astray =

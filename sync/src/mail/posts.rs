@@ -34,7 +34,8 @@ impl Mail<'_> {
     ) -> Result<Vec<Stored>> {
         let sql = select!(
             "INDEXED BY threads WHERE sender = ?1 AND recipient = ?2 AND kind < 6 ",
-            "AND clock <= ?3 AND (clock, author) < (?3, ?4) ORDER BY clock DESC, author DESC LIMIT ?5"
+            "AND clock <= ?3 AND (clock, author) < (?3, ?4) ",
+            "ORDER BY clock DESC, author DESC LIMIT ?5"
         );
         let (clock, author) = bound(before);
         self.0.rows(sql, (from, to, clock, author, limit), Stored::read)

@@ -16,8 +16,8 @@ use crate::{
     texts, work,
 };
 
-/// Every table but `words` that is derived from the journals, with the columns that are equal on all
-/// nodes that hold the same records.
+/// Every table but `words` that is derived from the journals, with the columns that are equal on
+/// all nodes that hold the same records.
 const VIEWS: [(&str, &str); 20] = [
     ("messages", ""),
     ("early", ""),

@@ -79,8 +79,8 @@ mod tests {
         fn a_lone_or_shared_edit_is_taken_and_no_new_line_is_ever_lost(
             base in "([a-c]\n){0,12}", one in "([a-cX]\n){0,12}", other in "([a-cY]\n){0,12}",
         ) {
-            for merged in [merge(&base, &one, &base), merge(&base, &base, &one), merge(&base, &one, &one)] {
-                prop_assert_eq!(&merged, &one);
+            for (ours, theirs) in [(&one, &base), (&base, &one), (&one, &one)] {
+                prop_assert_eq!(&merge(&base, ours, theirs), &one);
             }
             let merged = merge(&base, &one, &other);
             prop_assert_eq!(merged.matches('X').count(), one.matches('X').count());

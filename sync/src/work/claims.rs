@@ -119,13 +119,15 @@ impl Claims<'_> {
 
     /// Of a node's live claims, the one with the shortest lease.
     pub fn shortest_lease(self, node: NodeId) -> Result<Option<Claim>> {
-        let sql = "SELECT * FROM claims INDEXED BY leases WHERE node = ? AND ending IS NULL ORDER BY lease";
+        let sql = "SELECT * FROM claims INDEXED BY leases
+                   WHERE node = ? AND ending IS NULL ORDER BY lease";
         self.store.row(sql, [node.0], Claim::read)
     }
 
     /// The nodes that have live claims.
     pub fn nodes(self) -> Result<Vec<NodeId>> {
-        let sql = "SELECT node FROM claims INDEXED BY leases WHERE node > ? AND ending IS NULL ORDER BY 1";
+        let sql = "SELECT node FROM claims INDEXED BY leases
+                   WHERE node > ? AND ending IS NULL ORDER BY 1";
         let mut nodes = Vec::<NodeId>::new();
         while let Some(node) =
             self.store.row(sql, [nodes.last().map_or(&[][..], |last| &last.0)], |row| row.get(0))?

@@ -89,8 +89,9 @@ pub(super) fn measure(store: &Store, task: u64) -> Result<()> {
     while let Some((task, is_due)) = stack.pop() {
         if is_due {
             let sql = "UPDATE tasks SET height = (
-                           SELECT coalesce(max(later.height + 1), 0) FROM edges INDEXED BY dependents
-                           JOIN tasks AS later ON later.id = task WHERE after = ?1 AND NOT ignored)
+                           SELECT coalesce(max(later.height + 1), 0)
+                           FROM edges INDEXED BY dependents JOIN tasks AS later ON later.id = task
+                           WHERE after = ?1 AND NOT ignored)
                        WHERE id = ?1";
             store.execute(sql, [task])?;
         } else if store.exists("SELECT 1 FROM tasks WHERE id = ? AND height IS NULL", [task])? {

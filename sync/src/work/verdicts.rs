@@ -32,7 +32,8 @@ pub(super) fn bid(to: &mut Projection, node: NodeId, clock: u64, bid: Bid) -> Re
 pub(super) fn advise(to: &mut Projection, id: ClaimId, refusal: Option<Ending>) -> Result<()> {
     touch(to, id)?;
     let standing = if refusal.is_some() { Standing::Refused } else { Standing::Provisional };
-    let sql = "UPDATE claims SET standing = max(standing, ?2), refusal = coalesce(min(refusal, ?3), refusal, ?3)
+    let sql = "UPDATE claims SET standing = max(standing, ?2),
+                                 refusal = coalesce(min(refusal, ?3), refusal, ?3)
                WHERE id = ?1";
     to.store.execute(sql, (id.0, standing as u8, refusal)).map(drop)
 }

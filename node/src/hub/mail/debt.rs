@@ -79,7 +79,8 @@ impl Hub {
         let name = self.label(&Party::Agent(debtor));
         for Stored { message: Message { id, from, depth, .. }, .. } in self.owed_by(debtor)? {
             let text = format!(
-                "{name} has exited without answering your question {id}. It is still owed if {name} runs again; `tabmesh reassign {id} NAME` asks another."
+                "{name} has exited without answering your question {id}. \
+                 It is still owed if {name} runs again; `tabmesh reassign {id} NAME` asks another."
             );
             self.notify_at_depth(from, &("exit", id), text, depth)?;
         }
@@ -95,7 +96,8 @@ impl Hub {
         for question in self.owed_by(debtor)?.into_iter().filter(|it| it.author == me) {
             let Message { id, from, depth, .. } = question.message;
             let text = format!(
-                "{name} has not answered your question {id}, and its node, {host}, is no longer in the mesh. `tabmesh reassign {id} NAME` asks another."
+                "{name} has not answered your question {id}, and its node, {host}, \
+                 is no longer in the mesh. `tabmesh reassign {id} NAME` asks another."
             );
             self.notify_at_depth(from, &("departed", id), text, depth)?;
         }
@@ -123,13 +125,15 @@ impl Hub {
                 None => {}
             }
             let text = format!(
-                "You still owe {} an answer to {id}. Answer or decline it with the reply tool or `tabmesh reply {id} TEXT`; `tabmesh show {id}` has the question.",
+                "You still owe {} an answer to {id}. Answer or decline it with the reply tool or \
+                 `tabmesh reply {id} TEXT`; `tabmesh show {id}` has the question.",
                 self.label(&from)
             );
             return self.notify_at_depth(to, &cause, text, depth);
         }
         let text = format!(
-            "{} is idle, and has not answered your question {id} after {REMINDERS} reminders. `tabmesh reassign {id} NAME` asks another, and `tabmesh resolve {id}` withdraws it.",
+            "{} is idle, and has not answered your question {id} after {REMINDERS} reminders. \
+             `tabmesh reassign {id} NAME` asks another, and `tabmesh resolve {id}` withdraws it.",
             self.label(&to)
         );
         self.notify_at_depth(from, &("unheeded", id), text, depth)

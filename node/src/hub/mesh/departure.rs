@@ -99,7 +99,8 @@ impl Hub {
                 return Ok(Outcome::Wait(Wait::Farewell, PATIENCE));
             }
             if !force {
-                let hint = "try again when one is; `--force` leaves without telling them, and what they have not received is lost to them";
+                let hint = "try again when one is; `--force` leaves without telling them, \
+                            and what they have not received is lost to them";
                 let error = Error::new(
                     Code::Unreachable,
                     "no other member is in reach and up to date",

@@ -156,7 +156,8 @@ impl Hub {
     pub(super) fn twin_warning(&self, peer: NodeId) -> String {
         let name = self.replica.members().name(peer);
         format!(
-            "two copies of {name}'s home are running; stop one, and give that machine a new home and a new ticket"
+            "two copies of {name}'s home are running; stop one, and give that machine a new home \
+             and a new ticket"
         )
     }
 

@@ -45,7 +45,9 @@ impl Hub {
         let mut warnings: Vec<_> =
             errors.map(|error| format!("{}; {}", error.message, error.hint)).collect();
         if self.is_removed() {
-            warnings.push("this node is no longer a member of its mesh; `tabmesh leave` makes it a mesh of its own".into());
+            let text = "this node is no longer a member of its mesh; `tabmesh leave` makes it a \
+                        mesh of its own";
+            warnings.push(text.into());
         }
         if let Some(name) = self.config.name.as_ref().filter(|name| self.is_taken(name, me)) {
             warnings.push(format!(
@@ -57,7 +59,9 @@ impl Hub {
         warnings.extend(disowning.map(|&peer| {
             let name = members.name(peer);
             format!(
-                "{name} does not count this node as a member, and takes no mail from it; unless this node has only just joined, it was removed, and `tabmesh leave --force` makes it a mesh of its own"
+                "{name} does not count this node as a member, and takes no mail from it; \
+                 unless this node has only just joined, it was removed, \
+                 and `tabmesh leave --force` makes it a mesh of its own"
             )
         }));
         warnings.extend(self.mesh.twins.iter().map(|&peer| self.twin_warning(peer)));
@@ -69,7 +73,10 @@ impl Hub {
         }));
         warnings.extend(self.tabs.all().filter(|tab| tab.record.displaced).map(|tab| {
             let (name, here) = (&tab.record.name, members.name(me));
-            format!("{name} was taken over, and its old tab is still open here; `tabmesh stop {name}@{here}` ends it")
+            format!(
+                "{name} was taken over, and its old tab is still open here; \
+                 `tabmesh stop {name}@{here}` ends it"
+            )
         }));
         warnings
     }

@@ -60,7 +60,8 @@ impl Hub {
     pub(super) fn briefing(&self, agent: AgentId) -> Result<String> {
         let (me, node) = (Party::Agent(agent), self.replica.members().name(self.replica.me()));
         let mut text = format!(
-            "(tabmesh) You are {}, an agent on {node}. Share out work with the claim and task tools.\n",
+            "(tabmesh) You are {}, an agent on {node}. Share out work with the claim and task \
+             tools.\n",
             self.label(&me)
         );
         text += &self.debt(&me)?;

@@ -25,8 +25,9 @@ impl Hub {
         self.close_stale_approvals(Some(id))?;
         let Some(tab) = self.tabs.open.remove(&id) else { return Ok(()) };
         let agent = tab.record.agent;
-        tracing::info!(agent = %tab.record.name, status = exit.as_ref().map(|exit| exit.status), "tab ended");
-        self.consider_restart(&tab, exit.as_ref().map(|exit| exit.status))?;
+        let status = exit.as_ref().map(|exit| exit.status);
+        tracing::info!(agent = %tab.record.name, status, "tab ended");
+        self.consider_restart(&tab, status)?;
         match exit {
             // A guest was given only what is on record.
             _ if tab.outsider().is_some() => {}

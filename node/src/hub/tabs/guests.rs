@@ -270,7 +270,10 @@ impl Hub {
         let Some(tab) = self.tabs.open.get_mut(&id).filter(|tab| tab.record.guest.is_some()) else {
             return Ok(());
         };
-        let is_offer = |effect: &mut Effect| matches!(effect, Effect::Order(to, Order::Offer { .. }) if *to == id);
+        let is_offer = |effect: &mut Effect| match effect {
+            Effect::Order(to, Order::Offer { .. }) => *to == id,
+            _ => false,
+        };
         if let Some(Effect::Order(_, Order::Offer { letters, .. })) =
             self.effects.extract_if(.., is_offer).last()
         {

@@ -165,7 +165,8 @@ impl Hub {
             .filter(|other| other.name == agent.name && other.id != agent.id);
         for other in namesakes.cloned().collect::<Vec<_>>() {
             let text = format!(
-                "Two agents were named {} while their nodes were apart. Each keeps its own mail. You are {}, and the one on {} is {}.",
+                "Two agents were named {} while their nodes were apart. Each keeps its own mail. \
+                 You are {}, and the one on {} is {}.",
                 agent.name,
                 agent.label,
                 self.replica.members().name(other.host),

@@ -158,7 +158,8 @@ impl Tabs {
     /// Whether a request should wait a moment for news of the tabs: its own, if that is
     /// still starting, or any, if the node is.
     pub fn is_settling(&self, origin: Origin, uptime: Duration) -> bool {
-        matches!(origin, Origin::Local(Some(tab)) if self.get(tab).is_some_and(|tab| !tab.record.placed))
+        let is_starting = |tab| self.get(tab).is_some_and(|tab| !tab.record.placed);
+        matches!(origin, Origin::Local(Some(tab)) if is_starting(tab))
             || uptime < SETTLE && self.all().any(|tab| tab.record.placed && tab.report.is_none())
     }
 

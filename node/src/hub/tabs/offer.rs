@@ -238,7 +238,8 @@ impl Hub {
             Obstacle::TooDeep => {
                 let limit = self.config.max_depth;
                 let hold = format!(
-                    "agents have passed more than {limit} messages with no person taking part; `tabmesh deliver {name}` lets them go on"
+                    "agents have passed more than {limit} messages with no person taking part; \
+                     `tabmesh deliver {name}` lets them go on"
                 );
                 let text =
                     format!("Message {} from {from} to {name} is held: {hold}.", stored.message.id);

@@ -54,7 +54,8 @@ impl Hub {
             _ if !self.replica.members().contains(agent.host) && !here => absent(
                 AgentState::Stopped,
                 format!(
-                    "its node has left the mesh; `tabmesh run {name}` adopts it here, and `tabmesh forget {name}` drops it"
+                    "its node has left the mesh; `tabmesh run {name}` adopts it here, \
+                     and `tabmesh forget {name}` drops it"
                 ),
             ),
             _ if self.tabs.supervisor.is_due(agent.id) => {

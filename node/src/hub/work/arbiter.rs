@@ -187,7 +187,8 @@ impl Hub {
         }
         if let Some(name) = self.unheard_successor()?.map(|successor| members.name(successor)) {
             return Ok(Some(format!(
-                "{name} was the arbiter when this node lost its store, and is out of reach; if it is gone for good, `tabmesh remove {name}`"
+                "{name} was the arbiter when this node lost its store, and is out of reach; \
+                 if it is gone for good, `tabmesh remove {name}`"
             )));
         }
         let unheard = Vec::from_iter(self.unheard().into_iter().map(|peer| members.name(peer)));
@@ -196,7 +197,8 @@ impl Hub {
                 "this node is the arbiter, but lacks earlier claims".into()
             }
             names => format!(
-                "this node is the new arbiter, and confirms once it has heard from {names}, or after a lease of {} s",
+                "this node is the new arbiter, and confirms once it has heard from {names}, \
+                 or after a lease of {} s",
                 self.config.lease.as_secs()
             ),
         }))
@@ -241,7 +243,8 @@ impl Hub {
                 self.take_over(&seat)?;
             } else {
                 let hint = format!(
-                    "run `tabmesh arbiter {new}` on {old}; if {old} is gone for good, run `tabmesh arbiter --force` on {new}"
+                    "run `tabmesh arbiter {new}` on {old}; if {old} is gone for good, \
+                     run `tabmesh arbiter --force` on {new}"
                 );
                 return refuse(
                     Code::Denied,

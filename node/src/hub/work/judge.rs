@@ -175,7 +175,8 @@ impl Hub {
         why: &str,
     ) -> sync::Result<()> {
         let text = format!(
-            "You have lost your claim on {what}: {why}. Stop working on it; `tabmesh claims` shows who holds what."
+            "You have lost your claim on {what}: {why}. Stop working on it; \
+             `tabmesh claims` shows who holds what."
         );
         self.notify(claim.holder.clone(), &("lost", claim.id, what), text)
     }

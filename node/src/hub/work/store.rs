@@ -104,7 +104,10 @@ impl Hub {
     }
 
     pub(super) fn write_refused(&mut self, refused: WriteId) {
-        let awaits = |wait: &_| matches!(wait, requests::Wait::Work(Wait::Swap { id, .. }) if *id == refused);
+        let awaits = |wait: &requests::Wait| match wait {
+            requests::Wait::Work(Wait::Swap { id, .. }) => *id == refused,
+            _ => false,
+        };
         if self.waiting.values().any(|waiting| awaits(&waiting.wait)) {
             self.work.stale_writes.insert(refused);
         }

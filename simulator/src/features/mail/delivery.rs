@@ -59,7 +59,7 @@ impl Mail {
             }
             Party::Operator(node) => {
                 let replica = world.replica(holder);
-                // A key that it has given up, or a bond that it has lost, is no longer on its roster.
+                // A key that it has given up, or a bond that it has lost, is off its roster.
                 replica.members().share_an_operator(node, replica.me())
                     || !replica.members().contains(node)
                     || world.departing.is_some()

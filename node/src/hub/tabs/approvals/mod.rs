@@ -193,7 +193,7 @@ impl Hub {
         for tab in self.tabs.open.values_mut() {
             let now = tab.activity();
             for Open { approval, hook, activity } in &mut tab.approvals {
-                // A hook is not told that the dialog has been answered, but the tab's state shows it.
+                // A hook is not told that the dialog was answered, but the tab's state shows it.
                 let was = std::mem::replace(activity, now);
                 let moved_on =
                     was != now && (was == Some(Activity::Blocked) || now == Some(Activity::Idle));
