@@ -114,8 +114,8 @@ impl Guard {
             return Err(Error::new(
                 Code::Conflict,
                 message,
-                "add this line to it: ! command -v tabmesh >/dev/null || tabmesh guard check || \
-                 exit",
+                "add this line to it: \
+                 ! command -v tabmesh >/dev/null || tabmesh guard check || exit",
             ));
         }
         self.uninstall()?;
