@@ -7,9 +7,11 @@ use tabmesh_protocol::{
     reply::ClaimStatus,
     request::{Arbiter, Claim, Claims, Resources},
 };
+use tabmesh_sync::mail::Party;
 
 use crate::{
     Detail,
+    features::notices_to,
     simulation::Simulation,
     world::{Host, Observation, machine::LEASE},
 };
@@ -109,6 +111,23 @@ fn a_holder_that_is_cut_off_calls_its_claim_provisional_before_it_lapses_and_is_
             _ => None,
         });
         assert_eq!(told, Some(tabs[1]));
+    };
+    Simulation::play(0, Detail::Story, script).unwrap();
+}
+
+#[test]
+fn only_the_operator_of_its_own_node_is_told_that_an_agent_has_lost_a_claim() {
+    let script = |simulation: &mut Simulation| {
+        let tabs = simulation.team(3);
+        simulation.claim(tabs[1]).unwrap();
+        simulation.world.sleep(1, 2 * LEASE);
+        simulation.run_for(3 * LEASE);
+        let told = |host| {
+            let operator = Party::Operator(simulation.world.replica(host).me());
+            notices_to(&simulation.world, host, &operator)
+        };
+        assert_eq!([0, 1, 2].map(|host| told(host).len()), [0, 1, 0]);
+        assert!(told(1)[0].starts_with("agent1 has lost its claim on lock: its node was out of"));
     };
     Simulation::play(0, Detail::Story, script).unwrap();
 }

@@ -5,7 +5,12 @@ use std::time::Duration;
 use tabmesh_protocol::{Code, request};
 use tabmesh_sync::mail::Party;
 
-use crate::{Detail, features::notices_to, simulation::Simulation, world::Observation};
+use crate::{
+    Detail,
+    features::notices_to,
+    simulation::Simulation,
+    world::{Call, Observation},
+};
 
 const SECOND: Duration = Duration::from_secs(1);
 
@@ -94,5 +99,22 @@ fn a_restore_on_a_new_machine_gives_back_no_control_and_honours_no_old_cursor() 
         let events = request::Events { since: Some(1), ..Default::default() };
         let refusal = simulation.finish::<request::Events>(simulation.world.as_operator(0, events));
         assert_eq!(refusal.unwrap_err().code, Code::NotFound);
+    });
+}
+
+#[test]
+fn the_claim_of_a_stopped_agent_lasts_until_the_agent_is_forgotten() {
+    play(|simulation| {
+        simulation.add_agent(0, "ann", "cat");
+        simulation.ask(0, request::Stop { name: "ann".into() });
+        // Made in its name while it is stopped, so no exit will end it.
+        let resources = request::Resources { names: vec!["lock".into()], ..Default::default() };
+        let claim = simulation.world.as_operator(0, request::Claim { resources, confirmed: true });
+        simulation.finish::<request::Claim>(Call { acting_as: Some("ann"), ..claim }).unwrap();
+        simulation.run_for(SECOND);
+        assert_eq!(simulation.ask(1, request::Claims::default())[0].holder, "ann");
+        simulation.ask(1, request::Forget { name: "ann".into() });
+        simulation.run_for(SECOND);
+        assert_eq!(simulation.ask(1, request::Claims::default()), []);
     });
 }

@@ -1,6 +1,7 @@
 mod chatter;
 mod claims;
 mod endings;
+mod store;
 mod upgrade;
 
 use std::time::Duration;

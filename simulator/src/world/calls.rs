@@ -18,6 +18,8 @@ pub struct Call {
     pub host: Host,
     /// The tab that it comes from; without one, the caller is the operator.
     pub tab: Option<TabId>,
+    /// The agent that `--as` names.
+    pub acting_as: Option<&'static str>,
     pub request: Request,
     /// When it was made.
     pub at: Duration,
@@ -35,7 +37,7 @@ fn error(code: Code, message: &str) -> Error {
 
 impl World {
     pub fn as_operator(&self, host: Host, request: impl Into<Request>) -> Call {
-        Call { host, tab: None, request: request.into(), at: self.now }
+        Call { host, tab: None, acting_as: None, request: request.into(), at: self.now }
     }
 
     pub fn as_agent(&self, tab: TabId, request: impl Into<Request>) -> Call {
@@ -50,8 +52,8 @@ impl World {
         let Call { host, tab, ref request, .. } = call;
         let who = tab.map_or_else(|| "operator".into(), |tab| self.keepers[&tab].to_string());
         self.note(host, format_args!("{who} asks {}", Brief(request)));
-        let request = request.clone();
-        let envelope = Envelope { v: VERSION, tab: None, acting_as: None, request };
+        let (request, acting_as) = (request.clone(), call.acting_as.map(Into::into));
+        let envelope = Envelope { v: VERSION, tab: None, acting_as, request };
         self.submit(host, Origin::Local(tab), Box::new(envelope), Call { at: self.now, ..call });
     }
 
