@@ -36,7 +36,7 @@ pub fn measure(tabs: usize) -> Vec<Finding> {
     }
     let pane = Figure::memory(full_tmux - new_tmux).value;
     let limit = Figure::new(ALLOWANCE + 2.0 * pane, full.unit);
-    let baseline = format!("{ALLOWANCE} MB + 2 × tmux's {}", number(pane));
+    let baseline = format!("({ALLOWANCE} MB + 2 × tmux's {})", number(pane));
     let with_history = format!("A tab with {} lines of history", count(HISTORY));
     vec![
         Finding::limited("A new tab's private memory", new, ALLOWANCE),
