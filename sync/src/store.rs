@@ -46,7 +46,8 @@ pub struct Store {
     /// SQLite's write-ahead log, if flushing it is left to us. That lets a caller do something
     /// between [`Store::write`] and [`Store::flush`].
     log: Option<File>,
-    /// How many rows the connection had changed at the last flush.
+    /// How many rows the connection had changed at the last write, and at the last that is flushed.
+    written: Cell<u64>,
     flushed: Cell<Option<u64>>,
 }
 
@@ -54,7 +55,8 @@ impl Store {
     pub fn open(path: &Path) -> Result<Self> {
         let store = Self::new(Connection::open(path)?)?;
         // After a failed flush, the log may hold pages that the system wrongly takes to be on
-        // disk, so they are copied out of it. Only a full disk stops that, and the node must start.
+        // disk, so they are copied out of it. A full disk or a running backup can cut that short,
+        // and the node must start all the same.
         store.connection.execute_batch("COMMIT; PRAGMA synchronous = NORMAL")?;
         let _ = store.connection.execute_batch("PRAGMA wal_checkpoint");
         store.connection.execute_batch("BEGIN")?;
@@ -75,7 +77,7 @@ impl Store {
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
              PRAGMA journal_size_limit = 8388608; BEGIN",
         )?;
-        let store = Self { connection, log: None, flushed: Cell::new(None) };
+        let store = Self { connection, log: None, written: Cell::new(0), flushed: Cell::new(None) };
         if format == 0 {
             store.connection.execute_batch(include_str!("schema.sql"))?;
             store.connection.pragma_update(None, "user_version", FORMAT)?;
@@ -112,13 +114,14 @@ impl Store {
     /// Ends the transaction. It now outlasts this process, but not yet a loss of power.
     pub(crate) fn write(&self) -> Result<()> {
         self.execute("COMMIT", [])?;
+        self.written.set(self.connection.total_changes());
         self.execute("BEGIN", []).map(drop)
     }
 
     /// Returns once every transaction that has ended is on disk. After an error, nobody can know
     /// whether they are, and the store must be opened again.
     pub fn flush(&self) -> Result<()> {
-        let changes = Some(self.connection.total_changes());
+        let changes = Some(self.written.get());
         if let Some(log) = self.log.as_ref().filter(|_| changes != self.flushed.get()) {
             log.sync_data()?;
             self.flushed.set(changes);

@@ -6,10 +6,10 @@ use std::{
     thread,
 };
 
-use tabmesh_chaos_tests::{Host, Lan, until, until_true};
+use tabmesh_chaos_tests::{Host, Lan, tabmesh, until, until_true};
 use tabmesh_protocol::{
     Code,
-    reply::{AgentState, Delivery, Message, Sent},
+    reply::{AgentState, Delivery, Message, Sent, Status},
 };
 
 use crate::pair;
@@ -128,4 +128,34 @@ fn a_full_disk_refuses_sends_loses_no_mail_and_needs_no_restart() {
     reviewer.await_letter("remote");
     accepted.push("remote".into());
     assert_eq!((reviewer.bodies(), desk.status().pid), (accepted, pid));
+}
+
+/// Killing a process leaves what it wrote with the kernel, so only its system calls can show this.
+#[test]
+#[ignore = "needs strace"]
+fn the_log_is_flushed_after_a_message_is_written_and_before_its_sender_is_answered() {
+    let desk = Host::loopback("desk");
+    desk.ok(&["down"]);
+    let trace = desk.path("trace");
+    let mut strace = desk.program("strace");
+    strace
+        .args(["-f", "-y", "-s", "200", "-e", "trace=pwrite64,fdatasync,sendto", "-o"])
+        .arg(&trace);
+    let _node = desk.spawn(strace.arg(tabmesh()).args(["up", "--foreground"]));
+    until_true("the node", || desk.try_json::<Status>(&["status"]).is_ok());
+    let ids = ["one", "two"].map(|text| desk.send("operator", text).id.to_string());
+    desk.ok(&["down"]);
+
+    let trace = until("the whole trace", || {
+        fs::read_to_string(&trace).ok().filter(|it| it.contains("+++ exited"))
+    });
+    let mut lines = trace.lines();
+    for id in ids {
+        let is_answer = |line: &str| line.contains("sendto") && line.contains(&id);
+        assert!(trace.lines().any(is_answer), "{trace}");
+        let before = lines.by_ref().take_while(|line| !is_answer(line));
+        let on_log = Vec::from_iter(before.filter(|line| line.contains("store.db-wal")));
+        let [.., write, flush] = on_log[..] else { panic!("{id} was not written") };
+        assert!(write.contains("pwrite64") && flush.contains("fdatasync"), "{write}\n{flush}");
+    }
 }
