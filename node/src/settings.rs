@@ -132,8 +132,19 @@ impl Settings {
         }
 
         let before = read(home)?;
-        let mut document: DocumentMut = before.parse().map_err(|error| unreadable(home, error))?;
+        let parse = |text: &str| text.parse::<DocumentMut>().map_err(|it| unreadable(home, it));
+        let mut document = parse(if before.is_empty() { Self::EXPLAINED } else { &before })?;
         for (key, value) in changes {
+            // The key takes the place of its example, which would otherwise double it once used.
+            let example =
+                document.to_string().replacen(&format!("\n#{key} ="), &format!("\n{key} ="), 1);
+            if value.is_some()
+                && let Some(used) = parse(&example)
+                    .ok()
+                    .filter(|it| it.contains_key(key) && !document.contains_key(key))
+            {
+                document = used;
+            }
             match (value, document.get_mut(key).and_then(Item::as_value_mut)) {
                 (None, _) => drop(document.remove(key)),
                 (Some(value), None) => document[key] = Item::Value(value),
@@ -179,7 +190,9 @@ fn unreadable(home: &Home, cause: impl Display) -> Error {
     // The message quotes the line, in which this looks like any space.
     let hint = match message.contains('\u{a0}') {
         true => "that line holds a no-break space, as text from a web page may; type a plain one",
-        false => "correct that file, which is TOML in UTF-8, or delete it",
+        false => {
+            "correct that file, which is TOML in UTF-8; `tabmesh generate config` explains each key"
+        }
     };
     Error::new(Code::Invalid, message, hint)
 }
@@ -202,6 +215,18 @@ mod tests {
         assert!(settings.remember(&home).unwrap());
         assert_eq!(read(&home).unwrap(), "# mine\nname = \"desk\" # for now\nmax_depth = 9\n");
         assert!(!settings.remember(&home).unwrap());
+    }
+
+    #[test]
+    fn a_first_setting_brings_the_explained_config_and_takes_the_place_of_its_example() {
+        let (_folder, home) = home_with("");
+        assert!(
+            Settings { name: Some("box".into()), ..Settings::default() }.remember(&home).unwrap()
+        );
+        assert_eq!(
+            read(&home).unwrap(),
+            Settings::EXPLAINED.replace("#name = \"desk\"", "name = \"box\"")
+        );
     }
 
     #[test]

@@ -41,6 +41,8 @@ fn a_team_starts_only_from_the_exact_file_that_a_person_trusted() {
     desk.ok(&["trust"]);
     desk.sh("echo 'command = [\"evil\"]' >> tabmesh.toml");
     assert!(desk.run(&["team", "up"]).stderr.contains("has changed since it was trusted"));
+    desk.sh("echo 'comand = []' >> tabmesh.toml");
+    assert!(desk.run(&["trust"]).stderr.contains("comand"));
 }
 
 #[test]

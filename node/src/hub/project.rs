@@ -72,10 +72,21 @@ fn digest(contents: &str, personas: &[String]) -> String {
     all.finalize().to_string()
 }
 
-fn team_files(request::TeamFiles { path, contents }: &request::TeamFiles) -> Vec<PathBuf> {
-    let team: TeamFile = toml_edit::de::from_str(contents).unwrap_or_default();
+fn read_team(path: &Path, contents: &str) -> Result<TeamFile, Error> {
+    toml_edit::de::from_str(contents).map_err(|error| {
+        let message = format!("cannot read {}: {}", path.display(), error.to_string().trim_end());
+        Error::new(Code::Invalid, message, "each agent is a table such as `[agent.reviewer]`")
+    })
+}
+
+fn team_files(request::TeamFiles { path, contents }: &request::TeamFiles) -> Result<Vec<PathBuf>> {
+    let team = match read_team(path, contents) {
+        // It may be a frame, which is trusted in the same way.
+        Err(_) if !path.ends_with("tabmesh.toml") => TeamFile::default(),
+        team => team?,
+    };
     let folder = path.parent().unwrap_or(path);
-    team.persona.into_values().filter_map(|it| Some(folder.join(it.file?))).collect()
+    Ok(team.persona.into_values().filter_map(|it| Some(folder.join(it.file?))).collect())
 }
 
 impl Hub {
@@ -85,7 +96,7 @@ impl Hub {
         request: &request::Project,
     ) -> Result<Outcome> {
         match request {
-            request::Project::TeamFiles(call) => Ok(team_files(call).into()),
+            request::Project::TeamFiles(call) => Ok(team_files(call)?.into()),
             request::Project::Trust(call) => self.trust(caller, call),
             request::Project::TeamPlan(call) => self.plan_team(call),
         }
@@ -126,14 +137,7 @@ impl Hub {
         request::TeamPlan { path, contents, personas, stop }: &request::TeamPlan,
     ) -> Result<Outcome> {
         let shown = path.display();
-        let file: TeamFile = toml_edit::de::from_str(contents).map_err(|error| {
-            let hint = "each agent is a table such as `[agent.reviewer]`";
-            Error::new(
-                Code::Invalid,
-                format!("cannot read {shown}: {}", error.to_string().trim_end()),
-                hint,
-            )
-        })?;
+        let file = read_team(path, contents)?;
         file.agent.keys().try_for_each(|name| self.must_not_be_another_teams(name, path))?;
         if *stop {
             let agents =
@@ -152,7 +156,11 @@ impl Hub {
             return refuse(
                 Code::Denied,
                 format!("{shown} {why}, and it can run commands"),
-                "read it, and run `tabmesh trust`",
+                if personas.is_empty() {
+                    "read it, and run `tabmesh trust`"
+                } else {
+                    "read it and its persona files, and run `tabmesh trust`"
+                },
             );
         }
         file.agent.keys().try_for_each(|name| self.store().set_local(&team_key(name), path))?;
