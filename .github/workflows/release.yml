@@ -31,6 +31,7 @@ jobs:
           name=tabmesh-$GITHUB_REF_NAME-$(rustc --print host-tuple)
           mkdir "$name"
           cp -R target/release/tabmesh README.md CHANGELOG.md LICENSE-* docs "$name"
+          .ci/notices > "$name/THIRD-PARTY"
           target/release/tabmesh generate man "$name/man1"
           tar -czf "$name.tar.gz" "$name"
       - uses: actions/upload-artifact@v4

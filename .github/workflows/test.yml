@@ -19,15 +19,19 @@ jobs:
   linux:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
+    # Debian, since Ubuntu's chromium is a snap; and privileged, for the namespaces.
+    container:
+      image: rust:1.95-bookworm
+      options: --privileged --init
     steps:
       - uses: actions/checkout@v5
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: actions/setup-node@v5
         with:
           node-version: 22
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
-      # As root, for the namespaces.
-      - run: sudo --preserve-env env "PATH=$PATH" "HOME=$HOME" .ci/run
+      - run: .ci/run
 
   macos:
     runs-on: macos-15

@@ -7,6 +7,7 @@ use clap_complete::{
     ArgValueCandidates, CompleteEnv, CompletionCandidate,
     env::{Bash, EnvCompleter, Fish, Zsh},
 };
+use tabmesh_node::harness::Harness;
 use tabmesh_protocol::{
     Client, Home, Result,
     request::{Agents, ChannelList, PersonaList, Status},
@@ -58,7 +59,9 @@ fn source(verb: &str, argument: &str) -> Option<Source> {
         _ if verb == "channel create" && argument == "channel" => return None,
         (_, "channel") => channels,
         (_, "to") => addresses,
+        ("arbiter", "node") => members,
         (_, "node") | ("run", "on") => nodes,
+        (_, "harness") => harnesses,
         (_, "persona") | ("persona", "name") => personas,
         (_, "acting_as" | "agent")
         | ("run" | "setup" | "drive" | "deliver" | "attach" | "screen", "name")
@@ -95,6 +98,15 @@ fn channels(node: &mut Client) -> Result<Vec<(String, String)>> {
 fn nodes(node: &mut Client) -> Result<Vec<(String, String)>> {
     let peers = node.call(Status {})?.peers.into_iter();
     Ok(peers.map(|it| (it.name, if it.online { "online" } else { "offline" }.into())).collect())
+}
+
+fn members(node: &mut Client) -> Result<Vec<(String, String)>> {
+    Ok([nodes(node)?, vec![(node.call(Status {})?.node, "this node".into())]].concat())
+}
+
+fn harnesses(_: &mut Client) -> Result<Vec<(String, String)>> {
+    let names = Harness::names(&Home::from_env()?)?.into_iter();
+    Ok(names.map(|name| (name, String::new())).collect())
 }
 
 fn personas(node: &mut Client) -> Result<Vec<(String, String)>> {

@@ -109,6 +109,10 @@ impl Harness {
         Self::pick(&Config::load(home)?.harness, name)
     }
 
+    pub fn names(home: &Home) -> Result<Vec<String>> {
+        Ok(names(&Config::load(home)?.harness).map(String::from).collect())
+    }
+
     pub fn builtin(name: &str) -> Result<Self> {
         Self::pick(&Descriptions::new(), name)
     }
