@@ -1,22 +1,25 @@
-//! Clients that each keep a connection to the node, and wait for one post to be stored before
+//! Clients that each keep a connection to the node, and wait for one message to be stored before
 //! they make the next.
 
 use std::{fs, path::Path, thread, time::SystemTime};
 
 use tabmesh_chaos_tests::Host;
-use tabmesh_protocol::{Client, Home, request::Post};
+use tabmesh_protocol::{
+    Client, Home,
+    request::{Post, Send},
+};
 
 use super::Role;
 
-/// Has them post the bodies between them, and returns when they began.
-pub fn post(host: &Host, clients: usize, bodies: &[String]) -> SystemTime {
+/// Has them send the bodies between them, waking nobody, and returns when they began.
+pub fn send(host: &Host, clients: usize, to: &str, bodies: &[String]) -> SystemTime {
     let path = host.path("bodies");
     fs::write(&path, bodies.join("\n")).expect("a file");
-    let [program, args @ ..] = Role::Crowd { clients, bodies: path }.command();
+    let [program, args @ ..] = Role::Crowd { clients, to: to.into(), bodies: path }.command();
     serde_json::from_str(&host.output(host.program(program).args(args)).ok()).expect("a time")
 }
 
-pub fn play(clients: usize, bodies: &Path) {
+pub fn play(clients: usize, to: &str, bodies: &Path) {
     let (home, bodies) = (Home::from_env().expect("a home"), fs::read_to_string(bodies));
     let bodies = Vec::from_iter(bodies.expect("a file").lines().map(String::from));
     let began = SystemTime::now();
@@ -25,8 +28,16 @@ pub fn play(clients: usize, bodies: &Path) {
             let mut node = Client::connect(&home).expect("a running node");
             scope.spawn(move || {
                 for body in share {
-                    let post = Post { channel: "commons".into(), texts: vec![body.clone()] };
-                    node.call(post).expect("a stored post");
+                    let text = body.clone();
+                    let stored = match to.strip_prefix('#') {
+                        Some(name) => {
+                            node.call(Post { channel: name.into(), texts: vec![text] }).map(drop)
+                        }
+                        None => node
+                            .call(Send { to: to.into(), text, fyi: true, ..Send::default() })
+                            .map(drop),
+                    };
+                    stored.expect("a stored message");
                 }
             });
         }

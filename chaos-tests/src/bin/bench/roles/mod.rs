@@ -13,7 +13,7 @@ const FLAG: &str = "--role";
 
 #[derive(Serialize, Deserialize)]
 pub enum Role {
-    Crowd { clients: usize, bodies: PathBuf },
+    Crowd { clients: usize, to: String, bodies: PathBuf },
     Harness { rounds: usize, report: PathBuf, agora: PathBuf },
     Printer { file: PathBuf, orders: PathBuf },
 }
@@ -34,7 +34,7 @@ impl Role {
 
     pub fn play(self) {
         match self {
-            Self::Crowd { clients, bodies } => crowd::play(clients, &bodies),
+            Self::Crowd { clients, to, bodies } => crowd::play(clients, &to, &bodies),
             Self::Harness { rounds, report, agora } => harness::play(rounds, &report, &agora),
             Self::Printer { file, orders } => printer::play(&file, &orders),
         }

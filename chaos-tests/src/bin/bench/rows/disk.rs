@@ -5,23 +5,38 @@ use tabmesh_chaos_tests::{Host, Lan, await_links};
 use crate::{
     commons::{self, BODY},
     report::{Figure, Finding},
+    roles::crowd,
 };
 
+/// Posts that are made one at a time share no signature.
+const SINGLES: usize = 3_000;
+
 pub fn measure(posts: usize) -> Vec<Finding> {
+    let in_bulk = growth(posts, |host, bodies| _ = commons::post_lines(host, bodies));
+    let singly =
+        growth(SINGLES.min(posts), |host, bodies| _ = crowd::send(host, 1, "#commons", bodies));
+    let against_body = |measure, each| {
+        Finding::new(measure, each, "its body", Figure::new(BODY as f64, " B")).at_most(5.0)
+    };
+    vec![
+        against_body("Disk for each post by `post --lines`, with its index", in_bulk),
+        against_body("The same for posts made one at a time", singly),
+    ]
+}
+
+fn growth(posts: usize, post: impl FnOnce(&Host, &[String])) -> Figure {
     let hosts = Lan::mesh(["desk", "laptop"]);
     let [desk, laptop] = &hosts;
     let before = hosts.each_ref().map(bytes_at_rest);
     await_links(&[desk, laptop]);
     let bodies = commons::bodies(posts);
-    commons::post_lines(laptop, &bodies);
+    post(laptop, &bodies);
     commons::caught_up(desk, laptop);
     // This searches too, so the index is there.
     hosts.iter().for_each(|host| commons::check(host, &bodies));
 
     let growths = hosts.iter().zip(before).map(|(host, before)| bytes_at_rest(host) - before);
-    let each = Figure::new(growths.fold(0.0, f64::max) / posts as f64, " B");
-    let body = Figure::new(BODY as f64, " B");
-    vec![Finding::new("Disk for each post, with its index", each, "its body", body).at_most(5.0)]
+    Figure::new(growths.fold(0.0, f64::max) / posts as f64, " B")
 }
 
 /// With the node stopped, so that its write-ahead log counts the same before and after.

@@ -9,13 +9,18 @@ use super::latency::remote_agent;
 use crate::{
     commons,
     report::{Figure, Finding, count},
-    timing::{Samples, await_turn, in_turns, in_turns_with_rest, run, to_terminal},
+    roles::crowd,
+    timing::{Samples, await_turn, in_turns, in_turns_with_rest, moment_of, run, to_terminal},
 };
 
 const FEW: usize = 1_000;
 const STARTS: usize = 20;
 const SENDS: usize = 100;
+/// Each of these reads as much direct mail as an inbox lists, and the least mail outlasts them.
+const READINGS: usize = 20;
+const LEAST_MAIL: usize = FEW / 2;
 const INBOX: [&str; 3] = ["--as", "reader", "inbox"];
+const FULL_INBOX: [&str; 3] = ["--as", "absent", "inbox"];
 
 struct Mesh {
     desk: Host,
@@ -29,9 +34,13 @@ impl Mesh {
         let [desk, laptop] = Lan::mesh(["desk", "laptop"]);
         let agent = remote_agent("reader", &desk, &laptop);
         let bodies = commons::bodies(messages);
-        commons::post_lines(&laptop, &bodies);
+        let (mail, posts) = bodies.split_at(LEAST_MAIL.max(messages / 50));
+        let _absent = remote_agent("absent", &desk, &laptop);
+        crowd::send(&laptop, 32, "absent", mail);
+        moment_of(|| desk.agents().iter().any(|agent| agent.unread == mail.len() as u64));
+        commons::post_lines(&laptop, posts);
         commons::caught_up(&desk, &laptop);
-        commons::check(&desk, &bodies);
+        commons::check(&desk, posts);
         Self { desk, laptop, agent }
     }
 
@@ -48,9 +57,8 @@ impl Mesh {
         to_terminal(&self.laptop, &mut send, &self.agent, text)
     }
 
-    /// Of an agent that has read none of the posts.
-    fn inbox(&self) -> Duration {
-        run(&self.desk, &mut self.desk.verb(&INBOX)).1
+    fn inbox(&self, args: &[&str]) -> Duration {
+        run(&self.desk, &mut self.desk.verb(args)).1
     }
 }
 
@@ -63,7 +71,11 @@ pub fn measure(messages: usize, samples: usize) -> Vec<Finding> {
         [&mut |text| old.send(text), &mut |text| new.send(text)],
         |text| meshes.iter().for_each(|mesh| await_turn(&mesh.agent, text)),
     );
-    let inboxes = in_turns(samples, [&mut |_| old.inbox(), &mut |_| new.inbox()]);
+    let [inboxes, full_inboxes] =
+        [(samples, INBOX), (samples.min(READINGS), FULL_INBOX)].map(|(rounds, args)| {
+            in_turns(rounds, [&mut |_| old.inbox(&args), &mut |_| new.inbox(&args)])
+        });
+    assert!(!new.desk.json::<Inbox>(&FULL_INBOX).unread.is_empty(), "the mail must not run out");
     assert!(!old.desk.json::<Inbox>(&INBOX).channels.is_empty(), "the posts must be unread");
 
     let medians = |samples: [Samples; 2]| samples.each_ref().map(Samples::median);
@@ -72,6 +84,7 @@ pub fn measure(messages: usize, samples: usize) -> Vec<Finding> {
     let figures = [
         ("`send` to a terminal", medians(sends)),
         ("`inbox`", medians(inboxes)),
+        ("`inbox` full of unread mail", medians(full_inboxes)),
         ("start-up", medians(starts)),
         ("memory after a restart", memory([&old.desk, &new.desk])),
         ("memory of their writer", memory([&old.laptop, &new.laptop])),

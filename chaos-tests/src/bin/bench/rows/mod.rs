@@ -69,7 +69,7 @@ pub struct Sizes {
     #[arg(long, default_value_t = 400, value_parser = at_least(1))]
     samples: usize,
     /// Messages stored, for history
-    #[arg(long, default_value_t = 1_000_000, value_parser = at_least(1))]
+    #[arg(long, default_value_t = 1_000_000, value_parser = at_least(1_000))]
     messages: usize,
     /// Posts for catch-up and disk; each sample of posts makes a share of them
     #[arg(long, default_value_t = 100_000, value_parser = at_least(1_000))]

@@ -33,7 +33,9 @@ pub fn measure(posts: usize) -> Vec<Finding> {
         ROUNDS,
         [
             &mut |_| hub.post(&keys, &bodies(few)),
-            &mut |_| until_visible(many, &|bodies| crowd::post(&laptop, CLIENTS, bodies)),
+            &mut |_| {
+                until_visible(many, &|bodies| crowd::send(&laptop, CLIENTS, "#commons", bodies))
+            },
             &mut |_| until_visible(most, &|bodies| commons::post_lines(&laptop, bodies).0),
         ],
     );
