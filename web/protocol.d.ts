@@ -104,7 +104,7 @@ declare namespace Mesh {
     model: string | null;
     conflicts: number;
   };
-  type File = { name: string; text: string; prose: Prose; conflicts: number };
+  type File = { name: string; text: string; prose: Prose; versions: string[]; conflicts: number };
 
   type Size = { cols: number; rows: number };
   type Pane = {

@@ -75,6 +75,14 @@ const STEPS = {
       await route.abort();
     });
   },
+  /** From now on, answers to such requests have the matches of a pattern replaced. */
+  async alterAnswers(op, pattern, replacement) {
+    await page.route("**/api/call?*", async (route) => {
+      if (route.request().postDataJSON().op !== op) return route.continue();
+      const answer = await (await route.fetch()).text();
+      await route.fulfill({ body: answer.replace(new RegExp(pattern, "g"), replacement) });
+    });
+  },
   async look(width, height, scheme) {
     await page.setViewportSize({ width: Number(width), height: Number(height) });
     await page.emulateMedia({ colorScheme: scheme === "dark" ? "dark" : "light" });
@@ -90,4 +98,5 @@ for await (const line of createInterface({ input: process.stdin })) {
     console.log(JSON.stringify({ Err: [error, ...problems, "The page says:", shown].join("\n") }));
   }
 }
+await page.unrouteAll({ behavior: "ignoreErrors" });
 await browser.close();

@@ -28,6 +28,8 @@ use tokio_util::io::{ReaderStream, StreamReader};
 use crate::{Server, node, relay::answer};
 
 const CHUNK: usize = 256 << 10;
+/// In bytes, on the usual file systems.
+const LONGEST_NAME: usize = 255;
 
 #[derive(Deserialize)]
 pub struct Upload {
@@ -45,6 +47,10 @@ pub async fn upload(
 async fn import(home: &Home, name: &str, body: Body) -> Result<Vec<Attachment>> {
     if path::Path::new(name).file_name().is_none_or(|last| last != name) {
         return Err(Error::new(Code::Invalid, format!("{name:?} is no file's name"), "rename it"));
+    }
+    if name.len() > LONGEST_NAME {
+        let message = format!("an attachment's name holds at most {LONGEST_NAME} bytes");
+        return Err(Error::new(Code::TooLarge, message, "give the file a shorter name"));
     }
     let folder = private_folder(home)?;
     let path = folder.path().join(name);

@@ -1,6 +1,7 @@
 //! Markdown as a tree that the page builds element by element, so that no text is ever parsed as
 //! markup. Every tag and attribute name comes from this file.
 
+use linkify::{LinkFinder, LinkKind};
 use pulldown_cmark::{Alignment, Event, LinkType, Options, Parser, Tag};
 use serde::Serialize;
 
@@ -25,6 +26,9 @@ pub struct Element {
     #[serde(flatten)]
     attribute: Option<Attribute>,
     children: Vec<Node>,
+    /// The target of a link that may not be one, to follow its text.
+    #[serde(skip)]
+    refused: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -54,6 +58,42 @@ impl Element {
             _ => self.children.push(Node::Text(text.into())),
         }
     }
+
+    fn close(mut self) -> Self {
+        match (self.refused.take(), &self.children[..]) {
+            (Some(target), []) => self.write(&target),
+            (Some(target), [Node::Text(text)]) if *text == target => {}
+            (Some(target), _) if !target.is_empty() => self.write(&format!(" ({target})")),
+            _ => {}
+        }
+        self
+    }
+
+    /// Links the addresses in its text, other than in code and in what was written as a link.
+    fn link_addresses(&mut self, finder: &LinkFinder) {
+        if matches!(self.tag, "a" | "span" | "code" | "pre") {
+            return;
+        }
+        for child in std::mem::take(&mut self.children) {
+            match child {
+                Node::Element(mut inner) => {
+                    inner.link_addresses(finder);
+                    self.push(inner);
+                }
+                Node::Text(text) => {
+                    for span in finder.spans(&text) {
+                        let text = span.as_str();
+                        if span.kind().is_some() && may_link(text) {
+                            let children = vec![Node::Text(text.into())];
+                            self.push(Self { children, ..link(text.into()) });
+                        } else {
+                            self.write(text);
+                        }
+                    }
+                }
+            }
+        }
+    }
 }
 
 pub fn parse(text: &str) -> Option<Vec<Node>> {
@@ -76,7 +116,7 @@ pub fn parse(text: &str) -> Option<Vec<Node>> {
             }
             Event::End(_) => {
                 let child = std::mem::replace(&mut current, parents.pop()?);
-                current.push(child);
+                current.push(child.close());
             }
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => current.write(&text),
             Event::Code(text) => {
@@ -94,6 +134,7 @@ pub fn parse(text: &str) -> Option<Vec<Node>> {
             _ => {}
         }
     }
+    current.link_addresses(LinkFinder::new().kinds(&[LinkKind::Url]));
     Some(current.children)
 }
 
@@ -130,11 +171,15 @@ fn element(tag: Tag, parent: &Element, columns: &mut Vec<Alignment>) -> Element 
     }
 }
 
-fn link(address: String) -> Element {
+fn may_link(address: &str) -> bool {
     let lower = address.to_ascii_lowercase();
-    match SCHEMES.iter().any(|scheme| lower.starts_with(scheme)) {
+    SCHEMES.iter().any(|scheme| lower.starts_with(scheme))
+}
+
+fn link(address: String) -> Element {
+    match may_link(&address) {
         true => Element::new("a").with(Attribute::Href(address)),
-        false => Element::new("span"),
+        false => Element { refused: Some(address), ..Element::new("span") },
     }
 }
 
@@ -162,11 +207,22 @@ mod tests {
         for address in
             ["javascript:alert(1)", "JAVA&#83;CRIPT:x", "data:text/html,x", "/api", "//a"]
         {
-            let expected = json!([{ "tag": "span", "children": ["x"] }]);
+            let text = format!("x ({})", address.replace("&#83;", "S"));
+            let expected = json!([{ "tag": "span", "children": [text] }]);
             assert_eq!(inline(&format!("[x]({address})")), expected, "{address}");
         }
         let expected = json!([{ "tag": "a", "href": "https://example.org/a", "children": ["x"] }]);
         assert_eq!(inline("![x](https://example.org/a)"), expected);
+    }
+
+    #[test]
+    fn a_bare_web_address_is_linked_but_not_in_code() {
+        let address = "https://example.org/a_b_c?d=1&e";
+        let link = json!({ "tag": "a", "href": address, "children": [address] });
+        let text = format!("see ({address}), not ftp://example.org");
+        assert_eq!(inline(&text), json!(["see (", link, "), not ftp://example.org"]));
+        assert_eq!(inline(&format!("<{address}>")), json!([link]));
+        assert_eq!(inline(&format!("`{address}`"))[0]["children"], json!([address]));
     }
 
     #[test]

@@ -106,13 +106,28 @@ impl Browser {
         self.press("Enter");
     }
 
-    /// Fills in the open dialog by its fields' names, and waits for it to be accepted.
+    /// Fills in the open dialog by its fields' names, and pushes its last button.
     #[track_caller]
-    pub fn submit(&mut self, fields: &[(&str, &str)]) {
+    pub fn offer(&mut self, fields: &[(&str, &str)]) {
         for (name, value) in fields {
             self.step(&["fill", &format!("dialog [name={name}]"), value]);
         }
         self.click("dialog footer button:last-child");
+    }
+
+    /// Waits for the offer to be accepted.
+    #[track_caller]
+    pub fn submit(&mut self, fields: &[(&str, &str)]) {
+        self.offer(fields);
+        self.loses("dialog");
+    }
+
+    /// Waits for the dialog to say why the offer is refused, and cancels it.
+    #[track_caller]
+    pub fn is_refused(&mut self, fields: &[(&str, &str)], why: &str) {
+        self.offer(fields);
+        self.sees(&format!("dialog .trouble:has-text({})", json!(why)));
+        self.push("Cancel");
         self.loses("dialog");
     }
 

@@ -134,6 +134,9 @@ fn a_channel_pages_back_stands_still_and_has_threads_search_and_files() {
     browser.push("Show earlier messages");
     browser.reads(BODIES, &posts);
     assert_eq!(unread(), 1);
+    let found = desk.json::<Vec<Message>>(&["search", "post 119"]);
+    desk.ok(&["retract", &found[0].id.to_string(), "--as", "builder"]);
+    browser.loses(".prose:has-text('post 119')");
     browser.push("New messages");
     browser.click(".message:has-text('late')");
     until_true("it to count as read", || unread() == 0);
@@ -142,7 +145,7 @@ fn a_channel_pages_back_stands_still_and_has_threads_search_and_files() {
     browser.sees(".aside .message");
     fs::write(desk.path("tmp/page.html"), "<h1>a file</h1>").unwrap();
     browser.step(&["type", "See this, @bu"]);
-    browser.press("Tab");
+    browser.press("Enter");
     browser.press("Enter");
     until_true("the mention", || builder.input().contains("In #commons: See this"));
     browser.reads(".aside .prose", &["late", "See this, @builder"]);
@@ -161,6 +164,9 @@ fn a_channel_pages_back_stands_still_and_has_threads_search_and_files() {
     browser.push("Retract");
     browser.submit(&[]);
     browser.sees("text=Nothing found");
+
+    browser.visit("channels/nosuch");
+    browser.sees("text=No such channel");
 }
 
 #[test]
@@ -175,6 +181,48 @@ fn a_question_is_answered_from_the_overview() {
     builder.await_letter("Go on.");
     browser.sees("text=Nothing needs you");
     assert!(!desk.json::<Message>(&["show", &question]).owed);
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn an_answer_that_is_cancelled_in_an_outage_is_not_sent() {
+    let desk = Host::loopback("desk");
+    let _builder = desk.agent("builder");
+    desk.ok(&["ask", "operator", "Shall I?", "--as", "builder"]);
+    let mut browser = Browser::open(&desk);
+    browser.visit("agents/builder/messages");
+    browser.reads(BODIES, &["Shall I?"]);
+    desk.kill_node();
+    browser.sees(".outage");
+    browser.push("Answer");
+    browser.offer(&[("text", "Yes.")]);
+    browser.sees("text=1 message will be sent");
+    browser.push("Cancel");
+    browser.push("Answer");
+    browser.offer(&[("text", "No.")]);
+    desk.ok(&["up"]);
+    browser.loses("dialog");
+    browser.reads(BODIES, &["Shall I?", "No."]);
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn a_long_conversation_is_read_at_its_end_and_search_follows_a_question() {
+    let desk = Host::loopback("desk");
+    let _builder = desk.agent("builder");
+    for number in 1..=70 {
+        desk.ok(&["send", "operator", &number.to_string(), "--as", "builder"]);
+    }
+    let mut browser = Browser::open(&desk);
+    browser.reads(INBOX_COUNT, &["70"]);
+    browser.visit("agents/builder/messages");
+    browser.reads(INBOX_COUNT, &[]);
+
+    let question = id(&desk, &["ask", "operator", "Shall I?", "--as", "builder"]);
+    browser.visit("search/shall");
+    browser.sees("main:has([role=search]) button:has-text('Answer')");
+    desk.ok(&["reply", &question, "Yes."]);
+    browser.loses("button:has-text('Answer')");
 }
 
 #[test]

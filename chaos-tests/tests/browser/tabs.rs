@@ -48,6 +48,7 @@ fn keys_reach_a_remote_tab_and_none_is_kept_through_an_outage() {
     assert_eq!(builder.input(), format!("{typed}!"));
 
     browser.press("Control+\\");
+    browser.sees(".tab > footer button:focus");
     browser.step(&["type", "gi"]);
     browser.sees("h1:text-is('Inbox')");
 }
@@ -72,6 +73,21 @@ fn an_agent_is_started_stopped_and_started_again_on_another_host() {
     browser.push("Start again");
     browser.sees(LIVE);
     desk.await_agent("shell", AgentState::Undeclared);
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn a_tilde_is_the_home_folder_on_either_host() {
+    let [desk, laptop] = mesh();
+    let mut browser = Browser::open(&laptop);
+    for (host, name) in [(&desk, "desk"), (&laptop, "laptop")] {
+        host.sh("mkdir ~/project && touch ~/project/marker");
+        browser.visit("");
+        browser.push(&format!("New agent on {name}"));
+        let (agent, command) = (format!("on-{name}"), "sh -c 'ls; exec cat'");
+        browser.submit(&[("name", &agent), ("command", command), ("cwd", "~/project")]);
+        browser.sees(".xterm-rows :text('marker')");
+    }
 }
 
 #[test]
@@ -119,6 +135,10 @@ fn a_remote_panel_is_followed_searched_and_reviewed() {
         ["long.txt:777", "line 778.", "These two."].iter().all(|it| review.contains(it)),
         "{review}"
     );
+
+    browser.click(".screen");
+    browser.press("Control+\\");
+    browser.sees(".pane:has(.rows):focus-within");
 
     browser.push("Close long.txt");
     browser.loses(".rows");

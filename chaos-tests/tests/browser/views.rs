@@ -196,3 +196,15 @@ fn each_view_of_a_busy_mesh_fits_at_both_widths() {
     ];
     tour(&mut Browser::open(&laptop), "busy", &views);
 }
+
+/// A relay needs a network of its own, so the page is only told of one.
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn the_map_tells_a_relayed_link_from_a_direct_one() {
+    let [_desk, laptop] = mesh();
+    let mut browser = Browser::open(&laptop);
+    browser.sees(".link[data-state=direct]");
+    let relayed = r#""path":"relay https://relay.example.org/""#;
+    browser.step(&["alterAnswers", "status", r#""path":"[^"]*""#, relayed]);
+    browser.sees(".link[data-state=relayed]");
+}

@@ -58,8 +58,15 @@ fn an_edit_in_the_page_undoes_nobody_elses() {
     std::fs::write(desk.path("user/plan"), "A\nb\nc\n").unwrap();
     desk.ok(&["file", "put", "plan", "plan", "--as", "builder"]);
     browser.reads("main pre", &["A\nb\nc"]);
+    desk.ok(&["file", "get", "plan"]);
     browser.submit(&[("text", "a\nb\nC\n")]);
     browser.reads("main pre", &["A\nb\nC"]);
+    // Nor does the page move what the person's own copy is merged against.
+    std::fs::write(desk.path("user/plan"), "first\nA\nb\nc\n").unwrap();
+    desk.ok(&["file", "put", "plan", "plan"]);
+    browser.reads("main pre", &["first\nA\nb\nC"]);
+    browser.push("New file");
+    browser.is_refused(&[("name", "Plan")], "exists already");
 
     browser.visit("personas");
     browser.push("New persona");
@@ -69,6 +76,10 @@ fn an_edit_in_the_page_undoes_nobody_elses() {
     browser.submit(&[("instructions", "Be kind.")]);
     browser.reads("main .prose", &["Be kind."]);
     browser.sees(".title :text('Finds fault')");
+    browser.push("Edit");
+    desk.ok(&["persona", "set", "critic", "--instructions", "Be exact."]);
+    browser.is_refused(&[("instructions", "Be quick.")], "has changed the instructions");
+    browser.reads("main .prose", &["Be exact."]);
 
     browser.visit("store");
     browser.push("Set a value");
@@ -78,5 +89,16 @@ fn an_edit_in_the_page_undoes_nobody_elses() {
     browser.push("Save");
     browser.sees("dialog :text('is at version 2')");
     browser.press("Escape");
+    browser.push("Set a value");
+    browser.is_refused(&[("key", "n"), ("value", "3")], "exists already");
     browser.reads("main pre", &["18446744073709551615"]);
+    browser.push("Delete");
+    desk.ok(&["store", "set", "n", "4"]);
+    browser.is_refused(&[], "is at version 3");
+    browser.reads("main pre", &["4"]);
+    browser.push("Delete");
+    browser.submit(&[]);
+    browser.push("Set a value");
+    browser.submit(&[("key", "n"), ("value", "5")]);
+    browser.reads("main pre", &["5"]);
 }

@@ -44,7 +44,7 @@ pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
         }
         Action::Put { name, path } => {
             let text = input::file(&path)?;
-            let file = cx.call(FilePut { name, text: text.clone() })?;
+            let file = cx.call(FilePut { name, text: text.clone(), base: None })?;
             render::conflicts(file.conflicts).inspect(|flag| output::note(flag));
             let merged = if file.text == text { "" } else { ", merged with other edits" };
             cx.print(&file, |file| format!("saved {}{merged}", render::inline(&file.name)))

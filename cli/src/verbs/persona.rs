@@ -91,10 +91,16 @@ pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
         }),
         Action::Set { name, description, instructions, roles, harness, model } => {
             let instructions = instructions.map(input::text).transpose()?;
-            cx.print(
-                &cx.call(PersonaSet { name, description, instructions, roles, harness, model })?,
-                summary,
-            )
+            let set = PersonaSet {
+                name,
+                description,
+                instructions,
+                roles,
+                harness,
+                model,
+                if_instructions: None,
+            };
+            cx.print(&cx.call(set)?, summary)
         }
         Action::Import { file, name } => {
             let default_name = file

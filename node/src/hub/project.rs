@@ -173,7 +173,8 @@ impl Hub {
             }));
         let personas = file.persona.into_iter().map(|(name, persona)| {
             let Persona { description, instructions, roles, harness, model, .. } = persona;
-            PersonaSet { name: name.to_string(), description, instructions, roles, harness, model }
+            let (name, if_instructions) = (name.to_string(), None);
+            PersonaSet { name, description, instructions, roles, harness, model, if_instructions }
         });
         let agents = file.agent.into_iter().map(|(name, agent)| {
             let Agent { on, persona, harness, command, roles, cwd, restart, worktree } = agent;

@@ -29,7 +29,7 @@ impl Files {
         if let Some(line) = world.dice.pick(plain) {
             *line += &format!(" w{}", world.serial());
         }
-        let put = request::FilePut { name: NAME.into(), text: lines.join("\n") + "\n" };
+        let put = request::FilePut { name: NAME.into(), text: lines.join("\n") + "\n", base: None };
         self.lines.extend(lines);
         let delay = world.dice.any_scale(10_000);
         world.call_after(delay, world.as_operator(host, put));

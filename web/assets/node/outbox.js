@@ -9,26 +9,31 @@ const RETRY_MS = 1_000;
 
 /** How many have not been accepted yet. */
 export const unsent = new Atom(0);
+/** @type {Promise<unknown>} */
 let queue = Promise.resolve();
 
 /**
- * Waits out any outage. It fails only if the node refuses the message.
+ * Waits out any outage. It fails only if the node refuses the message, or `signal` aborts
+ * before it has gone.
  * @param {"send" | "ask" | "reply"} op
  * @param {object} fields
  * @param {File[]} [files]
+ * @param {AbortSignal} [signal]
  */
-export function dispatch(op, fields, files = []) {
+export function dispatch(op, fields, files = [], signal) {
   const key = crypto.randomUUID();
   const sending = queue.then(async () => {
     /** @type {Mesh.Attachment[]} */
     const attachments = [];
     for (const file of files) {
-      attachments.push(...(await persist(() => checked(file).then(upload))));
+      attachments.push(...(await persist(() => checked(file).then(upload), signal)));
     }
-    await persist(() => act(op, { ...fields, attachments, key }));
+    await persist(() => act(op, { ...fields, attachments, key }), signal);
   });
   unsent.value += 1;
-  queue = Promise.allSettled([sending]).then(() => {
+  queue = Promise.allSettled([sending]);
+  const aborted = new Promise((resolve) => signal?.addEventListener("abort", resolve));
+  Promise.race([queue, aborted]).then(() => {
     unsent.value -= 1;
   });
   return sending;
@@ -41,9 +46,10 @@ async function checked(file) {
   return file;
 }
 
-/** @template T @param {() => Promise<T>} attempt */
-async function persist(attempt) {
+/** @template T @param {() => Promise<T>} attempt @param {AbortSignal} [signal] */
+async function persist(attempt, signal) {
   for (;;) {
+    signal?.throwIfAborted();
     try {
       return await attempt();
     } catch (error) {

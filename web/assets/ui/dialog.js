@@ -86,19 +86,24 @@ export function inform(title, body) {
  * @property {string} action
  * @property {boolean} [dangerous]
  * @property {(values: Record<Name, string>, changed: Partial<Record<Name,
- *   string>>) => Promise<unknown>} submit
+ *   string>>, signal: AbortSignal) => Promise<unknown>} submit
  *   To send only what was `changed` leaves another's edit of the rest standing.
+ *   The `signal` aborts if the person cancels.
  * @property {() => void} [cancelled]
  */
 
 /** If `submit` fails, the form says why and keeps what was typed.
  * @template {string} Name @param {Plan<Name>} plan */
 export function form(plan) {
-  openDialog(plan.title, html`<${Form} ...${plan} />`, plan.cancelled);
+  const controller = new AbortController();
+  openDialog(plan.title, html`<${Form} ...${plan} signal=${controller.signal} />`, () => {
+    controller.abort();
+    plan.cancelled?.();
+  });
 }
 
-/** @param {Plan<string>} props */
-function Form({ title, about, fields = {}, action, dangerous, submit }) {
+/** @param {Plan<string> & {signal: AbortSignal}} props */
+function Form({ title, about, fields = {}, action, dangerous, submit, signal }) {
   const [{ busy, error }, setState] = useState({
     busy: false,
     error: /** @type {unknown} */ (null),
@@ -114,7 +119,7 @@ function Form({ title, about, fields = {}, action, dangerous, submit }) {
     try {
       const values = entries.map(([name]) => [name, String(data.get(name))]);
       const changed = values.filter(([name, value]) => value !== (fields[name].value ?? ""));
-      await submit(Object.fromEntries(values), Object.fromEntries(changed));
+      await submit(Object.fromEntries(values), Object.fromEntries(changed), signal);
       if (dialog.value === shown) closeDialog();
     } catch (error) {
       setState({ busy: false, error });

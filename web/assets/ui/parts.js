@@ -1,7 +1,8 @@
 // The small things that every view is made of.
 
+import { useContext } from "preact/hooks";
 import { Failure } from "../node/api.js";
-import { OPERATOR } from "../node/mesh.js";
+import { hostNames, MeshContext, OPERATOR } from "../node/mesh.js";
 import { classes, html } from "./html.js";
 import { Icon } from "./icon.js";
 import { safe, sentence } from "./text.js";
@@ -75,7 +76,9 @@ export function Time({ at }) {
 
 /** The node's own words, in which backticks mark a command. @param {{text: string}} props */
 export function Said({ text }) {
-  const parts = safe(sentence(text)).split("`");
+  const mesh = useContext(MeshContext);
+  const names = mesh ? [...hostNames(mesh), ...mesh.agents.map(({ name }) => name)] : [];
+  const parts = safe(sentence(text, names)).split("`");
   return parts.map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
 }
 

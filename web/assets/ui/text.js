@@ -33,7 +33,10 @@ export function words(text) {
   return text.split(/[\s,]+/).filter(Boolean);
 }
 
-/** The node's messages start in lower case and have no full stop. @param {string} text */
-export function sentence(text) {
-  return text.replace(/^\p{Ll}(?=\p{Ll}*\s)/u, (it) => it.toUpperCase()).replace(/[^.?!]$/, "$&.");
+/** The node's messages start in lower case and have no full stop. `names` keep their case.
+ * @param {string} text @param {string[]} names */
+export function sentence(text, names) {
+  const capital = (/** @type {string} */ word) =>
+    names.includes(word) ? word : word.replace(/./u, (it) => it.toUpperCase());
+  return text.replace(/^\p{Ll}+(?=\s)/u, capital).replace(/[^.?!]$/, "$&.");
 }

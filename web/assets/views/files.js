@@ -78,9 +78,9 @@ function SharedFile({ name, version }) {
 
 const TEXT = { label: "Text", rows: 16, mono: true };
 
-/** @param {string} name @param {string} text */
-async function put(name, text) {
-  go("files", (await act("file_put", { name, text })).name);
+/** @param {string} name @param {string} text @param {string[]} base The versions edited. */
+async function put(name, text, base) {
+  go("files", (await act("file_put", { name, text, base })).name);
 }
 
 function add() {
@@ -88,25 +88,20 @@ function add() {
     title: "New shared file",
     fields: { name: { label: "Name", placeholder: "plan.md", required: true }, text: TEXT },
     action: "Create",
-    submit: async ({ name, text }) => {
-      // The node would take it for an edit of whatever the person last got under that name.
-      const isTaken = await call("file_history", { name }).then(Boolean, () => false);
-      if (isTaken) throw new Error(`${name} exists already; open it to edit it`);
-      await put(name, text);
-    },
+    submit: ({ name, text }) => put(name, text, []),
   });
 }
 
 /** What is saved is merged with whatever others have written since this `file_get`.
  * @param {string} name */
 async function edit(name) {
-  const { text: was } = await call("file_get", { name });
+  const { text: was, versions } = await call("file_get", { name, peek: true });
   // A text box turns every line ending into a line feed.
   const ending = was.includes("\r\n") ? "\r\n" : "\n";
   form({
     title: `Edit ${safe(name)}`,
     fields: { text: { ...TEXT, value: was } },
     action: "Save",
-    submit: ({ text }) => put(name, text.replace(/\r?\n/g, ending)),
+    submit: ({ text }) => put(name, text.replace(/\r?\n/g, ending), versions),
   });
 }

@@ -119,7 +119,9 @@ function edit(was) {
         !was && (await call("persona_get", { name: values.name }).then(Boolean, () => false));
       if (isTaken) throw new Error(`${values.name} exists already; open it to edit it`);
       const roles = changed.roles === undefined ? undefined : words(changed.roles);
-      const { name } = await act("persona_set", { name: was?.name, ...changed, roles });
+      const if_instructions = changed.instructions === undefined ? undefined : was?.instructions;
+      const set = { name: was?.name, ...changed, roles, if_instructions };
+      const { name } = await act("persona_set", set);
       go("personas", name);
     },
   });

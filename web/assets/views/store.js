@@ -1,5 +1,6 @@
 // JSON values by key. The server gives and takes each as text, so no number is rounded.
 
+import { call } from "../node/api.js";
 import { act } from "../node/link.js";
 import { onChanged, useQuery } from "../node/query.js";
 import { form } from "../ui/dialog.js";
@@ -44,7 +45,7 @@ function Entry({ name: key }) {
       <div><h2>${safe(key)}</h2><p class="faint">Version ${version}</p></div>
       <div class="actions">
         <${Button} icon="edit" label="Edit" onClick=${() => edit(key, stored)} />
-        <${Button} look="quiet" icon="trash" label="Delete" onClick=${() => remove(key)} />
+        <${Button} look="quiet" icon="trash" label="Delete" onClick=${() => remove(key, stored)} />
       </div>
     </header>
     <pre class="card sheet">${safe(value)}</pre>
@@ -64,8 +65,15 @@ function add() {
     title: "Set a value",
     fields: { key: { label: "Key", required: true, mono: true }, value: VALUE },
     action: "Set",
-    submit: ({ key, value }) =>
-      act("store_set", { key, value }).then(() => go("store", key.trim())),
+    submit: async ({ key, value }) => {
+      // Not `if_version: 0`, which would also refuse a key that has been deleted.
+      const isTaken = await call("store_get", { key }).then(Boolean, (error) => {
+        if (error.code !== "not_found") throw error;
+      });
+      if (isTaken) throw new Error(`the key ${key.trim()} exists already; open it to edit it`);
+      await act("store_set", { key, value });
+      go("store", key.trim());
+    },
   });
 }
 
@@ -80,13 +88,15 @@ function edit(key, { value, version }) {
   });
 }
 
-/** @param {string} key */
-function remove(key) {
+/** As with an edit, only what the person has seen goes.
+ * @param {string} key @param {Mesh.Replies["store_get"]} stored */
+function remove(key, { version }) {
   form({
     title: `Delete ${safe(key)}?`,
     about: "It goes from every host.",
     action: "Delete it",
     dangerous: true,
-    submit: () => act("store_set", { key, delete: true }).then(() => go("store")),
+    submit: () =>
+      act("store_set", { key, delete: true, if_version: version }).then(() => go("store")),
   });
 }

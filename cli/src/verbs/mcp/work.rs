@@ -173,7 +173,7 @@ impl Tools {
     #[tool]
     fn file(&self, Parameters(File { name, text, offset }): Parameters<File>) -> Said {
         let (file, writes) = match text {
-            Some(text) => (self.call(request::FilePut { name, text })?, true),
+            Some(text) => (self.call(request::FilePut { name, text, base: None })?, true),
             None if name.is_empty() => return Ok(to_json(&self.call(request::FileList {})?)),
             None => (
                 self.call(request::FileGet { name, again: offset > 0, ..Default::default() })?,

@@ -161,6 +161,7 @@ fn an_attachment_goes_up_and_comes_down_as_a_file_and_never_as_a_page() {
         owner.send("POST", &path, body).json()
     };
     assert_eq!(upload("..%2Fout", "x")["error"]["code"], "invalid");
+    assert_eq!(upload(&"n".repeat(256), "x")["error"]["code"], "too_large");
     let files = [("a.txt", "first"), ("%22%C3%A9%0D%0Ax:%20y.html", "<script>alert(1)</script>")];
     let [first, second] = files.map(|(name, body)| upload(name, body)["ok"][0].take());
     let send =

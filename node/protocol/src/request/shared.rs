@@ -1,6 +1,6 @@
 //! Personas and shared files.
 
-use crate::reply;
+use crate::{RevisionId, reply};
 
 requests! {
     Shared:
@@ -17,6 +17,8 @@ requests! {
         pub roles: Option<Vec<String>>,
         pub harness: Option<String>,
         pub model: Option<String>,
+        /// Change nothing, and fail, unless these are still its instructions.
+        pub if_instructions: Option<String>,
     } -> reply::Persona;
 
     /// Reads Markdown with front matter.
@@ -63,6 +65,9 @@ requests! {
     FilePut {
         pub name: String,
         pub text: String,
+        /// The `versions` of which this is an edit; an empty list, if the file must be new.
+        /// What the caller last got then neither counts nor changes.
+        pub base: Option<Vec<RevisionId>>,
     } -> reply::File;
 
     FileList {} -> Vec<String>;

@@ -63,6 +63,26 @@ impl Hub {
         Ok(self.present_file(&file, versions)?.into())
     }
 
+    /// The versions that a caller says it has edited, each once.
+    fn checked_base(&self, file: &str, base: &[RevisionId]) -> Result<Vec<RevisionId>> {
+        let (name, texts) = (&file[PREFIX.len()..], self.replica.texts());
+        if base.is_empty() && !texts.heads(file)?.is_empty() {
+            let hint = "nothing was written; edit that file, or choose another name";
+            return refuse(Code::Conflict, format!("the file {name} exists already"), hint);
+        }
+        let mut parents = Vec::new();
+        for &id in base {
+            if texts.within(file, id..=id)?.is_empty() {
+                let hint = "nothing was written; get the file again, and start from that";
+                return refuse(Code::NotFound, format!("{id} is no version of {name}"), hint);
+            }
+            if !parents.contains(&id) {
+                parents.push(id);
+            }
+        }
+        Ok(parents)
+    }
+
     pub(super) fn put_file(&mut self, caller: &Caller, call: &request::FilePut) -> Result<Outcome> {
         self.must_be_a_member()?;
         let file = text_name(&call.name)?;
@@ -74,7 +94,11 @@ impl Hub {
             );
         }
         let (key, heads) = (base_key(&caller.party, &file), self.replica.texts().heads(&file)?);
-        let parents = match self.store().local(&key)? {
+        let base = match &call.base {
+            Some(base) => Some(self.checked_base(&file, base)?),
+            None => self.store().local(&key)?,
+        };
+        let parents = match base {
             Some(got) => got,
             None if heads.is_empty() || self.replica.texts().read(&heads)?.text == call.text => {
                 heads
@@ -90,7 +114,9 @@ impl Hub {
             }
         };
         let own = self.revise(&caller.party, file.clone(), parents, &call.text)?;
-        self.store().set_local(&key, &own)?;
+        if call.base.is_none() {
+            self.store().set_local(&key, &own)?;
+        }
         Ok(self.present_file(&file, self.replica.texts().heads(&file)?)?.into())
     }
 

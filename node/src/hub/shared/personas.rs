@@ -123,6 +123,15 @@ impl Hub {
                 "a persona holds no command or flags",
             );
         }
+        if let Some(expected) = &call.if_instructions
+            && *expected != self.persona(&name)?.instructions
+        {
+            return refuse(
+                Code::Conflict,
+                format!("another has changed the instructions of {name} meanwhile"),
+                "nothing was written; keep a copy of your text, and edit the new instructions",
+            );
+        }
 
         // Only what differs is said, so that an edit of another field elsewhere survives.
         let document = Document::Persona(name.clone());

@@ -42,7 +42,8 @@ export function reply(message, decline = false) {
     about: quote(message),
     fields: { text: { label: decline ? "Why" : "Your reply", rows: 4, required: true } },
     action: decline ? "Decline it" : "Send",
-    submit: ({ text }) => dispatch("reply", { id: message.id, text, decline }),
+    submit: ({ text }, _, signal) =>
+      dispatch("reply", { id: message.id, text, decline }, [], signal),
   });
 }
 
@@ -68,8 +69,8 @@ export function reassign(message, agents) {
   });
 }
 
-/** @param {Mesh.Message} message @param {() => void} done */
-export function retract(message, done) {
+/** @param {Mesh.Message} message */
+export function retract(message) {
   form({
     title: "Retract this message?",
     about: html`${quote(message)}<p>It is hidden everywhere, and not erased.</p>`,
@@ -78,7 +79,6 @@ export function retract(message, done) {
     submit: async () => {
       await act("retract", { id: message.id });
       tell("Retracted");
-      done();
     },
   });
 }

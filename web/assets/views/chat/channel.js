@@ -20,10 +20,19 @@ import { PAGE, Transcript } from "./transcript.js";
 /** @param {{parts: string[]}} props */
 export function Channel({ parts: [name = "commons", thread] }) {
   const channel = useMesh().channels.find((it) => it.name === name);
+  // What a thread covers must not count as read.
+  const isCovered = useAtom(narrow) && thread;
+  const to = `#${name}`;
+  if (!channel) {
+    return html`
+      <${Page} title=${to} fills>
+        <${Empty} icon="channel" title="No such channel" text="The sidebar lists those there are" />
+      <//>`;
+  }
+
   /** @type {import("../../node/query.js").Concern} */
   const concerns = (it) => it.type === "retracted" || (it.type === "message" && it.to === name);
   const shared = { op: "log", concerns };
-  const to = `#${name}`;
   const manners = {
     Post: {
       op: "send",
@@ -39,7 +48,7 @@ export function Channel({ parts: [name = "commons", thread] }) {
   const empty = html`
     <${Empty} icon="channel" title="Nothing in ${to} yet"
       text="Every agent can read a channel, and a post wakes only those that it mentions" />`;
-  const composer = channel?.archived
+  const composer = channel.archived
     ? html`<${Warning}>This channel is archived.<//>`
     : html`<${Composer} room=${to} manners=${manners} />`;
   const room = html`
@@ -48,8 +57,6 @@ export function Channel({ parts: [name = "commons", thread] }) {
         seen=${(/** @type {Mesh.Message[]} */ page) => markSeen(name, page)} />
       ${composer}
     </div>`;
-  // What a thread covers must not count as read.
-  const isCovered = useAtom(narrow) && thread;
   const replying = {
     Reply: { op: "reply", fields: { id: thread }, placeholder: "Reply in this thread" },
   };
@@ -61,12 +68,9 @@ export function Channel({ parts: [name = "commons", thread] }) {
       <${Composer} room="${to}/${thread}" manners=${replying} />
     <//>`;
   return html`
-    <${Page} title=${to} about=${safe(channel?.topic ?? "")} fills
-      actions=${
-        channel &&
-        html`<${Button} look="brief" icon="edit" label="Settings"
-        onClick=${() => configure(channel)} />`
-      }>
+    <${Page} title=${to} about=${safe(channel.topic)} fills
+      actions=${html`<${Button} look="brief" icon="edit" label="Settings"
+        onClick=${() => configure(channel)} />`}>
       ${!isCovered && room}
       ${thread && aside}
     <//>`;

@@ -61,7 +61,8 @@ export function Composer({ room, manners }) {
   };
 
   const { agents } = useMesh();
-  const begun = MENTION_AT_END.exec(text.slice(0, box.current?.selectionStart))?.[1]?.toLowerCase();
+  const caret = box.current?.selectionStart;
+  const begun = MENTION_AT_END.exec(text.slice(0, caret))?.[1]?.toLowerCase();
   const completions = agents
     .filter(({ name }) => begun !== undefined && name.startsWith(begun) && name !== begun)
     .slice(0, MOST_COMPLETIONS);
@@ -77,7 +78,10 @@ export function Composer({ room, manners }) {
   /** @param {KeyboardEvent} event */
   const onKeyDown = (event) => {
     if (event.isComposing || event.shiftKey) return;
-    if (event.key === "Tab" && completions.length) complete(completions[0]);
+    const isOffered = completions.length > 0 && box.current?.selectionStart === caret;
+    const isWhole = agents.some(({ name }) => name === begun);
+    const accepts = event.key === "Tab" || (event.key === "Enter" && !isWhole);
+    if (isOffered && accepts) complete(completions[0]);
     else if (event.key === "Enter") send();
     else return;
     event.preventDefault();

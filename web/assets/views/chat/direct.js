@@ -1,10 +1,12 @@
 // All that an agent has sent and been sent.
 
+import { call } from "../../node/api.js";
 import { html } from "../../ui/html.js";
 import { Icon } from "../../ui/icon.js";
 import { Empty, who } from "../../ui/parts.js";
 import { opening } from "../../ui/text.js";
-import { markRead } from "./actions.js";
+import { complain } from "../../ui/toast.js";
+import { isUnread, markRead } from "./actions.js";
 import { Composer } from "./composer.js";
 import { Message } from "./message.js";
 import { Transcript } from "./transcript.js";
@@ -17,6 +19,7 @@ export function Direct({ name }) {
     if (it.type === "agent") return it.name === name;
     return ["delivery", "settled", "retracted"].includes(it.type);
   };
+  const seen = (/** @type {Mesh.Message[]} */ page) => readUpTo(name, page).catch(complain);
   const fields = { to: `@${name}` };
   const manners = {
     Message: { op: "send", fields, placeholder: `Message ${name}` },
@@ -34,10 +37,21 @@ export function Direct({ name }) {
   return html`
     <div class="room">
       <${Transcript} op="conversation" fields=${{ with: name, all: true }} concerns=${concerns}
-        empty=${empty} draw=${draw}
-          seen=${(/** @type {Mesh.Message[]} */ page) => markRead(...page)} />
+        empty=${empty} draw=${draw} seen=${seen} />
       <${Composer} room=${fields.to} manners=${manners} />
     </div>`;
+}
+
+/** With a page, what came before it counts as read, back to a page that already does.
+ * @param {string} name @param {Mesh.Message[]} page */
+async function readUpTo(name, page) {
+  const messages = [...page];
+  while (messages.length) {
+    const earlier = await call("conversation", { with: name, before: messages[0].id });
+    if (!earlier.some(isUnread)) break;
+    messages.unshift(...earlier);
+  }
+  markRead(...messages);
 }
 
 /** @param {Mesh.Message} message @param {Mesh.Message[]} all */

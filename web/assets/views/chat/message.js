@@ -1,6 +1,5 @@
 // One message, wherever it is shown.
 
-import { useState } from "preact/hooks";
 import { OPERATOR, useMesh } from "../../node/mesh.js";
 import { classes, html } from "../../ui/html.js";
 import { Avatar, Badge, Button, Said, Time, who } from "../../ui/parts.js";
@@ -24,10 +23,7 @@ const STAGES = {
 /** `context` stands above it, and `children` among its actions.
  * @param {{message: Mesh.Message, look?: string, context?: Children, children?: Children}} props */
 export function Message({ message, look, context, children }) {
-  const { id, from, to, kind, body, prose, sent_at, owed, held, attachments } = message;
-  // A page of earlier messages is not read again, so it would not show this.
-  const [justRetracted, setRetracted] = useState(false);
-  const isRetracted = message.retracted || justRetracted;
+  const { id, from, to, kind, body, prose, sent_at, owed, held, retracted, attachments } = message;
   const isDirect = kind !== "post";
   const { channels } = useMesh();
   const answer = isDirect
@@ -45,7 +41,7 @@ export function Message({ message, look, context, children }) {
       }
       <${Button} look="quiet" icon="copy" label="Copy its text" onClick=${() => copy(safe(body))} />
       <${Button} look="quiet" icon="trash" label="Retract"
-        onClick=${() => retract(message, () => setRetracted(true))} />
+        onClick=${() => retract(message)} />
     </div>`;
   return html`
     <article class=${classes("message", look)}  tabindex="-1">
@@ -61,11 +57,11 @@ export function Message({ message, look, context, children }) {
           <${Time} at=${sent_at} />
           ${isDirect && to !== OPERATOR && html`<${Stage} delivery=${message.delivery} />`}
         </header>
-        ${isRetracted ? html`<p class="faint"><em>Retracted.</em></p>` : text}
+        ${retracted ? html`<p class="faint"><em>Retracted.</em></p>` : text}
         ${held && html`<p class="held"><${Said} text="waiting: ${held}" /></p>`}
         <div class="actions">${owed && html`<${Settling} message=${message} />`}${children}</div>
       </div>
-      ${!isRetracted && tools}
+      ${!retracted && tools}
     </article>`;
 }
 

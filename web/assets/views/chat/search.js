@@ -30,7 +30,8 @@ export function Search({ parts: [text = ""] }) {
 
 /** @param {{text: string}} props */
 function Hits({ text }) {
-  const { value: hits, error } = useQuery("search", { text, last: MOST }, on("retracted"));
+  const concerns = on("retracted", "settled", "delivery");
+  const { value: hits, error } = useQuery("search", { text, last: MOST }, concerns);
   if (error) return html`<${Trouble} error=${error} />`;
   if (!hits) return null;
   if (hits.length === 0) {

@@ -3,6 +3,7 @@
 
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { call } from "../../node/api.js";
+import { news } from "../../node/link.js";
 import { useQuery } from "../../node/query.js";
 import { Atom, useAtom } from "../../ui/atom.js";
 import { hidden, useResize } from "../../ui/hooks.js";
@@ -13,6 +14,7 @@ import { complain } from "../../ui/toast.js";
 export const PAGE = 50;
 /** Pixels from the end that still count as being there. */
 const SLACK = 48;
+const RETRACTED = { retracted: true, body: "(retracted)" };
 
 /** Set when the person writes, which takes them to the end. */
 export const wrote = new Atom({});
@@ -28,6 +30,17 @@ export const wrote = new Atom({});
  * @property {import("../../ui/html.js").Children} [empty]
  */
 
+/** A page that stands still is not read again, yet must hide what has since been retracted.
+ * @param {Mesh.Message[]} messages */
+function useRetractions(messages) {
+  const [ids, setIds] = useState(/** @type {Set<string>} */ (new Set()));
+  useLayoutEffect(
+    () => news.watch((it) => it.type === "retracted" && setIds((was) => new Set(was).add(it.id))),
+    [],
+  );
+  return messages.map((it) => (ids.has(it.id) ? { ...it, ...RETRACTED } : it));
+}
+
 /** @param {Props} props */
 export function Transcript({ op, fields, concerns, seen, draw, empty }) {
   const scroller = useRef(/** @type {HTMLElement | null} */ (null));
@@ -40,7 +53,7 @@ export function Transcript({ op, fields, concerns, seen, draw, empty }) {
     error,
     behind,
   } = useQuery(op, { ...fields, last: PAGE }, concerns, isPaused);
-  const messages = [...earlier.flat(), ...(latest ?? [])];
+  const messages = useRetractions([...earlier.flat(), ...(latest ?? [])]);
 
   const toEnd = () => {
     setAtEnd(true);

@@ -50,14 +50,24 @@ export function openEmulator(host) {
   terminal.unicode.activeVersion = "11";
   terminal.open(host);
   fitter.fit();
-  handleKeys(terminal);
+  handleKeys(terminal, host);
   handleClipboard(terminal, host);
   return { terminal, fit: () => fitter.fit() };
 }
 
+/** Onwards, since Tab would lead from anything earlier back into the terminal. Not to a field,
+ * which would take the page's keys. @param {HTMLElement} host */
+function focusAfter(host) {
+  /** @type {NodeListOf<HTMLElement>} */
+  const stops = document.querySelectorAll("main :is(button:enabled, [tabindex='0'])");
+  const isAfter = (/** @type {HTMLElement} */ it) =>
+    host.compareDocumentPosition(it) === Node.DOCUMENT_POSITION_FOLLOWING;
+  [...stops].find((it) => isAfter(it) && it.checkVisibility() && !it.closest("[inert]"))?.focus();
+}
+
 /** xterm.js knows neither protocol by which a program asks to tell Shift+Enter from Enter.
- * @param {Terminal} terminal */
-function handleKeys(terminal) {
+ * @param {Terminal} terminal @param {HTMLElement} host */
+function handleKeys(terminal, host) {
   let [kitty, modifiesOtherKeys] = [/** @type {number[]} */ ([]), false];
   /** @param {string} prefix @param {string} final @param {(numbers: number[]) => unknown} note */
   const watch = (prefix, final, note) =>
@@ -85,7 +95,7 @@ function handleKeys(terminal) {
     }
     const shiftEnter = kitty.at(-1) ? "\x1b[13;2u" : modifiesOtherKeys && "\x1b[27;2;13~";
     if (type !== "keydown") return true;
-    if (ctrlKey && key === "\\") document.querySelector("main")?.focus();
+    if (ctrlKey && key === "\\") focusAfter(host);
     else if (shiftKey && key === "Enter" && shiftEnter) terminal.input(shiftEnter);
     else return true;
     event.preventDefault();
