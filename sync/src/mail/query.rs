@@ -84,6 +84,10 @@ pub enum List {
 }
 
 impl List {
+    fn in_order(self) -> String {
+        format!("{}{} ORDER BY clock, author, id", select!(""), self.clause())
+    }
+
     fn clause(self) -> String {
         let (index, filter) = match self {
             Self::Waking => {
@@ -97,7 +101,7 @@ impl List {
                 let code = kind::code(kind);
                 (
                     "unread",
-                    format!("recipient = ? AND kind = {code} + 0 AND kind < 6 AND stage < 5"),
+                    format!("recipient = ? AND kind = {code} + 0 AND kind <> 6 AND stage < 5"),
                 )
             }
         };
@@ -158,8 +162,7 @@ impl Mail<'_> {
         party: &Party,
         mut visit: impl FnMut(Stored) -> Result<bool>,
     ) -> Result<()> {
-        let sql = format!("{}{} ORDER BY clock, author, id", select!(""), list.clause());
-        self.0.scan(&sql, [party], |row| visit(Stored::read(row)?))
+        self.0.scan(&list.in_order(), [party], |row| visit(Stored::read(row)?))
     }
 
     /// The start of a list.
@@ -209,5 +212,22 @@ impl Mail<'_> {
             Ok(true)
         })?;
         Ok(hasher.finalize().into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_start_of_a_list_is_found_without_sorting_all_of_it() {
+        use List::{Awaited, Fyis, Owed, Unread, Waking};
+        let store = Store::new(rusqlite::Connection::open_in_memory().unwrap()).unwrap();
+        for list in [Waking, Fyis, Owed, Awaited, Unread(Kind::Ask), Unread(Kind::Fyi)] {
+            let sql = format!("EXPLAIN QUERY PLAN {}", list.in_order());
+            let plan: Vec<String> = store.rows(&sql, [Party::Mesh], |row| row.get(3)).unwrap();
+            assert!(plan[0].starts_with("SEARCH"), "{list:?}: {plan:?}");
+            assert!(!plan.contains(&"USE TEMP B-TREE FOR ORDER BY".into()), "{list:?}: {plan:?}");
+        }
     }
 }
