@@ -5,6 +5,8 @@ use std::{
     os::{fd::RawFd, unix::process::CommandExt},
     path::Path,
     process::{ChildStderr, Command},
+    sync::Arc,
+    time::Duration,
 };
 
 use rustix::process::Pid;
@@ -38,6 +40,17 @@ pub fn spawn_detached(mut command: Command) -> io::Result<Option<ChildStderr>> {
     // This fails only if SIGCHLD is ignored, and then there is nothing to reap.
     let _ = go_between.wait();
     Ok(go_between.stderr)
+}
+
+/// Has this process exit with success after `time`, in place of any earlier such wish. A thread
+/// that slept would cost more than the request that it guards.
+#[allow(unsafe_code)]
+pub fn give_up_after(time: Option<Duration>) {
+    // This fails only for signals that cannot be caught.
+    let _ =
+        signal_hook::flag::register_conditional_shutdown(libc::SIGALRM, 0, Arc::new(true.into()));
+    // SAFETY: alarm takes any number, and touches no memory.
+    unsafe { libc::alarm(time.map_or(0, |time| time.as_secs() as u32)) };
 }
 
 /// The process that listens at `path`. tokio knows each platform's way to ask.

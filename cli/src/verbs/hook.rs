@@ -3,9 +3,7 @@
 use std::{
     io::{self, Read},
     path::PathBuf,
-    process,
-    sync::atomic::{AtomicBool, Ordering},
-    thread,
+    process, thread,
     time::Duration,
 };
 
@@ -19,15 +17,13 @@ use tabmesh_protocol::{
 };
 use tabmesh_terminal::{HookEvent, any_key, starter};
 
-use crate::{context, failure::Outcome, output, render::inline, seat::Wiring};
+use crate::{context, failure::Outcome, output, platform, render::inline, seat::Wiring};
 
 const HARNESS: &str = "claude";
 /// A call carries the tool's whole output, which is skipped but must be read.
 const LONGEST_CALL: u64 = 64 << 20;
 /// A node that takes longer is as good as down.
 const PATIENCE: Duration = Duration::from_secs(5);
-
-static AWAITS_A_PERSON: AtomicBool = AtomicBool::new(false);
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -149,12 +145,7 @@ impl Caller {
     /// A connection as the harness's agent. It starts no node.
     fn node(&self, may_arrive: bool) -> Option<Client> {
         let mut client = Client::connect(&self.home).ok()?;
-        thread::spawn(|| {
-            thread::sleep(PATIENCE);
-            if !AWAITS_A_PERSON.load(Ordering::Relaxed) {
-                process::exit(0);
-            }
-        });
+        platform::give_up_after(Some(PATIENCE));
         if self.tab.is_some() || !may_arrive {
             return Some(client);
         }
@@ -197,7 +188,10 @@ impl Caller {
         let subject = self.harness.subject(&tool, input);
         let ruling = Rules::load(&self.home).ok()?.judge(&tool, &subject, input, &self.call.cwd);
         let mut node = self.node(true)?;
-        AWAITS_A_PERSON.store(dialog != Dialog::Only, Ordering::Relaxed);
+        if dialog != Dialog::Only {
+            // A person may take any time.
+            platform::give_up_after(None);
+        }
         if let (Some(tab), Dialog::AfterHook, None) = (self.tab, dialog, &ruling) {
             // Somebody is at the tab, and would rather have the dialog.
             let home = self.home.clone();
