@@ -1,8 +1,9 @@
 use std::{fs, io::Write};
 
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::rig::{Node, Output, until};
+use crate::rig::{Node, Output, signal, until};
 
 /// A harness as far as tabmesh can tell: it opens an MCP session, then runs the hook on each
 /// line that the test puts into a pipe, and keeps the answers in numbered files.
@@ -64,6 +65,19 @@ fn a_hook_that_cannot_work_is_silent_and_starts_nothing() {
         assert_eq!(Output::of(hook).to_string(), "[exit 0]");
     }
     assert!(!node.home.exists());
+}
+
+#[test]
+fn a_hook_gives_up_in_silence_on_a_node_that_does_not_answer() {
+    let node = Node::named("desk");
+    let pid = node.pid();
+    signal(pid, Signal::STOP);
+    let mut hook = node.command(&["hook"]).env("TABMESH_TAB", "0123456789ab").spawn().unwrap();
+    let edit = json!({ "hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": { "file_path": "/a" } });
+    hook.stdin.take().unwrap().write_all(edit.to_string().as_bytes()).unwrap();
+    let output = Output::of(hook);
+    signal(pid, Signal::CONT);
+    assert_eq!(output.to_string(), "[exit 0]");
 }
 
 #[test]
