@@ -19,6 +19,10 @@ use crate::hub::{
     mail::derived_id,
 };
 
+/// While a client reads an inbox, an offer looks past this many held messages at most for other
+/// senders' mail. The reading ends in a moment, and there is a new offer then.
+const LOOK_AHEAD: usize = 64;
+
 /// What the keeper was last offered.
 #[derive(Default)]
 pub(super) struct Offer {
@@ -145,10 +149,19 @@ impl Hub {
     ) -> sync::Result<(Vec<Item>, Option<String>)> {
         let released = self.depth(agent.id)?.released;
         let (mut chosen, mut blocked) = (Vec::new(), Vec::<(Stored, Obstacle)>::new());
+        let mut horizons = Vec::new();
         for list in [List::Waking, List::Fyis] {
-            let enough = chosen.len() + MAX_LETTERS;
+            let (enough, mut passed) = (chosen.len() + MAX_LETTERS, 0);
             self.replica.mail().scan(list, &Party::Agent(agent.id), |stored| {
-                if !given.contains(&stored.message.id) && !is_behind(&stored, &blocked) {
+                if is_behind(&stored, &blocked) {
+                    passed += 1;
+                    if passed > LOOK_AHEAD
+                        && blocked.iter().any(|(_, it)| matches!(it, Obstacle::BeingRead))
+                    {
+                        horizons.push(stored.order());
+                        return Ok(false);
+                    }
+                } else if !given.contains(&stored.message.id) {
                     match self.obstacle(&stored, agent, released)? {
                         Some(obstacle) => blocked.push((stored, obstacle)),
                         None => chosen.push(stored),
@@ -157,7 +170,8 @@ impl Hub {
                 Ok(chosen.len() < enough)
             })?;
         }
-        chosen.retain(|stored| !is_behind(stored, &blocked));
+        let is_in_sight = |stored: &Stored| horizons.iter().all(|&it| stored.order() < it);
+        chosen.retain(|stored| is_in_sight(stored) && !is_behind(stored, &blocked));
         chosen.sort_by_key(Stored::order);
         let wakes = |stored: &Stored| stored.message.kind != Kind::Fyi;
         // FYIs that fill the offer must not keep out what waits behind them.
