@@ -44,6 +44,7 @@ const STEPS = {
   reload: () => page.reload().then(() => null),
   forget: () => context.clearCookies(),
   click: (selector) => visible(selector).first().click(),
+  focus: (selector) => visible(selector).first().focus(),
   fill: (selector, text) => page.fill(selector, text),
   choose: (selector, label) => page.selectOption(selector, { label }),
   attach: (path) => page.setInputFiles("input[type=file]", path),

@@ -33,7 +33,18 @@ fn tasks_are_linked_and_finished_and_claims_released() {
     browser.visit("claims");
     browser.push("Claim a name");
     browser.submit(&[("name", "staging")]);
-    for resource in ["src", "Ship", "staging"] {
+    browser.reads("td:first-child", &["staging", "src", "Task: Ship"]);
+
+    // A row that comes above does not take over the button that has the focus.
+    browser.step(&["focus", "tr:has-text('src') button"]);
+    desk.ok(&["claim", "--name", "alpha"]);
+    browser.reads("td:first-child", &["alpha", "staging", "src", "Task: Ship"]);
+    browser.press("Enter");
+    browser.reads("dialog h2", &["Release src?"]);
+    browser.push("Cancel");
+    browser.loses("dialog");
+
+    for resource in ["src", "Ship", "staging", "alpha"] {
         let row = format!("tr:has-text('{resource}')");
         browser.click(&format!("{row} button"));
         browser.submit(&[]);

@@ -10,6 +10,7 @@ export const OPERATOR = "operator";
 const MAIL = ["message", "delivery", "settled", "retracted"];
 const isChannelNews = onChanged("channel");
 const isPostNews = on("message", "poll");
+const isWorkNews = onChanged("task", "claims");
 
 /** `mesh` is absent until all of it has come. @param {Mesh.Status} status */
 export function useMeshQueries(status) {
@@ -18,8 +19,9 @@ export function useMeshQueries(status) {
     useQuery("peek", {}, on("agent", ...MAIL)),
     useQuery("channel_list", {}, (it) => isPostNews(it) || isChannelNews(it)),
     useQuery("approvals", {}, on("approval_opened", "approval_closed")),
-    useQuery("task_list", {}, onChanged("task", "claims")),
-    useQuery("claims", {}, onChanged("task", "claims")),
+    useQuery("task_list", {}, isWorkNews),
+    // A lease runs out with no event.
+    useQuery("claims", {}, (it) => isWorkNews(it) || it.type === "poll"),
   ]);
   const [{ value: agents }, { value: inbox }, { value: channels }, ...rest] = queries;
   const [{ value: approvals }, { value: tasks }, { value: claims }] = rest;

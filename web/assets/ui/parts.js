@@ -121,12 +121,13 @@ export function Section({ title, count, actions, children }) {
     </section>`;
 }
 
-/** On a phone, each row is a stack of labelled cells.
+/** A row's first item is its key, so that its buttons and links never pass to another row under
+ * the pointer or the focus. On a phone, each row is a stack of labelled cells.
  * @param {{columns: string[], rows: Children[][]}} props */
 export function Table({ columns, rows }) {
-  /** @param {Children[]} cells */
-  const row = (cells) =>
-    html`<tr>${cells.map((cell, at) => html`<td data-label=${columns[at]}>${cell}</td>`)}</tr>`;
+  /** @param {Children[]} row */
+  const row = ([key, ...cells]) => html`
+    <tr key=${key}>${cells.map((cell, at) => html`<td data-label=${columns[at]}>${cell}</td>`)}</tr>`;
   return html`
     <div class="card">
       <table class="table">

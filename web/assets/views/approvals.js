@@ -21,6 +21,7 @@ export function Approvals() {
   const rows = decisions
     .toReversed()
     .map((it) => [
+      it.id,
       html`<code class="subject">${escaped(`${it.tool}: ${it.subject.slice(0, 300)}`)}</code>`,
       it.agent,
       html`<${Badge} is=${it.resolution} />`,

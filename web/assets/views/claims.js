@@ -18,7 +18,9 @@ export function Claims() {
   const rows = claims.map((claim) => {
     const task = tasks.find(({ id }) => id === taskOf(claim));
     return [
+      [claim.repository, claim.resource, claim.holder, claim.node].join(),
       task
+
         ? html`<a href=${href("tasks", task.id)}>Task: ${safe(task.title)}</a>`
         : html`<code class="subject">${safe(claim.resource)}</code>`,
       who(claim.holder),

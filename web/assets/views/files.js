@@ -46,6 +46,7 @@ function SharedFile({ name, version }) {
     .slice(-VERSIONS_SHOWN)
     .toReversed()
     .map((it) => [
+      it.version,
       html`<a class="mono" href=${href("files", name, it.version)}>${it.version}</a>`,
       who(it.by),
       html`<${Time} at=${it.at} />`,

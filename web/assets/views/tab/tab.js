@@ -94,7 +94,7 @@ export function Tab({ agent }) {
   });
   const switches = panes.map(
     ({ id, title }) => html`
-      <button type="button" aria-pressed=${id === shown} onClick=${() => setWanted(id)}>
+      <button key=${id} type="button" aria-pressed=${id === shown} onClick=${() => setWanted(id)}>
         ${id === 0 ? "Terminal" : safe(title)}
       </button>`,
   );

@@ -45,6 +45,7 @@ export function Tasks({ parts: [chosen] }) {
 /** @param {{tasks: Mesh.Task[]}} props */
 function List({ tasks }) {
   const rows = tasks.map(({ id, title, state, holder, role }) => [
+    id,
     html`<a href=${href("tasks", id)}>${safe(title)}</a>`,
     html`<${TaskState} state=${state} />`,
     holder && who(holder),
