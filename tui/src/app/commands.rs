@@ -46,7 +46,10 @@ impl App {
                 app.request(Deliver { name }, |app, _| app.tell(told));
             }),
             Action::Search => self.form("Search messages", [("Words", "", "")], |app, [words]| {
-                app.show(View::Chat(Room::Search(words)));
+                // No event refreshes results, so those of an earlier search may be out of date.
+                let room = Room::Search(words);
+                app.chats.remove(&room);
+                app.show(View::Chat(room));
             }),
             Action::NewChannel => self.new_channel(),
             Action::NewTask => self.new_task(),

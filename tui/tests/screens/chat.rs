@@ -101,3 +101,11 @@ fn a_search_lists_messages_with_their_channels() {
     golden!("search", rig.keys("fback\r"));
     rig.asked("search", json!({ "text": "back" }));
 }
+
+#[test]
+fn the_same_search_again_finds_what_has_come_since() {
+    let mut rig = Rig::small();
+    rig.keys("fback\rw");
+    rig.node.posts.push(message(23, "post", "builder", "commons", "Back again."));
+    rig.keys("fback\r").find("Back again.");
+}
