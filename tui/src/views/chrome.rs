@@ -5,9 +5,8 @@ use ratatui::{
     style::Style,
     text::{Line, Span},
 };
-use tabmesh_protocol::reply::Channel;
 
-use super::{chat::Room, lamp, list::List, spans};
+use super::{chat::Room, lamp, list::List, spans, unread};
 use crate::{
     action::Action,
     app::{App, Target, View},
@@ -91,13 +90,10 @@ impl App {
             Entry::default(),
             (spans!["Channels" => Style::new().bold()], spans![], None),
         ]);
-        for Channel { name, unread, .. } in mesh.channels.iter().filter(|it| !it.archived) {
-            let mut note = badge(*unread, theme.accent());
-            note.extend(
-                (*unread >= Channel::MOST_UNREAD).then(|| Span::styled("+", theme.accent())),
-            );
-            let view = View::Chat(Room::Channel(name.clone()));
-            entries.push((spans!["# " => theme.faint(), name], note, Some(view)));
+        for channel in mesh.channels.iter().filter(|it| !it.archived) {
+            let note = spans![unread(channel).unwrap_or_default() => theme.accent()];
+            let view = View::Chat(Room::Channel(channel.name.clone()));
+            entries.push((spans!["# " => theme.faint(), &channel.name], note, Some(view)));
         }
         entries
     }

@@ -10,7 +10,7 @@ mod pager;
 pub mod tab;
 
 use ratatui::text::Span;
-use tabmesh_protocol::reply::AgentState;
+use tabmesh_protocol::reply::{AgentState, Channel};
 
 use crate::theme::Theme;
 
@@ -23,6 +23,15 @@ fn lamp(state: AgentState, theme: Theme) -> Span<'static> {
         AgentState::Undeclared => Span::styled("◇", theme.faint()),
         AgentState::Stopped => Span::styled("■", theme.faint()),
         AgentState::Unreachable => Span::styled("✕", theme.bad()),
+    }
+}
+
+/// How many posts are unread, if any are. The node counts only so far.
+fn unread(channel: &Channel) -> Option<String> {
+    match channel.unread {
+        0 => None,
+        Channel::MOST_UNREAD.. => Some(format!("{}+", Channel::MOST_UNREAD)),
+        count => Some(count.to_string()),
     }
 }
 

@@ -1,4 +1,5 @@
 use serde_json::json;
+use tabmesh_protocol::reply::Channel;
 use tabmesh_tui::Effect;
 
 use crate::{
@@ -25,6 +26,15 @@ fn each_list_is_one_key_away() {
     golden!("task", rig.keys("ll\r"));
     rig.asked("task_show", json!({ "id": "2abcdefghjkm" }));
     golden!("overview-wide", Rig::wide());
+}
+
+#[test]
+fn a_count_of_unread_posts_that_stopped_short_says_so() {
+    let mut rig = Rig::small();
+    rig.node.unread = Channel::MOST_UNREAD;
+    let posted =
+        json!({ "type": "message", "id": id(0), "kind": "post", "from": "a", "to": "commons" });
+    rig.event(posted).find("100+ unread");
 }
 
 #[test]

@@ -13,6 +13,7 @@ pub struct Node {
     /// In #commons. Those beyond `posts` are made up as they are asked for.
     pub posts: Vec<Value>,
     pub history: usize,
+    pub unread: usize,
     /// Of every panel.
     pub lines: usize,
     /// The op that fails.
@@ -76,6 +77,7 @@ impl Default for Node {
                 in_thread,
             ],
             history: 0,
+            unread: 2,
             lines: 50_000,
             refused: "",
         }
@@ -100,7 +102,7 @@ impl Node {
             "peek" => self.inbox.clone(),
             "channel_list" => json!([{
                 "name": "commons", "topic": "Everyone", "archived": false, "members": [],
-                "joined": true, "unread": 2,
+                "joined": true, "unread": self.unread,
             }]),
             "task_list" => json!([
                 task(1, "Reproduce the storm", "done", Some("tester")),

@@ -8,7 +8,7 @@ use crate::{
     action::Action,
     app::{App, OPERATOR, Subject},
     text,
-    views::{lamp, mail::stage, spans},
+    views::{lamp, mail::stage, spans, unread},
 };
 
 const NARROWEST_COLUMN: u16 = 20;
@@ -85,9 +85,9 @@ impl App {
         rows.extend(mesh.channels.iter().filter(|channel| !channel.archived).map(|channel| {
             let topic = text::opening(&channel.topic);
             let name = spans![" # " => theme.faint(), &channel.name, "  ", topic => theme.faint()];
-            let unread = (channel.unread > 0).then(|| format!("{} unread", channel.unread));
-            let unread = spans![unread.unwrap_or_default() => theme.accent()];
-            row(name, unread, Subject::Channel(channel.name.clone()))
+            let note = unread(channel).map(|count| format!("{count} unread"));
+            let note = spans![note.unwrap_or_default() => theme.accent()];
+            row(name, note, Subject::Channel(channel.name.clone()))
         }));
         for warning in &status.warnings {
             rows.push(Row::default());
