@@ -15,7 +15,6 @@ pub struct Anchor {
     around: [Option<String>; 2],
 }
 
-#[derive(Clone, Copy)]
 pub struct Found {
     /// The source under which the comment goes.
     pub last: usize,

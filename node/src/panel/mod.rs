@@ -22,11 +22,8 @@ use std::{
 
 use tabmesh_protocol::reply::{Format, Place, Role};
 
+use self::line::{Fit, Line};
 pub use self::{anchor::Anchor, lines::Lines, sheet::Sheet};
-use self::{
-    anchor::Found,
-    line::{Fit, Line},
-};
 
 #[derive(Default)]
 pub struct Doc {
@@ -39,8 +36,8 @@ pub struct Doc {
     is_tail: bool,
     /// For each width in use, the row on which each line starts, and then the total.
     starts: Mutex<HashMap<usize, Arc<[usize]>>>,
-    /// Where each comment belongs, by its id.
-    found: Mutex<HashMap<u32, Option<Found>>>,
+    /// For each comment's id, the line that it goes under, and whether its own have changed.
+    found: Mutex<HashMap<u32, Option<(usize, bool)>>>,
 }
 
 struct Source {

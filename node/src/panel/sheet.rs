@@ -30,9 +30,12 @@ impl Doc {
     ) -> Sheet<'_> {
         let mut known = self.found.lock().unwrap_or_else(PoisonError::into_inner);
         let mut comments = Vec::from_iter(comments.filter_map(|(comment, anchor)| {
-            let found =
-                (*known.entry(comment.id).or_insert_with(|| self.find(&comment.place, anchor)))?;
-            Some((self.line_of(found.last)?, comment_rows(comment, found.line.is_none(), width)))
+            let locate = || {
+                let found = self.find(&comment.place, anchor)?;
+                Some((self.line_of(found.last)?, found.line.is_none()))
+            };
+            let (line, is_outdated) = (*known.entry(comment.id).or_insert_with(locate))?;
+            Some((line, comment_rows(comment, is_outdated, width)))
         }));
         comments.sort_by_key(|(line, _)| *line);
         let highlight = highlight.iter().filter_map(|lines| self.resolve(lines).ok()).collect();
