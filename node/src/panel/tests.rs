@@ -57,8 +57,7 @@ fn any_window_of_any_text_fits_is_safe_and_is_part_of_the_whole() {
         let source = String::from_iter((0..30).filter_map(|_| pieces.choose(&mut rng).copied()));
         let formats = [Format::Markdown, Format::Code, Format::Diff, Format::Text, Format::Tail];
         let format = formats[rng.random_range(0..formats.len())];
-        let (doc, width) =
-            (Doc::new(source.clone(), format, "a", str::to_owned), rng.random_range(2..30));
+        let (doc, width) = (doc(&source, format), rng.random_range(2..30));
         let quoted = ["2", "1-3", "o1-2"].iter().filter_map(|it| doc.quote(&it.parse().ok()?).ok());
         let notes = Vec::from_iter((1..).zip(quoted).map(|(id, (comment, anchor))| {
             (Comment { id, text: source.chars().take(20).collect(), ..comment }, anchor)
