@@ -41,21 +41,17 @@ fn bound_tab(world: &World, agent: &Agent) -> Option<TabId> {
     latest.filter(|_| agent.place.tenure == Tenure::Running)
 }
 
-impl Agents {
-    fn verify_listing(&self, world: &mut World, host: Host, agents: &[Agent]) {
-        let listed = world.look(host, request::Agents {});
-        for agent in agents {
-            let pid = bound_tab(world, agent).map(|tab| world.keepers[&tab].pid);
-            let entry = listed.iter().find(|entry| entry.name == agent.label);
-            check!(
-                entry.is_some_and(
-                    |it| (it.state, it.pid, &it.held) == (AgentState::Idle, pid, &None)
-                ),
-                "agents outlive the node",
-                "{} is idle with pid {pid:?} and no mail held, but n{host} lists {entry:?}",
-                agent.label
-            );
-        }
+fn verify_listing(world: &mut World, host: Host, agents: &[Agent]) {
+    let listed = world.look(host, request::Agents {});
+    for agent in agents {
+        let pid = bound_tab(world, agent).map(|tab| world.keepers[&tab].pid);
+        let entry = listed.iter().find(|entry| entry.name == agent.label);
+        check!(
+            entry.is_some_and(|it| (it.state, it.pid, &it.held) == (AgentState::Idle, pid, &None)),
+            "agents outlive the node",
+            "{} is idle with pid {pid:?} and no mail held, but n{host} lists {entry:?}",
+            agent.label
+        );
     }
 }
 
@@ -121,7 +117,7 @@ impl Feature for Agents {
 
     fn verify(&mut self, world: &mut World) {
         let agents: Vec<_> = world.replica(world.anchor()).agents().current().cloned().collect();
-        world.hosts().for_each(|host| self.verify_listing(world, host, &agents));
+        world.hosts().for_each(|host| verify_listing(world, host, &agents));
         let bound: BTreeSet<_> =
             agents.iter().filter_map(|agent| bound_tab(world, agent)).collect();
         for (tab, keeper) in world.keepers.iter().filter(|(_, keeper)| keeper.is_open()) {

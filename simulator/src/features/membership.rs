@@ -137,19 +137,17 @@ impl Feature for Membership {
             }
             // What only that store held is gone, and with it the word that was given.
             Observation::StoreLost => {
-                let known_to_all = |node: &NodeId, member: bool| {
+                let is_on_record = |node: &NodeId, member: bool| {
                     let others = world.members().into_iter().filter(|&host| {
                         Some(host) != world.departing
                             && world.machines[host].lost_store_at.is_none()
                     });
-                    let opinions =
-                        others.filter_map(|host| world.replica(host).members().get(*node));
-                    opinions
-                        .into_iter()
+                    others
+                        .filter_map(|host| world.replica(host).members().get(*node))
                         .any(|listed| listed.depth.is_some() && listed.removed != member)
                 };
-                self.admitted.retain(|node| known_to_all(node, true));
-                self.removed.retain(|node| known_to_all(node, false));
+                self.admitted.retain(|node| is_on_record(node, true));
+                self.removed.retain(|node| is_on_record(node, false));
             }
             _ => {}
         }

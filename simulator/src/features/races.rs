@@ -71,8 +71,7 @@ impl Feature for Races {
             && let Some(name) = resources.names.first()
             && let Some(race) = self.0.get_mut(name)
         {
-            let waited =
-                world.now - call.at.max(world.machines[call.host].resumes_at).min(world.now);
+            let waited = world.waited(call);
             check!(waited.as_secs() < 4, "local work never waits", "a claim took {waited:?}");
             race.results.insert(call.host, reply.as_ref().map(drop).map_err(|error| error.code));
             if race.results.len() < race.runners {

@@ -88,9 +88,14 @@ impl World {
         }
     }
 
+    /// How long a call has waited since its node was last able to run.
+    pub fn waited(&self, call: &Call) -> Duration {
+        self.now.saturating_sub(call.at.max(self.machines[call.host].resumes_at))
+    }
+
     pub fn unanswered(&self) -> Option<&Call> {
-        let clients = self.machines.iter().flat_map(|machine| machine.clients.values());
-        clients.into_iter().find_map(|client| match client {
+        let mut clients = self.machines.iter().flat_map(|machine| machine.clients.values());
+        clients.find_map(|client| match client {
             Client::Caller(call) => Some(call),
             Client::Knocker { .. } => None,
         })

@@ -198,8 +198,7 @@ impl World {
                 Order::Forget(ids) => program.gate.forget(&ids),
                 Order::Deliver => program.gate.deliver(),
                 Order::Stop => return self.end_tab(tab, false),
-                #[allow(unreachable_patterns, reason = "the keeper protocol grows")]
-                _ => {}
+                Order::Interrupt(_) => panic!("no workload interrupts an agent"),
             },
             (Event::Disturb(Disturbance::Exit, _), _) => return self.end_tab(tab, false),
             (Event::Disturb(Disturbance::Kill, _), _) => return self.end_tab(tab, true),

@@ -73,7 +73,7 @@ impl Mail {
         reply: &Result<serde_json::Value, Error>,
     ) {
         let Some(text) = text_of(&call.request) else { return };
-        let waited = world.now - call.at.max(world.machines[call.host].resumes_at).min(world.now);
+        let waited = world.waited(call);
         check!(
             waited < PROMPTLY && !reply.as_ref().is_err_and(|it| it.code == Code::Unreachable),
             "local work never waits",
