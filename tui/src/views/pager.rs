@@ -1,4 +1,4 @@
-//! Rows of text with a cursor and a selection: a window on a panel, or all of a short text.
+//! A window on a panel's rows, with a cursor and a selection.
 
 use std::ops::RangeInclusive;
 

@@ -90,11 +90,11 @@ pub fn moment_of(mut look: impl FnMut() -> bool) -> SystemTime {
 }
 
 /// In order of length.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Samples(Vec<Duration>);
 
 impl Samples {
-    pub fn push(&mut self, sample: Duration) {
+    fn push(&mut self, sample: Duration) {
         self.0.insert(self.0.partition_point(|&it| it < sample), sample);
     }
 
