@@ -91,6 +91,11 @@ fn an_edit_in_the_page_undoes_nobody_elses() {
     desk.ok(&["persona", "set", "critic", "--instructions", "Be exact."]);
     browser.is_refused(&[("instructions", "Be quick.")], "has changed the instructions");
     browser.reads("main .prose", &["Be exact."]);
+    browser.push("Edit");
+    desk.ok(&["persona", "set", "critic", "--description", "Finds more"]);
+    browser.is_refused(&[("description", "Finds less")], "has changed the description");
+    browser.push("New persona");
+    browser.is_refused(&[("name", "Critic"), ("instructions", "Be new.")], "exists already");
 
     browser.visit("store");
     browser.push("Set a value");

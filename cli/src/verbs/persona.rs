@@ -98,7 +98,7 @@ pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
                 roles,
                 harness,
                 model,
-                if_instructions: None,
+                ..PersonaSet::default()
             };
             cx.print(&cx.call(set)?, summary)
         }

@@ -51,10 +51,10 @@ pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
             return cx.print(&keys, |keys| render::table(keys.iter().map(|key| [key.clone()])));
         }
         Action::Set { key, value, if_version } => {
-            StoreSet { key, value: parse(&input::text(value)?)?, delete: false, if_version }
+            StoreSet { key, value: parse(&input::text(value)?)?, if_version, ..StoreSet::default() }
         }
         Action::Delete { key, if_version } => {
-            StoreSet { key, value: Value::Null, delete: true, if_version }
+            StoreSet { key, delete: true, if_version, ..StoreSet::default() }
         }
     };
     cx.print(&cx.call(write)?, render::version)

@@ -1,6 +1,6 @@
 // Reusable instructions, and the notes that agents have left under them.
 
-import { call } from "../node/api.js";
+
 import { act } from "../node/link.js";
 import { useMesh } from "../node/mesh.js";
 import { on, onChanged, useQuery } from "../node/query.js";
@@ -114,13 +114,10 @@ function edit(was) {
     title: was ? `Edit ${was.name}` : "New persona",
     fields,
     action: "Save",
-    submit: async (values, changed) => {
-      const isTaken =
-        !was && (await call("persona_get", { name: values.name }).then(Boolean, () => false));
-      if (isTaken) throw new Error(`${values.name} exists already; open it to edit it`);
+    submit: async (_, changed) => {
       const roles = changed.roles === undefined ? undefined : words(changed.roles);
-      const if_instructions = changed.instructions === undefined ? undefined : was?.instructions;
-      const set = { name: was?.name, ...changed, roles, if_instructions };
+      const expected = was ? { name: was.name, if_was: was } : { only_new: true };
+      const set = { ...changed, roles, ...expected };
       const { name } = await act("persona_set", set);
       go("personas", name);
     },

@@ -1,6 +1,6 @@
 // JSON values by key. The server gives and takes each as text, so no number is rounded.
 
-import { call } from "../node/api.js";
+
 import { act } from "../node/link.js";
 import { onChanged, useQuery } from "../node/query.js";
 import { form } from "../ui/dialog.js";
@@ -66,12 +66,7 @@ function add() {
     fields: { key: { label: "Key", required: true, mono: true }, value: VALUE },
     action: "Set",
     submit: async ({ key, value }) => {
-      // Not `if_version: 0`, which would also refuse a key that has been deleted.
-      const isTaken = await call("store_get", { key }).then(Boolean, (error) => {
-        if (error.code !== "not_found") throw error;
-      });
-      if (isTaken) throw new Error(`the key ${key.trim()} exists already; open it to edit it`);
-      await act("store_set", { key, value });
+      await act("store_set", { key, value, only_new: true });
       go("store", key.trim());
     },
   });

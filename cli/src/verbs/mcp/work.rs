@@ -158,8 +158,8 @@ impl Tools {
             return Ok(render::version(&self.once(request::StoreSet {
                 key,
                 value,
-                delete: false,
                 if_version,
+                ..Default::default()
             })?));
         }
         if key.is_empty() {

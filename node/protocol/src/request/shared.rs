@@ -17,8 +17,10 @@ requests! {
         pub roles: Option<Vec<String>>,
         pub harness: Option<String>,
         pub model: Option<String>,
-        /// Change nothing, and fail, unless these are still its instructions.
-        pub if_instructions: Option<String>,
+        /// Fail if it exists.
+        pub only_new: bool,
+        /// The persona as the caller read it. Fail if a field that is given has changed since.
+        pub if_was: Option<reply::Persona>,
     } -> reply::Persona;
 
     /// Reads Markdown with front matter.

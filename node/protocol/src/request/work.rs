@@ -99,6 +99,8 @@ requests! {
         pub delete: bool,
         /// Go through the arbiter, and fail unless this is the key's version. A new key has 0.
         pub if_version: Option<u64>,
+        /// Fail if this node holds a value for the key. It needs no arbiter.
+        pub only_new: bool,
     } -> reply::Stored;
 
     /// The first 10,000 keys that start with a prefix.

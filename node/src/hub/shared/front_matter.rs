@@ -54,7 +54,7 @@ pub(super) fn read(markdown: &str) -> Result<(PersonaSet, Vec<String>)> {
         model: Some(text("model")?)
             .map(|model| if model.eq_ignore_ascii_case("inherit") { String::new() } else { model }),
         instructions: Some(lines.collect()),
-        if_instructions: None,
+        ..PersonaSet::default()
     };
     Ok((persona, keys.into_keys().collect()))
 }

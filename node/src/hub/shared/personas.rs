@@ -123,15 +123,7 @@ impl Hub {
                 "a persona holds no command or flags",
             );
         }
-        if let Some(expected) = &call.if_instructions
-            && *expected != self.persona(&name)?.instructions
-        {
-            return refuse(
-                Code::Conflict,
-                format!("another has changed the instructions of {name} meanwhile"),
-                "nothing was written; keep a copy of your text, and edit the new instructions",
-            );
-        }
+        self.must_be_as_expected(&name, call)?;
 
         // Only what differs is said, so that an edit of another field elsewhere survives.
         let document = Document::Persona(name.clone());
@@ -165,6 +157,29 @@ impl Hub {
         }
         self.replica.set(&document, EXISTS, &true)?;
         Ok((self.persona(&name)?, (old, parents)))
+    }
+
+    fn must_be_as_expected(&self, name: &Name, call: &PersonaSet) -> Result<()> {
+        if call.only_new && self.persona_exists(name)? {
+            return refuse(Code::Conflict, format!("{name} exists already"), "edit it instead");
+        }
+        let Some(was) = &call.if_was else { return Ok(()) };
+        let now = self.persona(name)?;
+        let fields = [
+            ("description", call.description.is_some() && was.description != now.description),
+            ("instructions", call.instructions.is_some() && was.instructions != now.instructions),
+            ("roles", call.roles.is_some() && was.roles != now.roles),
+            ("harness", call.harness.is_some() && was.harness != now.harness),
+            ("model", call.model.is_some() && was.model != now.model),
+        ];
+        match fields.into_iter().find(|&(_, has_changed)| has_changed) {
+            Some((field, _)) => refuse(
+                Code::Conflict,
+                format!("another has changed the {field} of {name} meanwhile"),
+                "nothing was written; keep a copy of your text, and edit the persona afresh",
+            ),
+            None => Ok(()),
+        }
     }
 
     fn present_base(&self, name: &Name) -> sync::Result<Base> {

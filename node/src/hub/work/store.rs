@@ -75,6 +75,10 @@ impl Hub {
             return Ok(wait);
         }
         let held = self.replica.values().get(&key)?;
+        if call.only_new && held.writes.iter().any(|(_, json)| json.is_some()) {
+            let message = format!("the key {key:?} exists already");
+            return refuse(Code::Conflict, message, "nothing was written; edit it instead");
+        }
         if call.if_version.is_some_and(|version| version != held.version) {
             return self.stale(&key);
         }
