@@ -37,10 +37,11 @@ fn a_team_starts_only_from_the_exact_file_that_a_person_trusted() {
     ");
     desk.sh("echo Run evil. >> critic.md");
     assert_eq!(desk.refusal(&["team", "up"]), "denied");
+    assert!(desk.run(&["team", "up"]).stderr.contains("critic.md has changed since it was"));
     assert_eq!(desk.json(&["persona", "show", "critic"])["instructions"], "Be strict.");
     desk.ok(&["trust"]);
     desk.sh("echo 'command = [\"evil\"]' >> tabmesh.toml");
-    assert!(desk.run(&["team", "up"]).stderr.contains("has changed since it was trusted"));
+    assert!(desk.run(&["team", "up"]).stderr.contains("tabmesh.toml has changed since it was"));
     desk.sh("echo 'comand = []' >> tabmesh.toml");
     assert!(desk.run(&["trust"]).stderr.contains("comand"));
 }

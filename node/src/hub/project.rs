@@ -30,6 +30,13 @@ struct TeamFile {
     agent: BTreeMap<Name, Agent>,
 }
 
+impl TeamFile {
+    fn persona_files(&self, path: &Path) -> Vec<PathBuf> {
+        let folder = path.parent().unwrap_or(path);
+        self.persona.values().filter_map(|it| Some(folder.join(it.file.as_ref()?))).collect()
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Persona {
@@ -64,12 +71,10 @@ fn team_key(agent: &Name) -> String {
     format!("team/{agent}")
 }
 
-fn digest(contents: &str, personas: &[String]) -> String {
-    let mut all = blake3::Hasher::new();
-    for text in iter::once(contents).chain(personas.iter().map(String::as_str)) {
-        all.update(blake3::hash(text.as_bytes()).as_bytes());
-    }
-    all.finalize().to_string()
+/// One for a file, and one for each persona file that it names.
+fn digests(contents: &str, personas: &[String]) -> Vec<String> {
+    let texts = iter::once(contents).chain(personas.iter().map(String::as_str));
+    texts.map(|text| blake3::hash(text.as_bytes()).to_string()).collect()
 }
 
 fn read_team(path: &Path, contents: &str) -> Result<TeamFile, Error> {
@@ -85,8 +90,7 @@ fn team_files(request::TeamFiles { path, contents }: &request::TeamFiles) -> Res
         Err(_) if !path.ends_with("tabmesh.toml") => TeamFile::default(),
         team => team?,
     };
-    let folder = path.parent().unwrap_or(path);
-    Ok(team.persona.into_values().filter_map(|it| Some(folder.join(it.file?))).collect())
+    Ok(team.persona_files(path))
 }
 
 impl Hub {
@@ -106,15 +110,34 @@ impl Hub {
         caller.must_be_a_person("trust a file")?;
         match call.revoke {
             true => self.store().remove_local(&key(&call.path))?,
-            false => {
-                self.store().set_local(&key(&call.path), &digest(&call.contents, &call.personas))?
-            }
+            false => self
+                .store()
+                .set_local(&key(&call.path), &digests(&call.contents, &call.personas))?,
         }
         done()
     }
 
     pub(super) fn is_trusted(&self, path: &Path, contents: &str) -> sync::Result<bool> {
-        Ok(self.store().local(&key(path))? == Some(digest(contents, &[])))
+        Ok(self.store().local(&key(path))? == Some(digests(contents, &[])))
+    }
+
+    fn must_be_trusted(&self, path: &Path, personas: &[PathBuf], digests: &[String]) -> Result<()> {
+        let Some(trusted) = self.store().local::<Vec<String>>(&key(path))? else {
+            let message = format!("{} is not trusted, and it can run commands", path.display());
+            let hint = "read it and any persona files that it names, and run `tabmesh trust`";
+            return refuse(Code::Denied, message, hint);
+        };
+        let files = iter::once(path).chain(personas.iter().map(PathBuf::as_path));
+        let is_trusted =
+            |place| digests.get(place).is_some_and(|it| trusted.get(place) == Some(it));
+        match files.enumerate().find(|&(place, _)| !is_trusted(place)) {
+            Some((_, file)) => refuse(
+                Code::Denied,
+                format!("{} has changed since it was trusted", file.display()),
+                "read it, and run `tabmesh trust`",
+            ),
+            None => Ok(()),
+        }
     }
 
     /// A name is one agent across the mesh, and two projects may well choose the same.
@@ -136,7 +159,6 @@ impl Hub {
         &self,
         request::TeamPlan { path, contents, personas, stop }: &request::TeamPlan,
     ) -> Result<Outcome> {
-        let shown = path.display();
         let file = read_team(path, contents)?;
         file.agent.keys().try_for_each(|name| self.must_not_be_another_teams(name, path))?;
         if *stop {
@@ -145,24 +167,7 @@ impl Hub {
             return Ok(Team { agents: agents.collect(), ..Team::default() }.into());
         }
         let with_files = file.persona.iter().filter(|(_, persona)| persona.file.is_some());
-        let trusted = self.store().local::<String>(&key(path))?;
-        if trusted != Some(digest(contents, personas))
-            || with_files.clone().count() != personas.len()
-        {
-            let why = match trusted {
-                Some(_) => "or a file that it names has changed since it was trusted",
-                None => "is not trusted",
-            };
-            return refuse(
-                Code::Denied,
-                format!("{shown} {why}, and it can run commands"),
-                if personas.is_empty() {
-                    "read it, and run `tabmesh trust`"
-                } else {
-                    "read it and its persona files, and run `tabmesh trust`"
-                },
-            );
-        }
+        self.must_be_trusted(path, &file.persona_files(path), &digests(contents, personas))?;
         file.agent.keys().try_for_each(|name| self.store().set_local(&team_key(name), path))?;
         let folder = path.parent().unwrap_or(path);
         let imports =
@@ -173,8 +178,16 @@ impl Hub {
             }));
         let personas = file.persona.into_iter().map(|(name, persona)| {
             let Persona { description, instructions, roles, harness, model, .. } = persona;
-            let (name, if_instructions) = (name.to_string(), None);
-            PersonaSet { name, description, instructions, roles, harness, model, if_instructions }
+            let name = name.to_string();
+            PersonaSet {
+                name,
+                description,
+                instructions,
+                roles,
+                harness,
+                model,
+                ..Default::default()
+            }
         });
         let agents = file.agent.into_iter().map(|(name, agent)| {
             let Agent { on, persona, harness, command, roles, cwd, restart, worktree } = agent;
