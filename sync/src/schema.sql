@@ -38,8 +38,8 @@ CREATE TABLE messages (
 ) STRICT;
 
 -- The first five shrink as mail is dealt with, so their queries never meet old history.
-CREATE INDEX waking  ON messages (recipient, clock) WHERE kind < 5 AND stage < 4 AND settled = 0;
-CREATE INDEX fyis    ON messages (recipient, clock) WHERE kind = 5 AND stage < 4;
+CREATE INDEX waking  ON messages (recipient, sender, clock) WHERE kind < 5 AND stage < 4 AND settled = 0;
+CREATE INDEX fyis    ON messages (recipient, sender, clock) WHERE kind = 5 AND stage < 4;
 CREATE INDEX unread  ON messages (recipient, kind, clock) WHERE kind <> 6 AND stage < 5;
 CREATE INDEX owed_by ON messages (recipient, clock) WHERE kind = 0 AND settled = 0;
 CREATE INDEX owed_to ON messages (sender, clock) WHERE kind = 0 AND settled = 0;

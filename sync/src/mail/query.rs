@@ -71,7 +71,7 @@ impl Stored {
 /// One party's open mail.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum List {
-    /// Not yet typed, and worth a wake-up.
+    /// Not yet typed, and worth a wake-up. This list and the next are kept sender by sender.
     Waking,
     /// Not yet typed, and not worth one.
     Fyis,
@@ -85,7 +85,13 @@ pub enum List {
 
 impl List {
     fn in_order(self) -> String {
-        format!("{}{} ORDER BY clock, author, id", select!(""), self.clause())
+        let sender = if matches!(self, Self::Waking | Self::Fyis) { "sender," } else { "" };
+        format!("{}{} ORDER BY {sender} clock, author, id", select!(""), self.clause())
+    }
+
+    fn after_sender(self) -> String {
+        let rest = "AND sender > coalesce(?, x'') ORDER BY sender, clock, author, id";
+        format!("{}{} {rest}", select!(""), self.clause())
     }
 
     fn clause(self) -> String {
@@ -165,6 +171,28 @@ impl Mail<'_> {
         self.0.scan(&list.in_order(), [party], |row| visit(Stored::read(row)?))
     }
 
+    /// Visits a list that is kept by sender. When `visit` returns false, the rest of that
+    /// sender's mail is passed over without being read.
+    pub fn scan_senders(
+        self,
+        list: List,
+        party: &Party,
+        mut visit: impl FnMut(Stored) -> Result<bool>,
+    ) -> Result<()> {
+        let (sql, mut passed) = (list.after_sender(), None);
+        loop {
+            self.0.scan(&sql, (party, passed.take()), |row| {
+                let stored = Stored::read(row)?;
+                let sender = stored.message.from.clone();
+                passed = (!visit(stored)?).then_some(sender);
+                Ok(passed.is_none())
+            })?;
+            if passed.is_none() {
+                return Ok(());
+            }
+        }
+    }
+
     /// The start of a list.
     pub fn first(self, list: List, party: &Party, limit: usize) -> Result<Vec<Stored>> {
         let mut found = Vec::new();
@@ -227,6 +255,18 @@ mod tests {
             let sql = format!("EXPLAIN QUERY PLAN {}", list.in_order());
             let plan: Vec<String> = store.rows(&sql, [Party::Mesh], |row| row.get(3)).unwrap();
             assert!(plan[0].starts_with("SEARCH"), "{list:?}: {plan:?}");
+            assert!(!plan.contains(&"USE TEMP B-TREE FOR ORDER BY".into()), "{list:?}: {plan:?}");
+        }
+    }
+
+    #[test]
+    fn the_next_sender_is_found_without_walking_the_mail_of_the_last() {
+        let store = Store::new(rusqlite::Connection::open_in_memory().unwrap()).unwrap();
+        for list in [List::Waking, List::Fyis] {
+            let sql = format!("EXPLAIN QUERY PLAN {}", list.after_sender());
+            let plan: Vec<String> =
+                store.rows(&sql, [Party::Mesh, Party::Mesh], |row| row.get(3)).unwrap();
+            assert!(plan[0].ends_with("(recipient=? AND sender>?)"), "{list:?}: {plan:?}");
             assert!(!plan.contains(&"USE TEMP B-TREE FOR ORDER BY".into()), "{list:?}: {plan:?}");
         }
     }

@@ -19,10 +19,6 @@ use crate::hub::{
     mail::derived_id,
 };
 
-/// While a client reads an inbox, an offer looks past this many held messages at most for other
-/// senders' mail. The reading ends in a moment, and there is a new offer then.
-const LOOK_AHEAD: usize = 64;
-
 /// What the keeper was last offered.
 #[derive(Default)]
 pub(super) struct Offer {
@@ -63,6 +59,8 @@ enum Obstacle {
     /// An earlier message, written on this other node, may not have come yet.
     Follows(NodeId),
 }
+
+type Held = (Stored, Obstacle);
 
 impl Hub {
     pub(super) fn make_offer(&mut self, id: TabId, agent: &Agent) -> sync::Result<()> {
@@ -147,31 +145,7 @@ impl Hub {
         agent: &Agent,
         given: &BTreeSet<MessageId>,
     ) -> sync::Result<(Vec<Item>, Option<String>)> {
-        let released = self.depth(agent.id)?.released;
-        let (mut chosen, mut blocked) = (Vec::new(), Vec::<(Stored, Obstacle)>::new());
-        let mut horizons = Vec::new();
-        for list in [List::Waking, List::Fyis] {
-            let (enough, mut passed) = (chosen.len() + MAX_LETTERS, 0);
-            self.replica.mail().scan(list, &Party::Agent(agent.id), |stored| {
-                if is_behind(&stored, &blocked) {
-                    passed += 1;
-                    if passed > LOOK_AHEAD
-                        && blocked.iter().any(|(_, it)| matches!(it, Obstacle::BeingRead))
-                    {
-                        horizons.push(stored.order());
-                        return Ok(false);
-                    }
-                } else if !given.contains(&stored.message.id) {
-                    match self.obstacle(&stored, agent, released)? {
-                        Some(obstacle) => blocked.push((stored, obstacle)),
-                        None => chosen.push(stored),
-                    }
-                }
-                Ok(chosen.len() < enough)
-            })?;
-        }
-        let is_in_sight = |stored: &Stored| horizons.iter().all(|&it| stored.order() < it);
-        chosen.retain(|stored| is_in_sight(stored) && !is_behind(stored, &blocked));
+        let (mut chosen, blocked) = self.candidates(agent, given)?;
         chosen.sort_by_key(Stored::order);
         let wakes = |stored: &Stored| stored.message.kind != Kind::Fyi;
         // FYIs that fill the offer must not keep out what waits behind them.
@@ -200,6 +174,37 @@ impl Hub {
             hold = hold.or(self.explain(agent, &stored, &obstacle)?);
         }
         Ok((items, hold))
+    }
+
+    /// As much of each sender's mail as could be in an offer, and the first that is held.
+    fn candidates(
+        &self,
+        agent: &Agent,
+        given: &BTreeSet<MessageId>,
+    ) -> sync::Result<(Vec<Stored>, Vec<Held>)> {
+        let released = self.depth(agent.id)?.released;
+        let (mut free, mut held) = (Vec::<Stored>::new(), Vec::new());
+        for list in [List::Waking, List::Fyis] {
+            let start = free.len();
+            self.replica.mail().scan_senders(list, &Party::Agent(agent.id), |stored| {
+                if given.contains(&stored.message.id) {
+                    return Ok(true);
+                }
+                if let Some(obstacle) = self.obstacle(&stored, agent, released)? {
+                    held.push((stored, obstacle));
+                    return Ok(false);
+                }
+                let is_theirs = |it: &&Stored| it.message.from == stored.message.from;
+                let taken = 1 + free[start..].iter().rev().take_while(is_theirs).count();
+                free.push(stored);
+                Ok(taken < MAX_LETTERS)
+            })?;
+        }
+        held.sort_by_key(|(stored, _)| stored.order());
+        let mut senders = BTreeSet::new();
+        held.retain(|(stored, _)| senders.insert(stored.message.from.clone()));
+        free.retain(|stored| !is_behind(stored, &held));
+        Ok((free, held))
     }
 
     fn obstacle(
@@ -305,7 +310,7 @@ pub(super) fn displacement_id(tab: TabId) -> MessageId {
     derived_id(&("displacement", tab))
 }
 
-fn is_behind(stored: &Stored, blocked: &[(Stored, Obstacle)]) -> bool {
+fn is_behind(stored: &Stored, blocked: &[Held]) -> bool {
     blocked
         .iter()
         .any(|(held, _)| held.message.from == stored.message.from && held.order() < stored.order())
