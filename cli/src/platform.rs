@@ -5,11 +5,12 @@ use std::{
     os::{fd::RawFd, unix::process::CommandExt},
     path::Path,
     process::{ChildStderr, Command},
-    sync::Arc,
+    sync::{Arc, Once},
     time::Duration,
 };
 
 use rustix::process::Pid;
+use signal_hook::flag::register_conditional_shutdown;
 use tabmesh_protocol::socket;
 
 /// Starts `command` in a session of its own, as nobody's child, with none of the descriptors
@@ -46,9 +47,11 @@ pub fn spawn_detached(mut command: Command) -> io::Result<Option<ChildStderr>> {
 /// that slept would cost more than the request that it guards.
 #[allow(unsafe_code)]
 pub fn give_up_after(time: Option<Duration>) {
-    // This fails only for signals that cannot be caught.
-    let _ =
-        signal_hook::flag::register_conditional_shutdown(libc::SIGALRM, 0, Arc::new(true.into()));
+    static HANDLER: Once = Once::new();
+    HANDLER.call_once(|| {
+        // This fails only for signals that cannot be caught.
+        let _ = register_conditional_shutdown(libc::SIGALRM, 0, Arc::new(true.into()));
+    });
     // SAFETY: alarm takes any number, and touches no memory.
     unsafe { libc::alarm(time.map_or(0, |time| time.as_secs() as u32)) };
 }

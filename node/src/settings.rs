@@ -136,14 +136,10 @@ impl Settings {
         let mut document = parse(if before.is_empty() { Self::EXPLAINED } else { &before })?;
         for (key, value) in changes {
             // The key takes the place of its example, which would otherwise double it once used.
-            let example =
-                document.to_string().replacen(&format!("\n#{key} ="), &format!("\n{key} ="), 1);
-            if value.is_some()
-                && let Some(used) = parse(&example)
-                    .ok()
-                    .filter(|it| it.contains_key(key) && !document.contains_key(key))
-            {
-                document = used;
+            if value.is_some() && !document.contains_key(key) {
+                let (example, setting) = (format!("\n#{key} ="), format!("\n{key} ="));
+                let used = parse(&document.to_string().replacen(&example, &setting, 1));
+                document = used.ok().filter(|it| it.contains_key(key)).unwrap_or(document);
             }
             match (value, document.get_mut(key).and_then(Item::as_value_mut)) {
                 (None, _) => drop(document.remove(key)),

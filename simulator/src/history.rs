@@ -11,7 +11,7 @@ use std::{
 use rusqlite::Connection;
 use tabmesh_node::hub::{ClientId, Config, Effect, Hub, Input, Now, Origin, Reply, Response};
 use tabmesh_protocol::{
-    Envelope, Request, VERSION,
+    Envelope, Request,
     request::{self, Resources},
 };
 use tabmesh_sync::Store;
@@ -29,7 +29,7 @@ struct Bench {
 
 impl Bench {
     fn ask(&mut self, request: impl Into<Request>) -> (Reply, Duration) {
-        let envelope = Envelope { v: VERSION, tab: None, acting_as: None, request: request.into() };
+        let envelope = Envelope::new(request);
         let (client, origin) = (ClientId(0), Origin::Local(None));
         let inputs = vec![Input::Request { client, origin, envelope: Box::new(envelope) }];
         let (now, start) =

@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Write},
+    io,
     path::{Path, PathBuf},
 };
 
@@ -35,9 +35,17 @@ fn write(command: &Command, folder: &Path) -> io::Result<PathBuf> {
         .source(concat!("tabmesh ", env!("CARGO_PKG_VERSION")));
     let path = folder.join(man.get_filename());
     let mut page = File::create(&path)?;
-    let mut whole = Vec::new();
-    man.render(&mut whole)?;
-    page.write_all(with_usage(&String::from_utf8_lossy(&whole), command).as_bytes())?;
+    man.render_title(&mut page)?;
+    man.render_name_section(&mut page)?;
+    synopsis(command).to_writer(&mut page)?;
+    man.render_description_section(&mut page)?;
+    man.render_options_section(&mut page)?;
+    if command.has_subcommands() {
+        man.render_subcommands_section(&mut page)?;
+    }
+    if command.get_after_help().is_some() {
+        man.render_extra_section(&mut page)?;
+    }
     let verb = command.get_bin_name().and_then(|name| name.strip_prefix("tabmesh "));
     if let Some(examples) = verb.and_then(examples::of) {
         let mut section = Roff::new();
@@ -47,18 +55,12 @@ fn write(command: &Command, folder: &Path) -> io::Result<PathBuf> {
     Ok(path)
 }
 
-/// clap_mangen's synopsis leaves out the values of options and any `--`, so clap's own replaces it.
-fn with_usage(page: &str, command: &Command) -> String {
-    const HEADING: &str = ".SH SYNOPSIS\n";
-    let Some((before, (_, after))) =
-        page.split_once(HEADING).and_then(|(a, b)| Some((a, b.split_once("\n.SH ")?)))
-    else {
-        return page.into();
-    };
-    let usage = command.clone().render_usage().to_string();
-    let mut lines = Roff::new();
-    for line in usage.trim_start_matches("Usage:").lines() {
-        lines.text([roman(line.trim())]).control("br", []);
+/// clap_mangen's own leaves out the values of options and any `--`.
+fn synopsis(command: &Command) -> Roff {
+    let mut section = Roff::new();
+    section.control("SH", ["SYNOPSIS"]);
+    for line in command.clone().render_usage().to_string().trim_start_matches("Usage:").lines() {
+        section.text([roman(line.trim())]).control("br", []);
     }
-    format!("{before}{HEADING}{}.SH {after}", lines.to_roff())
+    section
 }

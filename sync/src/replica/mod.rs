@@ -96,7 +96,7 @@ impl Written {
     /// If the power fails in between, the journal is as if put back from a copy. That does direct
     /// messages no harm: their sender was told nothing, and so must allow for their delivery.
     pub fn may_go_ahead(&self) -> bool {
-        !self.binds && !self.records.is_empty()
+        !self.binds
     }
 }
 

@@ -22,6 +22,13 @@ pub struct Envelope {
     pub request: Request,
 }
 
+impl Envelope {
+    /// From the operator, in this version.
+    pub fn new(request: impl Into<Request>) -> Self {
+        Self { v: crate::VERSION, tab: None, acting_as: None, request: request.into() }
+    }
+}
+
 /// A request, tied to the type of its reply.
 pub trait Call: Into<Request> {
     type Reply: DeserializeOwned;

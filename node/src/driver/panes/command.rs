@@ -3,7 +3,7 @@
 use std::{future::pending, io, path::PathBuf, process::Stdio, sync::Arc, time::Duration};
 
 use rustix::process::{Pid, Signal, kill_process_group};
-use tabmesh_protocol::{Envelope, Home, VERSION, limits, request::Events};
+use tabmesh_protocol::{Envelope, Home, limits, request::Events};
 use tokio::{
     io::AsyncReadExt,
     sync::Notify,
@@ -84,8 +84,7 @@ async fn run(shell: &mut tokio::process::Command) -> io::Result<String> {
 
 async fn listen(handle: &Handle, types: &[String], stirred: &Notify) {
     loop {
-        let request = Events { since: None, follow: true }.into();
-        let envelope = Box::new(Envelope { v: VERSION, tab: None, acting_as: None, request });
+        let envelope = Box::new(Envelope::new(Events { since: None, follow: true }));
         let origin = Origin::Local(None);
         let mut page =
             handle.ask(|client| Input::Request { client, origin, envelope }, pending()).await;

@@ -6,7 +6,7 @@
 use std::{collections::HashMap, pin::Pin};
 
 use tabmesh_protocol::{
-    Call, Code, Envelope, Error, Line, Result, VERSION,
+    Call, Code, Envelope, Error, Line, Result,
     reply::{Comment, Format, Review, Sent},
     request::{self, ReviewDraft, ReviewSent, ReviewSubmit},
 };
@@ -99,7 +99,7 @@ pub async fn submit(handle: &Handle, ReviewSubmit { agent, text }: ReviewSubmit)
 
 /// Makes a request as the operator, through all that a client's passes through.
 async fn call<C: Call>(handle: &Handle, call: C) -> Result<C::Reply> {
-    let envelope = Envelope { v: VERSION, tab: None, acting_as: None, request: call.into() };
+    let envelope = Envelope::new(call);
     let (ours, theirs) = tokio::io::duplex(64 << 10);
     let ask = async move {
         let (mut ours, mut line) = (BufReader::new(ours), String::new());

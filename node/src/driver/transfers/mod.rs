@@ -10,7 +10,7 @@ use std::{io, time::Duration};
 pub use blobs::{Blobs, want};
 use serde::{Serialize, de::DeserializeOwned};
 use tabmesh_protocol::{
-    Code, Envelope, Error, Line, Request, Result, VERSION,
+    Code, Envelope, Error, Line, Request, Result,
     reply::{Attachment, Done, Progress},
     request::Fetch,
 };
@@ -161,11 +161,7 @@ async fn call(
 ) -> io::Result<BufReader<tabmesh_net::Stream>> {
     let net = handle.net().ok_or(io::ErrorKind::NotConnected)?;
     let mut stream = BufReader::new(net.open(peer.0).await.map_err(io::Error::other)?);
-    write(
-        &mut stream,
-        &Envelope { v: VERSION, tab: None, acting_as: None, request: request.into() },
-    )
-    .await?;
+    write(&mut stream, &Envelope::new(request)).await?;
     Ok(stream)
 }
 

@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use tabmesh_protocol::{Code, Envelope, Error, Request, TabId, VERSION, reply, request};
+use tabmesh_protocol::{Code, Envelope, Error, Request, TabId, reply, request};
 use tabmesh_sync::{self as sync, AgentId, NodeId, mail::Party, roster::Tenure};
 use tabmesh_terminal::wire::{Activity, Order};
 
@@ -82,7 +82,7 @@ impl Hub {
             ));
         }
         let tab = caller.is_agent.then(String::new);
-        let envelope = Box::new(Envelope { v: VERSION, tab, acting_as: None, request });
+        let envelope = Box::new(Envelope { tab, ..Envelope::new(request) });
         Ok(Outcome::Done(Response::Forward { node, envelope, caller_cwd }))
     }
 

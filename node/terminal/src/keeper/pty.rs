@@ -195,7 +195,7 @@ fn command(launch: &Launch) -> Result<Command> {
         let code =
             if error.kind() == io::ErrorKind::NotFound { Code::NotFound } else { Code::Invalid };
         let message = format!("cannot enter the folder {}: {error}", launch.cwd.display());
-        return Err(Error::new(code, message, "name an existing folder with --cwd"));
+        return Err(Error::new(code, message, "name a folder that exists on this host"));
     }
     let is_outer = |name: &str| {
         OUTER_TERMINAL_NAMES.contains(&name) || OUTER_TERMINAL.iter().any(|it| name.starts_with(it))

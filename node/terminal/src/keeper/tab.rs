@@ -2,7 +2,7 @@
 
 use std::{
     mem,
-    time::{Duration, Instant, SystemTime},
+    time::{Duration, Instant},
 };
 
 use tabmesh_protocol::{Result, Size};
@@ -173,7 +173,7 @@ impl Tab {
         let unread = self.pty.unread();
         Facts {
             now: self.started.elapsed(),
-            wall: SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64),
+            wall: tabmesh_protocol::now(),
             unread,
             presence: self.binding.as_ref().map_or(Presence::Gone, |it| it.presence(&self.pty)),
             line_mode: self.pty.line_mode(),
