@@ -128,9 +128,12 @@ fn a_channel_pages_back_stands_still_and_has_threads_search_and_files() {
     browser.visit("channels/commons");
     browser.reads(BODIES, &posts[70..]);
     browser.reads(COMMONS_COUNT, &[]);
+    browser.step(&["evaluate", "document.querySelector('[role=log]').scrollTo(0, 0)"]);
+    browser.sees("role=button[name='Latest']");
+    builder.verb(&["post", "commons", "late"]);
+    browser.sees("role=button[name='New messages']");
     browser.push("Show earlier messages");
     browser.reads(BODIES, &posts[20..]);
-    builder.verb(&["post", "commons", "late"]);
     browser.push("Show earlier messages");
     browser.reads(BODIES, &posts);
     assert_eq!(unread(), 1);

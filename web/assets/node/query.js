@@ -1,7 +1,7 @@
 // Replies that keep themselves current. Events say what has changed, and requests say how, so
 // nothing is pieced together in the page, and nothing can be missed or shown twice.
 
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { call, isOutage } from "./api.js";
 import { news } from "./link.js";
 
@@ -29,7 +29,8 @@ export function useQuery(op, fields, concerns, paused = false) {
   const latest = useRef({ fields, concerns });
   latest.current = { fields, concerns };
 
-  useEffect(() => {
+  // Not after the paint: a reply that came in between would move a page that has been paused.
+  useLayoutEffect(() => {
     setBehind(false);
     if (paused) {
       return news.watch((it) => {

@@ -54,7 +54,7 @@ export function Channel({ parts: [name = "commons", thread] }) {
   const room = html`
     <div class="room" key=${name}>
       <${Transcript} ...${shared} fields=${{ channel: name }} empty=${empty} draw=${drawPost}
-        seen=${(/** @type {Mesh.Message[]} */ page) => markSeen(name, page)} />
+        seen=${markSeen.bind(null, name)} />
       ${composer}
     </div>`;
   const replying = {
@@ -81,10 +81,11 @@ function recount() {
   news.value = { type: "poll" };
 }
 
-/** By itself, a page counts as read only if all before it has been.
- * @param {string} channel @param {Mesh.Message[]} page */
-function markSeen(channel, page) {
-  if (page.length < PAGE) recount();
+/** By itself, a page counts as read only if all before it has been. An earlier page says nothing
+ * of what has come since.
+ * @param {string} channel @param {Mesh.Message[]} page @param {boolean} isLatest */
+function markSeen(channel, page, isLatest) {
+  if (!isLatest || page.length < PAGE) recount();
   else call("channel_set", { channel, read: true }).then(recount, () => {});
 }
 

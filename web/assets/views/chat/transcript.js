@@ -24,7 +24,8 @@ export const wrote = new Atom({});
  * @property {"log" | "conversation"} op
  * @property {{thread?: string}} fields
  * @property {import("../../node/query.js").Concern} concerns
- * @property {(page: Mesh.Message[]) => void} seen Called with each page that is shown.
+ * @property {(page: Mesh.Message[], isLatest: boolean) => void} seen Called with each page that
+ *   is shown.
  * @property {(message: Mesh.Message,
  *   all: Mesh.Message[]) => import("../../ui/html.js").Children} draw
  * @property {import("../../ui/html.js").Children} [empty]
@@ -66,7 +67,7 @@ export function Transcript({ op, fields, concerns, seen, draw, empty }) {
   useLayoutEffect(() => wrote.watch(toEnd), []);
   useLayoutEffect(() => {
     stayAtEnd();
-    if (latest) seen(latest);
+    if (latest) seen(latest, true);
   }, [latest]);
 
   /** Pixels below the view, which stay the same when a page is put above it. */
@@ -88,7 +89,7 @@ export function Transcript({ op, fields, concerns, seen, draw, empty }) {
     setAtEnd(false);
     const page = await call(op, { ...fields, last: PAGE, before: messages[0].id });
     setEarlier((now) => (now === earlier ? [page, ...earlier] : now));
-    seen(page);
+    seen(page, false);
   };
 
   const oldest = earlier[0] ?? latest ?? [];
