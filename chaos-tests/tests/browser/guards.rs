@@ -17,6 +17,7 @@ fn a_reload_needs_no_token_a_spent_one_admits_nobody_and_a_new_one_revives_open_
     let mut browser = Browser::open(&desk);
     let address = browser.server.as_mut().unwrap().next_address();
     browser.step(&["open", &address]);
+    browser.sees("h1:text-is('Overview')");
     browser.step(&["reload"]);
     browser.sees("h1:text-is('Overview')");
     assert_eq!(
@@ -33,6 +34,8 @@ fn a_reload_needs_no_token_a_spent_one_admits_nobody_and_a_new_one_revives_open_
     browser.sees("text=Cannot reach");
     let mut server = Server::start(&desk, &["--port", &port]);
     browser.step(&["openBeside", &server.next_address()]);
+    // It must outlast the page, which would log its loss.
+    browser.server = Some(server);
     browser.sees("h1:text-is('Overview')");
     assert!(browser.problems().iter().all(|it| it.starts_with("Failed to load resource")));
 }

@@ -102,10 +102,10 @@ fn plan_work(laptop: &Host, desk: &Host) -> String {
         )
     };
     let cause = add("Reproduce the retry storm", &[]);
-    laptop.ok(&["task", "next"]);
+    laptop.ok(&["task", "next", "--provisional"]);
     laptop.ok(&["task", "done", &cause]);
     let fix = add("Back off between retries", &[&cause]);
-    laptop.ok(&["task", "next", "--as", "builder"]);
+    laptop.ok(&["task", "next", "--provisional", "--as", "builder"]);
     let alert = add("Alert on the retry rate", &[&cause]);
     let (review, load) =
         (add("Review the back-off", &[&fix]), add("Load test with the server down", &[&fix]));

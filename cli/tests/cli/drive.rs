@@ -81,10 +81,11 @@ fn turns_are_bounded_in_time_and_in_number() {
     let toy = node.toy("seat");
     node.ok(&["send", "builder", "first"]);
     assert_eq!(once(&node, &["--turn-time", "1s"], || {}).status, 4);
+    let starts = toy.starts();
     node.ok(&["restart"]);
     let refused = once(&node, &["--turns-per-hour", "1"], || {});
     assert!(refused.status == 1 && refused.stderr.contains("used up"), "{refused}");
-    assert_eq!(toy.starts().len(), 1);
+    assert_eq!(toy.starts(), starts);
 }
 
 #[test]

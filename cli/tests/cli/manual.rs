@@ -4,7 +4,7 @@ use std::{fs, path::Path, process::Command};
 
 use rustix::process::Signal;
 
-use crate::rig::{BIN, Node, signal};
+use crate::rig::{BIN, Node, signal, until};
 
 /// What the program answers when a shell asks it to complete the last word of `line`.
 fn completions(node: &Node, line: &str) -> Vec<String> {
@@ -50,7 +50,10 @@ fn names_are_completed_from_the_mesh() {
         ("run x --on ", &["laptop"]),
         ("run x --persona ", &["critic"]),
     ] {
-        assert_eq!(completions(&desk, line), names, "{line}");
+        // A node that is slow to answer offers no names.
+        until(&format!("{names:?} for {line:?}"), || {
+            (completions(&desk, line) == names).then_some(())
+        });
     }
 }
 
@@ -85,7 +88,7 @@ fn each_shell_completes_an_agent() {
     for (shell, script) in [("bash", bash), ("zsh", zsh), ("fish", fish)] {
         let mut command = Command::new(shell);
         command.args(["-c", script]).env_clear().envs(node.env());
-        let printed = command.env("PATH", format!("{folder}:/usr/bin:/bin")).output().unwrap();
-        assert!(printed.stdout.starts_with(b"reviewer"), "{shell}: {printed:?}");
+        command.env("PATH", format!("{folder}:/usr/bin:/bin"));
+        until(shell, || command.output().unwrap().stdout.starts_with(b"reviewer").then_some(()));
     }
 }

@@ -63,6 +63,7 @@ fn after_a_reboot_agents_have_their_command_folder_and_conversation() {
             node.script("plain", "echo >>plain; read -r line"),
         ];
         toy.context("UserPromptSubmit");
+        until("its start", || (!starts(&node, "watched").is_empty()).then_some(()));
         node.kill();
         for program in programs {
             let keeper = keeper_of(program);
