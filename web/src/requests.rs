@@ -3,10 +3,8 @@
 //! A page acts as the operator and as nobody else. It cannot speak for a harness, end the node,
 //! change who is in the mesh beyond inviting, or have the node write to a path.
 
-use std::path::Path;
-
 use serde_json::{Map, Value, json};
-use tabmesh_protocol::{Code, Error, Result};
+use tabmesh_protocol::{Code, Error, Result, command};
 
 use crate::Launchpad;
 
@@ -57,11 +55,9 @@ pub fn admit(text: &[u8], ops: &[&str], launchpad: &Launchpad) -> Result<Value> 
     }
     match &*op {
         "run" => {
-            request["command"] = json!(words(request["command"].as_str().unwrap_or_default())?);
-            // No shell has expanded `~`. The agent's host does, if nothing is put before it.
-            if !request["cwd"].as_str().is_some_and(|cwd| Path::new(cwd).starts_with("~")) {
-                request["caller_cwd"] = json!(launchpad.cwd.as_ref().and_then(|cwd| cwd.to_str()));
-            }
+            request["command"] =
+                json!(command::words(request["command"].as_str().unwrap_or_default())?);
+            request["caller_cwd"] = json!(launchpad.cwd.as_ref().and_then(|cwd| cwd.to_str()));
             request["caller_env"] = json!(launchpad.env);
         }
         // As text, since JavaScript would round a large integer.
@@ -69,32 +65,6 @@ pub fn admit(text: &[u8], ops: &[&str], launchpad: &Launchpad) -> Result<Value> 
         _ => {}
     }
     Ok(request)
-}
-
-fn words(command: &str) -> Result<Vec<String>> {
-    if let Some(operator) = shell_operator(command) {
-        let message = format!("the command has `{operator}`, and no shell reads it");
-        let hint = "write `sh -c '…'` around the command, or quote what is only an argument";
-        return Err(Error::new(Code::Usage, message, hint));
-    }
-    shell_words::split(command).map_err(|_| {
-        Error::new(Code::Usage, "the command has an unclosed quote", "quote as in a shell")
-    })
-}
-
-/// The first unquoted character at which a shell would pipe, redirect or start another command.
-fn shell_operator(command: &str) -> Option<char> {
-    let (mut characters, mut quote) = (command.chars(), None);
-    while let Some(character) = characters.next() {
-        match (quote, character) {
-            (None | Some('"'), '\\') => _ = characters.next(),
-            (None, '\'' | '"') => quote = Some(character),
-            (None, '|' | '&' | ';' | '<' | '>') => return Some(character),
-            (Some(open), _) if open == character => quote = None,
-            _ => {}
-        }
-    }
-    None
 }
 
 fn value(text: &str) -> Result<Value> {
@@ -106,18 +76,4 @@ fn value(text: &str) -> Result<Value> {
 
 fn denied(message: String) -> Error {
     Error::new(Code::Denied, message, "use the command line for that")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::words;
-
-    #[test]
-    fn what_only_a_shell_could_run_is_refused_unless_quoted() {
-        for command in ["a | b", "a&&b", "a; b", "a >b", r"a '\' <b", r#"a "'" | b"#] {
-            assert!(words(command).is_err_and(|error| error.hint.contains("sh -c")), "{command}");
-        }
-        let quoted = words(r#"a '|' "\";" \>"#);
-        assert!(quoted.is_ok_and(|words| words == ["a", "|", "\";", ">"]));
-    }
 }

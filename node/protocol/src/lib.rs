@@ -5,6 +5,7 @@
 //! `docs/protocol.md` describes the same protocol for programs in other languages.
 
 mod client;
+pub mod command;
 mod error;
 mod event;
 mod home;

@@ -85,11 +85,12 @@ impl App {
             "Start an agent",
             fields,
             |app, [name, harness, command, on, cwd, roles, persona]| {
-                let Ok(command) = shell_words::split(&command) else {
-                    let unclosed = "the command has an unclosed quote";
-                    let form = app.submitted.take();
-                    return app
-                        .refuse(form, &Error::new(Code::Usage, unclosed, "quote as in a shell"));
+                let command = match tabmesh_protocol::command::words(&command) {
+                    Ok(words) => words,
+                    Err(error) => {
+                        let form = app.submitted.take();
+                        return app.refuse(form, &error);
+                    }
                 };
                 let room = app.body();
                 app.tell(format!("starting {name}…"));

@@ -124,7 +124,9 @@ impl Hub {
                 recipe.preferred = preferred;
             }
             (cwd, from) => {
-                recipe.cwd = from.iter().chain(cwd).collect();
+                // A form has no shell to expand `~`, which the launch then does.
+                let is_at_home = cwd.as_ref().is_some_and(|cwd| cwd.starts_with("~"));
+                recipe.cwd = from.iter().filter(|_| !is_at_home).chain(cwd).collect();
                 recipe.preferred.clear();
             }
         }
