@@ -103,11 +103,11 @@ impl Line {
     pub fn spans(&self, row: &Range<usize>, width: usize) -> Vec<Span> {
         let (margin, room) = self.margin(width);
         let kept = |c| if row.start == 0 || c == '│' { c } else { ' ' };
-        let mut faint: String = margin.chars().map(kept).collect();
+        let mut gutter: String = margin.chars().map(kept).collect();
         if self.fit == Fit::Rule {
-            faint += &"─".repeat(room);
+            gutter += &"─".repeat(room);
         }
-        let mut spans = Vec::from_iter(Some(Span { text: faint, role: Role::Faint }));
+        let mut spans = Vec::from_iter(Some(Span { text: gutter, role: Role::Gutter }));
         for (part, role) in within(self.coloured.get().unwrap_or(&self.roles), row) {
             match spans.last_mut() {
                 Some(last) if last.role == role => last.text += &self.text[part],

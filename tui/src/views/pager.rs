@@ -38,7 +38,7 @@ impl Pager {
     /// Without the gutter.
     pub fn selected_text(&self) -> Option<String> {
         let text = |row: &Row| {
-            let spans = row.spans.iter().skip_while(|span| span.role == Role::Faint);
+            let spans = row.spans.iter().filter(|span| span.role != Role::Gutter);
             tabmesh_terminal::text::safe(&String::from_iter(spans.map(|span| &*span.text)))
         };
         Some(Vec::from_iter(self.selected_rows()?.into_iter().map(text)).join("\n"))
@@ -101,7 +101,7 @@ impl Pager {
 
 fn style(role: Role, theme: Theme) -> Style {
     match role {
-        Role::Faint => theme.faint(),
+        Role::Gutter | Role::Faint => theme.faint(),
         Role::Heading => theme.accent(),
         Role::Strong => Style::new().bold(),
         Role::Emphasis => Style::new().italic(),

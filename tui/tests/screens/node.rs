@@ -140,7 +140,7 @@ impl Node {
                 let row = |line: usize| {
                     json!({
                         "spans": [
-                            { "text": format!("{line:5} "), "role": "faint" },
+                            { "text": format!("{line:5} "), "role": "gutter" },
                             { "text": format!("let line = {line};"), "role": "plain" },
                         ],
                         "place": { "path": "a.rs", "line": line, "old": false },

@@ -111,7 +111,8 @@ pub struct Span {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
-    /// Line numbers, rules, bullets and borders.
+    /// What stands before the text and is no part of it: line numbers, bullets and rules.
+    Gutter,
     Faint,
     Heading,
     Strong,
