@@ -50,6 +50,10 @@ const STEPS = {
   attach: (path) => page.setInputFiles("input[type=file]", path),
   type: (text) => page.keyboard.type(text),
   press: (key) => page.keyboard.press(key),
+  async wheel(selector, pixels) {
+    await visible(selector).first().hover();
+    await page.mouse.wheel(0, Number(pixels));
+  },
   sees: (selector) => visible(selector).first().waitFor(),
   loses: (selector) => visible(selector).first().waitFor({ state: "detached" }),
   texts: (selector) => page.locator(selector).allTextContents(),

@@ -14,11 +14,12 @@ const COMMONS_COUNT: &str = ".entry[href='#/channels/commons'] .count";
 /// Opens the terminal UI in tmux, and waits until its sidebar has these counts.
 #[track_caller]
 fn tui_counts(host: &Host, inbox: &str, commons: &str) {
-    let tmux =
-        |args: &[&str]| host.output(host.program("tmux").args(["-S", "../tmp/tmux"]).args(args));
+    // A server that has been told to end may still hold the last socket.
+    let socket = format!("../tmp/tmux-{inbox}-{commons}");
+    let tmux = |args: &[&str]| host.output(host.program("tmux").args(["-S", &socket]).args(args));
     let mut session = host.program("tmux");
     let _terminal =
-        host.terminal(session.args(["-S", "../tmp/tmux", "new-session", "env"]).arg(tabmesh()));
+        host.terminal(session.args(["-S", &socket, "new-session", "env"]).arg(tabmesh()));
     let wanted = [format!("Inbox {inbox}"), format!("# commons {commons}")];
     let screen = || tmux(&["capture-pane", "-p"]).stdout;
     let agrees = within(PATIENCE, || {
@@ -128,7 +129,7 @@ fn a_channel_pages_back_stands_still_and_has_threads_search_and_files() {
     browser.visit("channels/commons");
     browser.reads(BODIES, &posts[70..]);
     browser.reads(COMMONS_COUNT, &[]);
-    browser.step(&["evaluate", "document.querySelector('[role=log]').scrollTo(0, 0)"]);
+    browser.step(&["wheel", "[role=log]", "-100000"]);
     browser.sees("role=button[name='Latest']");
     builder.verb(&["post", "commons", "late"]);
     browser.sees("role=button[name='New messages']");

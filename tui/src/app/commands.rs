@@ -1,7 +1,7 @@
 //! What each action does, and the requests that it comes to.
 
 use tabmesh_protocol::{
-    Code, Error, Size,
+    Size,
     request::{ChannelCreate, Deliver, Interrupt, Invite, Run, Stop, TaskAdd},
 };
 
