@@ -13,6 +13,9 @@ use serde::de::DeserializeOwned;
 
 use crate::{Call, Code, Envelope, Error, Home, Line, Request, Result, VERSION, limits, socket};
 
+/// Enough for a flood of output to a viewer.
+const READ_BYTES: usize = 64 << 10;
+
 pub struct Client {
     stream: BufReader<UnixStream>,
     tab: Option<String>,
@@ -46,7 +49,7 @@ impl Client {
         let tab = env::var(Self::TAB_VARIABLE)
             .or_else(|_| env::var(Self::DRIVEN_VARIABLE).map(driven))
             .ok();
-        Ok(Self { stream: BufReader::new(stream), tab, acting_as: None })
+        Ok(Self { stream: BufReader::with_capacity(READ_BYTES, stream), tab, acting_as: None })
     }
 
     /// Makes later requests as an agent of this node.

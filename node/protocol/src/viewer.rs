@@ -1,5 +1,6 @@
 //! What follows a successful `attach` on the same connection, in both directions.
 
+use data_encoding::BASE64;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -41,9 +42,20 @@ pub enum ToViewer {
     Exited(i32),
 }
 
+impl ToViewer {
+    /// Its JSON and a newline. serde_json would look through all the output for what to escape,
+    /// which takes longer than encoding it.
+    pub fn line(&self) -> String {
+        match self {
+            Self::Output(bytes) => format!("{{\"output\":\"{}\"}}\n", BASE64.encode(bytes)),
+            Self::Exited(status) => format!("{{\"exited\":{status}}}\n"),
+        }
+    }
+}
+
 /// Base 64 in JSON, plain bytes in binary formats.
 mod base64 {
-    use data_encoding::BASE64;
+    use super::BASE64;
     use serde::{Deserialize, Deserializer, Serializer, de};
 
     pub fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
@@ -60,5 +72,12 @@ mod base64 {
         } else {
             serde_bytes::deserialize(deserializer)
         }
+    }
+}
+
+#[test]
+fn a_line_is_what_serde_would_write() {
+    for said in [ToViewer::Output((0..=255).collect()), ToViewer::Exited(-1)] {
+        assert_eq!(said.line(), serde_json::to_string(&said).unwrap() + "\n");
     }
 }

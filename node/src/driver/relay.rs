@@ -68,7 +68,7 @@ pub async fn view(
     let output = async {
         while let Ok(frame) = keepers::read_frame(&mut from_keeper).await {
             if let Ok(output) = wire::decode::<ToViewer>(&frame) {
-                write(&mut to_client, &output).await?;
+                to_client.write_all(output.line().as_bytes()).await?;
             }
         }
         Ok(false)

@@ -126,17 +126,18 @@ impl Viewer {
 
     /// Takes one buffer's worth, so that a flood of output cannot keep the keyboard waiting.
     fn show_output(&mut self) -> io::Result<Option<Ending>> {
-        let received = match self.connection.fill_buf() {
+        match self.connection.fill_buf() {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(None),
             Ok([]) | Err(_) => return Ok(Some(Ending::Lost)),
-            Ok(received) => received,
-        };
-        for piece in received.split_inclusive(|&byte| byte == b'\n') {
-            self.line.extend(piece);
+            Ok(_) => {}
+        }
+        while !self.connection.buffer().is_empty() {
+            let length = self.connection.buffer().read_until(b'\n', &mut self.line)?;
+            self.connection.consume(length);
             if self.line.len() > limits::LINE {
                 return Ok(Some(Ending::Lost));
             }
-            if piece.ends_with(b"\n") {
+            if self.line.ends_with(b"\n") {
                 match serde_json::from_slice(&self.line) {
                     Ok(ToViewer::Output(bytes)) => show(&bytes)?,
                     Ok(ToViewer::Exited(status)) => return Ok(Some(Ending::Exited(status))),
@@ -146,8 +147,6 @@ impl Viewer {
                 self.line.clear();
             }
         }
-        let length = received.len();
-        self.connection.consume(length);
         Ok(None)
     }
 

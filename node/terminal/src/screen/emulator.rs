@@ -13,11 +13,7 @@ use alacritty_terminal::{
     event::{Event, EventListener, WindowSize},
     grid::{Charsets, Cursor, Dimensions},
     index::Line,
-    term::{
-        Config, Osc52, TermMode,
-        cell::{Cell, Flags},
-        test::TermSize,
-    },
+    term::{Config, Osc52, TermMode, cell::Flags, test::TermSize},
     vte::ansi::{NamedColor, Processor, Rgb, Timeout},
 };
 use tabmesh_protocol::Size;
@@ -106,13 +102,17 @@ impl Emulator {
 
     /// Puts plain characters from the start of `text` straight into the cursor's row, several
     /// times faster than the terminal would, and says how many. Whatever needs thought is left
-    /// to the terminal: a mode, a wide character to overwrite, the row's last column, and the
-    /// last character of the run, which a later sequence may repeat.
+    /// to the terminal: a mode, a link, a wide or marked character to overwrite, the row's last
+    /// column, and the last character of the run, which a later sequence may repeat.
     fn copy_ascii(&mut self, text: &[u8]) -> usize {
         let inserting = self.term.mode().contains(TermMode::INSERT);
         let grid = self.term.grid_mut();
         let Cursor { point, template, charsets, input_needs_wrap, .. } = grid.cursor.clone();
-        if inserting || input_needs_wrap || charsets != Charsets::default() {
+        if inserting
+            || input_needs_wrap
+            || charsets != Charsets::default()
+            || template.extra.is_some()
+        {
             return 0;
         }
         let room = grid.columns() - point.column.0;
@@ -120,10 +120,13 @@ impl Emulator {
         let cells = &mut grid[point.line][point.column..point.column + run.saturating_sub(1)];
         let mut copied = 0;
         for (cell, &byte) in cells.iter_mut().zip(text) {
-            if cell.flags.intersects(Flags::WIDE_CHAR | Flags::WIDE_CHAR_SPACER) {
+            if cell.flags.intersects(Flags::WIDE_CHAR | Flags::WIDE_CHAR_SPACER)
+                || cell.extra.is_some()
+            {
                 break;
             }
-            *cell = Cell { c: byte.into(), extra: template.extra.clone(), ..template };
+            (cell.c, cell.flags) = (byte.into(), template.flags);
+            (cell.fg, cell.bg) = (template.fg, template.bg);
             copied += 1;
         }
         grid.cursor.point.column += copied;

@@ -213,12 +213,22 @@ fn cells(out: &mut String, mut cells: &[Cell]) {
         cells = &cells[1 + usize::from(pair)..];
         // Most cells look like the one before, and need none of that.
         if cell.extra.is_none() && !cell.flags.contains(Flags::WIDE_CHAR) {
-            let alike = |next: &&Cell| is_alike(next, cell) && next.c != '\t';
-            let run = cells.iter().take_while(alike).map(|next| out.push(next.c)).count();
+            let run = match is_plain(cell) {
+                true => ascii_run(out, cells, is_plain),
+                false => ascii_run(out, cells, |next| is_alike(next, cell)),
+            };
             cells = &cells[run..];
         }
     }
     pen(out, previous, &blank);
+}
+
+/// Prints the ASCII cells at the start that `look` alike, and says how many.
+fn ascii_run(out: &mut String, cells: &[Cell], look: impl Fn(&Cell) -> bool) -> usize {
+    let run = cells.iter().take_while(|cell| matches!(cell.c, ' '..='~') && look(cell)).count();
+    // The mask changes nothing, but tells the compiler that each is one byte.
+    out.extend(cells[..run].iter().map(|cell| char::from(cell.c as u8 & 0x7f)));
+    run
 }
 
 fn pen(out: &mut String, from: &Cell, to: &Cell) {
@@ -231,6 +241,15 @@ fn pen(out: &mut String, from: &Cell, to: &Cell) {
 #[inline(always)]
 fn is_alike(cell: &Cell, model: &Cell) -> bool {
     cell.fg == model.fg && cell.bg == model.bg && cell.flags == model.flags && cell.extra.is_none()
+}
+
+/// As [`is_alike`] to a blank cell, and several times faster, since it compares with constants.
+#[inline(always)]
+fn is_plain(cell: &Cell) -> bool {
+    matches!(cell.fg, Color::Named(NamedColor::Foreground))
+        && matches!(cell.bg, Color::Named(NamedColor::Background))
+        && cell.flags.is_empty()
+        && cell.extra.is_none()
 }
 
 fn change_pen(out: &mut String, from: &Cell, to: &Cell) {
@@ -278,7 +297,6 @@ fn wraps(row: &Row<Cell>) -> bool {
 
 /// The cells up to the last that is not blank.
 fn used(cells: &[Cell]) -> &[Cell] {
-    let blank = Cell::default();
-    let last = cells.iter().rposition(|cell| cell.c != ' ' || !is_alike(cell, &blank));
+    let last = cells.iter().rposition(|cell| cell.c != ' ' || !is_plain(cell));
     &cells[..last.map_or(0, |last| last + 1)]
 }

@@ -82,7 +82,7 @@ impl Scanner {
 
     /// Takes the text up to and including the next escape, and returns the rest.
     fn text<'a>(&mut self, bytes: &'a [u8], emit: &mut impl FnMut(Token)) -> &'a [u8] {
-        let escape = bytes.iter().position(|&byte| byte == ESC);
+        let escape = memchr::memchr(ESC, bytes);
         let mut run = &bytes[..escape.unwrap_or(bytes.len())];
         let joined;
         if !self.partial.is_empty() {
