@@ -83,6 +83,7 @@ pub struct Hub {
     shared_approvals: BTreeMap<sync::NodeId, tabs::SharedApprovals>,
     work: work::Work,
     debts: mail::Debts,
+    arrivals: mail::Arrivals,
     waiting: BTreeMap<ClientId, requests::Waiting>,
     /// Agents whose state or mail may have changed in this step.
     dirty: BTreeSet<AgentId>,
@@ -143,6 +144,7 @@ impl Hub {
             now,
             work: work::Work::default(),
             debts: mail::Debts::default(),
+            arrivals: mail::Arrivals::default(),
             waiting: BTreeMap::new(),
             shared_approvals: BTreeMap::new(),
             dirty: BTreeSet::new(),
@@ -186,6 +188,7 @@ impl Hub {
                 self.mesh.next_wake(self.now),
                 self.work.next_wake(self.now.steady),
                 self.debts.next_wake(),
+                self.arrivals.due,
                 self.tabs.next_restart(),
             ]
             .into_iter()
@@ -220,6 +223,7 @@ impl Hub {
         self.restart_due_agents()?;
         self.tend_work()?;
         self.remind_debtors()?;
+        self.confirm_due_arrivals()?;
         // Before routing, so that an answer that someone is waiting for is not typed too.
         self.poll_waiting()?;
         self.close_stale_approvals(None)?;

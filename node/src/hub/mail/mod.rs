@@ -1,5 +1,6 @@
 //! Messages: writing them, reading them, and what the node does when one moves.
 
+mod arrivals;
 mod channels;
 mod debt;
 mod depth;
@@ -9,6 +10,7 @@ mod read;
 mod search;
 mod write;
 
+pub(super) use arrivals::Arrivals;
 pub(super) use debt::Debts;
 use rand::RngExt;
 use serde::Serialize;
@@ -70,7 +72,7 @@ impl Hub {
             _ => self.is_same(&Party::Operator(me), &message.to),
         };
         if is_home && stage == Stage::Queued {
-            self.advance(message.id, Stage::Arrived)
+            self.arrive_home(message.id, &message.to)
         } else {
             Ok(())
         }

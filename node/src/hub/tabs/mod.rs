@@ -76,6 +76,11 @@ pub(super) struct Tab {
 }
 
 impl Tab {
+    /// Nothing held its keeper from typing when it last reported.
+    pub fn is_free(&self) -> bool {
+        self.report.as_ref().is_some_and(|report| report.hold.is_none())
+    }
+
     fn new(id: TabId, record: TabRecord) -> Self {
         let (offer, exposed, approvals, session, letters) = Default::default();
         let (report, start, pid, stopping, unbriefed) = Default::default();

@@ -11,7 +11,7 @@ use tabmesh_sync::{
 };
 use tabmesh_terminal::wire::{Letter, MAX_LETTERS, MAX_OPENING, Order};
 
-use super::{Tab, exposed_key};
+use super::exposed_key;
 use crate::hub::{
     Effect, Hub,
     address::MESH,
@@ -101,8 +101,11 @@ impl Hub {
     /// What an agent's keeper was free to type when it last reported. A quick agent can have
     /// answered these before the next report comes.
     pub(in crate::hub) fn letters_under_way(&self, agent: AgentId) -> Vec<MessageId> {
-        let is_open = |tab: &&Tab| tab.report.as_ref().is_some_and(|report| report.hold.is_none());
-        let items = self.tabs.of(agent).filter(is_open).and_then(|tab| tab.offer.items.as_ref());
+        let items = self
+            .tabs
+            .of(agent)
+            .filter(|tab| tab.is_free())
+            .and_then(|tab| tab.offer.items.as_ref());
         items.into_iter().flatten().filter(|item| item.wakes).map(|item| item.id).collect()
     }
 
@@ -166,7 +169,7 @@ impl Hub {
                 || forgetful && era(stored.clock) < era(self.replica.clock());
             items.push(Item { id: stored.message.id, wakes: wakes(stored) || wakes_later, again });
             if stored.stage == Stage::Queued {
-                self.advance(stored.message.id, Stage::Arrived)?;
+                self.confirm_arrival(stored.message.id)?;
             }
         }
         let mut hold = None;
