@@ -1,9 +1,6 @@
 //! How a verb ends early, and how that is told.
 
-use std::{
-    io::{self, Write},
-    process::ExitCode,
-};
+use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
 use tabmesh_protocol::{Code, Error};
@@ -15,8 +12,8 @@ pub type Outcome<T = ()> = Result<T, Failure>;
 #[derive(Debug)]
 pub enum Failure {
     Error(Error),
-    /// There is nothing to tell, or nobody to tell it to.
-    Silent(ExitCode),
+    /// An exit status. There is nothing to tell, or nobody to tell it to.
+    Silent(u8),
 }
 
 /// An error as `--json` prints it.
@@ -30,7 +27,7 @@ impl Failure {
         Self::Error(Error::new(code, message, hint))
     }
 
-    pub fn report(self, json: bool) -> ExitCode {
+    pub fn report(self, json: bool) -> u8 {
         let error = match self {
             Self::Error(error) => error,
             Self::Silent(status) => return status,
@@ -38,7 +35,7 @@ impl Failure {
         let status = error.exit_status();
         let text = if json { output::to_json(&Report { error }) } else { render::error(&error) };
         let _ = io::stderr().write_all((text + "\n").as_bytes());
-        status.into()
+        status
     }
 }
 

@@ -1,9 +1,13 @@
 //! The `tabmesh` binary: a file per verb, each an adapter from arguments to a request and
 //! from its reply to text. State and routing belong to the node.
 
+#![cfg_attr(all(target_os = "linux", target_env = "gnu", not(test)), no_main)]
+
 mod attaching;
 mod context;
 mod daemon;
+#[cfg(all(target_os = "linux", target_env = "gnu", not(test)))]
+mod entry;
 mod failure;
 mod input;
 mod manual;
@@ -16,7 +20,7 @@ mod time;
 mod ui;
 mod verbs;
 
-use std::{env, process::ExitCode};
+use std::env;
 
 use clap::{CommandFactory, Parser, error::ErrorKind};
 use tabmesh_protocol::{Code, Home};
@@ -50,10 +54,16 @@ struct Cli {
     acting_as: Option<String>,
 }
 
-fn main() -> ExitCode {
+#[cfg(not(all(target_os = "linux", target_env = "gnu", not(test))))]
+fn main() -> std::process::ExitCode {
+    start().into()
+}
+
+/// Returns the exit status.
+fn start() -> u8 {
     match parse() {
         Ok(Cli { verb, json, acting_as }) => match run(verb, &Context { json, acting_as }) {
-            Ok(()) => ExitCode::SUCCESS,
+            Ok(()) => 0,
             Err(failure) => failure.report(json),
         },
         Err(error) => explain(error),
@@ -62,7 +72,7 @@ fn main() -> ExitCode {
 
 /// The arguments are no call of a verb.
 #[cold]
-fn explain(error: clap::Error) -> ExitCode {
+fn explain(error: clap::Error) -> u8 {
     manual::complete::serve_if_asked();
     match error.kind() {
         ErrorKind::DisplayVersion => error.exit(),
@@ -104,7 +114,7 @@ fn run(verb: Option<Verb>, cx: &Context) -> Outcome {
         }
         None => {
             eprint!("{}", Cli::command().render_help());
-            Err(Failure::Silent(2.into()))
+            Err(Failure::Silent(2))
         }
     }
 }

@@ -3,7 +3,6 @@
 use std::{
     fmt::Write as _,
     io::{self, IsTerminal, Write},
-    process::ExitCode,
 };
 
 use serde::Serialize;
@@ -16,7 +15,7 @@ use crate::failure::{Failure, Outcome};
 pub fn write(text: &str) -> Outcome {
     let mut stdout = io::stdout().lock();
     stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()).map_err(|e| match e.kind() {
-        io::ErrorKind::BrokenPipe => Failure::Silent(ExitCode::SUCCESS),
+        io::ErrorKind::BrokenPipe => Failure::Silent(0),
         _ => Error::cannot("write the output", e, "the verb itself has taken effect").into(),
     })
 }

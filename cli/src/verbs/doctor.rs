@@ -1,5 +1,3 @@
-use std::process::ExitCode;
-
 use tabmesh_node::Check;
 use tabmesh_protocol::Home;
 
@@ -13,7 +11,7 @@ pub fn run(cx: &Context) -> Outcome {
     let checks = tabmesh_node::doctor(&Home::from_env()?);
     cx.print(&checks, |checks| checks.iter().map(describe).collect())?;
     let is_well = checks.iter().all(|check| check.faults.is_empty());
-    is_well.then_some(()).ok_or(Failure::Silent(ExitCode::FAILURE))
+    is_well.then_some(()).ok_or(Failure::Silent(1))
 }
 
 fn describe(Check { subject, faults }: &Check) -> String {

@@ -1,7 +1,4 @@
-use std::{
-    path::{Path, PathBuf},
-    process::ExitCode,
-};
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use tabmesh_protocol::{
@@ -109,11 +106,7 @@ pub fn run(cx: &Context, Args { action, file }: Args) -> Outcome {
         Step { name, result: result.clone().unwrap_or("failed"), error: result.err() }
     }));
     cx.print(&steps, |steps| steps.iter().map(describe).collect())?;
-    steps
-        .iter()
-        .all(|step| step.error.is_none())
-        .then_some(())
-        .ok_or(Failure::Silent(ExitCode::FAILURE))
+    steps.iter().all(|step| step.error.is_none()).then_some(()).ok_or(Failure::Silent(1))
 }
 
 fn start(cx: &Context, run: Run) -> Result<()> {

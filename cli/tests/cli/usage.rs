@@ -47,3 +47,23 @@ fn a_reader_that_has_gone_is_no_error() {
     let output = Output::of(node.command(&["status"]).stdout(writer).spawn().unwrap());
     assert_eq!(output.to_string(), "[exit 0]");
 }
+
+#[test]
+fn a_reader_that_has_gone_ends_a_verb_quietly() {
+    let (node, (reader, writer)) = (Node::unstarted(), std::io::pipe().unwrap());
+    drop(reader);
+    let printed = node.command(&["generate", "schema"]).stdout(writer).output().unwrap();
+    assert!(printed.status.success() && printed.stderr.is_empty(), "{printed:?}");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_socket_never_stands_in_for_a_closed_stream() {
+    let node = Node::named("desk");
+    let output = node.sh(r#"
+        "$TABMESH" events --follow >&- 2>&- &
+        until ls -l /proc/$!/fd | grep -q socket; do sleep 0.1; done
+        readlink /proc/$!/fd/1 || true
+        kill $!"#);
+    assert_eq!(output, "/dev/null\n");
+}

@@ -14,7 +14,6 @@ use std::{
     io::{self, Write},
     mem,
     os::{fd::AsFd, unix::net::UnixListener},
-    process::ExitCode,
     time::{Duration, Instant},
 };
 
@@ -40,15 +39,15 @@ const OUTPUT_PER_TURN: usize = 64 << 10;
 const HOME_CHECK: Duration = Duration::from_secs(5);
 
 /// The whole life of a keeper. It reads a [`Launch`] on standard input, answers with a
-/// [`Started`] on standard output, and returns when its tab has ended.
-pub fn keep() -> ExitCode {
+/// [`Started`] on standard output, and returns its exit status when its tab has ended.
+pub fn keep() -> u8 {
     // This fails if the node has already given the keeper a process group of its own.
     let _ = rustix::process::setsid();
     let keeper = Keeper::start();
     let started: Started = keeper.as_ref().map(|it| it.tab.pty.pid()).map_err(Error::clone);
     let mut stdout = io::stdout();
     let told = stdout.write_all(&wire::encode(&started)).and_then(|()| stdout.flush());
-    let Ok(mut keeper) = keeper else { return ExitCode::FAILURE };
+    let Ok(mut keeper) = keeper else { return 1 };
     // A tab that no node has heard of could never be found again.
     if told.and_then(|()| let_go()).is_err() {
         keeper.stop();
@@ -58,7 +57,7 @@ pub fn keep() -> ExitCode {
             break status;
         }
     };
-    if keeper.finish(status).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    keeper.finish(status).is_err().into()
 }
 
 /// Lets go of the node's pipes and its working folder.

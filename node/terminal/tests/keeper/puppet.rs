@@ -4,7 +4,7 @@ use std::{
     env,
     io::{BufReader, Write},
     os::unix::{net::UnixStream, process::CommandExt},
-    process::{self, Command, ExitCode},
+    process::{self, Command},
 };
 
 use rustix::{
@@ -61,7 +61,7 @@ fn play() {
     let Ok(part) = env::var("PART") else { return };
     dup2_stdout(stderr()).unwrap();
     match part.as_str() {
-        "keeper" => process::exit(i32::from(tabmesh_terminal::keep() != ExitCode::SUCCESS)),
+        "keeper" => process::exit(tabmesh_terminal::keep().into()),
         "agent" => agent(),
         "caller" => caller(),
         "viewer" => {
