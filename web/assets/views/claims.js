@@ -20,7 +20,6 @@ export function Claims() {
     return [
       [claim.repository, claim.resource, claim.holder, claim.node].join(),
       task
-
         ? html`<a href=${href("tasks", task.id)}>Task: ${safe(task.title)}</a>`
         : html`<code class="subject">${safe(claim.resource)}</code>`,
       who(claim.holder),

@@ -1,6 +1,5 @@
 // Reusable instructions, and the notes that agents have left under them.
 
-
 import { act } from "../node/link.js";
 import { useMesh } from "../node/mesh.js";
 import { on, onChanged, useQuery } from "../node/query.js";

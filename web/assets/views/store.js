@@ -1,6 +1,5 @@
 // JSON values by key. The server gives and takes each as text, so no number is rounded.
 
-
 import { act } from "../node/link.js";
 import { onChanged, useQuery } from "../node/query.js";
 import { form } from "../ui/dialog.js";
