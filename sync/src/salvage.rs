@@ -35,7 +35,7 @@ pub fn salvage(store: Store, from: &Path, start: u64) -> Result<(Store, u64)> {
         if replica.receive(std::slice::from_ref(&record))? {
             count += 1;
         } else if journal.author == replica.me()
-            && journal.lane != Lane::ROSTER
+            && journal.lane != Lane::MEMBERS
             && record.is_signed()
         {
             replica.sign(journal.lane, content.document, content.change)?;

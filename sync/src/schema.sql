@@ -19,6 +19,21 @@ CREATE TABLE records (
 
 -- Views. `kind` and `stage` are the codes in mail/entry.rs.
 
+-- What nodes have said of agents. A row with no statement has been replaced, whether or not it
+-- has arrived.
+CREATE TABLE statements (
+    author    BLOB,
+    id        INTEGER,
+    birth     INTEGER,
+    clock     INTEGER,
+    branch    INTEGER,
+    seq       INTEGER,
+    statement BLOB,
+    PRIMARY KEY (author, id, birth)
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX standing ON statements (author, id) WHERE statement IS NOT NULL;
+
 CREATE TABLE messages (
     arrival   INTEGER PRIMARY KEY,
     id        INTEGER NOT NULL UNIQUE,

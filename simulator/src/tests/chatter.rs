@@ -63,6 +63,8 @@ fn two_nights(agents: usize, program: &str, pause: Duration) -> [Night; 2] {
             let host = simulation.add_member(true);
             ring.push(simulation.add_agent(host, &format!("agent{n}"), program));
         }
+        // Until each host has heard of every agent.
+        simulation.run_for(Duration::from_secs(1));
         simulation.features.push(Box::new(Ring { tabs: ring, pause }));
         let (to, text) = ("agent0".into(), "say hello to the others".into());
         simulation.ask(0, request::Send { to, text, ..Default::default() });

@@ -19,15 +19,22 @@ const LIMIT: usize = 2 << 20;
 pub struct Lane(pub u8);
 
 impl Lane {
-    pub const ROSTER: Self = Self(0);
-    pub const MAIL: Self = Self(1);
-    pub const POSTS: Self = Self(2);
+    pub const MEMBERS: Self = Self(0);
+    pub const AGENTS: Self = Self(1);
+    pub const MAIL: Self = Self(2);
+    pub const POSTS: Self = Self(3);
     /// Claims, the store, and what is done to tasks.
-    pub const WORK: Self = Self(3);
+    pub const WORK: Self = Self(4);
     /// The shared documents of channels, tasks and personas.
-    pub const SHARED: Self = Self(4);
+    pub const SHARED: Self = Self(5);
+    /// Revisions of texts, apart so that nothing urgent queues behind a large file.
+    pub const TEXTS: Self = Self(6);
     /// Lanes below this that we do not know are stored and forwarded for later versions.
     pub(crate) const LIMIT: Self = Self(16);
+
+    pub fn is_roster(self) -> bool {
+        self <= Self::AGENTS
+    }
 }
 
 /// Names a journal. Sorts by lane first, which is the order in which to catch up.

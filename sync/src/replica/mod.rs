@@ -117,8 +117,8 @@ struct State {
     logs: BTreeMap<Lane, Log>,
     actor: automerge::ActorId,
     member_facts: Facts,
-    agent_facts: Facts,
-    /// The authors whose changes are in the shared documents.
+
+    /// The authors whose changes are in that document.
     merged: BTreeSet<NodeId>,
     trust: Trust,
     /// For each branch of which the views hold only a part, the last record that they hold.
@@ -152,7 +152,7 @@ impl State {
             heads: BTreeMap::new(),
             logs: BTreeMap::new(),
             member_facts: Facts::new(actor.clone()),
-            agent_facts: Facts::new(actor.clone()),
+
             actor,
             merged: BTreeSet::new(),
             trust: Trust::default(),

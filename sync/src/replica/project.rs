@@ -11,6 +11,7 @@ use crate::{
     documents::Log,
     journal::Position,
     mail,
+    roster::statements,
     shared::{self, Document},
     store::encode,
     texts, work,
@@ -18,7 +19,8 @@ use crate::{
 
 /// Every table but `words` that is derived from the journals, with the columns that are equal on
 /// all nodes that hold the same records.
-const VIEWS: [(&str, &str); 20] = [
+const VIEWS: [(&str, &str); 21] = [
+    ("statements", "author, id, birth, statement"),
     ("messages", ""),
     ("early", ""),
     ("tallies", "*"),
@@ -69,12 +71,15 @@ impl<'a> Projection<'a> {
     pub fn record(&mut self, at: Position, record: &Record) -> Result<()> {
         let Journal { lane, author } = record.journal();
         match lane {
+            Lane::AGENTS => entries(record).try_for_each(|(clock, entry)| {
+                statements::project(self.store, author, at, clock, entry)
+            }),
             Lane::MAIL | Lane::POSTS => entries(record).try_for_each(|(clock, entry)| {
                 mail::project(self.store, author, clock, entry, self.news)
             }),
             Lane::WORK => entries(record)
                 .try_for_each(|(clock, entry)| work::project(self, author, clock, entry)),
-            texts::LANE => entries(record)
+            Lane::TEXTS => entries(record)
                 .try_for_each(|(clock, entry)| texts::project(self, author, clock, entry)),
             Lane::SHARED => match Document::parse(record.content().document) {
                 Some(document) => self.change(at, document),

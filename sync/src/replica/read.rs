@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::{News, Projection, Replica, State};
 use crate::{
     Journal, Lane, Record, Result,
-    journal::{self, Position},
-    roster::{Agents, Members, agents, members},
+    journal::{self, Content, Position},
+    roster::{Agents, Members, members, statements},
 };
 
 /// The Lamport counter to adopt from a record. A peer's is capped, so that it cannot use up
@@ -49,8 +49,13 @@ impl Replica {
                 added.push((position, record.clone()));
             }
         }
-        if journal.lane == Lane::ROSTER {
+        if journal.lane == Lane::MEMBERS {
             self.merge(added);
+            self.refresh()?;
+        } else if journal.lane == Lane::AGENTS {
+            // Even a word that does not count is read, so the views hold them all.
+            let mut views = self.projection();
+            added.iter().try_for_each(|(at, record)| views.record(*at, record))?;
             self.refresh()?;
         } else if !(self.state.trust.is_removed(journal.author)
             && self.reweigh(Some((journal, before)))?)
@@ -84,17 +89,11 @@ impl Replica {
     }
 
     fn merge(&mut self, records: Vec<(Position, Record)>) {
-        let changes = |document: &str| {
-            let records =
-                records.iter().filter(|(_, record)| record.content().document == document);
-            records
-                .map(|(at, record)| {
-                    (record.journal().author, *at, record.content().change.to_vec())
-                })
-                .collect()
-        };
-        self.state.member_facts.merge(changes(members::DOCUMENT));
-        self.state.agent_facts.merge(changes(agents::DOCUMENT));
+        let changes = records.iter().filter_map(|(at, record)| {
+            let Content { document, change, .. } = record.content();
+            (document == members::DOCUMENT).then(|| (record.journal().author, *at, change.to_vec()))
+        });
+        self.state.member_facts.merge(changes.collect());
     }
 
     pub(super) fn refresh(&mut self) -> Result<()> {
@@ -108,7 +107,7 @@ impl Replica {
         self.read_roster()?;
         let mut limits = self.state.limits.clone();
         let mut stale = false;
-        let logs = self.state.journals.all().filter(|&j| j.lane != Lane::ROSTER && self.shares(j));
+        let logs = self.state.journals.all().filter(|&j| !j.lane.is_roster() && self.shares(j));
         for journal in logs {
             let projected = match &behind {
                 Some((lagging, extent)) if *lagging == journal => extent.clone(),
@@ -148,7 +147,7 @@ impl Replica {
             )?;
             let mut records = Vec::new();
             for &author in trust.known().difference(&state.merged) {
-                for branch in state.journals.branches(Journal { lane: Lane::ROSTER, author }) {
+                for branch in state.journals.branches(Journal { lane: Lane::MEMBERS, author }) {
                     journal::read(&self.store, branch.id, 0, branch.tip.seq, |record| {
                         records
                             .push((Position { branch: branch.id, seq: record.tip().seq }, record));
@@ -163,7 +162,7 @@ impl Replica {
             self.merge(records);
         };
         let state = &mut self.state;
-        let agents = Agents::read(&state.agent_facts.read(), &members, &trust);
+        let agents = Agents::read(statements::standing(&self.store)?, &members, &trust);
         if (&members, &agents) != (&state.members, &state.agents) {
             state.news.push(News::Roster);
         }

@@ -1,5 +1,5 @@
 //! What this node says: log entries, which wait for the next commit and share one change,
-//! and facts, which are rare enough to get a change each.
+//! and what it says of the roster, which gets a change each.
 
 use serde::Serialize;
 use tabmesh_protocol::Name;
@@ -10,7 +10,7 @@ use crate::{
     documents::{Log, Revision},
     journal::{Content, Header, Position},
     mail::{self, Entry},
-    roster::{Contact, Place, agents, members},
+    roster::{Contact, Place, members, statements},
     shared::{self, Document, Statement},
     store::encode,
     texts, work,
@@ -34,7 +34,7 @@ impl Replica {
     pub fn revise(&mut self, revision: texts::Revision, text: &str) -> Result<()> {
         let (clock, me) = (self.tick(), self.state.me);
         for entry in self.texts().entries(me, revision, text)? {
-            self.append_bytes(texts::LANE, encode(&(clock, &entry)))?;
+            self.append_bytes(Lane::TEXTS, encode(&(clock, &entry)))?;
             texts::project(&mut self.projection(), me, clock, entry)?;
         }
         Ok(())
@@ -60,9 +60,9 @@ impl Replica {
 
     /// Journals an entry without reading it, as a later version would for a new kind.
     pub fn append_bytes(&mut self, lane: Lane, entry: Vec<u8>) -> Result<()> {
-        let log = self.state.logs.entry(lane).or_insert_with(|| Log::new(self.state.actor.clone()));
+        let log = self.log(lane);
         log.push(entry);
-        if log.is_full() { self.seal(lane) } else { Ok(()) }
+        if log.is_full() { self.seal(lane).map(drop) } else { Ok(()) }
     }
 
     /// The tips of this node's mail journal, after all that it has appended.
@@ -73,18 +73,18 @@ impl Replica {
 
     pub fn describe(&mut self, name: Name, contact: Contact) -> Result<()> {
         let profile = members::Statement::Profile { name, contact, clock: self.tick() };
-        self.state_fact(members::DOCUMENT, Revision::Latest, "profile", &profile)
+        self.state_fact(Revision::Latest, "profile", &profile)
     }
 
     pub fn admit(&mut self, node: NodeId, name: Name, contact: Contact) -> Result<()> {
         let admission = members::Statement::Admit { node, name, contact };
-        self.state_fact(members::DOCUMENT, Revision::Once, &format!("admit/{node}"), &admission)
+        self.state_fact(Revision::Once, &format!("admit/{node}"), &admission)
     }
 
     /// Says that `node` belongs to this node's operator.
     pub fn bond(&mut self, node: NodeId) -> Result<()> {
         let bond = members::Statement::Mine { node };
-        self.state_fact(members::DOCUMENT, Revision::Once, &format!("mine/{node}"), &bond)
+        self.state_fact(Revision::Once, &format!("mine/{node}"), &bond)
     }
 
     /// Puts a member out, as of what this node holds of its journals. It may be this node.
@@ -95,22 +95,38 @@ impl Replica {
             journals.tips(journal).into_iter().map(move |tip| (journal.lane, tip))
         });
         let removal = members::Statement::Remove { node, tips: tips.collect() };
-        self.state_fact(members::DOCUMENT, Revision::Once, &format!("remove/{node}"), &removal)
+        self.state_fact(Revision::Once, &format!("remove/{node}"), &removal)
     }
 
     pub fn create_agent(&mut self, agent: AgentId, name: Name) -> Result<()> {
-        let birth = agents::Statement::Born { agent, name, clock: self.tick() };
-        self.state_fact(agents::DOCUMENT, Revision::Once, &format!("born/{:x}", agent.0), &birth)
+        self.say(statements::Statement::Born { agent, name }, Vec::new())
     }
 
     pub fn place_agent(&mut self, agent: AgentId, place: Place) -> Result<()> {
-        let placement = agents::Statement::Placed { agent, place, clock: self.tick() };
-        self.state_fact(
-            agents::DOCUMENT,
-            Revision::Latest,
-            &format!("place/{:x}", agent.0),
-            &placement,
-        )
+        use statements::Statement::Placed;
+        let earlier = statements::standing(&self.store)?.into_iter().filter(|it| {
+            it.author == self.state.me
+                && matches!(it.statement, Placed { agent: of, .. } if of == agent)
+        });
+        let replaces = earlier.map(|it| it.id).collect();
+        self.say(Placed { agent, place }, replaces)
+    }
+
+    /// Signs it at once, since whether it counts depends on its place in the journal.
+    fn say(&mut self, statement: statements::Statement, replaces: Vec<i64>) -> Result<()> {
+        let clock = self.tick();
+        let unique = blake3::hash(&encode(&(self.state.actor.to_bytes(), clock)));
+        let id = unique.as_bytes().first_chunk().copied().map_or(0, i64::from_le_bytes);
+        let entry = statements::Entry { id, statement, replaces };
+        self.log(Lane::AGENTS).push(encode(&(clock, &entry)));
+        if let Some(position) = self.seal(Lane::AGENTS)? {
+            statements::project(&self.store, self.state.me, position, clock, entry)?;
+        }
+        self.refresh()
+    }
+
+    fn log(&mut self, lane: Lane) -> &mut Log {
+        self.state.logs.entry(lane).or_insert_with(|| Log::new(self.state.actor.clone()))
     }
 
     fn tick(&mut self) -> u64 {
@@ -120,36 +136,28 @@ impl Replica {
 
     fn state_fact(
         &mut self,
-        document: &str,
         revision: Revision,
         topic: &str,
-        fact: &impl Serialize,
+        fact: &members::Statement,
     ) -> Result<()> {
         let me = self.state.me;
-        let Some(change) = self.facts(document).state(me, revision, topic, fact)? else {
+        let Some(change) = self.state.member_facts.state(me, revision, topic, fact)? else {
             return Ok(());
         };
-        let position = self.sign(Lane::ROSTER, document, change.raw_bytes())?;
-        self.facts(document).journalled(&change, position);
+        let position = self.sign(Lane::MEMBERS, members::DOCUMENT, change.raw_bytes())?;
+        self.state.member_facts.journalled(&change, position);
         self.refresh()
-    }
-
-    fn facts(&mut self, document: &str) -> &mut crate::documents::Facts {
-        match document {
-            members::DOCUMENT => &mut self.state.member_facts,
-            _ => &mut self.state.agent_facts,
-        }
     }
 
     pub(super) fn seal_all(&mut self) -> Result<()> {
         let lanes: Vec<_> = self.state.logs.keys().copied().collect();
-        lanes.into_iter().try_for_each(|lane| self.seal(lane))
+        lanes.into_iter().try_for_each(|lane| self.seal(lane).map(drop))
     }
 
-    pub(super) fn seal(&mut self, lane: Lane) -> Result<()> {
+    /// Signs the entries that wait, if any do, and says where their record is.
+    pub(super) fn seal(&mut self, lane: Lane) -> Result<Option<Position>> {
         let flushed = self.state.logs.get_mut(&lane).and_then(Log::flush);
-        let Some((segment, change)) = flushed else { return Ok(()) };
-        self.sign(lane, &segment, change.raw_bytes()).map(drop)
+        flushed.map(|(segment, change)| self.sign(lane, &segment, change.raw_bytes())).transpose()
     }
 
     pub(crate) fn sign(&mut self, lane: Lane, document: &str, change: &[u8]) -> Result<Position> {

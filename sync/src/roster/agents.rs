@@ -5,18 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use tabmesh_protocol::Name;
 
-use super::{Members, Trust};
-use crate::{AgentId, NodeId, Tip, documents::Fact};
-
-pub(crate) const DOCUMENT: &str = "agents";
-
-/// A value of the agents document.
-#[derive(Serialize, Deserialize)]
-#[serde(tag = "fact", rename_all = "snake_case")]
-pub(crate) enum Statement {
-    Born { agent: AgentId, name: Name, clock: u64 },
-    Placed { agent: AgentId, place: Place, clock: u64 },
-}
+use super::{
+    Members, Trust,
+    statements::{Standing, Statement},
+};
+use crate::{AgentId, NodeId, Tip};
 
 /// One spell of hosting an agent. It rises with each move, and its low bits come from the
 /// host's id, so two nodes that claim an agent at once claim different terms.
@@ -86,23 +79,23 @@ impl Agent {
 pub struct Agents(BTreeMap<AgentId, Agent>);
 
 impl Agents {
-    pub(crate) fn read(facts: &[Fact], members: &Members, trust: &Trust) -> Self {
+    pub(crate) fn read(said: Vec<Standing>, members: &Members, trust: &Trust) -> Self {
         let mut births = Vec::new();
         let mut places = BTreeMap::<AgentId, Vec<_>>::new();
         let mut top_terms = BTreeMap::<AgentId, Term>::new();
-        for fact in facts {
-            let counts = trust.covers(fact.author, fact.position);
-            match fact.parse() {
-                Some(Statement::Born { agent, name, clock }) if counts => {
-                    births.push((clock, fact.author, agent, name));
+        for Standing { author, clock, position, statement, .. } in said {
+            let counts = trust.covers(author, position);
+            match statement {
+                Statement::Born { agent, name } if counts => {
+                    births.push((clock, author, agent, name))
                 }
-                Some(Statement::Placed { agent, place, clock }) => {
+                Statement::Placed { agent, place } if trust.known().contains(&author) => {
                     let top = top_terms.entry(agent).or_default();
                     *top = place.term.max(*top);
                     // A word that does not count still shows that its node may have typed.
                     let place =
                         if counts { place } else { Place { tenure: Tenure::Running, ..place } };
-                    places.entry(agent).or_default().push((counts, fact.author, clock, place));
+                    places.entry(agent).or_default().push((counts, author, clock, place));
                 }
                 _ => {}
             }

@@ -1,7 +1,8 @@
-//! Who is in the mesh: the [`Members`] and [`Agents`], as read from their shared documents.
+//! Who is in the mesh: the [`Members`] and [`Agents`], as read from what its nodes have stated.
 
-pub(crate) mod agents;
+mod agents;
 pub(crate) mod members;
+pub(crate) mod statements;
 mod trust;
 
 pub use agents::{Agent, Agents, Place, Tenure, Term};

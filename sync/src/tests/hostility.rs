@@ -92,7 +92,7 @@ fn a_removal_cannot_be_taken_back() {
     for value in [format!(r#"{{"fact":"remove","node":"{removed}","tips":[]}}"#), "{}".into()] {
         forged.put(ROOT, &key, value).unwrap();
         let change = forged.get_last_local_change().unwrap();
-        mesh.at(0).sign(Lane::ROSTER, "members", change.raw_bytes()).unwrap();
+        mesh.at(0).sign(Lane::MEMBERS, "members", change.raw_bytes()).unwrap();
     }
     mesh.meet(0, 1);
     assert_eq!(mesh.members(1), ["n0", "n1"]);

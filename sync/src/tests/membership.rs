@@ -63,7 +63,7 @@ fn a_change_under_another_nodes_key_is_not_merged() {
     let bond = format!(r#"{{"fact":"mine","node":"{forger}"}}"#);
     forged.put(ROOT, format!("{victim}/once/mine/{forger}"), bond).unwrap();
     mesh.at(1)
-        .sign(Lane::ROSTER, "members", forged.get_last_local_change().unwrap().raw_bytes())
+        .sign(Lane::MEMBERS, "members", forged.get_last_local_change().unwrap().raw_bytes())
         .unwrap();
     mesh.at(1).bond(victim).unwrap();
     mesh.meet(0, 1);

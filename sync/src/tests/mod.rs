@@ -1,5 +1,6 @@
 //! Replicas joined by links that a test opens and cuts.
 
+mod agents;
 mod hostility;
 mod membership;
 mod replication;

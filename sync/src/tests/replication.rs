@@ -107,7 +107,7 @@ fn what_a_later_version_writes_is_forwarded_whole_and_hides_nothing_beside_it() 
 fn a_malformed_change_is_stored_and_the_journal_goes_on() {
     let mut mesh = Mesh::of(2);
     mesh.at(0).sign(Lane::MAIL, "0", b"not a change").unwrap();
-    mesh.at(0).sign(Lane::ROSTER, "members", b"nor is this").unwrap();
+    mesh.at(0).sign(Lane::MEMBERS, "members", b"nor is this").unwrap();
     let id = mesh.say(0, "later");
     mesh.meet(0, 1);
     assert!(mesh.has(1, id));

@@ -11,14 +11,11 @@ use serde::{Deserialize, Serialize};
 use tabmesh_protocol::{RevisionId, limits, reply::Subject};
 
 use crate::{
-    Lane, NodeId, Result, Store,
+    NodeId, Result, Store,
     mail::Party,
     replica::Projection,
     store::{fits, stored_as_postcard},
 };
-
-/// A lane of their own, so that nothing urgent queues behind a large file.
-pub(crate) const LANE: Lane = Lane(5);
 
 /// A piece ends at one line in 256, chosen by its content, so an edit changes few pieces.
 const LONGEST_PIECE: usize = 64 << 10;

@@ -107,12 +107,8 @@ impl Hub {
 
     /// A join is done when each side holds the other's roster.
     pub(in crate::hub) fn poll_roster(&self, inviter: NodeId, late: bool) -> Result<Outcome> {
-        let missing =
-            self.mesh.exchange.missing(&self.replica, |journal| journal.lane == Lane::ROSTER);
-        if self.is_admitted()
-            && missing == 0
-            && self.backlog(inviter, |lane| lane == Lane::ROSTER)? == 0
-        {
+        let missing = self.mesh.exchange.missing(&self.replica, |journal| journal.lane.is_roster());
+        if self.is_admitted() && missing == 0 && self.backlog(inviter, Lane::is_roster)? == 0 {
             self.report_status()
         } else if late {
             refuse(

@@ -214,7 +214,7 @@ impl Hub {
         if let Some(peer) =
             self.mesh.removing.take().filter(|peer| self.mesh.parting.contains_key(peer))
         {
-            for record in written.iter().filter(|record| record.journal().lane == Lane::ROSTER) {
+            for record in written.iter().filter(|record| record.journal().lane == Lane::MEMBERS) {
                 self.send_frame(peer, &Frame::Sync(sync::Frame::Push(record.clone())));
             }
         }

@@ -1,0 +1,78 @@
+use super::*;
+use crate::{
+    AgentId,
+    roster::{Place, Tenure, statements},
+};
+
+const SCOUT: AgentId = AgentId(7);
+
+fn place(term: u64, tenure: Tenure) -> Place {
+    Place { term: Term(term), roles: Vec::new(), tenure, receipts: Vec::new() }
+}
+
+fn with_scout(size: usize) -> Mesh {
+    let mut mesh = Mesh::of(size);
+    mesh.at(1).create_agent(SCOUT, name("scout")).unwrap();
+    mesh.at(1).place_agent(SCOUT, place(1, Tenure::Running)).unwrap();
+    mesh.settle();
+    mesh
+}
+
+fn standing(mesh: &mut Mesh, n: usize) -> usize {
+    statements::standing(mesh.at(n).store()).unwrap().len()
+}
+
+#[test]
+fn only_the_last_of_many_starts_and_stops_is_read() {
+    let mut mesh = with_scout(2);
+    for tenure in [Tenure::Running, Tenure::Stopped].repeat(150) {
+        mesh.at(1).place_agent(SCOUT, place(1, tenure)).unwrap();
+    }
+    mesh.meet(0, 1);
+    assert_eq!(mesh.at(0).agents().get(SCOUT).unwrap().place, place(1, Tenure::Stopped));
+    assert_eq!(standing(&mut mesh, 0), 2);
+    mesh.assert_level(&[0, 1]);
+}
+
+#[test]
+fn both_sides_of_a_fork_stand_until_their_author_has_seen_both() {
+    let mut mesh = with_scout(4);
+    let folder = tempfile::tempdir().unwrap();
+    let copy = folder.path().join("copy");
+    let sql = format!("COMMIT; VACUUM INTO '{}'; BEGIN", copy.display());
+    mesh.at(1).store().connection().execute_batch(&sql).unwrap();
+    mesh.at(1).place_agent(SCOUT, place(5, Tenure::Running)).unwrap();
+    mesh.meet(1, 0);
+
+    let start = mesh.next();
+    mesh.nodes[1].replica =
+        Replica::open(Store::open(&copy).unwrap(), Identity::lone([9; 32]), start).unwrap();
+    for tenure in [Tenure::Running, Tenure::Stopped] {
+        mesh.at(1).place_agent(SCOUT, place(1, tenure)).unwrap();
+    }
+    mesh.meet(1, 0);
+    assert_eq!(mesh.at(1).agents().get(SCOUT).unwrap().place.term, Term(5));
+    assert_eq!(standing(&mut mesh, 1), 3);
+
+    mesh.at(1).place_agent(SCOUT, place(5, Tenure::Stopped)).unwrap();
+    (0..4).filter(|&n| n != 1).for_each(|n| mesh.meet(1, n));
+    assert_eq!(standing(&mut mesh, 3), 2);
+    mesh.assert_level(&[0, 1, 2, 3]);
+}
+
+#[test]
+fn a_removed_member_cannot_take_a_birth_back() {
+    let mut mesh = with_scout(2);
+    mesh.meet(0, 1);
+    let hostile = mesh.id(1);
+    mesh.at(0).remove(hostile).unwrap();
+    let replaces =
+        statements::standing(mesh.at(1).store()).unwrap().iter().map(|it| it.id).collect();
+    let statement =
+        statements::Statement::Placed { agent: SCOUT, place: place(1, Tenure::Forgotten) };
+    let entry = statements::Entry { id: 1, statement, replaces };
+    mesh.at(1).append_bytes(crate::Lane::AGENTS, crate::store::encode(&(9u64, entry))).unwrap();
+    let written = mesh.at(1).commit().unwrap();
+    assert!(mesh.at(0).receive(&written).unwrap());
+    assert_eq!(mesh.at(0).agents().get(SCOUT).unwrap().place.tenure, Tenure::Stopped);
+}
