@@ -19,20 +19,20 @@ CREATE TABLE records (
 
 -- Views. `kind` and `stage` are the codes in mail/entry.rs.
 
--- What nodes have said of agents. A row with no statement has been replaced, whether or not it
+-- What nodes have said of agents and not replaced, and what they have replaced, whether or not it
 -- has arrived.
 CREATE TABLE statements (
     author    BLOB,
     id        INTEGER,
     birth     INTEGER,
-    clock     INTEGER,
     branch    INTEGER,
     seq       INTEGER,
-    statement BLOB,
-    PRIMARY KEY (author, id, birth)
+    clock     INTEGER NOT NULL,
+    statement BLOB NOT NULL,
+    PRIMARY KEY (author, id, birth, branch, seq)
 ) STRICT, WITHOUT ROWID;
 
-CREATE INDEX standing ON statements (author, id) WHERE statement IS NOT NULL;
+CREATE TABLE replaced (author BLOB, id INTEGER, PRIMARY KEY (author, id)) STRICT, WITHOUT ROWID;
 
 CREATE TABLE messages (
     arrival   INTEGER PRIMARY KEY,

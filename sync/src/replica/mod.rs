@@ -117,8 +117,7 @@ struct State {
     logs: BTreeMap<Lane, Log>,
     actor: automerge::ActorId,
     member_facts: Facts,
-
-    /// The authors whose changes are in that document.
+    /// The authors whose changes are in `member_facts`.
     merged: BTreeSet<NodeId>,
     trust: Trust,
     /// For each branch of which the views hold only a part, the last record that they hold.
@@ -152,7 +151,6 @@ impl State {
             heads: BTreeMap::new(),
             logs: BTreeMap::new(),
             member_facts: Facts::new(actor.clone()),
-
             actor,
             merged: BTreeSet::new(),
             trust: Trust::default(),

@@ -19,8 +19,9 @@ use crate::{
 
 /// Every table but `words` that is derived from the journals, with the columns that are equal on
 /// all nodes that hold the same records.
-const VIEWS: [(&str, &str); 21] = [
-    ("statements", "author, id, birth, statement"),
+const VIEWS: [(&str, &str); 22] = [
+    ("statements", "author, id, seq, clock, statement"),
+    ("replaced", "*"),
     ("messages", ""),
     ("early", ""),
     ("tallies", "*"),

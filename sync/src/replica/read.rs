@@ -6,7 +6,7 @@ use super::{News, Projection, Replica, State};
 use crate::{
     Journal, Lane, Record, Result,
     journal::{self, Content, Position},
-    roster::{Agents, Members, members, statements},
+    roster::{Agents, Members, members},
 };
 
 /// The Lamport counter to adopt from a record. A peer's is capped, so that it cannot use up
@@ -162,7 +162,7 @@ impl Replica {
             self.merge(records);
         };
         let state = &mut self.state;
-        let agents = Agents::read(statements::standing(&self.store)?, &members, &trust);
+        let agents = Agents::read(&self.store, &members, &trust)?;
         if (&members, &agents) != (&state.members, &state.agents) {
             state.news.push(News::Roster);
         }

@@ -103,13 +103,8 @@ impl Replica {
     }
 
     pub fn place_agent(&mut self, agent: AgentId, place: Place) -> Result<()> {
-        use statements::Statement::Placed;
-        let earlier = statements::standing(&self.store)?.into_iter().filter(|it| {
-            it.author == self.state.me
-                && matches!(it.statement, Placed { agent: of, .. } if of == agent)
-        });
-        let replaces = earlier.map(|it| it.id).collect();
-        self.say(Placed { agent, place }, replaces)
+        let (statement, replaces) = statements::placing(&self.store, self.state.me, agent, place)?;
+        self.say(statement, replaces)
     }
 
     /// Signs it at once, since whether it counts depends on its place in the journal.
@@ -117,7 +112,7 @@ impl Replica {
         let clock = self.tick();
         let unique = blake3::hash(&encode(&(self.state.actor.to_bytes(), clock)));
         let id = unique.as_bytes().first_chunk().copied().map_or(0, i64::from_le_bytes);
-        let entry = statements::Entry { id, statement, replaces };
+        let entry = statements::Entry { id, replaces, statement };
         self.log(Lane::AGENTS).push(encode(&(clock, &entry)));
         if let Some(position) = self.seal(Lane::AGENTS)? {
             statements::project(&self.store, self.state.me, position, clock, entry)?;

@@ -7,9 +7,9 @@ use tabmesh_protocol::Name;
 
 use super::{
     Members, Trust,
-    statements::{Standing, Statement},
+    statements::{self, Standing, Statement},
 };
-use crate::{AgentId, NodeId, Tip};
+use crate::{AgentId, NodeId, Result, Store, Tip};
 
 /// One spell of hosting an agent. It rises with each move, and its low bits come from the
 /// host's id, so two nodes that claim an agent at once claim different terms.
@@ -79,25 +79,31 @@ impl Agent {
 pub struct Agents(BTreeMap<AgentId, Agent>);
 
 impl Agents {
-    pub(crate) fn read(said: Vec<Standing>, members: &Members, trust: &Trust) -> Self {
+    pub(crate) fn read(store: &Store, members: &Members, trust: &Trust) -> Result<Self> {
         let mut births = Vec::new();
         let mut places = BTreeMap::<AgentId, Vec<_>>::new();
-        let mut top_terms = BTreeMap::<AgentId, Term>::new();
-        for Standing { author, clock, position, statement, .. } in said {
+        for Standing { author, clock, position, statement, .. } in statements::standing(store)? {
             let counts = trust.covers(author, position);
             match statement {
                 Statement::Born { agent, name } if counts => {
                     births.push((clock, author, agent, name))
                 }
-                Statement::Placed { agent, place } if trust.known().contains(&author) => {
-                    let top = top_terms.entry(agent).or_default();
-                    *top = place.term.max(*top);
-                    // A word that does not count still shows that its node may have typed.
-                    let place =
-                        if counts { place } else { Place { tenure: Tenure::Running, ..place } };
-                    places.entry(agent).or_default().push((counts, author, clock, place));
+                Statement::Born { .. } => {}
+                Statement::Placed { agent, after, place } => {
+                    // A word that does not count, or has yet to come, still shows that its node
+                    // may have typed.
+                    let running = |term| Place { term, tenure: Tenure::Running, ..place.clone() };
+                    let said = places.entry(agent).or_default();
+                    for heard in after.iter().filter(|_| counts) {
+                        if heard.is_missing(store)? {
+                            let is_member = members.contains(heard.author);
+                            let place = Place { receipts: Vec::new(), ..running(heard.term) };
+                            said.push((is_member, heard.author, 0, place));
+                        }
+                    }
+                    let place = if counts { place } else { running(place.term) };
+                    said.push((counts, author, clock, place));
                 }
-                _ => {}
             }
         }
 
@@ -108,6 +114,8 @@ impl Agents {
                 continue;
             }
             let mut said = places.remove(&id).unwrap_or_default();
+            said.retain(|(_, node, ..)| trust.known().contains(node));
+            let top_term = said.iter().map(|(.., place)| place.term).max().unwrap_or_default();
             said.sort_by_key(|(counts, node, clock, place)| (*counts, place.term, *node, *clock));
             let never_run =
                 Place { term: Term(0), roles: vec![], tenure: Tenure::Stopped, receipts: vec![] };
@@ -128,10 +136,9 @@ impl Agents {
                     label = format!("{label}-{:x}", id.0 & 0xfff);
                 }
             }
-            let top_term = top_terms.get(&id).copied().unwrap_or_default();
             agents.insert(id, Agent { id, name, label, host, place, former, top_term });
         }
-        Self(agents)
+        Ok(Self(agents))
     }
 
     /// An agent, or one that has been forgotten.

@@ -1,6 +1,6 @@
 use super::*;
 use crate::{
-    AgentId,
+    AgentId, Lane,
     roster::{Place, Tenure, statements},
 };
 
@@ -68,11 +68,55 @@ fn a_removed_member_cannot_take_a_birth_back() {
     mesh.at(0).remove(hostile).unwrap();
     let replaces =
         statements::standing(mesh.at(1).store()).unwrap().iter().map(|it| it.id).collect();
-    let statement =
-        statements::Statement::Placed { agent: SCOUT, place: place(1, Tenure::Forgotten) };
-    let entry = statements::Entry { id: 1, statement, replaces };
-    mesh.at(1).append_bytes(crate::Lane::AGENTS, crate::store::encode(&(9u64, entry))).unwrap();
+    let statement = statements::Statement::Placed {
+        agent: SCOUT,
+        after: Vec::new(),
+        place: place(1, Tenure::Forgotten),
+    };
+    let entry = statements::Entry { id: 1, replaces, statement };
+    mesh.at(1).append_bytes(Lane::AGENTS, crate::store::encode(&(9u64, entry))).unwrap();
     let written = mesh.at(1).commit().unwrap();
     assert!(mesh.at(0).receive(&written).unwrap());
     assert_eq!(mesh.at(0).agents().get(SCOUT).unwrap().place.tenure, Tenure::Stopped);
+}
+
+#[test]
+fn a_word_that_has_yet_to_come_is_known_from_those_that_follow_it() {
+    let mut mesh = with_scout(4);
+    (0..4).filter(|&n| n != 1).for_each(|n| mesh.meet(1, n));
+    let (old, new) = (mesh.id(1), mesh.id(2));
+    mesh.at(2).place_agent(SCOUT, place(2, Tenure::Running)).unwrap();
+    mesh.meet(2, 1);
+    mesh.at(1).place_agent(SCOUT, place(1, Tenure::Yielded)).unwrap();
+    let yielding = mesh.at(1).commit().unwrap();
+
+    assert!(mesh.at(3).receive(&yielding).unwrap());
+    let seen = mesh.at(3).agents().get(SCOUT).unwrap();
+    assert_eq!((seen.host, &seen.place), (new, &place(2, Tenure::Running)));
+    assert_eq!(seen.former[&old].tenure, Tenure::Yielded);
+}
+
+#[test]
+fn a_statement_that_is_signed_again_counts_wherever_its_remover_saw_it() {
+    let mut mesh = Mesh::of(3);
+    let folder = tempfile::tempdir().unwrap();
+    let copy = folder.path().join("copy");
+    let sql = format!("COMMIT; VACUUM INTO '{}'; BEGIN", copy.display());
+    mesh.at(1).store().connection().execute_batch(&sql).unwrap();
+    mesh.at(1).create_agent(AgentId(1), name("lost")).unwrap();
+    mesh.at(1).create_agent(SCOUT, name("scout")).unwrap();
+    let birth = mesh.at(1).commit().unwrap().pop().unwrap();
+    mesh.meet(1, 0);
+
+    // As a salvage does, when the record before it is damaged.
+    let start = mesh.next();
+    mesh.nodes[1].replica =
+        Replica::open(Store::open(&copy).unwrap(), Identity::lone([9; 32]), start).unwrap();
+    mesh.at(1).sign(Lane::AGENTS, birth.content().document, birth.content().change).unwrap();
+    mesh.meet(1, 2);
+    let salvaged = mesh.id(1);
+    mesh.at(0).remove(salvaged).unwrap();
+    mesh.meet(0, 2);
+    assert!(mesh.at(2).agents().get(SCOUT).is_some());
+    mesh.assert_level(&[0, 2]);
 }
