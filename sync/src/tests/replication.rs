@@ -174,3 +174,20 @@ fn every_list_is_served_by_its_index() {
     assert_eq!(mail.count(List::Awaited, &party).unwrap(), 1);
     assert_eq!(mail.last_between(&party, &party).unwrap().unwrap().message.kind, Kind::Reply);
 }
+
+#[test]
+fn a_sender_that_is_passed_over_hides_no_other() {
+    let mut mesh = Mesh::of(3);
+    let ids = [1, 2, 1, 2, 1, 2].map(|n| mesh.say(n, "x"));
+    [1, 2].into_iter().for_each(|n| mesh.meet(0, n));
+    let party = Party::Operator(mesh.id(0));
+    for (passed, seen) in [(0, [0, 1, 3, 5]), (1, [0, 1, 2, 4])] {
+        let mut visited = BTreeSet::new();
+        let visit = |stored: crate::mail::Stored| {
+            visited.insert(stored.message.id);
+            Ok(stored.message.id != ids[passed])
+        };
+        mesh.at(0).mail().scan_senders(List::Waking, &party, visit).unwrap();
+        assert_eq!(visited, seen.map(|at| ids[at]).into());
+    }
+}

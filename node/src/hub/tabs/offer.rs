@@ -179,17 +179,21 @@ impl Hub {
         Ok((items, hold))
     }
 
-    /// As much of each sender's mail as could be in an offer, and the first that is held.
+    /// As much of each list as could be in an offer, and each sender's first mail that is held.
     fn candidates(
         &self,
         agent: &Agent,
         given: &BTreeSet<MessageId>,
     ) -> sync::Result<(Vec<Stored>, Vec<Held>)> {
         let released = self.depth(agent.id)?.released;
-        let (mut free, mut held) = (Vec::<Stored>::new(), Vec::new());
+        let (mut free, mut held) = (Vec::new(), Vec::new());
         for list in [List::Waking, List::Fyis] {
-            let start = free.len();
+            let mut oldest = Vec::<Stored>::new();
             self.replica.mail().scan_senders(list, &Party::Agent(agent.id), |stored| {
+                let place = oldest.partition_point(|it| it.order() < stored.order());
+                if place == MAX_LETTERS || is_behind(&stored, &held) {
+                    return Ok(false);
+                }
                 if given.contains(&stored.message.id) {
                     return Ok(true);
                 }
@@ -197,11 +201,11 @@ impl Hub {
                     held.push((stored, obstacle));
                     return Ok(false);
                 }
-                let is_theirs = |it: &&Stored| it.message.from == stored.message.from;
-                let taken = 1 + free[start..].iter().rev().take_while(is_theirs).count();
-                free.push(stored);
-                Ok(taken < MAX_LETTERS)
+                oldest.insert(place, stored);
+                oldest.truncate(MAX_LETTERS);
+                Ok(true)
             })?;
+            free.append(&mut oldest);
         }
         held.sort_by_key(|(stored, _)| stored.order());
         let mut senders = BTreeSet::new();
