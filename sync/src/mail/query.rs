@@ -123,6 +123,13 @@ impl Mail<'_> {
         self.0.row(select!("WHERE id = ?"), [id.bits()], Stored::read)
     }
 
+    /// How far a message has come, whether or not it is here.
+    pub fn stage(self, id: MessageId) -> Result<Stage> {
+        let sql = "SELECT stage FROM messages WHERE id = ?1
+                   UNION ALL SELECT stage FROM early WHERE id = ?1";
+        Ok(self.0.row(sql, [id.bits()], |row| row.get(0))?.unwrap_or(Stage::Queued))
+    }
+
     /// Up to `limit` messages whose ids lie in a range.
     pub fn within(self, ids: RangeInclusive<MessageId>, limit: usize) -> Result<Vec<Stored>> {
         let sql = select!("WHERE id BETWEEN ? AND ? ORDER BY id LIMIT ?");

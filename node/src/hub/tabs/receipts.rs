@@ -1,7 +1,10 @@
 //! From what keepers report to receipts.
 
 use tabmesh_protocol::TabId;
-use tabmesh_sync::{self as sync, mail::Stage};
+use tabmesh_sync::{
+    self as sync,
+    mail::{Entry, Stage},
+};
 use tabmesh_terminal::wire::{Given, Order, Outcome, Report};
 
 use super::offer::{Offer, displacement_id};
@@ -50,19 +53,21 @@ impl Hub {
             tab.record.told = true;
             self.tabs.save(self.replica.store())?;
         }
-        ledger.iter().try_for_each(|given| self.advance(given.id, stage(given, displaced)))?;
+        for given in ledger.iter().filter(|given| given.id != displacement_id(id)) {
+            // After a restore the message may be lacking, and come back once the tab has ended.
+            let stage = stage(given, displaced);
+            if self.replica.mail().stage(given.id)? < stage {
+                self.replica.append(Entry::Receipt { id: given.id, stage })?;
+            }
+        }
         if displaced { Ok(()) } else { self.follow_turns(agent, ledger, human_turn) }
     }
 
     /// Lets the keeper forget the letters that can never be offered again.
     pub(super) fn trim_ledger(&mut self, id: TabId) -> sync::Result<()> {
         let Some(tab) = self.tabs.get(id) else { return Ok(()) };
-        let (ledger, displaced) =
-            (tab.report.iter().flat_map(|report| report.ledger.clone()), tab.record.displaced);
         let mut finished = Vec::new();
-        for given in ledger.collect::<Vec<_>>() {
-            // The views may have lacked the message when it was reported, as after a restore.
-            self.advance(given.id, stage(&given, displaced))?;
+        for given in tab.report.iter().flat_map(|report| &report.ledger) {
             let stage = self.replica.mail().get(given.id)?.map(|stored| stored.stage);
             // An unconfirmed letter stays, so that its receipt can still come.
             if stage == Some(Stage::Received)
