@@ -71,6 +71,15 @@ impl Replica {
         Ok(self.state.journals.tips(Journal { lane: Lane::MAIL, author: self.state.me }))
     }
 
+    /// The tip of a fork in this node's mail journal that it wrote on at `clock` or later, and
+    /// that its next record will not follow.
+    pub fn side_tip(&self, clock: u64) -> Option<Tip> {
+        let journal = Journal { lane: Lane::MAIL, author: self.state.me };
+        let branches = self.state.journals.branches(journal).iter();
+        let aside = branches.filter(|it| it.clock >= clock && Some(it.tip) != self.head(journal));
+        aside.max_by_key(|branch| branch.clock).map(|branch| branch.tip)
+    }
+
     pub fn describe(&mut self, name: Name, contact: Contact) -> Result<()> {
         let profile = members::Statement::Profile { name, contact, clock: self.tick() };
         self.state_fact(Revision::Latest, "profile", &profile)
@@ -155,12 +164,14 @@ impl Replica {
         flushed.map(|(segment, change)| self.sign(lane, &segment, change.raw_bytes())).transpose()
     }
 
+    /// Once it has written, a run stays on its own branch, so that its order holds.
+    fn head(&self, own: Journal) -> Option<Tip> {
+        self.state.heads.get(&own.lane).copied().or_else(|| self.state.journals.tips(own).pop())
+    }
+
     pub(crate) fn sign(&mut self, lane: Lane, document: &str, change: &[u8]) -> Result<Position> {
-        let state = &mut self.state;
-        let journal = Journal { lane, author: state.me };
-        // Once it has written, a run stays on its own branch, so that its order holds.
-        let previous =
-            state.heads.get(&lane).copied().or_else(|| state.journals.tips(journal).pop());
+        let journal = Journal { lane, author: self.state.me };
+        let (previous, state) = (self.head(journal), &mut self.state);
         let header = Header { journal, previous, clock: state.clock };
         let record = Record::sign(&state.key, &Content { header, document, change });
         let position = state.journals.add(&self.store, &record)?;

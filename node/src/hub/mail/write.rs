@@ -211,7 +211,8 @@ impl Hub {
     }
 
     /// What the recipient's node must hold first, if the sender last wrote to it from
-    /// another node. One node's records arrive in order by themselves.
+    /// another node, or on another fork of this one's journal. A chain of records arrives in order
+    /// by itself.
     fn predecessor(&self, from: &Party, to: &Party) -> sync::Result<Option<Follows>> {
         let mut last = None;
         for alias in self.aliases(from) {
@@ -220,10 +221,10 @@ impl Hub {
                 .flatten()
                 .max_by_key(Stored::order);
         }
-        let Some(node) = last.map(|last| last.author).filter(|&node| node != self.replica.me())
-        else {
-            return Ok(None);
-        };
+        let Some(Stored { author: node, clock, .. }) = last else { return Ok(None) };
+        if node == self.replica.me() {
+            return Ok(self.replica.side_tip(clock).map(|tip| Follows { node, tip }));
+        }
         let journal = Journal { lane: Lane::MAIL, author: node };
         let tip =
             self.replica.journals().tips(journal).pop().filter(|_| self.replica.shares(journal));
