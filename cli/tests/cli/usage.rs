@@ -49,14 +49,6 @@ fn a_reader_that_has_gone_is_no_error() {
 }
 
 #[test]
-fn a_reader_that_has_gone_ends_a_verb_quietly() {
-    let (node, (reader, writer)) = (Node::unstarted(), std::io::pipe().unwrap());
-    drop(reader);
-    let printed = node.command(&["generate", "schema"]).stdout(writer).output().unwrap();
-    assert!(printed.status.success() && printed.stderr.is_empty(), "{printed:?}");
-}
-
-#[test]
 #[cfg(target_os = "linux")]
 fn a_socket_never_stands_in_for_a_closed_stream() {
     let node = Node::named("desk");

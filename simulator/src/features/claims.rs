@@ -42,6 +42,8 @@ pub struct Claims {
     /// The greatest seat that each mesh has had. Like the fences, it goes by the mesh's founder.
     seats: BTreeMap<NodeId, Seat>,
     seen_seats: BTreeSet<Seat>,
+    /// The seat that each machine last gave to another.
+    handed_on: BTreeMap<Host, Seat>,
     /// An arbiter has run on, not knowing that a person had declared it gone, or has been
     /// brought back from a backup alone.
     two_arbiters: bool,
@@ -114,8 +116,11 @@ impl Claims {
         let is_rival =
             seat < *greatest || seat.epoch == greatest.epoch && seat.opener != greatest.opener;
         // One that has just handed its seat on was acting too.
-        let acts =
-            seat.arbiter == node.me() || seat.handovers > 0 && !self.seen_seats.contains(&seat);
+        let hands_on = seat.handovers > 0 && !self.seen_seats.contains(&seat);
+        let acts = seat.arbiter == node.me() || hands_on;
+        if hands_on {
+            self.handed_on.insert(host, seat.clone());
+        }
         self.seen_seats.insert(seat.clone());
         *greatest = seat.clone().max(greatest.clone());
         let is_removed =
@@ -151,12 +156,13 @@ impl Claims {
         self.fenced.insert(host, claims);
     }
 
-    /// Whether a machine is an arbiter that a person has declared gone, though it is idle.
+    /// Whether a machine is an arbiter that a person has declared gone, though it is idle or has
+    /// handed its seat on unheard.
     fn has_rival_seat(&self, world: &World, host: Host) -> bool {
-        self.deposed.contains(&host) && world.arbiter(host) == Some(host) && {
-            let (node, seat) = (world.replica(host), world.replica(host).claims().seat().ok());
-            seat.as_ref() < self.seats.get(&node.identity().founder)
-        }
+        let (node, seat) = (world.replica(host), world.replica(host).claims().seat().ok());
+        self.deposed.contains(&host)
+            && (world.arbiter(host) == Some(host) || self.handed_on.get(&host) == seat.as_ref())
+            && seat.as_ref() < self.seats.get(&node.identity().founder)
     }
 
     /// Once a claim has lapsed anybody may have it, whether or not anybody asks.

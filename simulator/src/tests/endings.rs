@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tabmesh_protocol::{Code, request};
-use tabmesh_sync::mail::Party;
+use tabmesh_sync::mail::{Party, Stage};
 
 use crate::{
     Detail,
@@ -116,5 +116,18 @@ fn the_claim_of_a_stopped_agent_lasts_until_the_agent_is_forgotten() {
         simulation.ask(1, request::Forget { name: "ann".into() });
         simulation.run_for(SECOND);
         assert_eq!(simulation.ask(1, request::Claims::default()), []);
+    });
+}
+
+#[test]
+fn a_message_that_is_being_typed_shows_as_arrived_at_its_sender() {
+    play(|simulation| {
+        simulation.add_agent(0, "ann", "harness");
+        simulation.run_for(5 * SECOND);
+        let (to, text) = ("ann".into(), "hello".into());
+        let id = simulation.ask(1, request::Send { to, text, ..Default::default() }).id;
+        // Enter, and so the next receipt, comes 200 ms after the text.
+        simulation.run_for(SECOND / 10);
+        assert_eq!(simulation.world.replica(1).mail().stage(id).unwrap(), Stage::Arrived);
     });
 }

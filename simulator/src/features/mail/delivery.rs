@@ -42,7 +42,7 @@ impl Mail {
             Delivery::Queued => true,
             Delivery::Arrived => self.has_arrived(world, host, id),
             Delivery::Typed => read || self.copies.contains_key(&id),
-            Delivery::Received => read || self.confirmed.contains(&id),
+            Delivery::Received => read || self.confirmed.contains_key(&id),
         };
         check!(is_true, "receipts never overstate", "n{host} calls {id} {delivery}");
     }
@@ -87,9 +87,9 @@ impl Mail {
             // A node that lacks a notice may come to the same conclusion, and write it anew.
             let rewritten = letter.is_notice
                 && (first.host != keeper.host || is_forgotten(world, earlier, keeper.host));
-            // A key is forgotten with the store that held it, so a second attempt is a new message.
+            // A key is forgotten with the store or the commit that held it, so a second attempt is a new message.
             let resent = self.accepted.get(&id).is_some_and(|it| it.at > earlier.at)
-                && world.may_have_lost_data();
+                && (world.may_have_lost_data() || world.has_lost_power());
             check!(
                 earlier.again || copy.again || rewritten || resent,
                 "a repeat says so",
@@ -112,8 +112,8 @@ impl Mail {
     /// The cases in which nobody can know that the earlier copy was given.
     fn may_repeat(&self, world: &World, id: MessageId, earlier: &Copy, copy: &Copy) -> bool {
         let (first, second) = (&world.keepers[&earlier.tab], &world.keepers[&copy.tab]);
-        let tab_died =
-            first.killed || first.exited >= Some(earlier.at) && !self.confirmed.contains(&id);
+        let is_unconfirmed = self.confirmed.get(&id).is_none_or(|&at| Some(at) > first.exited);
+        let tab_died = first.killed || first.exited >= Some(earlier.at) && is_unconfirmed;
         // Word of a start takes a moment to come, and a keeper's socket may be slow.
         let moment = Duration::from_secs(1);
         let in_touch = world

@@ -41,7 +41,8 @@ pub struct Mail {
     refused: Vec<String>,
     retried: BTreeSet<String>,
     copies: BTreeMap<MessageId, Vec<delivery::Copy>>,
-    confirmed: BTreeSet<MessageId>,
+    /// When each was first confirmed.
+    confirmed: BTreeMap<MessageId, std::time::Duration>,
     /// Shown to its recipient, or replied to.
     read: BTreeSet<MessageId>,
     holders: BTreeMap<MessageId, BTreeSet<Host>>,
@@ -215,7 +216,9 @@ impl Feature for Mail {
                     }
                 }
             }
-            Observation::Confirmed { ids } => self.confirmed.extend(ids),
+            Observation::Confirmed { ids } => {
+                ids.iter().for_each(|&id| _ = self.confirmed.entry(id).or_insert(world.now))
+            }
             Observation::Read { ids } => self.read.extend(ids),
             Observation::Event { host, what: Happening::Message { id, .. } } => {
                 self.holders.entry(*id).or_default().insert(*host);
