@@ -42,7 +42,7 @@ pub struct Mail {
     retried: BTreeSet<String>,
     copies: BTreeMap<MessageId, Vec<delivery::Copy>>,
     /// When each was first confirmed.
-    confirmed: BTreeMap<MessageId, std::time::Duration>,
+    confirmed: BTreeMap<MessageId, Duration>,
     /// Shown to its recipient, or replied to.
     read: BTreeSet<MessageId>,
     holders: BTreeMap<MessageId, BTreeSet<Host>>,
