@@ -47,7 +47,7 @@ CREATE TABLE messages (
     re        INTEGER,
     depth     INTEGER NOT NULL,
     term      INTEGER NOT NULL,
-    follows   BLOB,
+    follows   BLOB NOT NULL,
     sent_at   INTEGER NOT NULL,
     body      TEXT NOT NULL
 ) STRICT;

@@ -65,7 +65,7 @@ pub struct Message {
     pub depth: u32,
     /// The recipient's term, as the sender knew it.
     pub term: Term,
-    pub follows: Option<Follows>,
+    pub follows: Follows,
     /// Milliseconds since the Unix epoch. Only ever displayed.
     pub sent_at: u64,
 }
@@ -78,13 +78,10 @@ impl Message {
     }
 }
 
-/// Set when the sender's last message to this recipient was written on another node: the
-/// record of that node's mail journal to hold before typing this one.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Follows {
-    pub node: NodeId,
-    pub tip: Tip,
-}
+/// The records of mail journals to hold before typing a message. There are some if its sender last
+/// wrote to that recipient from another node, or on another fork of this one's journal.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Follows(pub Vec<(NodeId, Tip)>);
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Party {

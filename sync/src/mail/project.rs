@@ -92,7 +92,7 @@ fn insert(
             early.unwrap_or((Stage::Queued, false))
         }
     };
-    let Message { kind, ref from, ref to, re, depth, term, follows, sent_at, .. } = message;
+    let Message { kind, ref from, ref to, re, depth, term, ref follows, sent_at, .. } = message;
     let (code, re) = (kind::code(kind), re.map(MessageId::bits));
     store.execute(
         "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",

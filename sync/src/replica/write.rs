@@ -71,13 +71,15 @@ impl Replica {
         Ok(self.state.journals.tips(Journal { lane: Lane::MAIL, author: self.state.me }))
     }
 
-    /// The tip of a fork in this node's mail journal that it wrote on at `clock` or later, and
-    /// that its next record will not follow.
-    pub fn side_tip(&self, clock: u64) -> Option<Tip> {
-        let journal = Journal { lane: Lane::MAIL, author: self.state.me };
+    /// The tips of those branches of a node's mail journal that may hold what it wrote at `clock`,
+    /// but for the one that this node's next record will follow anyway.
+    pub fn tips_beside(&self, author: NodeId, clock: u64) -> impl Iterator<Item = Tip> {
+        let journal = Journal { lane: Lane::MAIL, author };
+        let head = if author == self.state.me { self.head(journal) } else { None };
         let branches = self.state.journals.branches(journal).iter();
-        let aside = branches.filter(|it| it.clock >= clock && Some(it.tip) != self.head(journal));
-        aside.max_by_key(|branch| branch.clock).map(|branch| branch.tip)
+        branches
+            .filter(move |it| self.shares(journal) && it.clock >= clock && Some(it.tip) != head)
+            .map(|branch| branch.tip)
     }
 
     pub fn describe(&mut self, name: Name, contact: Contact) -> Result<()> {

@@ -12,7 +12,7 @@ use tabmesh_protocol::{MessageId, Name, reply::Kind};
 
 use crate::{
     Exchange, Frame, Identity, NodeId, Replica, Store,
-    mail::{Entry, Message, Party},
+    mail::{Entry, Follows, Message, Party},
     roster::{Contact, Term},
 };
 
@@ -144,7 +144,17 @@ impl Mesh {
     fn message(&mut self, n: usize, kind: Kind, re: Option<MessageId>) -> Message {
         let (from, to) = (Party::Operator(self.id(n)), Party::Operator(self.id(0)));
         let id = MessageId::from_bits(self.next());
-        Message { id, kind, from, to, re, depth: 0, term: Term(0), follows: None, sent_at: 0 }
+        Message {
+            id,
+            kind,
+            from,
+            to,
+            re,
+            depth: 0,
+            term: Term(0),
+            follows: Follows::default(),
+            sent_at: 0,
+        }
     }
 
     fn say(&mut self, n: usize, body: &str) -> MessageId {

@@ -6,7 +6,7 @@ use tabmesh_protocol::{
     request,
 };
 use tabmesh_sync::{
-    self as sync, Journal, Lane,
+    self as sync,
     mail::{Entry, Follows, Message, Party, Stage, Stored},
     roster::Term,
 };
@@ -201,34 +201,28 @@ impl Hub {
         to: Party,
         re: Option<MessageId>,
     ) -> sync::Result<Message> {
-        let (mut term, mut follows) = (Term(0), None);
+        let (mut term, mut follows) = (Term(0), Follows::default());
         if let Party::Agent(agent) = to {
             term = self.replica.agents().get(agent).map_or(term, |agent| agent.place.term);
-            follows = self.predecessor(&from, &to)?;
+            follows = self.predecessors(&from, &to)?;
         }
         let (depth, sent_at) = (self.next_depth(&from)?, self.now.wall);
         Ok(Message { id, kind, from, to, re, depth, term, follows, sent_at })
     }
 
-    /// What the recipient's node must hold first, if the sender last wrote to it from
-    /// another node, or on another fork of this one's journal. A chain of records arrives in order
-    /// by itself.
-    fn predecessor(&self, from: &Party, to: &Party) -> sync::Result<Option<Follows>> {
-        let mut last = None;
+    /// What the recipient's node must hold first: the sender's last message to it from any node,
+    /// and its last from this one.
+    fn predecessors(&self, from: &Party, to: &Party) -> sync::Result<Follows> {
+        let mut lasts = Vec::new();
         for alias in self.aliases(from) {
-            last = [last, self.replica.mail().last_between(&alias, to)?]
-                .into_iter()
-                .flatten()
-                .max_by_key(Stored::order);
+            lasts.extend(self.replica.mail().last_between(&alias, to)?);
         }
-        let Some(Stored { author: node, clock, .. }) = last else { return Ok(None) };
-        if node == self.replica.me() {
-            return Ok(self.replica.side_tip(clock).map(|tip| Follows { node, tip }));
-        }
-        let journal = Journal { lane: Lane::MAIL, author: node };
-        let tip =
-            self.replica.journals().tips(journal).pop().filter(|_| self.replica.shares(journal));
-        Ok(tip.map(|tip| Follows { node, tip }))
+        let latest = lasts.iter().map(Stored::order).max();
+        lasts.retain(|last| Some(last.order()) == latest || last.author == self.replica.me());
+        let tips = lasts.iter().flat_map(|last| {
+            self.replica.tips_beside(last.author, last.clock).map(|tip| (last.author, tip))
+        });
+        Ok(Follows(tips.collect()))
     }
 
     /// The question with this id, or all that a post with this id asked, if they are the

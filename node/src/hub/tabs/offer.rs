@@ -234,12 +234,11 @@ impl Hub {
         if message.term > agent.top_term {
             return Ok(Some(Obstacle::Moved));
         }
-        if let Some(follows) = message.follows {
-            let journal = Journal { lane: Lane::MAIL, author: follows.node };
-            if self.replica.members().get(follows.node).is_some()
-                && !self.replica.holds(journal, follows.tip)?
+        for &(author, tip) in &message.follows.0 {
+            if self.replica.members().get(author).is_some()
+                && !self.replica.holds(Journal { lane: Lane::MAIL, author }, tip)?
             {
-                return Ok(Some(Obstacle::Follows(follows.node)));
+                return Ok(Some(Obstacle::Follows(author)));
             }
         }
         let too_deep = message.depth > self.config.max_depth && message.kind != Kind::Fyi;
