@@ -6,6 +6,7 @@ use tabmesh_protocol::{
     Code, Request,
     request::{self, Resources, Work},
 };
+use tabmesh_sync::work::Seat;
 
 use super::Feature;
 use crate::world::{Host, Observation, World};
@@ -15,12 +16,17 @@ const STEADY: Duration = Duration::from_secs(2);
 
 struct Race {
     started: Duration,
-    runners: usize,
+    /// Each runner, and the seat that it knew at the start.
+    seats: BTreeMap<Host, Seat>,
     results: BTreeMap<Host, Result<(), Code>>,
 }
 
 #[derive(Default)]
 pub struct Races(BTreeMap<String, Race>);
+
+fn seat(world: &World, host: Host) -> Seat {
+    world.replica(host).claims().seat().expect("it can be read")
+}
 
 impl Race {
     fn judge(&self, world: &mut World, name: &str) {
@@ -29,12 +35,18 @@ impl Race {
                 continue;
             };
             let results = Vec::from_iter(group.iter().filter_map(|host| self.results.get(host)));
+            // Two arbiters, as after a forced takeover, may each have a winner.
+            let has_one_arbiter = group.iter().all(|&it| {
+                let now = seat(world, it);
+                now == seat(world, host) && self.seats.get(&it).is_none_or(|was| *was == now)
+            });
             if host == group[0]
+                && has_one_arbiter
                 && results.iter().all(|it| matches!(it, Ok(()) | Err(Code::Conflict)))
             {
                 let winners = results.iter().filter(|result| result.is_ok()).count();
                 check!(winners == 1, "one winner", "{name} had {winners} among {group:?}");
-                world.count(if group.len() < self.runners {
+                world.count(if group.len() < self.seats.len() {
                     "race in a partition"
                 } else {
                     "race"
@@ -59,10 +71,8 @@ impl Feature for Races {
             let delay = world.dice.millis(0..3);
             world.call_after(delay, claim);
         }
-        self.0.insert(
-            name,
-            Race { started: world.now, runners: runners.len(), results: BTreeMap::new() },
-        );
+        let seats = runners.iter().map(|&host| (host, seat(world, host))).collect();
+        self.0.insert(name, Race { started: world.now, seats, results: BTreeMap::new() });
     }
 
     fn observe(&mut self, world: &mut World, observation: &Observation) {
@@ -74,7 +84,7 @@ impl Feature for Races {
             let waited = world.waited(call);
             check!(waited.as_secs() < 4, "local work never waits", "a claim took {waited:?}");
             race.results.insert(call.host, reply.as_ref().map(drop).map_err(|error| error.code));
-            if race.results.len() < race.runners {
+            if race.results.len() < race.seats.len() {
                 return;
             }
             race.judge(world, name);
