@@ -1,5 +1,7 @@
+use std::io::{Read, Write};
+
 use serde_json::json;
-use tabmesh_protocol::limits;
+use tabmesh_protocol::{Home, limits, socket};
 
 use crate::rig::{Node, Output, assert_has, snapshot};
 
@@ -223,4 +225,20 @@ fn a_client_pages_back_through_a_conversation_and_a_channel_without_reading_anyt
     for _ in 0..2 {
         assert_eq!(client.call(Peek {}).unwrap().totals.unread, 1);
     }
+}
+
+#[test]
+fn what_waits_behind_one_senders_held_mail_keeps_out_no_others() {
+    let node = with_agents();
+    node.listener("reader");
+    let long = node.sh(r#"seq 140000 | "$TABMESH" send reader - --fyi --as builder --json"#);
+    let id = serde_json::from_str::<serde_json::Value>(&long).unwrap()["id"].take();
+    // It is held for as long as this client is in the middle of reading it.
+    let mut slow = socket::connect(&Home::at(&node.home).node_socket()).unwrap();
+    writeln!(slow, "{}", json!({ "v": 1, "op": "show", "id": id, "as": "reader" })).unwrap();
+    slow.read_exact(&mut [0]).unwrap();
+
+    node.sh(r#"for n in $(seq 32); do "$TABMESH" send reader behind --as builder; done"#);
+    node.ok(&["send", "reader", "from another", "--as", "reviewer"]);
+    assert!(!node.await_screen("reader", "from another").contains("behind"));
 }

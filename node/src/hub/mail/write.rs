@@ -211,7 +211,7 @@ impl Hub {
     }
 
     /// What the recipient's node must hold first: the sender's last message to it from any node,
-    /// and its last from this one.
+    /// and a person's last from this one.
     fn predecessors(&self, from: &Party, to: &Party) -> sync::Result<Follows> {
         let mut lasts = Vec::new();
         for alias in self.aliases(from) {

@@ -56,7 +56,7 @@ enum Obstacle {
     InOldTab,
     /// The sender knew of a move that we have yet to hear of.
     Moved,
-    /// An earlier message, written on this other node, may not have come yet.
+    /// An earlier message, which that node wrote, may not have come yet.
     Follows(NodeId),
 }
 
@@ -179,39 +179,59 @@ impl Hub {
         Ok((items, hold))
     }
 
-    /// As much of each list as could be in an offer, and each sender's first mail that is held.
+    /// The oldest mail that is free, and what holds the senders that were met on the way to it.
     fn candidates(
         &self,
         agent: &Agent,
         given: &BTreeSet<MessageId>,
     ) -> sync::Result<(Vec<Stored>, Vec<Held>)> {
-        let released = self.depth(agent.id)?.released;
-        let (mut free, mut held) = (Vec::new(), Vec::new());
-        for list in [List::Waking, List::Fyis] {
-            let mut oldest = Vec::<Stored>::new();
-            self.replica.mail().scan_senders(list, &Party::Agent(agent.id), |stored| {
-                let place = oldest.partition_point(|it| it.order() < stored.order());
-                if place == MAX_LETTERS || is_behind(&stored, &held) {
-                    return Ok(false);
-                }
-                if given.contains(&stored.message.id) {
-                    return Ok(true);
-                }
-                if let Some(obstacle) = self.obstacle(&stored, agent, released)? {
-                    held.push((stored, obstacle));
-                    return Ok(false);
-                }
-                oldest.insert(place, stored);
-                oldest.truncate(MAX_LETTERS);
-                Ok(true)
-            })?;
-            free.append(&mut oldest);
+        let mut held = Vec::new();
+        loop {
+            let mut free = self.oldest_free(List::Waking, agent, given, &mut held)?;
+            free.extend(self.oldest_free(List::Fyis, agent, given, &mut held)?);
+            // What turns out to be behind held mail has taken places that belong to others.
+            if !free.iter().any(|stored| self.is_behind(stored, &held)) {
+                held.sort_by_key(|(stored, _)| stored.order());
+                let mut senders = BTreeSet::new();
+                held.retain(|(stored, _)| senders.insert(stored.message.from.clone()));
+                return Ok((free, held));
+            }
         }
-        held.sort_by_key(|(stored, _)| stored.order());
-        let mut senders = BTreeSet::new();
-        held.retain(|(stored, _)| senders.insert(stored.message.from.clone()));
-        free.retain(|stored| !is_behind(stored, &held));
-        Ok((free, held))
+    }
+
+    /// As much of one list as fits in an offer.
+    fn oldest_free(
+        &self,
+        list: List,
+        agent: &Agent,
+        given: &BTreeSet<MessageId>,
+        held: &mut Vec<Held>,
+    ) -> sync::Result<Vec<Stored>> {
+        let (released, mut oldest) = (self.depth(agent.id)?.released, Vec::<Stored>::new());
+        self.replica.mail().scan_senders(list, &Party::Agent(agent.id), |stored| {
+            let place = oldest.partition_point(|it| it.order() < stored.order());
+            if place == MAX_LETTERS || self.is_behind(&stored, held) {
+                return Ok(false);
+            }
+            if given.contains(&stored.message.id) {
+                return Ok(true);
+            }
+            if let Some(obstacle) = self.obstacle(&stored, agent, released)? {
+                held.push((stored, obstacle));
+                return Ok(false);
+            }
+            oldest.insert(place, stored);
+            oldest.truncate(MAX_LETTERS);
+            Ok(true)
+        })?;
+        Ok(oldest)
+    }
+
+    /// A person is one sender, on whichever machine.
+    fn is_behind(&self, stored: &Stored, held: &[Held]) -> bool {
+        held.iter().any(|(held, _)| {
+            held.order() < stored.order() && self.is_same(&held.message.from, &stored.message.from)
+        })
     }
 
     fn obstacle(
@@ -314,10 +334,4 @@ impl Hub {
 
 pub(super) fn displacement_id(tab: TabId) -> MessageId {
     derived_id(&("displacement", tab))
-}
-
-fn is_behind(stored: &Stored, blocked: &[Held]) -> bool {
-    blocked
-        .iter()
-        .any(|(held, _)| held.message.from == stored.message.from && held.order() < stored.order())
 }
