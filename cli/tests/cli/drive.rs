@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::{
     harness::Toy,
-    rig::{Node, Output, is_running, until},
+    rig::{LISTENER, Node, Output, is_running, until},
 };
 
 fn driven() -> Node {
@@ -194,4 +194,21 @@ fn an_orphan_of_a_turn_is_still_its_agent() {
         assert!(said.contains("an agent cannot answer"), "{said}");
     });
     turn.ok();
+}
+
+#[test]
+fn a_takeover_in_the_middle_of_a_turn_repeats_none_of_its_mail() {
+    let (desk, laptop) = Node::pair(&[]);
+    desk.install_toy("");
+    desk.set_up_toy("builder");
+    let toy = desk.toy("seat");
+    let id = desk.id(&["send", "builder", "only once"]);
+    once(&desk, &[], || {
+        toy.await_start(1);
+        laptop.await_delivery(&id, "typed");
+        laptop.ok(&["run", "builder", "--takeover", "--detach", "--", "sh", "-c", LISTENER]);
+        desk.ok(&["send", "builder", "afterwards"]);
+        assert!(!laptop.await_screen("builder", "afterwards").contains("only once"));
+        toy.exit(0);
+    });
 }

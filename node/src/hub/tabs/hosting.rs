@@ -81,8 +81,10 @@ impl Hub {
                 return Ok(());
             }
             tab.record.displaced = true;
-            let tab = tab.id;
+            let (tab, report) = (tab.id, tab.report.clone());
             self.tabs.save(self.replica.store())?;
+            // What it was given now counts as typed, and the next host must know so first.
+            report.map_or(Ok(()), |it| self.record_ledger(tab, &it.ledger, it.human_turn))?;
             let text = self.displacement(agent);
             self.notify(Party::Operator(self.replica.me()), &("displaced", tab), text)?;
         }
