@@ -6,7 +6,7 @@ use tabmesh_protocol::{
     Code, Request,
     request::{self, Resources, Work},
 };
-use tabmesh_sync::work::Seat;
+use tabmesh_sync::NodeId;
 
 use super::Feature;
 use crate::world::{Host, Observation, World};
@@ -16,16 +16,20 @@ const STEADY: Duration = Duration::from_secs(2);
 
 struct Race {
     started: Duration,
-    /// Each runner, and the seat that it knew at the start.
-    seats: BTreeMap<Host, Seat>,
+    /// Each runner, and the epoch that it knew at the start.
+    epochs: BTreeMap<Host, Epoch>,
     results: BTreeMap<Host, Result<(), Code>>,
 }
 
 #[derive(Default)]
 pub struct Races(BTreeMap<String, Race>);
 
-fn seat(world: &World, host: Host) -> Seat {
-    world.replica(host).claims().seat().expect("it can be read")
+/// Changes with a forced takeover, and not with a hand-over.
+type Epoch = (u32, NodeId);
+
+fn epoch(world: &World, host: Host) -> Epoch {
+    let seat = world.replica(host).claims().seat().expect("it can be read");
+    (seat.epoch, seat.opener)
 }
 
 impl Race {
@@ -37,8 +41,8 @@ impl Race {
             let results = Vec::from_iter(group.iter().filter_map(|host| self.results.get(host)));
             // Two arbiters, as after a forced takeover, may each have a winner.
             let has_one_arbiter = group.iter().all(|&it| {
-                let now = seat(world, it);
-                now == seat(world, host) && self.seats.get(&it).is_none_or(|was| *was == now)
+                let now = epoch(world, it);
+                now == epoch(world, host) && self.epochs.get(&it).is_none_or(|was| *was == now)
             });
             if host == group[0]
                 && has_one_arbiter
@@ -46,7 +50,7 @@ impl Race {
             {
                 let winners = results.iter().filter(|result| result.is_ok()).count();
                 check!(winners == 1, "one winner", "{name} had {winners} among {group:?}");
-                world.count(if group.len() < self.seats.len() {
+                world.count(if group.len() < self.epochs.len() {
                     "race in a partition"
                 } else {
                     "race"
@@ -71,8 +75,8 @@ impl Feature for Races {
             let delay = world.dice.millis(0..3);
             world.call_after(delay, claim);
         }
-        let seats = runners.iter().map(|&host| (host, seat(world, host))).collect();
-        self.0.insert(name, Race { started: world.now, seats, results: BTreeMap::new() });
+        let epochs = runners.iter().map(|&host| (host, epoch(world, host))).collect();
+        self.0.insert(name, Race { started: world.now, epochs, results: BTreeMap::new() });
     }
 
     fn observe(&mut self, world: &mut World, observation: &Observation) {
@@ -84,7 +88,7 @@ impl Feature for Races {
             let waited = world.waited(call);
             check!(waited.as_secs() < 4, "local work never waits", "a claim took {waited:?}");
             race.results.insert(call.host, reply.as_ref().map(drop).map_err(|error| error.code));
-            if race.results.len() < race.seats.len() {
+            if race.results.len() < race.epochs.len() {
                 return;
             }
             race.judge(world, name);

@@ -82,8 +82,4 @@ impl World {
             || self.tally.contains_key("leave")
             || self.machines.iter().any(|machine| machine.lost_store_at.is_some())
     }
-
-    pub fn has_lost_power(&self) -> bool {
-        self.tally.contains_key("power cut before a flush")
-    }
 }

@@ -120,6 +120,7 @@ impl World {
     pub(super) fn lose_power(&mut self, host: Host, before: Connection, ahead: Vec<Effect>) {
         self.note(host, format_args!("LOSES POWER before its flush"));
         self.count("power cut before a flush");
+        self.machines[host].lost_power_at = Some(self.now);
         self.perform(host, ahead);
         self.hurry(host);
         self.crash(host, Duration::ZERO);

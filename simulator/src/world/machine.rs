@@ -28,6 +28,7 @@ pub struct Machine {
     pub resumes_at: Duration,
     /// When the node's store was last replaced.
     pub lost_store_at: Option<Duration>,
+    pub lost_power_at: Option<Duration>,
     pub steps: u64,
     pub(super) disk: Disk,
     pub(super) lifeline: Option<Lifeline>,

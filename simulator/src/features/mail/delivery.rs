@@ -88,8 +88,10 @@ impl Mail {
             let rewritten = letter.is_notice
                 && (first.host != keeper.host || is_forgotten(world, earlier, keeper.host));
             // A key is forgotten with the store or the commit that held it, so a second attempt is a new message.
-            let resent = self.accepted.get(&id).is_some_and(|it| it.at > earlier.at)
-                && (world.may_have_lost_data() || world.has_lost_power());
+            let resent = self.accepted.get(&id).is_some_and(|it| {
+                let lost_power = self.cut_short.contains(&it.text);
+                it.at > earlier.at && (world.may_have_lost_data() || lost_power)
+            });
             check!(
                 earlier.again || copy.again || rewritten || resent,
                 "a repeat says so",
