@@ -37,16 +37,11 @@ fn only_the_last_of_many_starts_and_stops_is_read() {
 #[test]
 fn both_sides_of_a_fork_stand_until_their_author_has_seen_both() {
     let mut mesh = with_scout(4);
-    let folder = tempfile::tempdir().unwrap();
-    let copy = folder.path().join("copy");
-    let sql = format!("COMMIT; VACUUM INTO '{}'; BEGIN", copy.display());
-    mesh.at(1).store().connection().execute_batch(&sql).unwrap();
+    let copy = mesh.copy(1);
     mesh.at(1).place_agent(SCOUT, place(5, Tenure::Running)).unwrap();
     mesh.meet(1, 0);
 
-    let start = mesh.next();
-    mesh.nodes[1].replica =
-        Replica::open(Store::open(&copy).unwrap(), Identity::lone([9; 32]), start).unwrap();
+    mesh.put_back(1, &copy);
     for tenure in [Tenure::Running, Tenure::Stopped] {
         mesh.at(1).place_agent(SCOUT, place(1, tenure)).unwrap();
     }
@@ -99,19 +94,14 @@ fn a_word_that_has_yet_to_come_is_known_from_those_that_follow_it() {
 #[test]
 fn a_statement_that_is_signed_again_counts_wherever_its_remover_saw_it() {
     let mut mesh = Mesh::of(3);
-    let folder = tempfile::tempdir().unwrap();
-    let copy = folder.path().join("copy");
-    let sql = format!("COMMIT; VACUUM INTO '{}'; BEGIN", copy.display());
-    mesh.at(1).store().connection().execute_batch(&sql).unwrap();
+    let copy = mesh.copy(1);
     mesh.at(1).create_agent(AgentId(1), name("lost")).unwrap();
     mesh.at(1).create_agent(SCOUT, name("scout")).unwrap();
     let birth = mesh.at(1).commit().unwrap().pop().unwrap();
     mesh.meet(1, 0);
 
     // As a salvage does, when the record before it is damaged.
-    let start = mesh.next();
-    mesh.nodes[1].replica =
-        Replica::open(Store::open(&copy).unwrap(), Identity::lone([9; 32]), start).unwrap();
+    mesh.put_back(1, &copy);
     mesh.at(1).sign(Lane::AGENTS, birth.content().document, birth.content().change).unwrap();
     mesh.meet(1, 2);
     let salvaged = mesh.id(1);

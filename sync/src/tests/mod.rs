@@ -9,6 +9,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use rusqlite::Connection;
 use tabmesh_protocol::{MessageId, Name, reply::Kind};
+use tempfile::TempDir;
 
 use crate::{
     Exchange, Frame, Identity, NodeId, Replica, Store,
@@ -83,6 +84,19 @@ impl Mesh {
 
     fn id(&self, n: usize) -> NodeId {
         self.nodes[n].replica.me()
+    }
+
+    /// A folder that holds the node's store as it is now.
+    fn copy(&mut self, n: usize) -> TempDir {
+        let folder = tempfile::tempdir().unwrap();
+        let sql = format!("COMMIT; VACUUM INTO '{}'; BEGIN", folder.path().join("copy").display());
+        self.at(n).store().connection().execute_batch(&sql).unwrap();
+        folder
+    }
+
+    fn put_back(&mut self, n: usize, copy: &TempDir) {
+        let (store, start) = (Store::open(&copy.path().join("copy")).unwrap(), self.next());
+        self.nodes[n].replica = Replica::open(store, Identity::lone([9; 32]), start).unwrap();
     }
 
     fn link(&mut self, a: usize, b: usize) {

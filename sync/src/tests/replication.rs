@@ -66,16 +66,11 @@ fn a_reply_and_a_receipt_that_come_before_their_question_give_the_same_views() {
 fn a_home_put_back_from_a_copy_forks_its_journal_and_loses_nothing() {
     let mut mesh = Mesh::of(3);
     let mut ids: Vec<_> = (0..9).map(|_| mesh.say(1, &"x".repeat(100_000))).collect();
-    let folder = tempfile::tempdir().unwrap();
-    let copy = folder.path().join("copy");
-    let sql = format!("COMMIT; VACUUM INTO '{}'; BEGIN", copy.display());
-    mesh.at(1).store().connection().execute_batch(&sql).unwrap();
+    let copy = mesh.copy(1);
     ids.extend((0..6).map(|_| mesh.say(1, "after the copy")));
     mesh.meet(1, 0);
 
-    let start = mesh.next();
-    mesh.nodes[1].replica =
-        Replica::open(Store::open(&copy).unwrap(), Identity::lone([9; 32]), start).unwrap();
+    mesh.put_back(1, &copy);
     ids.extend((0..6).map(|_| mesh.say(1, "after the restore")));
     mesh.meet(1, 2);
     mesh.meet(0, 2);
