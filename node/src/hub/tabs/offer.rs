@@ -185,10 +185,10 @@ impl Hub {
         agent: &Agent,
         given: &BTreeSet<MessageId>,
     ) -> sync::Result<(Vec<Stored>, Vec<Held>)> {
-        let mut held = Vec::new();
+        let (released, mut held) = (self.depth(agent.id)?.released, Vec::new());
         loop {
-            let mut free = self.oldest_free(List::Waking, agent, given, &mut held)?;
-            free.extend(self.oldest_free(List::Fyis, agent, given, &mut held)?);
+            let mut free = self.oldest_free(List::Waking, agent, given, released, &mut held)?;
+            free.extend(self.oldest_free(List::Fyis, agent, given, released, &mut held)?);
             // What turns out to be behind held mail has taken places that belong to others.
             if !free.iter().any(|stored| self.is_behind(stored, &held)) {
                 held.sort_by_key(|(stored, _)| stored.order());
@@ -205,9 +205,10 @@ impl Hub {
         list: List,
         agent: &Agent,
         given: &BTreeSet<MessageId>,
+        released: u64,
         held: &mut Vec<Held>,
     ) -> sync::Result<Vec<Stored>> {
-        let (released, mut oldest) = (self.depth(agent.id)?.released, Vec::<Stored>::new());
+        let mut oldest = Vec::<Stored>::new();
         self.replica.mail().scan_senders(list, &Party::Agent(agent.id), |stored| {
             let place = oldest.partition_point(|it| it.order() < stored.order());
             if place == MAX_LETTERS || self.is_behind(&stored, held) {
