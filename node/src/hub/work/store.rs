@@ -25,6 +25,11 @@ fn levels(value: &serde_json::Value) -> usize {
     }
 }
 
+/// Something other than a deletion stands.
+fn is_set(value: &Value) -> bool {
+    value.writes.iter().any(|(_, json)| json.is_some())
+}
+
 fn present(Value { version, writes }: Value) -> Stored {
     // A value that its deleter had not seen stands, and the deletion shows as null beside it.
     let (mut values, deleted): (Vec<_>, Vec<_>) =
@@ -41,7 +46,7 @@ impl Hub {
     pub(super) fn store_get(&self, key: &str) -> Result<Outcome> {
         let key = given::label("key", key)?;
         let value = self.replica.values().get(&key)?;
-        if value.writes.iter().all(|(_, json)| json.is_none()) {
+        if !is_set(&value) {
             let hint =
                 format!("it is at version {}; `tabmesh store list` lists the keys", value.version);
             return refuse(Code::NotFound, format!("the store has no value for {key:?}"), hint);
@@ -75,7 +80,7 @@ impl Hub {
             return Ok(wait);
         }
         let held = self.replica.values().get(&key)?;
-        if call.only_new && held.writes.iter().any(|(_, json)| json.is_some()) {
+        if call.only_new && is_set(&held) {
             let message = format!("the key {key:?} exists already");
             return refuse(Code::Conflict, message, "nothing was written; edit it instead");
         }
