@@ -2,10 +2,12 @@
 
 use std::{
     fs::{self, File, TryLockError},
-    io::{self, Write},
+    io,
     path::{Path, PathBuf},
 };
 
+use tabmesh_harness::file::CHECK_THE_DISK;
+pub use tabmesh_harness::file::{unusable, write_whole};
 use tabmesh_protocol::{Code, Error, Home, Result, now};
 use tabmesh_sync::{self as sync, Store};
 
@@ -14,7 +16,6 @@ use crate::hub::{self, RecoveryFile};
 const STORE: &str = "store.db";
 /// Beside a damaged store: the number of records that were taken from it.
 const SALVAGED: &str = "salvaged";
-const CHECK_THE_DISK: &str = "check its permissions, and that its disk has room";
 
 pub fn store_path(home: &Home) -> PathBuf {
     home.state().join(STORE)
@@ -111,21 +112,6 @@ pub fn write_recovery_file(home: &Home, recovery_file: &RecoveryFile) -> Result<
         &recovery_path(home),
         &serde_json::to_vec(recovery_file).expect("plain data always serialises"),
     )
-}
-
-/// Replaces a file, for its owner alone, so that a crash leaves the old one or the new.
-pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || {
-        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-        file.write_all(bytes)?;
-        file.as_file().sync_all()?;
-        file.persist(path).map(drop).map_err(|error| error.error)
-    };
-    write().map_err(|error| unusable(path, error))
-}
-
-pub fn unusable(path: &Path, cause: io::Error) -> Error {
-    Error::cannot(format_args!("use {}", path.display()), cause, CHECK_THE_DISK)
 }
 
 /// For the node's own store, when a check of it fails.

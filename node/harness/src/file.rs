@@ -7,8 +7,10 @@ use std::{
 
 use tabmesh_protocol::{Code, Error, Result};
 
+pub const CHECK_THE_DISK: &str = "check its permissions, and that its disk has room";
+
 /// Replaces a file, for its owner alone, so that a crash leaves the old one or the new.
-pub(super) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
+pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || {
         let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
         file.write_all(bytes)?;
@@ -18,9 +20,8 @@ pub(super) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
     write().map_err(|error| unusable(path, error))
 }
 
-pub(super) fn unusable(path: &Path, cause: io::Error) -> Error {
-    let hint = "check its permissions, and that its disk has room";
-    Error::cannot(format_args!("use {}", path.display()), cause, hint)
+pub fn unusable(path: &Path, cause: io::Error) -> Error {
+    Error::cannot(format_args!("use {}", path.display()), cause, CHECK_THE_DISK)
 }
 
 pub(super) fn utf8(path: &Path) -> Result<&str> {

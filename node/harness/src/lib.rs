@@ -6,7 +6,7 @@
 
 mod conversation;
 mod edit;
-mod file;
+pub mod file;
 mod launch;
 mod rules;
 mod setup;
