@@ -99,6 +99,11 @@ fn one_that_was_started_by_hand_is_woken() {
     let desk = Lan::default().host("desk");
     let (project, _witness) = (desk.project(&CLAUDE), Witness(&desk));
     desk.output(&mut project.verb(&["setup", AGENT, "--harness", "claude"])).ok();
+    // The user's own slow hook keeps each prompt out of the transcript for a while.
+    let slow =
+        r#"{"hooks":{"UserPromptSubmit":[{"hooks":[{"type":"command","command":"sleep 0.6"}]}]}}"#;
+    fs::create_dir_all(desk.path("user/.claude")).unwrap();
+    fs::write(desk.path("user/.claude/settings.json"), slow).unwrap();
     let mut terminal = desk.terminal(&project.program());
     desk.await_agent(AGENT, AgentState::Idle);
     for text in ["Sent before its first prompt.", "Sent after it."] {
@@ -120,7 +125,8 @@ fn one_that_was_started_by_hand_is_woken() {
     tell_in_vain(&project, "This one fails.");
     let later = desk.send(AGENT, "Sent after the error.").id;
     let retry = until("a retry", || project.model.next(Duration::ZERO));
-    assert!(retry.text.contains("an earlier turn failed") && !retry.knows("after the error"));
+    assert!(retry.text.contains("an earlier turn failed"), "{}", retry.text);
+    assert!(!retry.knows("after the error"));
     assert_eq!(desk.show(later).delivery, Delivery::Arrived);
     retry.says("Done.");
     finish(&project, project.model.hears("Sent after the error."), later);

@@ -182,13 +182,14 @@ impl Caller {
         if ends && (reason == "clear" || reason == "resume") {
             return None;
         }
+        let written = self.transcript().and_then(|path| path.metadata().ok());
         let hook = Hook {
             harness: self.harness.name.clone(),
             pid: starter()?,
             conversation: session_id.clone(),
             brief_with_prompt: self.harness.brief_with_prompt,
             transcript: self.transcript(),
-            watch: self.harness.transcript.is_some(),
+            watch_after: self.harness.transcript.as_ref().map(|_| written.map_or(0, |it| it.len())),
             source: source.as_str().map(Into::into),
             ..hook
         };

@@ -8,6 +8,7 @@ use std::{
 };
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 use tabmesh_net::Ticket;
 use tabmesh_protocol::{
     Envelope, Error, MessageId, Size, TabId,
@@ -119,7 +120,7 @@ pub enum Input {
     /// The outcome of an [`Effect::WatchTurns`], with the reason if the turn failed.
     TurnEnded {
         tab: TabId,
-        transcript: PathBuf,
+        turn: WatchedTurn,
         error: Option<String>,
     },
     /// Without an `exit`, the keeper was killed.
@@ -170,8 +171,8 @@ pub enum Effect {
     /// [`Order::Stop`] ends it, and its end is the tab's.
     Follow(TabId, Process),
     InterruptDriver(Process),
-    /// From now on, say when the turn ends in each of these transcripts, which name their harness.
-    WatchTurns(TabId, Vec<(PathBuf, String)>),
+    /// From now on, say when each of these turns ends.
+    WatchTurns(TabId, Vec<WatchedTurn>),
     /// The tab's end is on record, so what its keeper left can go.
     Discard(TabId),
     /// The panes of this agent's tab, from now on.
@@ -190,7 +191,7 @@ pub enum Effect {
 /// Any of [`tabmesh_protocol::reply`]'s types. The request says which.
 pub type Reply = serde_json::Value;
 
-pub(super) fn reply(value: impl serde::Serialize) -> Reply {
+pub(super) fn reply(value: impl Serialize) -> Reply {
     serde_json::to_value(value).expect("all text in a reply came from JSON or SQLite")
 }
 
@@ -234,7 +235,7 @@ pub enum Response {
 }
 
 impl Response {
-    pub(super) fn ok(value: impl serde::Serialize) -> Self {
+    pub(super) fn ok(value: impl Serialize) -> Self {
         Self::Reply(Ok(reply(value)))
     }
 }
@@ -313,4 +314,13 @@ pub enum Act {
     SendAhead(Vec<NodeId>),
     Save(request::Save),
     CheckOut(request::CheckOut),
+}
+
+/// A turn whose end shows only in its transcript, after this many bytes.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct WatchedTurn {
+    pub harness: String,
+    pub transcript: PathBuf,
+    pub after: u64,
+    pub is_subagents: bool,
 }

@@ -67,7 +67,7 @@ pub use self::{
     config::Config,
     io::{
         Act, ClientId, Effect, Input, Launch, Network, Now, Origin, Reply, Response, Resume,
-        Started, Transfer,
+        Started, Transfer, WatchedTurn,
     },
     recovery::restore_store,
     recovery_file::RecoveryFile,

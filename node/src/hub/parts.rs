@@ -98,8 +98,8 @@ impl Parts {
             Input::Report { tab, .. }
                 if tabs.get(tab).is_some_and(|it| it.record.external.is_some()) => {}
             Input::Report { tab, first, report } => tabs.handle_report(cx, tab, first, report)?,
-            Input::TurnEnded { tab, transcript, error } => {
-                sessions.handle_turn_ended(cx, tabs, tab, &transcript, error)?
+            Input::TurnEnded { tab, turn, error } => {
+                sessions.handle_turn_ended(cx, tabs, tab, &turn, error)?
             }
             Input::TabEnded { tab, exit } => cx.publish(Event::TabEnded { tab, exit }),
             Input::Request { .. }

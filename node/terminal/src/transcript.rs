@@ -32,9 +32,10 @@ pub enum Turn {
 }
 
 impl Format {
-    pub fn last_turn(&self, transcript: &Path) -> io::Result<Turn> {
+    /// By what follows its first `after` bytes, since a turn's first line may be written late.
+    pub fn last_turn(&self, transcript: &Path, after: u64) -> io::Result<Turn> {
         let (mut file, mut tail) = (File::open(transcript)?, Vec::new());
-        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL)))?;
+        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL).max(after)))?;
         file.take(TAIL).read_to_end(&mut tail)?;
         let holds = |line: &str, marks: &[String]| marks.iter().any(|mark| line.contains(mark));
         for line in String::from_utf8_lossy(&tail).lines().rev() {
@@ -54,7 +55,7 @@ impl Format {
 
     /// Why the last turn failed, if the transcript says that it did.
     pub fn last_error(&self, transcript: &Path) -> Option<String> {
-        match (!self.error.is_empty()).then(|| self.last_turn(transcript)) {
+        match (!self.error.is_empty()).then(|| self.last_turn(transcript, 0)) {
             Some(Ok(Turn::Ended { error })) => error,
             _ => None,
         }
@@ -85,7 +86,9 @@ mod tests {
             ("{\"type\":\"end\",\"error\":null}\r\n", ended(None)),
         ] {
             file.write_all(written.as_bytes()).unwrap();
-            assert_eq!(format.last_turn(file.path()).unwrap(), turn);
+            assert_eq!(format.last_turn(file.path(), 0).unwrap(), turn);
         }
+        let length = file.as_file().metadata().unwrap().len();
+        assert_eq!(format.last_turn(file.path(), length).unwrap(), Turn::Running);
     }
 }

@@ -50,8 +50,8 @@ requests! {
         pub brief_with_prompt: bool,
         /// The file in which the harness records the conversation.
         pub transcript: Option<PathBuf>,
-        /// That file says how the turn ends, which no hook may.
-        pub watch: bool,
+        /// What follows this many bytes of that file says how the turn ends, which no hook may.
+        pub watch_after: Option<u64>,
         /// Why a conversation starts, such as `clear` or `resume`.
         pub source: Option<String>,
         /// Why the turn that is over has failed.

@@ -22,7 +22,7 @@ use self::launch::Launcher;
 pub use self::pids::TabPids;
 use super::handle::HubHandle;
 use crate::{
-    hub::{Input, Launch},
+    hub::{Input, Launch, WatchedTurn},
     settings::Settings,
 };
 
@@ -105,7 +105,7 @@ impl Keepers {
         self.tabs.insert(tab, Watcher { commands: sender, _task: AbortOnDropHandle::new(task) });
     }
 
-    pub fn watch_turns(&mut self, tab: TabId, turns: Vec<(PathBuf, String)>) {
+    pub fn watch_turns(&mut self, tab: TabId, turns: Vec<WatchedTurn>) {
         self.turns.insert(tab, transcripts::watch(&self.home, &self.hub, tab, turns));
     }
 

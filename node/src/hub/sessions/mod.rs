@@ -20,7 +20,7 @@ use self::{session::Session, transcripts::Watched};
 use super::{context::Context, delivery::Delivery, tabs::Tabs};
 
 const SESSION: Local<Session> = Local::new("session");
-const WATCHED: Local<Watched> = Local::new("watched");
+const WATCHED: Local<Watched> = Local::new("watched-turns");
 
 /// For reason to give the agent of this tab a turn.
 #[derive(Debug)]

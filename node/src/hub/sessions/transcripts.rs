@@ -1,11 +1,6 @@
 //! Turns whose end no hook or report shows, and that are read from their transcripts: those of
 //! Codex's subagents, and one that fails or is interrupted in a harness that was started by hand.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-};
-
 use serde::{Deserialize, Serialize};
 use tabmesh_protocol::{
     TabId,
@@ -16,31 +11,24 @@ use tabmesh_sync as sync;
 use super::{Sessions, WATCHED};
 use crate::hub::{
     context::Context,
-    io::Effect,
+    io::{Effect, WatchedTurn},
     tab_record::Kind,
     tabs::{Tab, Tabs},
 };
 
 const MOST_WATCHED: usize = 64;
 
-/// The turns under way in one tab, by their transcripts.
+/// The turns under way in one tab, one for each transcript.
 #[derive(Default, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Watched(BTreeMap<PathBuf, Turn>);
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Turn {
-    harness: String,
-    is_subagents: bool,
-}
+pub struct Watched(Vec<WatchedTurn>);
 
 impl Watched {
     pub fn has_subagent(&self) -> bool {
-        self.0.values().any(|turn| turn.is_subagents)
+        self.0.iter().any(|turn| turn.is_subagents)
     }
 
     pub fn effect(&self, tab: TabId) -> Effect {
-        let turns = self.0.iter().map(|(path, turn)| (path.clone(), turn.harness.clone()));
-        Effect::WatchTurns(tab, turns.collect())
+        Effect::WatchTurns(tab, self.0.clone())
     }
 }
 
@@ -54,13 +42,13 @@ impl Sessions {
         let is_manual = matches!(tab.record.kind(), Some(Kind::Manual { .. }));
         let is_subagents = call.moment == Moment::Subagent;
         let begins = is_subagents || is_manual && call.moment.is_prompt();
-        let Some(path) = call.transcript.clone().filter(|_| begins && call.watch) else {
-            return Ok(());
-        };
-        self.change_watched(cx, tab, |watched| {
-            watched.0.retain(|_, turn| turn.is_subagents || is_subagents);
-            if watched.0.len() < MOST_WATCHED {
-                watched.0.insert(path, Turn { harness: call.harness.clone(), is_subagents });
+        let watch = call.transcript.clone().zip(call.watch_after).filter(|_| begins);
+        let Some((transcript, after)) = watch else { return Ok(()) };
+        self.change_watched(cx, tab, |Watched(turns)| {
+            turns.retain(|it| it.transcript != transcript && (it.is_subagents || is_subagents));
+            if turns.len() < MOST_WATCHED {
+                let harness = call.harness.clone();
+                turns.push(WatchedTurn { harness, transcript, after, is_subagents });
             }
         })
     }
@@ -70,11 +58,11 @@ impl Sessions {
         cx: &mut Context,
         tabs: &mut Tabs,
         id: TabId,
-        transcript: &Path,
+        turn: &WatchedTurn,
         error: Option<String>,
     ) -> sync::Result<()> {
         let (Some(tab), mut ended, now) = (tabs.get(id), None, cx.now.wall) else { return Ok(()) };
-        self.change_watched(cx, tab, |watched| ended = watched.0.remove(transcript))?;
+        self.change_watched(cx, tab, |it| ended = it.0.extract_if(.., |it| it == turn).next())?;
         if ended.is_none_or(|turn| turn.is_subagents) {
             return Ok(());
         }
