@@ -115,6 +115,8 @@ impl Day<'_> {
     fn idle_keys(&mut self) {
         let mut keys = vec!["\x1b[5~", "\x1b[6~", "\x1b[C", "\x1b[F", "\x7f", "\x15", "\x05"];
         keys.shuffle(&mut self.rng);
+        // The conversation is left scrolled back.
+        keys.extend(["\x1b[5~"; 3]);
         keys.extend(vec!["\x1b[Z"; self.project.cli.habits.modes]);
         keys.into_iter().for_each(|key| self.press(key));
         self.pass(BETWEEN_ESCAPES);

@@ -14,11 +14,14 @@ use crate::{
 pub(super) const SETTLE: Duration = Duration::from_millis(200);
 const RECEIPT_WAIT: Duration = Duration::from_secs(1);
 const MAX_ENTERS: u8 = 4;
+/// The longest that a person's keys wait behind a batch.
+const RIGHT_OF_WAY: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone)]
 pub(super) struct Flight {
     ids: Vec<MessageId>,
     turn: u64,
+    began: Duration,
     form: Form,
     /// Bytes in the text.
     length: usize,
@@ -81,6 +84,14 @@ impl Gate {
         typed.flat_map(|flight| &flight.ids).chain(self.door.messages())
     }
 
+    /// Until when a person's keys should be kept from the terminal. A harness may act on an Enter
+    /// only after the keys that follow it, which would then be submitted with the mail.
+    pub fn keys_wait_until(&self, facts: &Facts) -> Option<Duration> {
+        let is_harness = self.declaration.as_ref()?.reader == Reader::Harness;
+        let until = self.flight.as_ref()?.began + RIGHT_OF_WAY;
+        (is_harness && self.closed(facts).is_none() && facts.now < until).then_some(until)
+    }
+
     pub(super) fn take_off(&mut self, facts: &Facts) -> Option<Effect> {
         if facts.unread > 0 {
             return None;
@@ -106,6 +117,7 @@ impl Gate {
         self.flight = Some(Flight {
             ids,
             turn: self.turn,
+            began: facts.now,
             form,
             length: text.len(),
             phase,

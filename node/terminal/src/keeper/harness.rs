@@ -35,10 +35,11 @@ impl Harness {
         let Some(empty) = &self.profile.empty_box else { return InputBox::Other };
         let excerpt = screen.excerpt();
         let shows = |pattern: &Pattern| pattern.find(&excerpt).is_some();
-        let before = excerpt.split(CURSOR).next().and_then(|it| it.lines().last());
-        let word = before.and_then(|row| row.split_whitespace().last()).unwrap_or_default();
-        // A long paste is shown as a label in brackets.
-        let ends_paste = word.ends_with(']')
+        let before = excerpt.split(CURSOR).next().unwrap_or_default();
+        let word = before.split_whitespace().last().unwrap_or_default();
+        // A long paste is shown as a label in brackets. A harness that was busy may have taken
+        // our Enter for a part of the paste, and so the cursor may be on a row below.
+        let ends_paste = before.trim_end_matches(' ').ends_with(']')
             || word.ends_with('.') && typed.trim_end_matches(PASTE_END).ends_with(word);
         match (shows(empty), self.profile.busy.iter().any(shows)) {
             (true, false) => InputBox::Empty,
@@ -71,5 +72,35 @@ impl Harness {
         };
         self.reason_due = None;
         Some(text::reason(&reason))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn input_box(empty: &str, drawn: &str) -> InputBox {
+        let empty_box = Some(Pattern::try_from(empty.to_owned()).unwrap());
+        let mut screen = Screen::new(Default::default());
+        screen.feed(drawn.as_bytes());
+        Harness::new(Some(Profile { empty_box, ..Profile::default() }))
+            .input_box(&mut screen, "(tabmesh) end.")
+    }
+
+    #[test]
+    fn a_paste_is_still_in_the_box_when_its_enter_has_made_a_newline() {
+        for drawn in ["> (tabmesh) end.", "> (tabmesh) end.\r\n  ", "> [Pasted text] "] {
+            assert_eq!(input_box("> ▮$", drawn), InputBox::Pasted, "{drawn:?}");
+        }
+        for drawn in ["> (tabmesh) end.\r\n  more", "1. Yes [y]\r\n"] {
+            assert_eq!(input_box("> ▮$", drawn), InputBox::Other, "{drawn:?}");
+        }
+    }
+
+    #[test]
+    fn a_row_above_the_box_is_told_from_one_in_it_by_its_background() {
+        let row = "\x1b[44m|\x1b[K";
+        assert_eq!(input_box(r"▕\n\|▮", &format!("|\r\n{row}")), InputBox::Empty);
+        assert_eq!(input_box(r"▕\n\|▮", &format!("{row}\r\n{row}")), InputBox::Other);
     }
 }

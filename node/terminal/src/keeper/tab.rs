@@ -44,6 +44,8 @@ pub struct Tab {
     pub resized: bool,
     /// Mail for the door's connection.
     pub posts: Vec<String>,
+    /// A person's input that waits behind mail, and the keys in it.
+    input: (Vec<u8>, Vec<Key>),
     harness: Harness,
     /// The text that the gate typed last, and whether that is dealt with, by Enter or a flush.
     typed: String,
@@ -67,6 +69,7 @@ impl Tab {
             started: Instant::now(),
             resized: false,
             posts: Vec::new(),
+            input: Default::default(),
             harness: Harness::new(launch.profile.clone()),
             typed: String::new(),
             entered: false,
@@ -95,15 +98,14 @@ impl Tab {
     }
 
     pub fn takes_input(&self) -> bool {
-        self.pty.queued() < INPUT_PAUSE
+        self.pty.queued() + self.input.0.len() < INPUT_PAUSE
     }
 
     /// Passes on a person's input, in which the viewer's parser found `keys`.
     pub fn input(&mut self, input: &[u8], keys: impl IntoIterator<Item = Key>) {
-        // Any flush that is due comes first, so that it spares these keys.
-        let facts = self.step();
-        keys.into_iter().for_each(|key| self.gate.key(key, &facts));
-        self.pty.write(input);
+        self.input.0.extend(input);
+        self.input.1.extend(keys);
+        self.step();
     }
 
     pub fn resize(&mut self, size: Size) {
@@ -195,7 +197,8 @@ impl Tab {
             None => {
                 let facts = self.step();
                 let reason = self.gate.unexplained_failure().map(|_| facts.now + REASON_POLL);
-                (facts, self.gate.deadline(&facts).into_iter().chain(reason).min())
+                let keys = self.gate.keys_wait_until(&facts).filter(|_| !self.input.0.is_empty());
+                (facts, [self.gate.deadline(&facts), reason, keys].into_iter().flatten().min())
             }
         };
         (facts, next.map(|at| self.started + at))
@@ -226,8 +229,20 @@ impl Tab {
                 }
                 Some(Effect::Post(text)) => self.posts.push(text),
                 Some(Effect::Flush) => self.take_back_input(),
-                None => return *self.facts.insert(facts),
+                None => {
+                    // Last, so that any flush spares these keys.
+                    self.pass_on_input(&facts);
+                    return *self.facts.insert(facts);
+                }
             }
+        }
+    }
+
+    fn pass_on_input(&mut self, facts: &Facts) {
+        if !self.input.0.is_empty() && self.gate.keys_wait_until(facts).is_none() {
+            let (input, keys) = mem::take(&mut self.input);
+            keys.into_iter().for_each(|key| self.gate.key(key, facts));
+            self.pty.write(&input);
         }
     }
 

@@ -10,6 +10,8 @@ use alacritty_terminal::{
 pub const CURSOR: char = '▮';
 /// Stands for each dim character, as placeholders have.
 const DIM: char = '░';
+/// Ends a row that has another background than the cursor, in its column, and so is no part of its box.
+const OUTSIDE: char = '▕';
 /// On each side of the cursor's.
 const ROWS: i32 = 5;
 
@@ -23,12 +25,13 @@ pub(super) fn around_cursor(grid: &Grid<Cell>) -> String {
                 _ if cell.flags.contains(Flags::WIDE_CHAR_SPACER) => None,
                 ' ' => Some(' '),
                 _ if cell.flags.contains(Flags::DIM) => Some(DIM),
-                // A draft must not pass for either.
-                CURSOR | DIM => Some(char::REPLACEMENT_CHARACTER),
+                // A draft must not pass for any of these.
+                CURSOR | DIM | OUTSIDE => Some(char::REPLACEMENT_CHARACTER),
                 other => Some(other),
             });
         }
         text.truncate(text.trim_end_matches(' ').len());
+        text.extend((grid[line][cursor.column].bg != grid[cursor].bg).then_some(OUTSIDE));
         text.push('\n');
     }
     text

@@ -38,6 +38,17 @@ fn enter_waits_for_a_stalled_reader_and_alone_is_repeated_until_the_receipt() {
 }
 
 #[test]
+fn a_persons_keys_wait_behind_mail_on_its_way_into_a_harness_but_not_for_ever() {
+    let (mut tab, mut agent) = harness();
+    let mut person = tab.viewer(SIZE);
+    tab.offer([message(1, "hello")]);
+    agent.read_to(PASTE_END);
+    person.types("q");
+    let input = agent.read_to("q");
+    assert!(input.starts_with('\r'), "{input:?}");
+}
+
+#[test]
 fn a_draft_holds_mail_until_it_is_sent_or_the_operator_delivers() {
     let (mut tab, mut agent) = ready();
     let mut person = tab.viewer(SIZE);

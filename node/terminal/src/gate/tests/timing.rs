@@ -96,3 +96,20 @@ fn an_empty_box_says_nothing_of_keys_that_lie_unread() {
     world.wait(499);
     assert_eq!((&*world.input_box, &*world.unread), ("half", ""));
 }
+
+#[test]
+fn keys_wait_behind_a_harnesss_mail_until_its_receipt_a_dialog_or_two_seconds() {
+    let endings: [fn(&mut World); 3] =
+        [|it| it.finish_turn(), |it| it.says("state=blocked"), |it| it.wait(1)];
+    for end in endings {
+        let mut world = World::described();
+        world.send([message(1, "hello")]);
+        world.wait(1_999);
+        assert!(world.gate.keys_wait_until(&world.facts).is_some());
+        end(&mut world);
+        assert_eq!(world.gate.keys_wait_until(&world.facts), None);
+    }
+    let mut world = World::program();
+    world.send([message(1, "hello")]);
+    assert_eq!(world.gate.keys_wait_until(&world.facts), None);
+}
