@@ -39,7 +39,9 @@ impl Harness {
         let word = before.split_whitespace().last().unwrap_or_default();
         // A long paste is shown as a label in brackets. A harness that was busy may have taken
         // our Enter for a part of the paste, and so the cursor may be on a row below.
+        let label = before.trim_end().strip_suffix(']').and_then(|it| it.rsplit_once('['));
         let ends_paste = before.trim_end_matches(' ').ends_with(']')
+            || label.is_some_and(|(_, label)| label.starts_with("Pasted"))
             || word.ends_with('.') && typed.trim_end_matches(PASTE_END).ends_with(word);
         match (shows(empty), self.profile.busy.iter().any(shows)) {
             (true, false) => InputBox::Empty,
@@ -89,7 +91,12 @@ mod tests {
 
     #[test]
     fn a_paste_is_still_in_the_box_when_its_enter_has_made_a_newline() {
-        for drawn in ["> (tabmesh) end.", "> (tabmesh) end.\r\n  ", "> [Pasted text] "] {
+        for drawn in [
+            "> (tabmesh) end.",
+            "> (tabmesh) end.\r\n  ",
+            "> [Pasted text] ",
+            "> [Pasted Text: 9 lines]\r\n  ",
+        ] {
             assert_eq!(input_box("> ▮$", drawn), InputBox::Pasted, "{drawn:?}");
         }
         for drawn in ["> (tabmesh) end.\r\n  more", "1. Yes [y]\r\n"] {
