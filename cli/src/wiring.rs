@@ -62,9 +62,15 @@ impl Wiring {
     }
 
     /// Tells the node of the harness that started this process, outside any tab.
-    pub fn arrive(&self, client: &mut Client, harness: &Harness) -> Result<Binding> {
+    pub fn arrive(
+        &self,
+        client: &mut Client,
+        harness: &Harness,
+        conversation: Option<&str>,
+    ) -> Result<Binding> {
         let folder = env::current_dir().unwrap_or_default();
         let workspace = Workspace::around(&Home::from_env()?, &harness.name, &folder)?;
+        let job_mark = harness.job_mark(conversation, workspace.as_ref().map(|it| &*it.folder));
         let mut names = workspace.map(|workspace| workspace.agents).unwrap_or_default();
         if let Some(chosen) = env::var(AGENT_VARIABLE).ok().filter(|it| !it.trim().is_empty()) {
             names.retain(|name| name.eq_ignore_ascii_case(chosen.trim()));
@@ -75,7 +81,7 @@ impl Wiring {
         }
         let process = process(starter().unwrap_or_default())?;
         let door = door(harness).is_some();
-        client.call(Arrive { names, process, queue: door || harness.has_queue(), door })
+        client.call(Arrive { names, process, queue: door || harness.has_queue(), door, job_mark })
     }
 
     /// The harness for which an MCP server must arrive, if it is outside any tab.
@@ -88,7 +94,7 @@ impl Wiring {
     /// otherwise pass for the operator.
     pub fn identify(&self, cx: &Context) -> Result<Context> {
         let Some(harness) = self.visitor()? else { return Ok(cx.clone()) };
-        let binding = self.arrive(&mut cx.client()?, &harness)?;
+        let binding = self.arrive(&mut cx.client()?, &harness, None)?;
         Ok(Context { acting_as: Some(binding.name), ..cx.clone() })
     }
 

@@ -21,6 +21,7 @@ mod conversations;
 mod day;
 mod doors;
 mod live;
+mod orphans;
 mod scene;
 mod stalls;
 mod unattended;

@@ -203,7 +203,8 @@ impl Caller {
         if self.tab.is_some() || !may_arrive {
             return Some(client);
         }
-        let binding = self.wiring.arrive(&mut client, &self.harness).ok()?;
+        let conversation = self.call.session_id.as_deref();
+        let binding = self.wiring.arrive(&mut client, &self.harness, conversation).ok()?;
         Some(client.acting_as(Some(binding.name)))
     }
 

@@ -2,6 +2,7 @@ use std::{collections::BTreeMap, fs, os::unix::fs::symlink, path::Path};
 
 use serde_json::{Value, json};
 
+use crate::harness::Toy;
 use crate::rig::Node;
 
 const SETTINGS: &str = "\u{feff}{\r\n\t\"zebra\" :  1.50,\r\n\t\"hooks\": {\r\n\t\t\"Stop\": [ {\"hooks\": [{\"type\": \"command\", \"command\": \"mine\"}]} ]\r\n\t},\r\n\t\"apple\": \"\\u00e9\"\r\n}";
@@ -188,6 +189,72 @@ fn each_harness_started_by_hand_is_one_of_the_workspaces_agents_and_gets_mail_by
     node.ok(&["down"]);
     assert_eq!(first.context("SessionStart"), "");
     assert_eq!(node.run(&["status"]).status, 1);
+}
+
+/// A job of the toy's that has left it for init. It runs each line that it is given.
+fn orphan<'a>(node: &'a Node, toy: &Toy, name: &str, variable: &str) -> Toy<'a> {
+    let job = node.toy(name);
+    let script = r#"cd "$1"; while read -r number line; do
+        sh -c "$line" >"$0/part" 2>&1; mv "$0/part" "$0/$number"; done <"$0/pipe""#;
+    fs::write(node.folder.path().join("job"), script).unwrap();
+    let start = format!(r#"{variable} sh -c "$(cat ../job)" "$HOME/{name}" "$HOME""#);
+    toy.start(&format!("({start} &)")).text();
+    job
+}
+
+#[test]
+fn an_orphaned_job_of_a_harness_started_by_hand_is_its_agent_and_later_no_person() {
+    let node = Node::named("desk");
+    node.install_toy("");
+    node.set_up_toy("builder");
+    let toy = node.toy("seat");
+    let builder = toy.by_hand(&[]);
+    toy.context("UserPromptSubmit");
+    let job = orphan(&node, &toy, "own", "CLAUDE_CODE_SESSION_ID=talk-1");
+    let unrelated = orphan(&node, &toy, "unrelated", "CLAUDE_CODE_SESSION_ID=talk-2");
+    let approve = |job: &Toy| job.start("\"$TABMESH\" approve 0").text();
+
+    node.ok(&["restart"]);
+    assert!(approve(&job).contains("an agent cannot answer"));
+    job.start("\"$TABMESH\" send operator hello").text();
+    assert_eq!(node.json(&["inbox"])["unread"][0]["from"], "builder");
+    assert!(approve(&unrelated).contains("no open request"));
+    assert_eq!(node.refusal(&["approve", "0"]), "not_found");
+
+    drop(builder);
+    node.await_state("builder", "stopped");
+    assert!(approve(&job).contains("an agent cannot act as the operator"));
+
+    // The mark passes to a harness that resumes the conversation, whose own hooks have it too.
+    let next = node.toy("next");
+    let _builder = next.by_hand(&[("CLAUDE_CODE_SESSION_ID", "talk-1")]);
+    assert!(next.context("SessionStart").contains("You are builder"));
+    assert!(approve(&job).contains("an agent cannot answer"));
+}
+
+#[test]
+fn a_mark_that_names_no_conversation_counts_only_in_the_workspace_while_it_is_set_up() {
+    let node = Node::named("desk");
+    node.install_toy("job_mark = 'TOY=1'");
+    ["builder", "reviewer"].into_iter().for_each(|agent| node.set_up_toy(agent));
+    let [first, second] = ["first", "second"].map(|seat| node.toy(seat));
+    let _builder = first.by_hand(&[("TOY", "1")]);
+    assert!(first.context("SessionStart").contains("You are builder"));
+    let job = orphan(&node, &first, "own", "");
+    let approve = || job.start("\"$TABMESH\" approve 0").text();
+    assert!(approve().contains("an agent cannot answer"));
+    assert!(node.sh("TOY=1 \"$TABMESH\" approve 0 2>&1 || :").contains("no open request"));
+    assert!(node.sh("cd project; \"$TABMESH\" approve 0 2>&1 || :").contains("no open request"));
+
+    // It could be the job of either.
+    let _reviewer = second.by_hand(&[("TOY", "1")]);
+    assert!(second.context("SessionStart").contains("You are reviewer"));
+    assert!(approve().contains("an agent cannot act as the operator"));
+
+    for agent in ["builder", "reviewer"] {
+        node.ok(&["setup", agent, "--undo", "--cwd", "project"]);
+    }
+    assert!(approve().contains("no open request"));
 }
 
 #[test]

@@ -14,11 +14,14 @@ mod template;
 mod trust;
 mod workspace;
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, path::Path, time::Duration};
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use tabmesh_protocol::{Code, Error, Name, Result, request::Dialog};
+use tabmesh_protocol::{
+    Code, Error, Name, Result,
+    request::{Dialog, JobMark},
+};
 use tabmesh_terminal::{
     door,
     profile::{Pattern, Profile},
@@ -77,6 +80,7 @@ pub struct Harness {
     pub transcript: Option<transcript::Format>,
     queue: Vec<String>,
     pub door: Option<door::Variables>,
+    job_mark: Option<String>,
     enter_pause_ms: Option<u64>,
     empty_box: Option<String>,
     busy: Option<String>,
@@ -195,6 +199,23 @@ impl Harness {
     pub fn takes_mail_at(&self, meaning: Meaning, is_continued: bool) -> bool {
         let may_be_overruled = meaning == Meaning::Stop && self.one_stop && is_continued;
         !may_be_overruled && !self.no_mail_at.contains(&meaning)
+    }
+
+    /// What the commands that it runs in this conversation have in their environment. A variable
+    /// that does not name the conversation is the same in every copy, so it needs the workspace.
+    pub fn job_mark(
+        &self,
+        conversation: Option<&str>,
+        workspace: Option<&Path>,
+    ) -> Option<JobMark> {
+        const PLACEHOLDER: &str = "{conversation}";
+        let template = self.job_mark.as_ref()?;
+        Some(if template.contains(PLACEHOLDER) {
+            let conversation = conversation.filter(|id| !id.is_empty())?;
+            JobMark { variable: template.replace(PLACEHOLDER, conversation), workspace: None }
+        } else {
+            JobMark { variable: template.clone(), workspace: Some(workspace?.into()) }
+        })
     }
 
     /// The files that a tool call is about to change, as far as its input says.

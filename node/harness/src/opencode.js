@@ -106,6 +106,9 @@ export const Tabmesh = async ({ client, directory }) => {
       const { additionalContext } = await call("UserPromptSubmit", sessionID, { prompt });
       if (additionalContext && texts[0]) texts[0].text += `\n\n${additionalContext}`;
     },
+    "shell.env": async ({ sessionID }, { env }) => {
+      if (sessionID) env.TABMESH_CONVERSATION = sessionID;
+    },
     "tool.execute.before": async ({ tool, sessionID }, { args }) => {
       const answer = await call("PreToolUse", sessionID, { tool_name: tool, tool_input: args });
       if (answer.permissionDecisionReason) throw new Error(answer.permissionDecisionReason);

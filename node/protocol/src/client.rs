@@ -11,7 +11,7 @@ use std::{
 
 use serde::de::DeserializeOwned;
 
-use crate::{Call, Code, Envelope, Error, Home, Line, Request, Result, VERSION, limits, socket};
+use crate::{Call, Code, Envelope, Error, Home, Line, Request, Result, limits, socket};
 
 /// Enough for a flood of output to a viewer.
 const READ_BYTES: usize = 64 << 10;
@@ -86,8 +86,9 @@ impl Client {
     /// The line that makes a request, for a caller that drives the connection itself.
     pub fn encode(&self, request: Request) -> Result<Vec<u8>> {
         let (tab, acting_as) = (self.tab.clone(), self.acting_as.clone());
-        let mut line = serde_json::to_vec(&Envelope { v: VERSION, tab, acting_as, request })
-            .map_err(|e| Error::cannot("encode the request", e, "paths must be valid UTF-8"))?;
+        let mut line =
+            serde_json::to_vec(&Envelope { tab, acting_as, ..Envelope::new(request) })
+                .map_err(|e| Error::cannot("encode the request", e, "paths must be valid UTF-8"))?;
         if line.len() > limits::LINE {
             return Err(Error::request_too_large());
         }

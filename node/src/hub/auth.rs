@@ -12,7 +12,7 @@ use super::{
     error::{Result, refuse},
     io::{ClientId, Origin},
     membership::Membership,
-    tabs::Tabs,
+    tabs::{Tab, Tabs},
 };
 
 pub fn admit(
@@ -47,11 +47,19 @@ fn local(
     let driven = envelope.tab.as_ref().and_then(|tab| tab.strip_prefix(Client::DRIVEN_MARK));
     let tab = [ancestor, named].into_iter().flatten().find_map(|tab| tabs.get(tab));
     let tab = tab.or_else(|| tabs.of(names.lookup_agent(driven?)?.id));
-    let is_automated = driven.is_some() || ancestor.is_some_and(|id| tabs.is_unbound_harness(id));
+    let is_arriving = matches!(request, Request::Sessions(Sessions::Arrive(_)));
+    // A harness that resumes a conversation has the mark of the one that it follows.
+    let owners = match tab.is_none() && driven.is_none() && !is_arriving {
+        true => tabs.owners_of_job(cx, &envelope.environment)?,
+        false => None,
+    };
+    let tab = tab.or_else(|| sole_owner(cx, owners.as_ref()?, envelope));
+    let is_automated = driven.is_some()
+        || owners.is_some()
+        || ancestor.is_some_and(|id| tabs.is_unbound_harness(id));
 
     let speaks_as_agent =
         !matches!(request, Request::Mesh(_) | Request::Panes(_) | Request::Tabs(_));
-    let is_arriving = matches!(request, Request::Sessions(Sessions::Arrive(_)));
     if is_automated && tab.is_none() && speaks_as_agent && !is_arriving {
         let message = "this comes from a harness that is none of this node's running agents";
         let hint = "an agent cannot act as the operator; `tabmesh setup` one more agent for it";
@@ -71,6 +79,19 @@ fn local(
         Some(name) => act_as(cx, tabs, caller, name),
         None => Ok(caller),
     }
+}
+
+/// Of several harnesses that mark their jobs alike, only `as` can say which one is meant.
+fn sole_owner<'a>(
+    cx: &Context,
+    owners: &[Option<&'a Tab>],
+    envelope: &Envelope,
+) -> Option<&'a Tab> {
+    if let [owner] = owners {
+        return *owner;
+    }
+    let named = cx.names().lookup_agent(envelope.acting_as.as_ref()?)?.id;
+    owners.iter().flatten().copied().find(|tab| tab.record.agent == named)
 }
 
 fn act_as(cx: &Context, tabs: &Tabs, caller: Caller, name: &str) -> Result<Caller> {
@@ -114,7 +135,7 @@ fn remote(
 #[cfg(test)]
 mod tests {
     use serde_json::json;
-    use tabmesh_protocol::{VERSION, request::Run};
+    use tabmesh_protocol::request::Run;
 
     use super::*;
     use crate::hub::testing::*;
@@ -139,8 +160,7 @@ mod tests {
             (json!({ "op": "screen", "name": "ann" }), [true, true, true, false]),
             (json!({ "op": "blobs" }), [true, true, true, true]),
         ] {
-            let envelope =
-                Envelope { v: VERSION, tab: None, acting_as: None, request: call(request) };
+            let envelope = Envelope::new(call::<Request>(request));
             let admits = |origin| admit(&cx, &membership, &tabs, ClientId(1), origin, &envelope);
             assert_eq!(origins.map(|origin| admits(origin).is_ok()), allowed, "{envelope:?}");
         }

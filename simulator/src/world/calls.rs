@@ -5,7 +5,7 @@ use std::{mem, time::Duration};
 
 use tabmesh_net::Ticket;
 use tabmesh_node::hub::{ClientId, Effect, Input, Origin, Reply, Response};
-use tabmesh_protocol::{self as protocol, Code, Envelope, Error, Request, TabId, VERSION};
+use tabmesh_protocol::{self as protocol, Code, Envelope, Error, Request, TabId};
 use tabmesh_sync::NodeId;
 
 use super::{Event, Host, Observation, World};
@@ -53,7 +53,7 @@ impl World {
         let who = tab.map_or_else(|| "operator".into(), |tab| self.keepers[&tab].to_string());
         self.note(host, format_args!("{who} asks {}", Brief(request)));
         let (request, acting_as) = (request.clone(), call.acting_as.map(Into::into));
-        let envelope = Envelope { v: VERSION, tab: None, acting_as, request };
+        let envelope = Envelope { acting_as, ..Envelope::new(request) };
         self.submit(host, Origin::Local(tab), Box::new(envelope), Call { at: self.now, ..call });
     }
 

@@ -1,6 +1,8 @@
 //! Everything that a client can ask. Names, addresses and ids travel as the user typed
 //! them: the node is the one place that reads them.
 
+use std::{fmt, path::PathBuf};
+
 use serde::{
     Deserialize, Deserializer, Serialize,
     de::{self, DeserializeOwned},
@@ -18,6 +20,9 @@ pub struct Envelope {
     /// An agent of this node for the operator to act as.
     #[serde(default, rename = "as", skip_serializing_if = "Option::is_none")]
     pub acting_as: Option<String>,
+    /// The node fills it in. It is never on the socket.
+    #[serde(skip)]
+    pub environment: CallerEnvironment,
     #[serde(flatten)]
     pub request: Request,
 }
@@ -25,7 +30,36 @@ pub struct Envelope {
 impl Envelope {
     /// From the operator, in this version.
     pub fn new(request: impl Into<Request>) -> Self {
-        Self { v: crate::VERSION, tab: None, acting_as: None, request: request.into() }
+        Self {
+            v: crate::VERSION,
+            tab: None,
+            acting_as: None,
+            environment: CallerEnvironment::default(),
+            request: request.into(),
+        }
+    }
+}
+
+/// What the node has read of a calling process that descends from no agent.
+#[derive(Clone, Default, PartialEq)]
+pub struct CallerEnvironment {
+    /// Each is `NAME=VALUE`.
+    pub variables: Vec<String>,
+    /// The set-up workspaces that it is in, or has just left.
+    pub workspaces: Vec<PathBuf>,
+}
+
+impl CallerEnvironment {
+    pub fn has(&self, mark: &JobMark) -> bool {
+        self.variables.contains(&mark.variable)
+            && mark.workspace.as_ref().is_none_or(|folder| self.workspaces.contains(folder))
+    }
+}
+
+/// Variables may hold secrets.
+impl fmt::Debug for CallerEnvironment {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("CallerEnvironment").finish_non_exhaustive()
     }
 }
 

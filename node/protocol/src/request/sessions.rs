@@ -28,6 +28,8 @@ requests! {
         pub queue: bool,
         /// That queue takes a prompt at any time, also before the first and during a turn.
         pub door: bool,
+        /// How to know its jobs once they no longer descend from it.
+        pub job_mark: Option<JobMark>,
     } -> reply::Binding, allow [Agent];
 
     /// Makes a process the one driver of an agent, for as long as it lives.
@@ -97,6 +99,15 @@ requests! {
 
     /// What became of this node's latest requests, oldest first.
     Decisions { pub last: Option<u64> } -> Vec<reply::Decision>, allow [Agent, Browser];
+}
+
+/// What a harness leaves in the environment of the commands that it runs.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct JobMark {
+    /// `NAME=VALUE`.
+    pub variable: String,
+    /// Other copies of the harness set the same, so it counts only in this set-up workspace.
+    pub workspace: Option<PathBuf>,
 }
 
 /// A process of the node's machine.

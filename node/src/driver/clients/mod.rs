@@ -5,7 +5,9 @@ mod proxy;
 
 use std::{io, pin::Pin, sync::Arc, time::Duration};
 
-use tabmesh_protocol::{Code, Envelope, Error, Home, Line, VERSION, limits, reply};
+use tabmesh_protocol::{
+    Code, Envelope, Error, Home, Line, VERSION, limits, reply, request::CallerEnvironment,
+};
 use tabmesh_sync::NodeId;
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream},
@@ -15,7 +17,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use self::prepare::prepare;
+use self::prepare::{environment_of, prepare};
 use super::{
     handle::HubHandle,
     jsonl::{Socket, closed, encode, write, write_error},
@@ -85,13 +87,27 @@ impl Server {
                     );
                     return write_error(&mut stream, error).await;
                 }
-                let tab = caller.pid().and_then(|pid| pids.tab_of(pid.unsigned_abs()));
-                server.serve(stream, Origin::Local(tab)).await
+                let pid = caller.pid().map(i32::unsigned_abs);
+                let tab = pid.and_then(|pid| pids.tab_of(pid));
+                let environment =
+                    pid.filter(|_| tab.is_none()).map(|pid| environment_of(&server.home, pid));
+                server
+                    .serve_caller(stream, Origin::Local(tab), environment.unwrap_or_default())
+                    .await
             });
         }
     }
 
     pub async fn serve(&self, socket: impl Socket, origin: Origin) -> io::Result<()> {
+        self.serve_caller(socket, origin, CallerEnvironment::default()).await
+    }
+
+    async fn serve_caller(
+        &self,
+        socket: impl Socket,
+        origin: Origin,
+        environment: CallerEnvironment,
+    ) -> io::Result<()> {
         let mut socket = BufReader::new(socket);
         loop {
             let mut line = Vec::new();
@@ -101,13 +117,14 @@ impl Server {
                 Ok(_) if line.trim_ascii().is_empty() => continue,
                 Ok(permit) => permit,
             };
-            let envelope = match parse_and_prepare(line, origin).await {
+            let mut envelope = match parse_and_prepare(line, origin).await {
                 Ok(envelope) => envelope,
                 Err(error) => {
                     write_error(&mut socket, error).await?;
                     continue;
                 }
             };
+            envelope.environment = environment.clone();
             let response = self
                 .hub
                 .ask(|client| Input::Request { client, origin, envelope }, closed(&mut socket))

@@ -1,11 +1,13 @@
 //! Filling in what a request needs from this machine's files, which the hub does not touch.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fs};
 
+use tabmesh_harness::Workspace;
 use tabmesh_protocol::{
-    Code, Error, Request, Result,
-    request::{Checkout, Claim, Claims, Release, Resources, TaskFinish, Work},
+    Code, Error, Home, Request, Result,
+    request::{CallerEnvironment, Checkout, Claim, Claims, Release, Resources, TaskFinish, Work},
 };
+use tabmesh_terminal::platform;
 
 use crate::git::{self, Git, root_commit};
 
@@ -19,6 +21,21 @@ pub async fn prepare(request: &mut Request) -> Result<()> {
         Request::Work(Work::TaskFinish(finish)) => resolve_commit(finish).await,
         _ => Ok(()),
     }
+}
+
+pub fn environment_of(home: &Home, pid: u32) -> CallerEnvironment {
+    let block = platform::environment(pid);
+    let variables =
+        Vec::from_iter(String::from_utf8_lossy(&block).split_terminator('\0').map(String::from));
+    // With the folder before, `cd /tmp && job` is still the workspace's.
+    let folders = variables.iter().filter_map(|variable| {
+        fs::canonicalize(variable.strip_prefix("PWD=").or(variable.strip_prefix("OLDPWD="))?).ok()
+    });
+    let all = Workspace::all(home).unwrap_or_default();
+    let folders = if all.is_empty() { Vec::new() } else { folders.collect() };
+    let workspaces = all.into_iter().map(|workspace| workspace.folder);
+    let workspaces = workspaces.filter(|it| folders.iter().any(|folder| folder.starts_with(it)));
+    CallerEnvironment { workspaces: workspaces.collect(), variables }
 }
 
 async fn place(resources: &mut Resources) -> Result<()> {

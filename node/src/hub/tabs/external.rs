@@ -4,12 +4,13 @@
 use std::time::Duration;
 
 use rand::RngExt;
+use serde::{Deserialize, Serialize};
 use tabmesh_protocol::{
     Code, Error, TabId,
     reply::Binding,
-    request::{Arrive, Drive, Enrol, Process, Run},
+    request::{Arrive, CallerEnvironment, Drive, Enrol, JobMark, Process, Run},
 };
-use tabmesh_sync::{self as sync, AgentId, mail::Party};
+use tabmesh_sync::{self as sync, AgentId, Local, mail::Party};
 
 use super::{Tab, Tabs, UNBOUND, conversations, hosting, recipe::Recipe};
 use crate::hub::{
@@ -25,6 +26,18 @@ use crate::hub::{
 
 /// The news that the last driver has exited may be on its way.
 const HANDOVER: Duration = Duration::from_secs(1);
+
+/// Oldest first. They outlast their harnesses, as jobs do.
+const JOB_MARKS: Local<Vec<MarkedHarness>> = Local::new("job-marks");
+const MOST_JOB_MARKS: usize = 256;
+
+#[derive(PartialEq, Serialize, Deserialize)]
+struct MarkedHarness {
+    mark: JobMark,
+    process: Process,
+    /// `None` if it found no agent free.
+    tab: Option<TabId>,
+}
 
 impl Tabs {
     /// Makes an agent for `setup`, and starts nothing.
@@ -62,6 +75,15 @@ impl Tabs {
 
     /// Binds a harness that was started by hand to the first of its workspace's agents that is free.
     pub fn arrive(&mut self, cx: &mut Context, caller: &Caller, call: &Arrive) -> Result<Outcome> {
+        let bound_to = error::split(self.bind(cx, caller, call))?;
+        if let Some(mark) = call.job_mark.clone() {
+            let tab = bound_to.as_ref().ok().and_then(|&agent| Some(self.of(agent)?.id));
+            self.remember_mark(cx, MarkedHarness { mark, process: call.process, tab })?;
+        }
+        Ok(bound(cx, bound_to?))
+    }
+
+    fn bind(&mut self, cx: &mut Context, caller: &Caller, call: &Arrive) -> Result<AgentId> {
         let &Arrive { process, queue, door, .. } = call;
         // Codex's daemon is one process for the sessions of every workspace.
         let is_its =
@@ -72,7 +94,7 @@ impl Tabs {
         if let Some(tab) =
             around.or(named.iter().filter_map(|agent| self.of(agent.id)).find(is_its))
         {
-            return Ok(bound(cx, tab.record.agent));
+            return Ok(tab.record.agent);
         }
 
         let external = External { process, kind: Kind::Manual { queue, door }, in_tab: false };
@@ -84,7 +106,7 @@ impl Tabs {
         for name in Vec::from_iter(named.into_iter().map(|agent| agent.label.clone())) {
             let hint = "for one more harness here, `tabmesh setup` one more agent".into();
             match error::split(self.open_external(cx, name, external))? {
-                Ok(outcome) => return Ok(outcome),
+                Ok(agent) => return Ok(agent),
                 Err(error) => refusal = Error { hint, ..error },
             }
         }
@@ -98,7 +120,8 @@ impl Tabs {
         let (name, agent) =
             cx.names().find_agent(&call.name).map(|it| (it.label.clone(), it.id))?;
         let Some(tab @ &Tab { id, .. }) = self.of(agent) else {
-            return self.open_external(cx, name, External { process, kind, in_tab: false });
+            let agent = self.open_external(cx, name, External { process, kind, in_tab: false })?;
+            return Ok(bound(cx, agent));
         };
         if tab.pid != Some(process.pid) {
             let is_driven = matches!(tab.record.kind(), Some(Kind::Driven { .. }));
@@ -118,6 +141,45 @@ impl Tabs {
 
     pub fn is_unbound_harness(&self, id: TabId) -> bool {
         self.unbound.contains_key(&id)
+    }
+
+    /// The running harnesses whose job a process may be, each with its tab if it is an agent.
+    /// `None` if it has the mark of no harness that has ever arrived.
+    pub fn owners_of_job(
+        &self,
+        cx: &Context,
+        environment: &CallerEnvironment,
+    ) -> sync::Result<Option<Vec<Option<&Tab>>>> {
+        if environment.variables.is_empty() {
+            return Ok(None);
+        }
+        let mut known = JOB_MARKS.get_or_default(cx.store())?;
+        known.retain(|it| environment.has(&it.mark));
+        let running = known.iter().filter(|it| self.is_running(it));
+        let mut owners = Vec::from_iter(running.map(|it| it.tab));
+        owners.sort();
+        owners.dedup();
+        Ok((!known.is_empty()).then(|| owners.into_iter().map(|id| self.get(id?)).collect()))
+    }
+
+    fn is_running(&self, harness: &MarkedHarness) -> bool {
+        match harness.tab {
+            Some(id) => self.open.contains_key(&id),
+            None => self.unbound.values().any(|&process| process == harness.process),
+        }
+    }
+
+    fn remember_mark(&self, cx: &Context, new: MarkedHarness) -> sync::Result<()> {
+        let mut known = JOB_MARKS.get_or_default(cx.store())?;
+        if known.contains(&new) {
+            return Ok(());
+        }
+        known.retain(|it| it.mark != new.mark || it.process != new.process && self.is_running(it));
+        if known.len() >= MOST_JOB_MARKS {
+            known.remove(known.iter().position(|it| !self.is_running(it)).unwrap_or(0));
+        }
+        known.push(new);
+        JOB_MARKS.set(cx.store(), &known)
     }
 
     /// Whether two agents are sessions of one harness process, which ancestry cannot tell apart.
@@ -150,7 +212,7 @@ impl Tabs {
         cx: &mut Context,
         name: String,
         external: External,
-    ) -> Result<Outcome> {
+    ) -> Result<AgentId> {
         cx.names().must_be_a_member()?;
         let record = self.new_record(cx, &Run { name, ..Run::default() })?;
         let (id, agent) = (TabId::from_bits(cx.rng.random()), record.agent);
@@ -162,7 +224,7 @@ impl Tabs {
         cx.effect(Effect::Follow(id, external.process));
         cx.publish(Event::TabStarted(agent));
         cx.publish(Event::ExternalBound(id));
-        Ok(bound(cx, agent))
+        Ok(agent)
     }
 }
 
