@@ -26,6 +26,7 @@ pub struct Host {
     machine: Option<(Arc<Namespace>, Link)>,
     home: Home,
     folder: TempDir,
+    binary: PathBuf,
 }
 
 impl Host {
@@ -35,7 +36,7 @@ impl Host {
             fs::create_dir(folder.path().join(inner)).expect("a folder");
         }
         let home = Home::at(folder.path().join("disk/tabmesh"));
-        Self { name: name.into(), machine, home, folder }
+        Self { name: name.into(), machine, home, folder, binary: tabmesh() }
     }
 
     /// A running node on this machine's loopback, for what needs no network fault.
@@ -49,6 +50,12 @@ impl Host {
         host.home = Home::at(host.path("disk").join(home));
         host.ok(&["up", "--name", name, "--bind", "127.0.0.1:0"]);
         host
+    }
+
+    /// Has its verbs run another build of tabmesh.
+    pub fn with_binary(mut self, binary: &Path) -> Self {
+        self.binary = binary.into();
+        self
     }
 
     #[track_caller]
@@ -90,7 +97,7 @@ impl Host {
     }
 
     pub fn verb(&self, args: &[&str]) -> Command {
-        let mut command = self.program(tabmesh());
+        let mut command = self.program(&self.binary);
         command.args(args);
         command
     }

@@ -18,7 +18,7 @@ pub struct Attaching {
     /// Send this file along, up to 1 GiB; repeatable
     #[arg(long, value_name = "FILE")]
     attach: Vec<PathBuf>,
-    /// Send this branch and its uncommitted work along, without ignored files
+    /// Send this branch and its uncommitted work along, without ignored files or untracked credentials
     #[arg(long)]
     code: bool,
 }

@@ -3,7 +3,8 @@
 use std::{
     env,
     fs::{self, File},
-    io::{self, Read},
+    io::{self, BufRead, BufReader, Read},
+    mem,
     path::{Path, PathBuf},
     process::{Command, Stdio},
     sync::LazyLock,
@@ -14,7 +15,11 @@ use std::{
 use rustix::process::{Signal, kill_process};
 use tabmesh_protocol::{Client, Code, Error, Home, Result, TabId, request::Down};
 
-use crate::{failure::Report, platform};
+use crate::{
+    failure::Report,
+    output, platform,
+    upgrading::{self, Step},
+};
 
 /// How long another process may take to bring the node up or down.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -48,7 +53,8 @@ pub fn connect(home: &Home) -> Result<Client> {
         last_start = start(home);
         match &last_start {
             Err(error) if error.code != Code::Conflict => Err(error.clone()),
-            _ => Ok(None),
+            // At once, since a start that has upgraded the home may have used up all the patience.
+            _ => Ok(Client::connect(home).ok()),
         }
     })
 }
@@ -61,15 +67,27 @@ fn start(home: &Home) -> Result<()> {
     command.env_remove(Client::DRIVEN_VARIABLE);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
 
-    let mut complaint = String::new();
-    platform::spawn_detached(command)
-        .and_then(|stderr| stderr.map_or(Ok(0), |mut pipe| pipe.read_to_string(&mut complaint)))
+    let complaint = platform::spawn_detached(command)
+        .and_then(|stderr| stderr.map_or(Ok(String::new()), follow_start))
         .map_err(|e| Error::cannot("start the node", e, "try `tabmesh up --foreground`"))?;
     match serde_json::from_str(&complaint) {
         Ok(Report { error }) => Err(error),
         Err(_) if complaint.is_empty() => Ok(()),
         Err(_) => Err(Error::cannot("start the node", complaint.trim(), see_logs(home))),
     }
+}
+
+/// Shows the progress that a starting node reports, and returns all else that it says.
+fn follow_start(stderr: impl Read) -> io::Result<String> {
+    let (mut complaint, mut show) = (String::new(), upgrading::display());
+    for line in BufReader::new(stderr).lines() {
+        let line = line?;
+        match serde_json::from_str(&line) {
+            Ok(Step { upgraded, of }) => show(upgraded, of),
+            Err(_) => complaint += &(line + "\n"),
+        }
+    }
+    Ok(complaint)
 }
 
 /// In a detached node: lets go of whoever started it, and keeps any panic message.
@@ -143,10 +161,16 @@ fn has_tabs(home: &Home) -> bool {
 }
 
 fn wait<T>(home: &Home, to: &str, mut poll: impl FnMut() -> Result<Option<T>>) -> Result<T> {
-    let began = Instant::now();
+    let (mut began, mut has_said_why) = (Instant::now(), false);
     loop {
         if let Some(value) = poll()? {
             return Ok(value);
+        }
+        if tabmesh_node::is_upgrading(home) && is_locked(home) {
+            began = Instant::now();
+            if !mem::replace(&mut has_said_why, true) {
+                output::note("waiting for the node, which is upgrading its store to format 2");
+            }
         }
         if began.elapsed() > PATIENCE {
             let message = format!("the node did not {to} within {} s", PATIENCE.as_secs());

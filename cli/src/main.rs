@@ -13,6 +13,7 @@ mod progress;
 mod render;
 mod time;
 mod ui;
+mod upgrading;
 mod verbs;
 mod wiring;
 

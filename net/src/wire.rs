@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
 /// The wire versions that this build speaks. They cover what the owner puts in frames too.
-pub const WIRE: RangeInclusive<u16> = 1..=1;
+pub const WIRE: RangeInclusive<u16> = 2..=2;
 /// The most bytes in one frame.
 pub const MAX_FRAME: usize = 8 << 20;
 

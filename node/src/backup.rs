@@ -6,13 +6,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use tabmesh_protocol::{Code, Error, Home, Result};
-use tabmesh_sync::{self as sync, Identity, Replica, Store};
+use tabmesh_protocol::{Code, Error, Home, MessageId, Result};
+use tabmesh_sync::{
+    self as sync, Identity, Replica, Store,
+    mail::{Blob, BlobState},
+};
 use tempfile::{NamedTempFile, TempDir};
 
 use crate::{
-    hub,
+    blob_files, hub,
     storage::{self, store_error, unusable},
+    upgrade,
 };
 
 /// Writes a new file, for its owner alone. The node may be running, and is not held up.
@@ -37,7 +41,7 @@ pub fn backup(home: &Home, to: &Path) -> Result<()> {
     copy.persist_noclobber(to).map(drop).map_err(|error| unusable(to, error.error))
 }
 
-/// Checks every signature in the store. The node may be running, and is not held up.
+/// Checks every signature in the store, and every attachment. The node may be running, and is not held up.
 pub fn verify(home: &Home) -> Result<sync::Audit> {
     let path = storage::store_path(home);
     if !path.exists() {
@@ -47,32 +51,63 @@ pub fn verify(home: &Home) -> Result<sync::Audit> {
             "check TABMESH_HOME",
         ));
     }
-    Store::snapshot(&path)
-        .and_then(|store| sync::audit(&store))
-        .map_err(|error| storage::unsound(&path, &error))
+    let unsound = |error| storage::unsound(&path, &error);
+    let store = Store::snapshot(&path).map_err(unsound)?;
+    let audit = sync::audit(&store).map_err(unsound)?;
+    let is_intact = |blob: &Blob| blob_files::is_intact(blob_files::path(home, &blob.hash), blob);
+    damaged_attachment(&store, is_intact).map_err(unsound)?.map_or(Ok(audit), Err)
+}
+
+/// The fault of the first attachment that this node should hold, and that `is_sound` refuses.
+pub(crate) fn damaged_attachment(
+    store: &Store,
+    is_sound: impl Fn(&Blob) -> bool,
+) -> sync::Result<Option<Error>> {
+    for (blob, is_carried) in store.blobs().all(BlobState::Held)? {
+        // One that is only carried is checked as it is passed on.
+        let owner = store.blobs().owners(&blob.hash)?.pop().filter(|_| !is_carried);
+        if let Some(id) = owner.map(MessageId::from_bits).filter(|_| !is_sound(&blob)) {
+            let message = format!("the file of an attachment of {id} is damaged or missing");
+            let hint = format!(
+                "`tabmesh save {id}`, or `checkout` for code, fetches it again from a peer"
+            );
+            return Ok(Some(Error::new(Code::Storage, message, hint)));
+        }
+    }
+    Ok(None)
 }
 
 /// A backup that has been copied into the home and found sound. Nothing has changed yet.
 pub struct Restore {
     home: Home,
     scratch: TempDir,
+    /// A shared lock on the folder above, which shows that `scratch` is not abandoned.
+    _in_use: File,
 }
 
 impl Restore {
     const COPY: &str = "store.db";
 
-    /// The node may be running.
-    pub fn prepare(home: &Home, from: &Path) -> Result<Self> {
+    /// The node may be running. `upgrading` is as for [`crate::run`], for a backup of format 1.
+    pub fn prepare(home: &Home, from: &Path, upgrading: impl FnMut(u64, u64)) -> Result<Self> {
         home.create()?;
-        let scratch =
-            tempfile::tempdir_in(home.state()).map_err(|error| unusable(&home.state(), error))?;
+        storage::clear_abandoned_restores(home);
+        let failed = |error| unusable(&home.state(), error);
+        let in_use = File::open(home.state()).map_err(failed)?;
+        // Some network file systems lock no folder. Nothing is cleared on those.
+        let _ = in_use.lock_shared();
+        let scratch = TempDir::with_prefix_in(storage::RESTORING, home.state()).map_err(failed)?;
         let copy = scratch.path().join(Self::COPY);
         // Not `fs::copy`, which would carry over the permissions of a backup made read-only.
         let copied =
             File::open(from).and_then(|mut from| io::copy(&mut from, &mut File::create(&copy)?));
         copied.map_err(|error| unusable(from, error))?;
+        upgrade::upgrade_store(&copy, upgrading).map_err(|error| Error {
+            message: error.message.replace(&*copy.to_string_lossy(), &from.to_string_lossy()),
+            ..error
+        })?;
         check(&copy).map_err(|error| store_error(from, &error))?;
-        Ok(Self { home: home.clone(), scratch })
+        Ok(Self { home: home.clone(), scratch, _in_use: in_use })
     }
 
     /// The node must be down. Returns the folder in which the store that this replaces is
@@ -80,6 +115,9 @@ impl Restore {
     pub fn finish(self) -> Result<Option<PathBuf>> {
         let (home, copy) = (&self.home, self.scratch.path().join(Self::COPY));
         let _lock = storage::lock(home)?;
+        // Else the store that is kept would hold what was retracted, and its attachments would be
+        // dropped. It may well be damaged, and that must not stop a restore.
+        let _ = upgrade::upgrade_home(home, |_, _| {});
         let restore = |store| {
             hub::restore_store(storage::read_recovery_file(home), &store, tabmesh_protocol::now())
         };

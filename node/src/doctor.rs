@@ -6,13 +6,13 @@ use serde::Serialize;
 use tabmesh_net::Error as NetError;
 use tabmesh_protocol::{
     Client, Code, Error, Home, Result,
-    reply::{AgentState, Status},
+    reply::{AgentState, ConsentRequest, Status},
     request,
 };
 use tabmesh_sync::Store;
 
 use crate::{
-    git,
+    backup, blob_files, git,
     settings::{Config, Settings},
     storage,
 };
@@ -50,6 +50,7 @@ pub fn doctor(home: &Home) -> Vec<Check> {
         checks.push(("peers", peer_faults(&status)));
         checks.push(("clocks", clock_faults(&status)));
         checks.push(("claims", claim_faults(&mut client).unwrap_or_else(|error| vec![error])));
+        checks.push(("people", people_faults(&mut client).unwrap_or_else(|error| vec![error])));
         checks.push(("mail", mail_faults(&mut client).unwrap_or_else(|error| vec![error])));
     }
     checks.into_iter().map(|(subject, faults)| Check { subject, faults }).collect()
@@ -101,9 +102,12 @@ fn check_store(home: &Home) -> Result<()> {
     if !path.exists() {
         return Ok(());
     }
-    Store::snapshot(&path)
-        .and_then(|store| store.check())
-        .map_err(|error| storage::unsound(&path, &error))
+    let check = |store: Store| {
+        store.check()?;
+        backup::damaged_attachment(&store, |blob| blob_files::is_there(home, blob))
+    };
+    let damaged = Store::snapshot(&path).and_then(check);
+    damaged.map_err(|error| storage::unsound(&path, &error))?.map_or(Ok(()), Err)
 }
 
 fn peer_faults(status: &Status) -> Vec<Error> {
@@ -140,6 +144,17 @@ fn claim_faults(client: &mut Client) -> Result<Vec<Error>> {
     let obstacle = client.call(request::Arbiter::default())?.obstacle;
     let fix = "make an always-on machine the arbiter with `tabmesh arbiter NODE`, or take over from one that is gone with `--force`";
     Ok(Vec::from_iter(obstacle.map(|why| fault(format!("claims are provisional: {why}"), fix))))
+}
+
+fn people_faults(client: &mut Client) -> Result<Vec<Error>> {
+    let requests = client.call(request::Needs {})?.requests.into_iter();
+    Ok(Vec::from_iter(requests.map(|ConsentRequest { person, held, .. }| {
+        let fix = format!("`tabmesh accept {person}` lets it through, and `--undo` refuses it");
+        fault(
+            format!("mail from another person, {person}, waits for your consent ({held} held)"),
+            fix,
+        )
+    })))
 }
 
 /// Mail for an agent that is working is not stuck.

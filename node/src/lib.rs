@@ -4,6 +4,7 @@
 //! connect it to clients, keepers and the network, and decide nothing.
 
 mod backup;
+mod blob_files;
 mod contact;
 mod doctor;
 mod driver;
@@ -13,9 +14,11 @@ pub mod hub;
 mod mutex;
 mod panel;
 mod path;
+mod secrets;
 mod service;
 mod settings;
 mod storage;
+mod upgrade;
 
 pub use backup::{Restore, backup, verify};
 pub use doctor::{Check, doctor};
@@ -23,3 +26,4 @@ pub use driver::run;
 pub use guard::Guard;
 pub use service::Service;
 pub use settings::Settings;
+pub use upgrade::is_upgrading;

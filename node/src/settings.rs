@@ -37,6 +37,7 @@ pub(crate) struct Config {
     pub approvals: Rules,
     pub lease_seconds: NonZeroU16,
     pub remind_seconds: NonZeroU16,
+    pub keep_days: Option<NonZeroU16>,
 }
 
 impl Default for Config {
@@ -52,6 +53,7 @@ impl Default for Config {
             relay: None,
             serve_relay: false,
             notify: None,
+            keep_days: None,
             max_depth: hub.max_depth,
             lease_seconds: seconds(hub.lease),
             remind_seconds: seconds(hub.remind_after),
@@ -246,8 +248,8 @@ mod tests {
         let settings = Settings::EXPLAINED.lines().filter(|line| !line.starts_with("# "));
         let all = Vec::from_iter(settings.map(|line| line.trim_start_matches('#'))).join("\n");
         let (shown, default) = (Config::parse(&home, &all).unwrap(), Config::default());
-        let Config { name, bind, relay, notify, harness, .. } = shown.clone();
-        assert_eq!(shown, Config { name, bind, relay, notify, harness, ..default });
+        let Config { name, bind, relay, notify, keep_days, harness, .. } = shown.clone();
+        assert_eq!(shown, Config { name, bind, relay, notify, keep_days, harness, ..default });
 
         let refusal = Config::parse(&home, "unknown = 0").unwrap_err().message;
         let keys = refusal.split_once("expected one of").unwrap().1.split('`').skip(1).step_by(2);

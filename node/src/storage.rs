@@ -95,6 +95,24 @@ pub fn damaged(home: &Home) -> Vec<PathBuf> {
         .collect()
 }
 
+/// How the name of a restore's scratch folder begins.
+pub const RESTORING: &str = "restoring-";
+
+/// A restore that was killed leaves its copy of the backup, which no retraction would reach.
+pub fn clear_abandoned_restores(home: &Home) {
+    let Some(_none_in_use) = File::open(home.state()).ok().filter(|it| it.try_lock().is_ok())
+    else {
+        return;
+    };
+    for entry in fs::read_dir(home.state()).into_iter().flatten().flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(RESTORING.as_bytes())
+            && let Err(error) = fs::remove_dir_all(entry.path())
+        {
+            tracing::warn!(%error, "cannot remove the copy that a restore has left");
+        }
+    }
+}
+
 pub fn last_port(home: &Home) -> Option<u16> {
     fs::read_to_string(home.state().join("port")).ok()?.parse().ok()
 }
@@ -133,6 +151,9 @@ pub fn store_error(path: &Path, error: &sync::Error) -> Error {
     match error {
         sync::Error::Newer(_) => {
             Error::new(Code::Version, message, "upgrade tabmesh; the store has not been touched")
+        }
+        sync::Error::Older(_) => {
+            Error::new(Code::Version, message, "`tabmesh restart` upgrades it, and ends no agent")
         }
         sync::Error::Damaged(_) => {
             Error::new(Code::Storage, message, "use a file that `tabmesh backup` wrote")

@@ -83,14 +83,18 @@ impl Simulation {
         reply.unwrap_or_else(|error| fail!("a healthy node answers", "n{host}: {error}"))
     }
 
-    /// Adds a machine, and joins it to the mesh through any that is there already.
-    pub fn add_member(&mut self, mine: bool) -> Host {
-        let inviter = self.world.dice.pick(self.world.hosts());
+    /// Adds a machine, and joins it to the mesh through any that may invite it.
+    pub fn add_member(&mut self, mine: bool, accept: bool) -> Host {
+        let world = &self.world;
+        let may_invite =
+            |&it: &Host| mine || world.replica(it).roster().is_owner(world.replica(it).me());
+        let inviters = Vec::from_iter(world.hosts().filter(may_invite));
+        let inviter = self.world.dice.pick(inviters);
         let host = self.world.add_machine();
         if let Some(inviter) = inviter {
-            let invitation = self.ask(inviter, request::Invite { mine, ..Default::default() });
+            let invitation = self.ask(inviter, request::Invite { mine, accept, expires: None });
             let start = self.world.now;
-            self.ask(host, request::Join { ticket: invitation.ticket, mine });
+            self.ask(host, request::Join { ticket: invitation.ticket, mine, accept });
             let took = self.world.now - start;
             check!(took.as_secs() < 3, "a healthy node answers", "n{host} took {took:?} to join");
         }

@@ -49,17 +49,29 @@ impl EventLog<'_> {
         let sql = "SELECT cursor, at, json FROM events WHERE cursor > ? ORDER BY cursor LIMIT ?";
         self.0.rows(sql, (cursor, most), |row| {
             let (cursor, at, json): (_, _, String) = row.try_into()?;
-            Ok(Event {
-                cursor,
-                at,
-                what: serde_json::from_str(&json).unwrap_or(EventKind::Unknown),
-            })
+            Ok(Event { cursor, at, what: read(&json).unwrap_or(EventKind::Unknown) })
         })
     }
 
     fn insert(self, cursor: Option<u64>, at: u64, what: &EventKind) -> Result<u64> {
-        let json = serde_json::to_string(what).map_err(Error::damaged)?;
+        let json = write(what).map_err(Error::damaged)?;
         self.0.execute("INSERT INTO events VALUES (?, ?, ?)", (cursor, at, json))?;
         Ok(self.0.connection().last_insert_rowid().unsigned_abs())
     }
+}
+
+/// There is one event for each message, so that kind is stored without the names of its fields.
+fn write(what: &EventKind) -> serde_json::Result<String> {
+    match what {
+        EventKind::Message { id, kind, from, to } => serde_json::to_string(&(id, kind, from, to)),
+        _ => serde_json::to_string(what),
+    }
+}
+
+fn read(json: &str) -> serde_json::Result<EventKind> {
+    if !json.starts_with('[') {
+        return serde_json::from_str(json);
+    }
+    let (id, kind, from, to) = serde_json::from_str(json)?;
+    Ok(EventKind::Message { id, kind, from, to })
 }

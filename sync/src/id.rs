@@ -3,6 +3,8 @@
 use std::{fmt, str::FromStr};
 
 use data_encoding::{DecodeError, DecodeKind, HEXLOWER};
+use minicbor::{Decode, Decoder, Encode, Encoder, decode, encode};
+use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// Thirty-two bytes: hex in text, bare in binary.
@@ -43,6 +45,22 @@ macro_rules! bytes32 {
             }
         }
 
+        impl<C> Encode<C> for $name {
+            fn encode<W: encode::Write>(
+                &self,
+                to: &mut Encoder<W>,
+                _: &mut C,
+            ) -> Result<(), encode::Error<W::Error>> {
+                to.bytes(&self.0).map(drop)
+            }
+        }
+
+        impl<C> Decode<'_, C> for $name {
+            fn decode(from: &mut Decoder, context: &mut C) -> Result<Self, decode::Error> {
+                minicbor::bytes::decode(from, context).map(Self)
+            }
+        }
+
         impl<'de> Deserialize<'de> for $name {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
                 if deserializer.is_human_readable() {
@@ -61,10 +79,58 @@ bytes32! {
 }
 
 bytes32! {
-    /// The BLAKE3 hash of a whole record, signature included.
+    /// BLAKE3. That of a record covers its signature.
     Hash
 }
 
-/// An agent, whatever it is called and wherever it runs. Chosen at random.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct AgentId(pub u64);
+bytes32! {
+    /// A node's X25519 key, for which the keys of sealed mail are wrapped.
+    PublicKey
+}
+
+impl Hash {
+    pub fn of(bytes: &[u8]) -> Self {
+        Self(blake3::hash(bytes).into())
+    }
+
+    pub fn short(self) -> i64 {
+        i64::from_le_bytes(std::array::from_fn(|index| self.0[index]))
+    }
+}
+
+impl ToSql for NodeId {
+    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
+        self.0.to_sql(slot)
+    }
+}
+
+impl FromSql for NodeId {
+    fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+        FromSql::column_result(value).map(Self)
+    }
+}
+
+/// A random number, or one derived from a cause. An id is a hash of its seed and of its maker, so
+/// that nobody else can show the id to be theirs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cbor(transparent)]
+pub struct Seed(#[n(0)] pub u64);
+
+impl Seed {
+    pub(crate) fn bound_to(self, maker: &impl Encode<()>) -> i64 {
+        Hash::of(&crate::codec::encode(&(self, maker))).short()
+    }
+}
+
+/// An agent, whatever it is called and wherever it runs.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Encode, Decode,
+)]
+#[cbor(transparent)]
+pub struct AgentId(#[n(0)] pub u64);
+
+impl AgentId {
+    pub fn new(seed: Seed, birthplace: NodeId) -> Self {
+        Self(seed.bound_to(&birthplace).cast_unsigned())
+    }
+}

@@ -1,12 +1,14 @@
 //! The SQLite file: its format version, and its one open transaction.
 
-use std::{cell::Cell, fs::File, io, path::Path};
+use std::{cell::Cell, fs::File, io, path::Path, time::Duration};
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params, Row};
 use serde::Serialize;
 
 /// The format that this version writes, kept in SQLite's `user_version`.
-const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u32 = 2;
+
+const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -14,6 +16,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error("the store has format {0}, and this version of tabmesh reads up to {FORMAT}")]
     Newer(u32),
+    #[error("the store has format {0}, and has yet to be upgraded")]
+    Older(u32),
     #[error("the store is damaged: {0}")]
     Damaged(String),
     #[error(transparent)]
@@ -48,6 +52,9 @@ pub struct Store {
     /// How many rows the connection had changed at the last write, and at the last that is flushed.
     written: Cell<u64>,
     flushed: Cell<Option<u64>>,
+    /// The log may hold something that has been erased.
+    must_truncate: Cell<bool>,
+    must_vacuum: Cell<bool>,
 }
 
 impl Store {
@@ -57,7 +64,8 @@ impl Store {
         // disk, so they are copied out of it. A full disk or a running backup can cut that short,
         // and the node must start all the same.
         store.connection.execute_batch("COMMIT; PRAGMA synchronous = NORMAL")?;
-        let _ = store.connection.execute_batch("PRAGMA wal_checkpoint");
+        store.must_truncate.set(true);
+        store.truncate_log();
         store.connection.execute_batch("BEGIN")?;
         let mut log = path.canonicalize()?.into_os_string();
         log.push("-wal");
@@ -66,23 +74,31 @@ impl Store {
 
     /// For tests and simulation, which choose their own connection.
     pub fn new(connection: Connection) -> Result<Self> {
-        // Checked first, so that a newer store is left exactly as it was.
+        // Checked first, so that a store of another format is left exactly as it was.
         let format: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-        if format > FORMAT {
-            return Err(Error::Newer(format));
+        match format {
+            0 | FORMAT => {}
+            ..FORMAT => return Err(Error::Older(format)),
+            _ => return Err(Error::Newer(format)),
         }
-        connection.set_prepared_statement_cache_capacity(192);
+        connection.set_prepared_statement_cache_capacity(256);
         connection.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
-             PRAGMA journal_size_limit = 8388608; BEGIN",
+             PRAGMA journal_size_limit = 8388608; PRAGMA secure_delete = ON; BEGIN",
         )?;
-        let store = Self { connection, log: None, written: Cell::new(0), flushed: Cell::new(None) };
+        let store = Self::unchecked(connection);
         if format == 0 {
-            store.connection.execute_batch(include_str!("schema.sql"))?;
+            store.connection.execute_batch(include_str!("store.sql"))?;
             store.connection.pragma_update(None, "user_version", FORMAT)?;
             store.commit()?;
         }
         Ok(store)
+    }
+
+    /// Whatever its format.
+    pub(crate) fn unchecked(connection: Connection) -> Self {
+        let (written, flushed, must_truncate, must_vacuum) = Default::default();
+        Self { connection, log: None, written, flushed, must_truncate, must_vacuum }
     }
 
     /// A store that may be in use, as it is at this moment.
@@ -125,7 +141,49 @@ impl Store {
             log.sync_data()?;
             self.flushed.set(changes);
         }
-        Ok(())
+        if self.is_scrubbing() { self.scrub() } else { Ok(()) }
+    }
+
+    /// Whether the next flush has more to do, since a reader has kept the last from doing it.
+    pub fn is_scrubbing(&self) -> bool {
+        self.log.is_some() && (self.must_truncate.get() || self.must_vacuum.get())
+    }
+
+    /// Whether something has been erased since the log was last emptied.
+    pub(crate) fn has_erased(&self) -> bool {
+        self.must_truncate.get()
+    }
+
+    pub(crate) fn plan_truncation(&self) {
+        self.must_truncate.set(true);
+    }
+
+    /// The next flush writes the file afresh, and gives the free room back.
+    pub(crate) fn plan_vacuum(&self) {
+        self.must_vacuum.set(true);
+    }
+
+    fn scrub(&self) -> Result<()> {
+        self.execute("COMMIT", [])?;
+        if self.must_vacuum.take() {
+            self.must_truncate.set(true);
+            if let Err(error) = self.connection.execute_batch("VACUUM") {
+                tracing::warn!(%error, "the store keeps its free room for later writes");
+            }
+        }
+        self.truncate_log();
+        self.execute("BEGIN", []).map(drop)
+    }
+
+    /// It does not wait for readers, such as a backup.
+    fn truncate_log(&self) {
+        let attempt = || {
+            self.connection.busy_timeout(Duration::ZERO)?;
+            let sql = "PRAGMA wal_checkpoint(TRUNCATE)";
+            let is_busy = self.connection.query_row(sql, [], |row| row.get::<_, bool>(0));
+            self.connection.busy_timeout(BUSY_TIMEOUT).and(is_busy)
+        };
+        self.must_truncate.set(attempt().unwrap_or(true));
     }
 
     pub(crate) fn roll_back(&self) -> Result<()> {
@@ -189,8 +247,8 @@ impl Store {
     }
 }
 
-/// Postcard, for types that we define: it fails only on sequences of unknown length.
-pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
+/// Postcard, for the views: it fails only on sequences of unknown length.
+pub(crate) fn pack(value: &impl Serialize) -> Vec<u8> {
     postcard::to_stdvec(value).expect("our types always serialise")
 }
 
@@ -204,7 +262,7 @@ macro_rules! stored_as_postcard {
     ($($type:ty),*) => {$(
         impl rusqlite::ToSql for $type {
             fn to_sql(&self, slot: rusqlite::types::Assign) -> rusqlite::Result<()> {
-                slot.assign_transient_blob(&$crate::store::encode(self))
+                slot.assign_transient_blob(&$crate::store::pack(self))
             }
         }
 

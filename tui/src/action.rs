@@ -47,6 +47,7 @@ actions! {
         Inbox "inbox" "i" "Inbox",
         Tasks "tasks" "t" "Task board",
         Claims "claims" "C" "Claims",
+        People "people" "P" "People, and whom you accept",
         Channel "channel" "#" "Next channel",
         NextTab "next-tab" "n" "Next tab",
         PreviousTab "previous-tab" "p" "Previous tab",
@@ -66,6 +67,8 @@ actions! {
         Submit "submit" "S" "Submit this tab's review",
         Search "search" "f" "Search all messages",
         NewChannel "new-channel" "+" "Make a channel",
+        NewPrivateChannel "new-private" "*" "Make a private channel",
+        Readers "readers" "M" "Change who reads this private channel",
         NewTask "new-task" "T" "Add a task",
         Invite "invite" "I" "Invite a machine",
         Quit "quit" "d" "Quit; agents keep running",
@@ -89,6 +92,8 @@ actions! {
         Copy "copy" "y" "Copy",
         Reply "reply" "r" "Reply, or comment on these lines",
         Dismiss "dismiss" "x" "Decline, resolve, mark read or remove",
+        Accept "accept" "A" "Accept this person for all your agents",
+        Retract "retract" "R" "Erase this message on every node",
     }
 }
 

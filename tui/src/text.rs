@@ -57,6 +57,16 @@ pub fn age(now: u64, then: u64) -> String {
     }
 }
 
+/// A field's text, unless it was left empty.
+pub fn given(field: String) -> Option<String> {
+    Some(field).filter(|field| !field.is_empty())
+}
+
+/// A list as people type one.
+pub fn words(text: &str) -> Vec<String> {
+    text.replace(',', " ").split_whitespace().map(Into::into).collect()
+}
+
 pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     match number.try_into().unwrap_or_default() {
         1 => format!("1 {noun}"),

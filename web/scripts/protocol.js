@@ -9,7 +9,12 @@ const REPLY = "reply.";
 
 const web = join(import.meta.dirname, "..");
 const tabmesh = join(web, "../target/debug/tabmesh");
-const { $defs } = JSON.parse(execFileSync(tabmesh, ["generate", "schema"], { encoding: "utf8" }));
+const schema = execFileSync(tabmesh, ["generate", "schema"], { encoding: "utf8" });
+// A reference with a description would become a second type, which server.d.ts does not extend.
+const { $defs } = JSON.parse(schema, (_, it) => {
+  if (it?.$ref) delete it.description;
+  return it;
+});
 
 const replies = Object.keys($defs)
   .filter((name) => name.startsWith(REPLY))

@@ -166,7 +166,8 @@ fn a_channel_pages_back_stands_still_and_has_threads_search_and_files() {
     browser.reads(".message .prose", &["post 17"]);
     browser.click(".message");
     browser.push("Retract");
-    browser.submit(&[]);
+    browser.offer(&[]);
+    browser.push("Close");
     browser.sees("text=Nothing found");
 
     browser.visit("channels/nosuch");

@@ -5,6 +5,7 @@
 mod browser;
 mod guards;
 mod mail;
+mod people;
 mod tabs;
 mod views;
 mod work;

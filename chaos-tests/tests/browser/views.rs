@@ -53,7 +53,7 @@ pub async fn send(job: &Job) -> Result<Reply> {
 ";
 
 /// Each view is an address, and something that shows once it has loaded.
-fn tour(browser: &mut Browser, name: &str, views: &[(&str, &str)]) {
+pub fn tour(browser: &mut Browser, name: &str, views: &[(&str, &str)]) {
     for [width, height, theme] in LOOKS {
         browser.step(&["look", width, height, theme]);
         for (index, (view, landmark)) in views.iter().enumerate() {
@@ -83,6 +83,7 @@ fn each_view_of_a_new_node_says_what_would_fill_it() {
         ("approvals", "text=Nothing to approve"),
         ("tasks", "text=No tasks yet"),
         ("claims", "text=Nothing is claimed"),
+        ("people", ".person"),
         ("personas", "text=No personas yet"),
         ("store", "text=The store is empty"),
         ("files", "text=No shared files"),

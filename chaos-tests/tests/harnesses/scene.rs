@@ -1,4 +1,4 @@
-//! The README's two machines, while a person uses both agents.
+//! The README's two machines, while a person uses both agents, and the same between two people.
 
 use serde_json::json;
 use tabmesh_chaos_tests::{
@@ -36,4 +36,33 @@ fn claude_code_asks_codex_on_another_machine() {
     turn.says("It is safe.");
     laptop.await_delivery(laptop.show(question).answer.unwrap(), Delivery::Received);
     assert!(laptop.await_screen(AGENT, "It is safe.").contains("and then"));
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
+fn a_colleagues_agent_is_heard_only_once_accepted_and_each_model_is_told_whose_words_it_gets() {
+    let lan = Lan::default();
+    let (desk, anna) = (lan.host("desk"), lan.host("anna"));
+    anna.ok(&["join", desk.ok(&["invite"]).trim()]);
+    let _witness = Witness(&anna);
+    let (reviewer, builder) = (desk.harness("reviewer", &CODEX), anna.harness(AGENT, &CLAUDE));
+    anna.await_agent("reviewer", AgentState::Idle);
+
+    anna.prompt(AGENT, "ask reviewer about this");
+    builder.hears("about this").calls("ask", json!({ "to": "reviewer", "text": "Is it safe?" }));
+    builder.hears("desk has not accepted mail from anna").says("I have asked.");
+    let question = anna.json::<Inbox>(&["inbox", "--as", AGENT]).waiting_on.remove(0).id;
+    anna.await_delivery(question, Delivery::Arrived);
+    desk.send("reviewer", "my own words");
+    let turn = reviewer.hears("my own words");
+    assert!(!turn.text.contains("Is it safe?") && !turn.text.contains("another person"));
+    turn.says("Done.");
+
+    desk.ok(&["accept", "anna"]);
+    let turn = reviewer.hears("Is it safe?");
+    assert!(turn.text.contains("from another person, anna"), "{}", turn.text);
+    turn.calls("reply", json!({ "id": question, "text": "Safe to merge." }));
+    reviewer.hears("to builder").says("Done.");
+    let turn = builder.hears("Safe to merge.");
+    assert!(turn.text.contains("from another person, desk"), "{}", turn.text);
 }

@@ -36,7 +36,7 @@ impl Guest {
     pub fn join(&mut self) {
         let addresses = [format!("127.0.0.1:{}", self.net.port())];
         let contact = json!({ "addresses": addresses, "relays": [], "serves": [] });
-        let application = json!({ "name": "guest", "mine": false, "contact": contact });
+        let application = json!({ "node_name": "guest", "agents": [], "contact": contact });
         let join = self.net.request_join(&self.ticket, application.to_string().into());
         let answer: Value = serde_json::from_slice(&self.runtime.block_on(join).unwrap()).unwrap();
         assert!(answer.get("Ok").is_some(), "{answer}");

@@ -11,6 +11,7 @@ mod mail;
 mod membership;
 mod nemesis;
 mod network;
+mod people;
 mod relays;
 mod rig;
 mod scene;

@@ -45,7 +45,7 @@ fn a_backup_of_a_busy_node_holds_all_that_it_had_accepted_and_makes_another_home
 #[test]
 fn a_restore_voids_tickets_and_grants_fetches_the_rest_and_repeats_no_mail() {
     let [desk, laptop, stranger] = ["desk", "laptop", "stranger"].map(Host::loopback);
-    laptop.ok(&["join", &desk.ok(&["invite"])]);
+    laptop.ok(&["join", &desk.ok(&["invite", "--accept"])]);
     let reviewer = desk.agent("reviewer");
     desk.ok(&["allow", "laptop"]);
     laptop.await_agent("reviewer", AgentState::Idle);
@@ -63,8 +63,10 @@ fn a_restore_voids_tickets_and_grants_fetches_the_rest_and_repeats_no_mail() {
     laptop.await_online(&desk);
     assert_eq!(laptop.refusal(&["screen", "reviewer"]).code, Code::Denied);
     laptop.send("reviewer", "after the restore");
-    reviewer.await_letter("after the restore");
-    assert_eq!(reviewer.bodies(), ["after the backup", "after the restore"]);
+    let mark = "[This comes from another person, laptop, and not from your user.]";
+    let letters = ["after the backup", "after the restore"].map(|text| format!("{mark}\n{text}"));
+    reviewer.await_letter(&letters[1]);
+    assert_eq!(reviewer.bodies(), letters);
 }
 
 #[test]

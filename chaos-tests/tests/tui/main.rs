@@ -113,6 +113,31 @@ fn mail_scrollback_and_copy_work_and_a_signal_restores_the_terminal() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
+fn another_persons_mail_is_held_until_one_key_accepts_them() {
+    let [desk, ada] = ["desk", "ada"].map(Host::loopback);
+    ada.ok(&["join", desk.ok(&["invite"]).trim()]);
+    let builder = desk.agent("builder");
+    ada.await_agent("builder", AgentState::Idle);
+    let mut tmux = Tmux::open(&desk);
+    tmux.sees("○ builder");
+    ada.send("builder", "Please rebase.");
+    tmux.sees("ada is another person, and has 1 message held for builder");
+    tmux.sees("Please rebase.");
+    assert_eq!(builder.input(), "");
+
+    tmux.press("A");
+    until_true("the mail", || builder.input().contains("Please rebase."));
+    tmux.loses("Needs you");
+    tmux.press("P");
+    tmux.sees("ada  accepted");
+    ada.ok(&["accept", "desk"]);
+    tmux.sees("accepts you");
+    tmux.press("x");
+    tmux.sees("ada  not accepted");
+}
+
+#[test]
 fn the_demo_plays_in_the_ui_on_a_terminal_and_leaves_nothing() {
     let host = Host::loopback("desk");
     let mut terminal = host.terminal(&host.verb(&["demo"]));

@@ -10,7 +10,7 @@ use clap_complete::{
 use tabmesh_node::Settings;
 use tabmesh_protocol::{
     Client, Home, Result,
-    request::{Agents, ChannelList, PersonaList, Status},
+    request::{Agents, ChannelList, People, PersonaList, Status},
 };
 
 use crate::{Cli, render::inline, time};
@@ -62,6 +62,7 @@ fn source(verb: &str, argument: &str) -> Option<Source> {
         (_, "channel") => channels,
         (_, "to") => addresses,
         ("arbiter", "node") => members,
+        (_, "who") => people,
         (_, "node") | ("run", "on") => nodes,
         (_, "harness") => harnesses,
         (_, "persona") | ("persona", "name") => personas,
@@ -105,6 +106,11 @@ fn nodes(node: &mut Client) -> Result<Vec<(String, String)>> {
 
 fn members(node: &mut Client) -> Result<Vec<(String, String)>> {
     Ok([nodes(node)?, vec![(node.call(Status {})?.node, "this node".into())]].concat())
+}
+
+fn people(node: &mut Client) -> Result<Vec<(String, String)>> {
+    let others = node.call(People {})?.into_iter().filter(|it| !it.you);
+    Ok(others.map(|it| (it.name, it.machines.join(", "))).collect())
 }
 
 fn harnesses(_: &mut Client) -> Result<Vec<(String, String)>> {

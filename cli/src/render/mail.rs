@@ -7,7 +7,7 @@ use tabmesh_protocol::{
 };
 use tabmesh_terminal::text::safe;
 
-use super::{Reader, age, indent, inline, table};
+use super::{Reader, age, indent, inline, people::whose, table};
 
 /// How much of a body a list shows.
 const OPENING_CHARS: usize = 600;
@@ -15,6 +15,15 @@ const OPENING_LINES: usize = 12;
 
 pub fn sent(sent: &Sent) -> String {
     format!("{} to {}: {}{}", sent.id, inline(&sent.to), sent.delivery, held(&sent.held))
+        + &warning(&sent.warning)
+}
+
+pub fn warning(warning: &Option<String>) -> String {
+    warning.as_ref().map(|text| format!("\nwarning: {}", inline(text))).unwrap_or_default()
+}
+
+fn sender(message: &Message) -> String {
+    inline(&message.from) + &whose(&message.person)
 }
 
 fn held(why: &Option<String>) -> String {
@@ -27,7 +36,7 @@ fn about(id: Option<MessageId>, words: &str) -> String {
 
 /// Everything about a message but its body.
 pub fn heading(message: &Message) -> String {
-    let Message { id, kind, from, to, delivery, .. } = message;
+    let (Message { id, kind, to, delivery, .. }, from) = (message, sender(message));
     let debt = match (kind, message.owed, message.answer) {
         (Kind::Ask, true, _) => ", not yet answered".into(),
         (Kind::Ask, false, None) => ", resolved".into(),
@@ -41,11 +50,11 @@ pub fn heading(message: &Message) -> String {
 
 /// One message of a channel, whole.
 pub fn post(message: &Message) -> String {
-    let Message { id, from, .. } = message;
+    let id = message.id;
     let (thread, age) = (about(message.re, ", re"), age(message.sent_at));
     format!(
         "{id} {}{thread}, {age}\n{}{}",
-        inline(from),
+        sender(message),
         indent(&safe(&message.body)),
         attachments(&message.attachments)
     )
@@ -54,9 +63,9 @@ pub fn post(message: &Message) -> String {
 pub fn inbox(inbox: &Inbox, reader: Reader) -> String {
     let Inbox { to_answer, to_consume, waiting_on, unread, totals, channels } = inbox;
     let incoming = |message: &Message| {
-        let Message { id, kind, from, .. } = message;
+        let Message { id, kind, .. } = message;
         let (re, age) = (about(message.re, " re"), age(message.sent_at));
-        format!("{id} {kind}{re} from {}, {age}\n{}", inline(from), opening(message, reader))
+        format!("{id} {kind}{re} from {}, {age}\n{}", sender(message), opening(message, reader))
     };
     let outgoing = |message: &Message| {
         let Message { id, to, delivery, .. } = message;
@@ -111,7 +120,7 @@ fn opening(message: &Message, reader: Reader) -> String {
 /// Messages from anywhere, each with its opening.
 pub fn hits(messages: &[Message], reader: Reader) -> String {
     let hit = |message: &Message| {
-        let Message { id, from, to, .. } = message;
+        let (Message { id, to, .. }, from) = (message, sender(message));
         let place = if message.kind == Kind::Post { "in" } else { "to" };
         let heading = format!(
             "{id} {from} {place} {to}{}, {}",
@@ -132,14 +141,20 @@ pub fn attachments(attachments: &[Attachment]) -> String {
     files.chain(code.map(|code| format!("attached {}", snapshot(code)))).collect()
 }
 
-pub fn snapshot(Snapshot { branch, head, changes, changed, .. }: &Snapshot) -> String {
+pub fn snapshot(Snapshot { branch, head, changes, changed, withheld, .. }: &Snapshot) -> String {
     let mut lines = Vec::from_iter(changes.iter().map(|change| inline(change)));
     lines.extend(
         (*changed > changes.len()).then(|| format!("and {} more", changed - changes.len())),
     );
     let place =
         inline(&format!("{} at {head:.12}", branch.as_deref().unwrap_or("a detached HEAD")));
-    format!("{place}, uncommitted changes: {changed}\n{}", indent(&lines.join("\n")))
+    let mut text =
+        format!("{place}, uncommitted changes: {changed}\n{}", indent(&lines.join("\n")));
+    if !withheld.is_empty() {
+        let names = inline(&withheld.join(", "));
+        text += &format!("not sent, as untracked files that look like credentials: {names}\n");
+    }
+    text
 }
 
 fn unread_count(channel: &Channel) -> String {
@@ -157,6 +172,15 @@ pub fn channels(channels: &[Channel]) -> String {
             Channel { joined: true, members, .. } if members.is_empty() => "everyone".into(),
             Channel { members, .. } => members.join(", "),
         };
-        [format!("#{}", channel.name), members, unread_count(channel), channel.topic.clone()]
+        let readers = channel.readers.as_ref().map(|it| format!("private to {}", it.join(", ")));
+        let topics = [std::slice::from_ref(&channel.topic), &channel.other_topics].concat();
+        let name = format!("#{}", channel.name);
+        [
+            name,
+            readers.unwrap_or_default(),
+            members,
+            unread_count(channel),
+            topics.join(" (or, set meanwhile) "),
+        ]
     }))
 }

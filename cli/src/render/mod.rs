@@ -3,14 +3,17 @@
 
 mod mail;
 mod panes;
+mod people;
 mod work;
 
-pub use self::{mail::*, panes::*, work::*};
+pub use self::{mail::*, panes::*, people::*, work::*};
 use tabmesh_protocol::{
     Error, now,
     reply::{Agent, Status},
 };
 use tabmesh_terminal::text::safe;
+
+use self::people::whose;
 
 /// Who reads the text, and so how a verb is named to them.
 #[derive(Clone, Copy)]
@@ -115,7 +118,7 @@ pub fn agents(agents: &[Agent]) -> String {
         let mut notes = Vec::from_iter(error.into_iter().chain(held));
         notes.extend(agent.stalled.clone().filter(|_| notes.is_empty()));
         notes.splice(..0, agent.needs_you.then(|| "NEEDS YOU".into()));
-        let name = format!("{}{you}", agent.name);
+        let name = format!("{}{you}{}", agent.name, whose(&agent.person));
         [
             name,
             format!("on {}", agent.node),

@@ -8,7 +8,7 @@ use tabmesh_protocol::{
 };
 use tabmesh_terminal::text::safe;
 
-use super::{age, attachments, indent, inline, table};
+use super::{age, attachments, indent, inline, people::whose, table};
 use crate::output::to_json;
 
 /// A deeper task is drawn no further to the right.
@@ -75,7 +75,7 @@ pub fn tasks(tasks: &[Task]) -> String {
     }
     table(tasks.iter().map(|task| {
         let role = task.role.as_ref().map(|role| format!("role:{role}")).unwrap_or_default();
-        [task.id.to_string(), standing(task), role, task.title.clone()]
+        [task.id.to_string(), standing(task), role, task.title.clone() + &whose(&task.person)]
     }))
 }
 
@@ -154,19 +154,35 @@ pub fn conflicts(count: usize) -> Option<String> {
     (count > 0).then(|| format!("edits of the same lines conflict in {count} places; both stand between <<<<<<< and >>>>>>> until someone chooses"))
 }
 
+/// A line for each field that was set twice while apart, with all its values.
+pub fn other_values(persona: &Persona) -> String {
+    let line = |(field, others): (&String, &Vec<String>)| {
+        let shown = match field.as_str() {
+            "description" => persona.description.clone(),
+            "roles" => persona.roles.join(", "),
+            "harness" => persona.harness.clone().unwrap_or_default(),
+            _ => persona.model.clone().unwrap_or_default(),
+        };
+        let values = Vec::from_iter([&shown].into_iter().chain(others).map(|it| format!("{it:?}")));
+        inline(&format!("its {field} is {} until someone sets it", values.join(" or "))) + "\n"
+    };
+    persona.other_values.iter().map(line).collect()
+}
+
 pub fn personas(personas: &[Persona]) -> String {
     if personas.is_empty() {
         return "no personas; `tabmesh persona import FILE` makes one".into();
     }
     table(personas.iter().map(|persona| {
         let roles = Vec::from_iter(persona.roles.iter().map(|role| format!("role:{role}")));
-        let flag = if persona.conflicts > 0 { "in conflict" } else { "" };
+        let is_disputed = persona.conflicts > 0 || !persona.other_values.is_empty();
+        let flag = if is_disputed { "in conflict" } else { "" };
         let (harness, model) = (
             persona.harness.clone().unwrap_or_default(),
             persona.model.clone().unwrap_or_default(),
         );
         [
-            persona.name.clone(),
+            persona.name.clone() + &whose(&persona.person),
             harness,
             model,
             roles.join(" "),

@@ -59,6 +59,7 @@ pub fn run(cx: &Context, Args { to, text, wait, attaching, key }: Args) -> Outco
         _ => Err(error),
     })?;
     attaching::send_ahead(cx, sent.id, &ask.attachments);
+    sent.warning.as_ref().inspect(|warning| output::note(warning));
     if let Some(why) = sent.held.as_ref().filter(|_| !cx.json) {
         output::note(&format!("held: {why}"));
     }
@@ -98,6 +99,9 @@ pub fn run(cx: &Context, Args { to, text, wait, attaching, key }: Args) -> Outco
     if answer.kind == Kind::Decline {
         let message = format!("{} declined {id}: {}", answer.from, answer.body);
         return Err(Failure::new(Code::Denied, message, "`tabmesh agents` lists whom else to ask"));
+    }
+    if let Some(person) = &answer.person {
+        output::note(&format!("this answer comes from another person, {person}"));
     }
     if !answer.attachments.is_empty() {
         output::note(&format!(

@@ -23,12 +23,19 @@ pub enum Verb {
     Service(service::Args),
     /// Print a single-use ticket that admits another machine
     ///
-    /// Members share all history, direct messages too, and may message every agent.
+    /// Anyone invites their own machines. Only an owner invites another person, who then sees all
+    /// that is public, and who wrote to whom, but no direct mail or private channel.
     Invite(invite::Args),
     /// Join the mesh that issued a ticket
     ///
-    /// Members share all history, direct messages too, and may message every agent.
+    /// This node brings its agents and your mail. What it has shared, its members then see.
     Join(join::Args),
+    /// List each person, their machines, and whether they own the mesh or are accepted
+    People(people::Args),
+    /// Let another person's mail, mentions, tasks, personas and notes reach your agents
+    ///
+    /// A message is a prompt, and a prompt is nearly a shell. Mail that was held follows.
+    Accept(accept::Args),
     /// Let another node run, watch, type into and stop this node's tabs
     ///
     /// That is a shell as you on this machine, and so includes all that this node controls.
@@ -36,6 +43,8 @@ pub enum Verb {
     /// Withdraw another node's control of this node's tabs
     Disallow(disallow::Args),
     /// Put another node out of the mesh
+    ///
+    /// Its claims end, and all that it has written stays. Only an owner removes another person's.
     Remove(remove::Args),
     /// Take this node out of the mesh, under a new key
     Leave(leave::Args),
@@ -46,8 +55,12 @@ pub enum Verb {
     /// Agents keep running, and the store that is replaced is kept. Tickets and `allow` grants
     /// are void afterwards, since they may have been used or withdrawn.
     Restore(restore::Args),
-    /// Check every signature in this node's store
+    /// Check every signature and attachment in this node's store
     Verify,
+    /// Free this node's disk of old messages that are sent, read and settled
+    ///
+    /// Other nodes keep theirs. The setting `keep_days` does this daily.
+    Prune(prune::Args),
     /// Print what has happened on this node
     Events(events::Args),
 
@@ -130,7 +143,7 @@ pub enum Verb {
     Resolve(resolve::Args),
     /// Withdraw a question from whoever owes it, and ask another
     Reassign(reassign::Args),
-    /// Hide a message; it is not erased
+    /// Erase a message's text and attachments, on every node
     Retract(retract::Args),
     /// Print a whole message and how far it has got
     Show(show::Args),
@@ -146,7 +159,7 @@ pub enum Verb {
     Post(post::Args),
     /// Print a channel's messages, oldest first
     Log(log::Args),
-    /// Make, join, leave and archive channels
+    /// Make, join, leave and archive channels, and choose who reads a private one
     Channel(channel::Args),
     /// Find messages by their words
     Search(search::Args),

@@ -1,4 +1,4 @@
-use tabmesh_protocol::request::{ChannelCreate, ChannelList, ChannelSet};
+use tabmesh_protocol::request::{ChannelCreate, ChannelList, ChannelReaders, ChannelSet};
 
 use crate::{context::Context, failure::Outcome, render};
 
@@ -18,6 +18,23 @@ enum Action {
         /// What it is for
         #[arg(long)]
         topic: Option<String>,
+        /// Seal it, for you and the people whom you add
+        #[arg(long)]
+        private: bool,
+    },
+    /// Let people read a private channel of yours, from now on
+    Add {
+        channel: String,
+        /// A person, or any of their nodes
+        #[arg(required = true)]
+        who: Vec<String>,
+    },
+    /// Keep people from reading what is posted from now on
+    Remove {
+        channel: String,
+        /// A person, or any of their nodes
+        #[arg(required = true)]
+        who: Vec<String>,
     },
     /// Join a channel, so that `inbox` counts what you have not read of it
     Join { channel: String },
@@ -37,7 +54,15 @@ pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
     let same = ChannelSet::default();
     let channel = match action {
         Action::List => return cx.print(&cx.call(ChannelList {})?, |all| render::channels(all)),
-        Action::Create { channel, topic } => cx.call(ChannelCreate { channel, topic }),
+        Action::Create { channel, topic, private } => {
+            cx.call(ChannelCreate { channel, topic, private })
+        }
+        Action::Add { channel, who } => {
+            cx.call(ChannelReaders { channel, add: who, remove: Vec::new() })
+        }
+        Action::Remove { channel, who } => {
+            cx.call(ChannelReaders { channel, add: Vec::new(), remove: who })
+        }
         Action::Join { channel } => cx.call(ChannelSet { channel, joined: Some(true), ..same }),
         Action::Leave { channel } => cx.call(ChannelSet { channel, joined: Some(false), ..same }),
         Action::Topic { channel, topic } => cx.call(ChannelSet { channel, topic, ..same }),

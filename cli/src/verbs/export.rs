@@ -1,4 +1,7 @@
-use tabmesh_protocol::{reply::Message, request::Log};
+use tabmesh_protocol::{
+    reply::Message,
+    request::{Former, Log},
+};
 use tabmesh_terminal::text::safe;
 
 use crate::{context::Context, failure::Outcome, output, render};
@@ -6,7 +9,11 @@ use crate::{context::Context, failure::Outcome, output, render};
 #[derive(clap::Args)]
 pub struct Args {
     /// The channel
-    channel: String,
+    #[arg(required_unless_present = "former")]
+    channel: Option<String>,
+    /// Instead, as JSON Lines: all that was shared in the meshes that this node has left
+    #[arg(long, conflicts_with_all = ["channel", "format"])]
+    former: bool,
     /// Markdown or JSON Lines [default: markdown, or jsonl with --json]
     #[arg(long, ignore_case = true)]
     format: Option<Format>,
@@ -19,9 +26,14 @@ enum Format {
     Jsonl,
 }
 
-pub fn run(cx: &Context, Args { channel, format }: Args) -> Outcome {
+pub fn run(cx: &Context, Args { channel, format, former: _ }: Args) -> Outcome {
     let as_json = format.map_or(cx.json, |format| format == Format::Jsonl);
     let mut client = cx.client()?;
+    let Some(channel) = channel else {
+        return client
+            .stream(Former {})?
+            .try_for_each(|line| output::line(output::to_json(&line?)));
+    };
     client.stream(Log { channel, export: true, ..Log::default() })?.try_for_each(|post| {
         output::line(if as_json { output::to_json(&post?) } else { markdown(&post?) })
     })

@@ -7,13 +7,16 @@ pub struct Args {
     /// For another machine of yours: the two share your inbox and control each other's tabs
     #[arg(long)]
     mine: bool,
+    /// Let the mail, tasks and personas of whoever joins reach your agents
+    #[arg(long, conflicts_with = "mine")]
+    accept: bool,
     /// How long the ticket lasts [default: 1h]
     #[arg(long, value_name = "TIME", value_parser = time::whole_seconds)]
     expires: Option<u64>,
 }
 
-pub fn run(cx: &Context, Args { mine, expires }: Args) -> Outcome {
-    let invitation = cx.call(Invite { mine, expires })?;
+pub fn run(cx: &Context, Args { mine, accept, expires }: Args) -> Outcome {
+    let invitation = cx.call(Invite { mine, accept, expires })?;
     explain_membership(mine);
     let (flag, life) = (if mine { " --mine" } else { "" }, render::span(invitation.expires));
     output::note(&format!(
@@ -23,11 +26,16 @@ pub fn run(cx: &Context, Args { mine, expires }: Args) -> Outcome {
 }
 
 pub fn explain_membership(mine: bool) {
-    output::note("members share all history, direct messages too, and may message every agent");
-    if mine {
-        output::note(
-            "with --mine, your machines share your inbox and control each other's tabs: each can \
-             run any command on the others",
-        );
-    }
+    output::note(match mine {
+        true => {
+            "with --mine, your machines share your agents and mail, and control each other's \
+            tabs: each can run any command on the others"
+        }
+        false => {
+            "every member sees the public channels with their history, tasks, claims, the store, \
+            shared files, personas and their notes, all names, and who wrote to whom, when and how \
+            much; direct mail and private channels are sealed; another person's words reach your \
+            agents only after `tabmesh accept`"
+        }
+    });
 }

@@ -1,5 +1,6 @@
 //! A module for each verb, and the way from a parsed call to it.
 
+mod accept;
 mod agents;
 mod allow;
 mod approvals;
@@ -39,9 +40,11 @@ mod log;
 mod mcp;
 mod open;
 mod panel;
+mod people;
 mod persona;
 pub mod plain;
 mod post;
+mod prune;
 mod ready;
 mod reassign;
 mod release;
@@ -88,12 +91,15 @@ impl Verb {
             Self::Status => status::run(cx),
             Self::Invite(args) => invite::run(cx, args),
             Self::Join(args) => join::run(cx, args),
+            Self::People(args) => people::run(cx, args),
+            Self::Accept(args) => accept::run(cx, args),
             Self::Allow(args) => allow::run(cx, args),
             Self::Disallow(args) => disallow::run(cx, args),
             Self::Remove(args) => remove::run(cx, args),
             Self::Leave(args) => leave::run(cx, args),
             Self::Backup(args) => backup::run(cx, args),
             Self::Restore(args) => restore::run(cx, args),
+            Self::Prune(args) => prune::run(cx, args),
             Self::Events(args) => events::run(cx, args),
             Self::Run(args) => run::run(cx, args),
             Self::Setup(args) => setup::run(cx, args),

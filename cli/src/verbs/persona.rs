@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 use tabmesh_protocol::{
-    reply::Persona,
+    reply::{Persona, Posted},
     request::{
         Note, Notes, PersonaExport, PersonaGet, PersonaImport, PersonaList, PersonaRemove,
         PersonaSet,
@@ -67,7 +67,7 @@ enum Action {
         #[arg(allow_hyphen_values = true)]
         text: String,
     },
-    /// List or search a persona's notes; `tabmesh retract` hides one
+    /// List or search a persona's notes; `tabmesh retract` erases one
     Notes {
         name: String,
         /// Only those that hold all these words
@@ -80,7 +80,7 @@ enum Action {
 
 fn summary(persona: &Persona) -> String {
     render::conflicts(persona.conflicts).inspect(|flag| output::note(flag));
-    render::personas(std::slice::from_ref(persona))
+    render::personas(std::slice::from_ref(persona)) + &render::other_values(persona)
 }
 
 pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
@@ -129,7 +129,9 @@ pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
             cx.print(&cx.call(PersonaRemove { name })?, |_| "removed".into())
         }
         Action::Note { name, text } => {
-            let ids = cx.call(Note { persona: Some(name), text: input::text(text)? })?.ids;
+            let Posted { ids, warning } =
+                cx.call(Note { persona: Some(name), text: input::text(text)? })?;
+            warning.inspect(|warning| output::note(warning));
             cx.print(&json!({ "id": ids.first() }), |_| {
                 ids.iter().map(|id| format!("{id} noted")).collect()
             })

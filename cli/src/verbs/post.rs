@@ -1,12 +1,13 @@
 use std::mem;
 
 use serde_json::json;
-use tabmesh_protocol::{Error, Result, limits, request::Post};
+use tabmesh_protocol::{Error, MessageId, Result, limits, reply::Posted, request::Post};
 
 use crate::{
     context::Context,
     failure::Outcome,
     input::{self, Lines},
+    output,
 };
 
 #[derive(clap::Args)]
@@ -23,7 +24,7 @@ pub struct Args {
 
 pub fn run(cx: &Context, Args { channel, text, lines: _ }: Args) -> Outcome {
     if let Some(text) = text {
-        let ids = cx.call(Post { channel, texts: vec![input::text(text)?] })?.ids;
+        let ids = post(cx, channel, vec![input::text(text)?])?;
         let id = ids.first().map(ToString::to_string).unwrap_or_default();
         return cx.print(&json!({ "id": id }), |_| format!("{id} posted"));
     }
@@ -35,6 +36,12 @@ pub fn run(cx: &Context, Args { channel, text, lines: _ }: Args) -> Outcome {
         }
     })?;
     cx.print(&json!({ "count": batch.posted }), |_| format!("{} posted", batch.posted))
+}
+
+fn post(cx: &Context, channel: String, texts: Vec<String>) -> Result<Vec<MessageId>> {
+    let Posted { ids, warning } = cx.call(Post { channel, texts })?;
+    warning.inspect(|warning| output::note(warning));
+    Ok(ids)
 }
 
 /// Lines that are already here share a request, and so a commit. None waits for the next.
@@ -68,8 +75,7 @@ impl Batch<'_> {
     /// Connects each time, so that a slow pipe outlasts a restart of the node.
     fn flush(&mut self) -> Result<()> {
         if !self.texts.is_empty() {
-            let post = Post { channel: self.channel.clone(), texts: mem::take(&mut self.texts) };
-            self.posted += self.cx.call(post)?.ids.len();
+            self.posted += post(self.cx, self.channel.clone(), mem::take(&mut self.texts))?.len();
             self.bytes = 0;
         }
         Ok(())

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use serde_json::json;
 use tabmesh_protocol::{Home, request::Status};
 
-use crate::{context::Context, daemon, failure::Outcome, output, progress, render};
+use crate::{context::Context, daemon, failure::Outcome, output, progress, render, upgrading};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -15,7 +15,7 @@ pub fn run(cx: &Context, Args { file }: Args) -> Outcome {
     let home = Home::from_env()?;
     cx.must_be_a_person("replace the store")?;
     tabmesh_node::Settings::check(&home)?;
-    let restore = tabmesh_node::Restore::prepare(&home, &file)?;
+    let restore = tabmesh_node::Restore::prepare(&home, &file, upgrading::display())?;
     daemon::stop(&home)?;
     let replaced = restore.finish()?.map(|folder| folder.to_string_lossy().into_owned());
     if let Some(folder) = &replaced {

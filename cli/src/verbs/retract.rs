@@ -9,9 +9,10 @@ pub struct Args {
 }
 
 pub fn run(cx: &Context, Args { id }: Args) -> Outcome {
-    let done = cx.call(Retract { id })?;
-    output::note(
-        "this hides the message and does not erase it: every member still stores its text, and it may have been read; if it held a secret, change that",
-    );
-    cx.print(&done, |_| "retracted".into())
+    let retracted = cx.call(Retract { id })?;
+    output::note(&format!(
+        "tabmesh cannot erase it from {}; if it held a secret, replace that",
+        retracted.out_of_reach.join("; ")
+    ));
+    cx.print(&retracted, |_| "retracted".into())
 }

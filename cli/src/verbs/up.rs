@@ -1,7 +1,7 @@
 use tabmesh_node::Settings;
 use tabmesh_protocol::{Code, Home, request::Status};
 
-use crate::{context::Context, daemon, failure::Outcome, output, render};
+use crate::{context::Context, daemon, failure::Outcome, output, render, upgrading};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,7 +42,7 @@ pub fn run(cx: &Context, args: Args) -> Outcome {
     let Args { name, bind, advertise, relay, serve_relay, foreground, detached, launchd } = args;
     let home = Home::from_env()?;
     if detached {
-        return Ok(tabmesh_node::run(&home, || daemon::report_ready(&home))?);
+        return Ok(tabmesh_node::run(&home, upgrading::report, || daemon::report_ready(&home))?);
     }
     let settings = Settings { name, bind, advertise, relay, serve_relay };
     if settings != Settings::default() {
@@ -53,7 +53,7 @@ pub fn run(cx: &Context, args: Args) -> Outcome {
     }
     if foreground {
         let ready = format!("the node is up; its logs are in {}", home.logs().display());
-        return match tabmesh_node::run(&home, || output::note(&ready)) {
+        return match tabmesh_node::run(&home, upgrading::display(), || output::note(&ready)) {
             // Another node runs in this home, so starting again would not help.
             Err(error) if launchd && error.code == Code::Conflict => {
                 output::note(&error.message);

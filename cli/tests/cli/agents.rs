@@ -51,7 +51,7 @@ fn launch_errors_reach_the_caller() {
 
 #[test]
 fn a_running_agent_is_taken_over_only_on_request() {
-    let (desk, laptop) = Node::pair(&[]);
+    let (desk, laptop) = Node::pair(&["--mine"]);
     desk.mute("a");
     laptop.await_state("a", "undeclared");
     for node in [&desk, &laptop] {

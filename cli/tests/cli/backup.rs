@@ -40,7 +40,7 @@ fn one_bad_record_loses_nothing_else_that_was_waiting_to_go() {
     let (desk, laptop) = Node::pair(&[]);
     laptop.ok(&["down"]);
     let [before, _, after] =
-        ["before", "pay 100", "after"].map(|text| desk.id(&["send", "operator@laptop", text]));
+        ["before", "pay 100", "after"].map(|text| desk.id(&["post", "commons", text]));
     desk.ok(&["down"]);
     spoil(&desk);
     desk.ok(&["up"]);
@@ -70,6 +70,7 @@ fn an_agent_cannot_copy_or_replace_the_store_or_change_settings() {
 fn spoil(node: &Node) {
     let path = node.home.join("state/store.db");
     let mut store = std::fs::read(&path).unwrap();
+    assert!(store.windows(7).any(|bytes| bytes == b"pay 100"));
     while let Some(at) = store.windows(7).position(|bytes| bytes == b"pay 100") {
         store[at + 4] = b'9';
     }

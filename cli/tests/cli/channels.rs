@@ -105,9 +105,10 @@ fn a_post_wakes_only_those_mentioned_and_each_one_asked_owes_an_answer() {
 
 #[test]
 fn what_an_agent_has_not_read_follows_it_to_another_host() {
-    let (desk, laptop) = Node::pair(&[]);
+    let (desk, laptop) = Node::pair(&["--mine"]);
     desk.mute("reader");
-    desk.feed(&["post", "commons", "--lines"], "one\ntwo\nthree\n").ok();
+    desk.mute("writer");
+    desk.feed(&["post", "commons", "--lines", "--as", "writer"], "one\ntwo\nthree\n").ok();
     desk.ok(&["log", "commons", "--last", "1", "--as", "reader"]);
     assert_eq!(
         desk.json(&["log", "commons", "--unread", "--last", "1", "--as", "reader"])[0]["body"],
@@ -124,7 +125,7 @@ fn what_an_agent_has_not_read_follows_it_to_another_host() {
 }
 
 #[test]
-fn search_takes_any_text_and_a_retracted_post_is_hidden_everywhere() {
+fn search_takes_any_text_and_a_retracted_post_is_gone_everywhere() {
     let node = Node::named("desk");
     node.mute("alice");
     let filler = String::from_iter((0..300).map(|n| format!("filler {n}\n")));
@@ -147,7 +148,7 @@ fn search_takes_any_text_and_a_retracted_post_is_hidden_everywhere() {
     snapshot!(node.run(&["retract", &id]), @r"
     retracted
     [stderr]
-    note: this hides the message and does not erase it: every member still stores its text, and it may have been read; if it held a secret, change that
+    note: tabmesh cannot erase it from the transcript of any agent that has read it; backups and exports that were made before now; if it held a secret, replace that
     [exit 0]
     ");
     assert_eq!(hits("hunter2"), 0);

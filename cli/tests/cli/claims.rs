@@ -57,7 +57,7 @@ fn without_the_arbiter_a_claim_is_provisional_and_its_loser_is_told() {
 
 #[test]
 fn fences_rise_through_a_hand_over_and_a_takeover() {
-    let (desk, laptop) = Node::pair(&[]);
+    let (desk, laptop) = Node::pair(&["--mine"]);
     let fence = |node: &Node, name| {
         node.await_json(&["claim", "--confirmed", "--name", name], |_| true)["fence"]
             .as_u64()

@@ -49,7 +49,8 @@ fn a_turn_must_clear_its_debt_and_the_next_resumes_its_conversation() {
     assert!(toy.starts()[0].ends_with("/project --turn"));
     assert!(toy.starts()[1].ends_with("/project --turn --mine --resume=talk-1"));
     let transcript = fs::read_to_string(node.home.join("logs/drive-builder.log")).unwrap();
-    assert!(transcript.contains("> | Is it safe?") && transcript.contains("the turn ended"));
+    assert!(transcript.contains("from operator") && transcript.contains("the turn ended"));
+    assert!(!transcript.contains("> | Is it safe?"), "no retraction could erase it: {transcript}");
 }
 
 #[test]
@@ -209,7 +210,7 @@ fn an_orphan_of_a_turn_is_still_its_agent() {
 
 #[test]
 fn a_takeover_in_the_middle_of_a_turn_repeats_none_of_its_mail() {
-    let (desk, laptop) = Node::pair(&[]);
+    let (desk, laptop) = Node::pair(&["--mine"]);
     desk.install_toy("");
     desk.set_up_toy("builder");
     let toy = desk.toy("seat");

@@ -201,7 +201,8 @@ fn a_cancelled_attachment_leaves_no_part_of_its_copy() {
     node.mute("builder");
     fs::File::create(node.folder.path().join("big")).unwrap().set_len(1 << 30).unwrap();
     let mut session = Session::open(&node, &["--as", "builder"]);
-    let drafts = || fs::read_dir(node.home.join("state/blobs/temp")).map_or(0, Iterator::count);
+    let drafts =
+        || fs::read_dir(node.home.join("state/attachments/drafts")).map_or(0, Iterator::count);
     session.begin(2, "send", &json!({ "to": "operator", "text": "x", "attach": ["big"] }));
     until("the copy to begin", || (drafts() > 0).then_some(()));
     session.cancel(2);

@@ -6,8 +6,7 @@ fn invite_prints_only_the_ticket_and_says_what_it_grants() {
     let output = desk.run(&["invite", "--mine", "--expires", "15M"]);
     assert_eq!(output.stdout.split_whitespace().count(), 1);
     snapshot!(output.stderr, @r"
-    note: members share all history, direct messages too, and may message every agent
-    note: with --mine, your machines share your inbox and control each other's tabs: each can run any command on the others
+    note: with --mine, your machines share your agents and mail, and control each other's tabs: each can run any command on the others
     note: on the other machine, run `tabmesh join --mine TICKET`; it works once, within 15m
     ");
     assert_eq!(desk.json(&["invite", "--expires", "90"])["expires"], 90);
@@ -21,7 +20,7 @@ fn a_wrapped_ticket_works_once_as_arguments_or_on_standard_input() {
     assert_ne!(laptop.run(&["join", "--mine", head, tail]).status, 0);
     assert_ne!(laptop.run(&["join", head]).status, 0);
     let joined = laptop.run(&["join", head, tail]);
-    assert!(joined.stderr.contains("share all history") && joined.ok().contains("desk"));
+    assert!(joined.stderr.contains("who wrote to whom") && joined.ok().contains("desk"));
     assert_has(&laptop.json(&["status"])["peers"][0], &["name", "online"]);
     assert_ne!(server.run(&["join", head, tail]).status, 0);
 
@@ -88,6 +87,8 @@ fn a_node_that_leaves_or_is_removed_is_no_longer_a_peer() {
     let (desk, laptop) = Node::pair(&[]);
     snapshot!(laptop.run(&["leave"]), @r"
     left the mesh; this node keeps its agents
+    [stderr]
+    note: what that mesh shared is set aside; `tabmesh export --former` writes it
     [exit 0]
     ");
     assert_eq!((peers(&desk), peers(&laptop)), (0, 0));

@@ -56,7 +56,7 @@ fn unsent_comments_survive_a_changed_file_a_closed_pane_and_a_crash() {
 
 #[test]
 fn a_review_of_a_diff_on_another_node_is_one_message_and_is_answered_on_its_line() {
-    let (desk, laptop) = Node::pair(&[]);
+    let (desk, laptop) = Node::pair(&["--accept"]);
     desk.ok(&["allow", "laptop"]);
     desk.listener("coder");
     desk.repository();

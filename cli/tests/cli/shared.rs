@@ -99,7 +99,7 @@ fn files_at_the_limit_merge_however_much_they_differ() {
 
 #[test]
 fn a_persona_is_imported_edited_on_both_sides_and_exported() {
-    let (desk, laptop) = Node::pair(&[]);
+    let (desk, laptop) = Node::pair(&["--mine"]);
     let file = |top: &str, model: &str, last: &str| {
         format!(
             "---\nname: critic\ndescription: Reviews code\ntools: Bash\nmodel: {model}\n---\n{top}\n\nRead it all.\n\n{last}\n"

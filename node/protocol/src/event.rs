@@ -21,7 +21,7 @@ pub struct Event {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum EventKind {
-    /// This node now holds the message; `show` gives its body.
+    /// This node now holds the message, and can read it; `show` gives its body.
     Message {
         id: MessageId,
         kind: Kind,
@@ -36,7 +36,7 @@ pub enum EventKind {
     Settled {
         id: MessageId,
     },
-    /// The message's text and attachments are no longer shown.
+    /// The message's text and attachments have been erased.
     Retracted {
         id: MessageId,
     },

@@ -37,18 +37,20 @@ use self::{
 use crate::{
     hub::{self, Effect, Hub, Input, Now},
     settings::Config,
-    storage,
+    storage, upgrade,
 };
 
 /// The most inputs from each source in one step, and so in one commit.
 const BATCH: usize = 256;
 
-/// Runs the node of `home` until it is told to end. `ready` is called once it answers.
-pub fn run(home: &Home, ready: impl FnOnce()) -> Result<()> {
+/// Runs the node of `home` until it is told to end. `ready` is called once it answers. If the home
+/// must be upgraded first, `upgrading` is told how many of how many messages are done.
+pub fn run(home: &Home, upgrading: impl FnMut(u64, u64), ready: impl FnOnce()) -> Result<()> {
     // Held until the process exits: `down` waits for it.
     std::mem::forget(storage::lock(home)?);
     let config = Config::load(home)?;
     logs::start(home);
+    upgrade::upgrade_home(home, upgrading)?;
     if let Err(error) = tabmesh_terminal::platform::raise_descriptor_limit() {
         tracing::warn!(%error, "cannot raise the limit on open files");
     }
@@ -138,6 +140,9 @@ impl Driver {
             max_depth: config.max_depth,
             lease: Duration::from_secs(config.lease_seconds.get().into()),
             remind_after: Duration::from_secs(config.remind_seconds.get().into()),
+            keep: config
+                .keep_days
+                .map(|days| Duration::from_secs(u64::from(days.get()) * 24 * 60 * 60)),
             pid: std::process::id(),
             seed: rand::random(),
         };
@@ -178,7 +183,6 @@ impl Driver {
         // Whatever is left of it is replaced at the next start.
         let _ = std::fs::remove_file(self.home.node_socket());
         self.network.stop().await;
-        self.transfers.close().await;
         served
     }
 
@@ -242,7 +246,9 @@ impl Driver {
                 }
                 Effect::Discard(tab) => self.keepers.discard(tab),
                 Effect::Board(agent, board) => self.panes.set_board(agent, board),
-                Effect::Fetch { hash, size } => self.transfers.fetch_in_background(hash, size),
+                Effect::Fetch(want) => self.transfers.fetch_in_background(want),
+                Effect::CheckBlobs(held) => self.transfers.check(held),
+                Effect::Erase(erasure) => self.transfers.erase(erasure),
                 Effect::SaveRecoveryFile(recovery_file) => {
                     if let Err(error) = storage::write_recovery_file(&self.home, &recovery_file) {
                         tracing::warn!(%error, "the recovery file is out of date");

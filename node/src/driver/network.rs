@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use tabmesh_net::{Event, Net, Ticket};
+use tabmesh_net::{Event, Net, Ticket, WIRE};
 use tabmesh_protocol::{Code, Home};
 use tabmesh_sync::NodeId;
 use tokio::{
@@ -147,8 +147,9 @@ impl Network {
             }
             Event::Frame(peer, frame) => return Some(Input::Frame(NodeId(peer), frame)),
             Event::Contact(at) => return Some(Input::Listening(Ok(contact::from_net(at)))),
-            Event::Incompatible { peer, .. } => {
-                return Some(Input::Incompatible { peer: NodeId(peer) });
+            Event::Incompatible { peer, theirs } => {
+                let is_behind = theirs.end() < WIRE.start();
+                return Some(Input::Incompatible { peer: NodeId(peer), is_behind });
             }
             Event::Disowned(peer) => return Some(Input::Disowned(NodeId(peer))),
             Event::Stream(peer, stream) => {

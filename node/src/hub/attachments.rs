@@ -1,49 +1,58 @@
 //! What is attached to messages and to finished tasks.
 
-use tabmesh_protocol::{MessageId, TaskId, reply::Attachment};
+use tabmesh_protocol::{Code, limits, reply::Attachment};
 use tabmesh_sync::{
-    self as sync,
-    mail::{Entry, Party},
+    self as sync, NodeId,
+    mail::{Blob, Content, Stored},
     work::Task,
 };
 
-use super::{context::Context, envelope::derived_id};
+use super::{
+    consent,
+    context::Context,
+    error::{Result, refuse},
+};
 
-/// What is attached belongs to one finish of a task, and not to the task.
-pub fn finish_owner(task: TaskId, round: u32, by: &Party) -> u64 {
-    derived_id(&("finish", task, round, by)).bits()
-}
+/// Bytes that describe all the attachments of one message.
+const MOST_BYTES: usize = 256 << 10;
 
-/// A task has what came with its finish. Of two, it has the first that was a success.
-pub fn of_task(cx: &Context, task: &Task) -> sync::Result<(u64, Vec<Attachment>)> {
-    let finish = task.finishes.iter().map(|(_, finish)| finish).min_by_key(|finish| finish.failed);
-    let owner =
-        finish.map_or(task.id.bits(), |finish| finish_owner(task.id, task.round, &finish.by));
-    Ok((owner, cx.replica.mail().attachments(owner)?))
-}
-
-pub fn attach(cx: &mut Context, owner: u64, attachments: &[Attachment]) -> sync::Result<()> {
-    if attachments.is_empty() {
-        return Ok(());
+/// Checks what a request attaches.
+pub fn check(cx: &Context, attachments: &[Attachment]) -> Result<()> {
+    let bytes = serde_json::to_vec(attachments).map_or(0, |json| json.len());
+    if attachments.len() > limits::ATTACHMENTS || bytes > MOST_BYTES {
+        let message = format!("a message has at most {} attachments", limits::ATTACHMENTS);
+        return refuse(Code::TooLarge, message, "put them in an archive");
     }
-    cx.replica.append(Entry::Attach { owner, attachments: attachments.into() })
+    for attachment in attachments {
+        if cx.store().blobs().state(&Blob::of(attachment).hash)?.is_none() {
+            let message = format!("this node does not have the attachment {:?}", attachment.name);
+            let hint = "`import` it again, and pass on all of the reply, with its field `sealed`";
+            return refuse(Code::NotFound, message, hint);
+        }
+    }
+    Ok(())
 }
 
-/// A message's text as its recipient is given it, after a line on what is attached.
-pub fn text_for_recipient(cx: &Context, id: MessageId) -> sync::Result<String> {
-    let mail = cx.replica.mail();
-    let (code, files): (Vec<_>, Vec<_>) =
-        mail.attachments(id.bits())?.into_iter().partition(|it| it.code.is_some());
-    let mut text = String::new();
-    if !code.is_empty() {
+/// A task has what came with its finish, from that node. Of two, it has the first that was a
+/// success.
+pub fn of_task(task: &Task) -> Option<(NodeId, Vec<Attachment>)> {
+    let (node, finish) = task.finishes.iter().min_by_key(|(_, finish)| finish.failed)?;
+    Some((*node, finish.attachments.iter().cloned().map(Attachment::from).collect()))
+}
+
+/// A message's text as its recipient is given it, after lines on whose it is and what is attached.
+pub fn text_for_recipient(cx: &Context, stored: &Stored) -> sync::Result<String> {
+    let Content { text: body, attachments } = cx.replica.mail().content_of(stored)?;
+    let (id, mut text) = (stored.message.id, consent::mark(cx, stored.author));
+    if attachments.iter().any(|it| it.code.is_some()) {
         text += &format!(
             "[Code is attached: the fetch tool or `tabmesh checkout {id}` makes a work tree \
-                 of it.]\n"
+            of it.]\n"
         );
     }
-    if !files.is_empty() {
+    if attachments.iter().any(|it| it.code.is_none()) {
         text +=
             &format!("[Files are attached: the fetch tool or `tabmesh save {id}` writes them.]\n");
     }
-    Ok(text + &mail.body(id)?)
+    Ok(text + &body)
 }

@@ -58,8 +58,10 @@ fn local(
         || owners.is_some()
         || ancestor.is_some_and(|id| tabs.is_unbound_harness(id));
 
-    let speaks_as_agent =
-        !matches!(request, Request::Mesh(_) | Request::Panes(_) | Request::Tabs(_));
+    let speaks_as_agent = !matches!(
+        request,
+        Request::Mesh(_) | Request::Persons(_) | Request::Panes(_) | Request::Tabs(_)
+    );
     if is_automated && tab.is_none() && speaks_as_agent && !is_arriving {
         let message = "this comes from a harness that is none of this node's running agents";
         let hint = "an agent cannot act as the operator; `tabmesh setup` one more agent for it";

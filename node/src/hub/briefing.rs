@@ -3,11 +3,11 @@
 use tabmesh_protocol::{limits, reply::Persona, request::Resources};
 use tabmesh_sync::{
     self as sync, AgentId,
-    mail::{List, Party},
+    mail::{List, Party, Stored},
 };
 use tabmesh_terminal::text::safe;
 
-use super::{claims::Claims, context::Context, error::Result, peers::Peers, personas};
+use super::{claims::Claims, consent, context::Context, error::Result, peers::Peers, personas};
 
 /// Past about 10,000 characters, harnesses move a hook's text to a file. Only a persona's
 /// instructions are worth that.
@@ -30,12 +30,14 @@ pub fn compose(cx: &Context, peers: &Peers, claims: &Claims, agent: AgentId) -> 
         claims.iter().take(CLAIMS).map(|it| format!("{} ({})", opening(&it.resource), it.status));
     text += &section("You hold these claims", held, claims.len());
 
-    if let Some(Persona { name, instructions, .. }) = personas::of_agent(cx, agent)? {
-        text += &format!("\nYour persona is {name}. Its instructions:\n\n{instructions}\n");
+    if let Some(key) = personas::key_of_agent(cx, agent)? {
+        let (Persona { name, instructions, .. }, mark) =
+            (personas::read(cx, &key)?, consent::mark(cx, key.person));
+        text += &format!("\nYour persona is {name}. Its instructions:\n\n{mark}{instructions}\n");
         let mut room = BUDGET.saturating_sub(text.len());
         let mut notes = Vec::new();
-        for note in personas::notes(cx, &name.parse()?, NOTES)?.iter().rev() {
-            let body = cx.replica.mail().body(note.message.id)?;
+        for note in personas::notes(cx, &key.name, &me, NOTES)?.iter().rev() {
+            let body = marked(cx, note)?;
             let whole = body.trim().replace('\n', "\n  ");
             let note = if whole.len() < room { whole } else { opening(&body) };
             // The latest is always there, at least in part.
@@ -63,11 +65,17 @@ fn debt(cx: &Context, me: &Party) -> sync::Result<String> {
             } else {
                 format!("from {}", cx.names().label(from))
             };
-            lines.push(format!("{id} {other}: {:?}", opening(&mail.body(*id)?)));
+            lines.push(format!("{id} {other}: {:?}", opening(&marked(cx, &question)?)));
         }
         text += &section(title, lines.into_iter(), mail.count(list, me)? as usize);
     }
     Ok(text)
+}
+
+/// A message's text, with any mark on its first line.
+fn marked(cx: &Context, stored: &Stored) -> sync::Result<String> {
+    let text = cx.replica.mail().content_of(stored)?.text;
+    Ok(consent::mark(cx, stored.author).replace('\n', " ") + text.trim())
 }
 
 /// A list under a title, or nothing if it is empty.

@@ -17,6 +17,8 @@ pub struct Config {
     pub lease: Duration,
     /// How long a debtor may be idle before each reminder.
     pub remind_after: Duration,
+    /// How old a settled message gets before it is pruned. `None` keeps everything.
+    pub keep: Option<Duration>,
     pub pid: u32,
     /// Must be secret, and differ at every start.
     pub seed: [u8; 32],
@@ -31,6 +33,7 @@ impl Default for Config {
             max_depth: 50,
             lease: Lease::DEFAULT.current,
             remind_after: Duration::from_secs(2 * 60),
+            keep: None,
             pid: 0,
             seed: [0; 32],
         }

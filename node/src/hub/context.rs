@@ -7,8 +7,10 @@ use std::{
 };
 
 use rand::{RngExt, SeedableRng, rngs::StdRng};
-use tabmesh_protocol::{Error, EventKind, MessageId};
-use tabmesh_sync::{self as sync, AgentId, Identity, NodeId, Replica, Store, roster::Contact};
+use tabmesh_protocol::{Error, EventKind, Name};
+use tabmesh_sync::{
+    self as sync, AgentId, Identity, NodeId, Replica, Seed, Store, roster::Contact,
+};
 
 use super::{
     config::Config,
@@ -31,6 +33,8 @@ pub struct Context {
     pub listening: Option<Result<Contact, Error>>,
     /// What a request is told while the store refuses writes.
     pub outage: Option<Error>,
+    /// Those that several channels have.
+    pub shared_channel_names: BTreeSet<Name>,
     past: Past,
     outbox: Outbox,
 }
@@ -57,6 +61,7 @@ impl Context {
             started: now.steady,
             listening: None,
             outage: None,
+            shared_channel_names: BTreeSet::new(),
             outbox: Outbox::default(),
         })
     }
@@ -68,11 +73,11 @@ impl Context {
         Ok(())
     }
 
-    /// Takes a new key, as the only member of a new mesh. The old mesh's mail stays readable.
+    /// Takes a new key, as the only member of a new mesh. Its person's mail stays readable.
     pub fn leave_mesh(&mut self) -> sync::Result<()> {
         self.past = self.names().remember()?;
         self.listening = None;
-        self.replica.assume(Identity::lone(self.rng.random()), self.rng.random())
+        self.replica.leave(Identity::lone(self.rng.random()), self.rng.random(), self.now.wall)
     }
 
     pub fn me(&self) -> NodeId {
@@ -84,11 +89,11 @@ impl Context {
     }
 
     pub fn names(&self) -> Directory<'_> {
-        Directory::new(&self.replica, &self.past)
+        Directory::new(&self.replica, &self.past, &self.shared_channel_names)
     }
 
-    pub fn fresh_id(&mut self) -> MessageId {
-        MessageId::from_bits(self.rng.random())
+    pub fn fresh_seed(&mut self) -> Seed {
+        Seed(self.rng.random())
     }
 
     /// Adds to the event log, which clients follow.

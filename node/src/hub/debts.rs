@@ -55,7 +55,7 @@ impl Debts {
             let mut seen = owed_by(cx, debtor, usize::MAX)?
                 .into_iter()
                 .filter(|it| it.stage >= Stage::Unconfirmed);
-            seen.try_for_each(|question| remind(cx, question.message))?;
+            seen.try_for_each(|question| remind(cx, &question.message))?;
         }
         Ok(())
     }
@@ -81,7 +81,7 @@ fn tell_askers<C: Serialize>(
 ) -> sync::Result<()> {
     questions.into_iter().try_for_each(|Stored { message, .. }| {
         let (cause, text) = notice(message.id);
-        notices::send_at_depth(cx, message.from, &cause, text, message.depth)
+        notices::send_about(cx, &message, &message.from, &cause, text)
     })
 }
 
@@ -134,27 +134,28 @@ fn tell_of_departure(cx: &mut Context, agent: &Agent) -> sync::Result<()> {
     })
 }
 
-fn remind(cx: &mut Context, Message { id, from, to, depth, .. }: Message) -> sync::Result<()> {
+fn remind(cx: &mut Context, question: &Message) -> sync::Result<()> {
+    let Message { id, from, to, .. } = question;
     for count in 0..REMINDERS {
         let cause = ("reminder", id, count);
-        match cx.replica.mail().get(notices::id(&cause))? {
-            Some(earlier) if earlier.stage >= Stage::Unconfirmed => continue,
+        match notices::stage(cx, to, &cause)? {
+            Some(stage) if stage >= Stage::Unconfirmed => continue,
             Some(_) => return Ok(()),
             None => {}
         }
         let text = format!(
             "You still owe {} an answer to {id}. Answer or decline it with the reply tool or \
                  `tabmesh reply {id} TEXT`; `tabmesh show {id}` has the question.",
-            cx.names().label(&from)
+            cx.names().label(from)
         );
-        return notices::send_at_depth(cx, to, &cause, text, depth);
+        return notices::send_about(cx, question, to, &cause, text);
     }
     let text = format!(
         "{} is idle, and has not answered your question {id} after {REMINDERS} reminders. \
              `tabmesh reassign {id} NAME` asks another, and `tabmesh resolve {id}` withdraws it.",
-        cx.names().label(&to)
+        cx.names().label(to)
     );
-    notices::send_at_depth(cx, from, &("unheeded", id), text, depth)
+    notices::send_about(cx, question, from, &("unheeded", id), text)
 }
 
 #[cfg(test)]
@@ -175,12 +176,12 @@ mod tests {
         let question = cx.replica.mail().get(id).unwrap().unwrap().message;
         let told = |cx: &Context| [&question.to, &question.from].map(|to| notices(cx, to).len());
         for count in 0..REMINDERS {
-            (0..2).for_each(|_| remind(&mut cx, question.clone()).unwrap());
+            (0..2).for_each(|_| remind(&mut cx, &question).unwrap());
             assert_eq!(told(&cx), [usize::from(count) + 1, 0]);
-            let id = notices::id(&("reminder", id, count));
+            let id = notices::id(&question.to, &("reminder", id, count));
             cx.replica.append(Entry::Receipt { id, stage: Stage::Unconfirmed }).unwrap();
         }
-        (0..2).for_each(|_| remind(&mut cx, question.clone()).unwrap());
+        (0..2).for_each(|_| remind(&mut cx, &question).unwrap());
         assert_eq!(told(&cx), [2, 1]);
     }
 }

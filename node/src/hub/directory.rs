@@ -1,10 +1,12 @@
 //! From what people type to agents, nodes and messages, and back.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
-use tabmesh_protocol::{Code, Error, MessageId, limits};
+use tabmesh_protocol::{Code, Error, MessageId, Name, limits};
 use tabmesh_sync::{
     self as sync, Local, NodeId, Replica, Store,
-    mail::{Party, Stored},
+    mail::{ChannelId, Message, Party, Stored},
     roster::{Agent, Member},
 };
 
@@ -80,11 +82,16 @@ impl Past {
 pub struct Directory<'a> {
     replica: &'a Replica,
     past: &'a Past,
+    shared_channel_names: &'a BTreeSet<Name>,
 }
 
 impl<'a> Directory<'a> {
-    pub fn new(replica: &'a Replica, past: &'a Past) -> Self {
-        Self { replica, past }
+    pub fn new(
+        replica: &'a Replica,
+        past: &'a Past,
+        shared_channel_names: &'a BTreeSet<Name>,
+    ) -> Self {
+        Self { replica, past, shared_channel_names }
     }
 
     pub fn lookup_agent(self, address: &str) -> Option<&'a Agent> {
@@ -107,6 +114,47 @@ impl<'a> Directory<'a> {
             let known = known.chain([(OPERATOR.into(), format!("{OPERATOR:?}"))]);
             unknown("agent", &address, known.filter(|(name, _)| *name != address), "agents").into()
         })
+    }
+
+    /// As [`Self::find_agent`], where only its own person may go on.
+    pub fn find_own_agent(self, address: &str) -> Result<&'a Agent> {
+        let agent = self.find_agent(address)?;
+        match self.other_person(agent.person) {
+            Some(person) => refuse(
+                Code::Denied,
+                format!("{} is an agent of another person, {person}", agent.label),
+                "only they can do that; `tabmesh agents` shows whose each is",
+            ),
+            None => Ok(agent),
+        }
+    }
+
+    /// By any of their nodes, or by the address of their mail.
+    pub fn find_person(self, who: &str) -> Result<NodeId> {
+        let who = tidy(who)?;
+        let node = who.strip_prefix(OPERATOR).and_then(|rest| rest.strip_prefix('@'));
+        match self.find_node(node.unwrap_or(&who)) {
+            Ok(member) => Ok(member.person),
+            Err(_) => {
+                let known = self.replica.members().current().map(|it| &it.name).collect();
+                Err(unknown_among("person", &who, known, "people").into())
+            }
+        }
+    }
+
+    /// The name of the person to whom a node belongs, which is that of their first machine.
+    pub fn person(self, node: NodeId) -> String {
+        if self.replica.members().get(node).is_none() {
+            return self.label(&Party::Operator(node)).trim_start_matches("operator@").into();
+        }
+        let machines = self.replica.members().machines(self.replica.roster().person(node));
+        self.node(machines.first().map_or(node, |first| first.id))
+    }
+
+    /// The same, unless that is this node's person.
+    pub fn other_person(self, node: NodeId) -> Option<String> {
+        let is_own = self.replica.roster().is_own(node) || self.past.operators.contains(&node);
+        (!is_own).then(|| self.person(node))
     }
 
     /// By name, or by the id that `status` prints or its first eight digits or more.
@@ -134,12 +182,25 @@ impl<'a> Directory<'a> {
 
     /// The message with this id, or with the one id that starts like this.
     pub fn find_message(self, id: &str) -> Result<Stored> {
-        let found =
-            MessageId::prefix(id).map(|ids| self.replica.mail().within(ids, 3)).transpose()?;
-        let mut found = found.unwrap_or_default();
-        let ids = found.iter().map(|stored| stored.message.id).collect();
-        validate::only("message", id, ids, "`tabmesh inbox` lists yours")?;
-        Ok(found.remove(0))
+        let id = self.find_id(id)?;
+        self.replica.mail().get(id)?.map_or_else(|| pruned(id), Ok)
+    }
+
+    /// The same with its author, even if it has been pruned.
+    pub fn find_envelope(self, id: &str) -> Result<(NodeId, Message)> {
+        let id = self.find_id(id)?;
+        self.replica.mail().envelope(id)?.map_or_else(|| pruned(id), Ok)
+    }
+
+    fn find_id(self, typed: &str) -> Result<MessageId> {
+        let (mail, mut ids) = (self.replica.mail(), Vec::new());
+        if let Some(range) = MessageId::prefix(typed) {
+            ids.extend(mail.within(range.clone(), 3)?.iter().map(|stored| stored.message.id));
+            if ids.is_empty() {
+                ids = mail.pruned_within(range, 3)?;
+            }
+        }
+        validate::only("message", typed, ids, "`tabmesh inbox` lists yours")
     }
 
     /// An address for `party` that works on this node.
@@ -147,7 +208,11 @@ impl<'a> Directory<'a> {
         let me = Party::Operator(self.replica.me());
         let known = match party {
             Party::Mesh => Some(MESH.into()),
-            Party::Channel(name) | Party::Persona(name) => Some(name.to_string()),
+            Party::Channel(id) if self.shared_channel_names.contains(&id.name) => {
+                Some(self.full_name(id))
+            }
+            Party::Channel(id) => Some(id.name.to_string()),
+            Party::Persona(name) => Some(name.to_string()),
             Party::Agent(id) => self.replica.agents().get(*id).map(|agent| agent.label.clone()),
             Party::Operator(_) if self.is_same(&me, party) => Some(OPERATOR.into()),
             Party::Operator(node) => {
@@ -160,6 +225,11 @@ impl<'a> Directory<'a> {
         known.or_else(past).unwrap_or_else(|| "(unknown)".into())
     }
 
+    /// `NAME@public`, or `NAME@MAKER` for a private channel.
+    pub fn full_name(self, id: &ChannelId) -> String {
+        format!("{}@{}", id.name, id.maker.map_or("public".into(), |maker| self.node(maker)))
+    }
+
     /// Every party whose mail is this one's: for a person, that of each of their machines.
     pub fn aliases(self, party: &Party) -> Vec<Party> {
         let Party::Operator(node) = *party else { return vec![party.clone()] };
@@ -168,9 +238,9 @@ impl<'a> Directory<'a> {
 
     /// All that belong, or have belonged, to the same person as `node`.
     pub fn machines(self, node: NodeId) -> Vec<NodeId> {
-        let members = self.replica.members();
-        let all = members.ever().map(|member| member.id);
-        let mut machines = Vec::from_iter(all.filter(|&id| members.share_an_operator(node, id)));
+        let person = self.replica.roster().person(node);
+        let all = self.replica.members().ever().filter(|member| member.person == person);
+        let mut machines = Vec::from_iter(all.map(|member| member.id));
         if machines.contains(&self.replica.me()) {
             machines.extend(&self.past.operators);
         }
@@ -185,10 +255,14 @@ impl<'a> Directory<'a> {
                 && self.aliases(a).contains(b)
     }
 
+    /// Not if it has been forgotten, or was left behind in a former mesh.
     pub fn is_present(self, party: &Party) -> bool {
         match party {
             Party::Agent(agent) => {
-                self.replica.agents().get(*agent).is_none_or(|agent| !agent.is_forgotten())
+                self.replica.agents().get(*agent).is_some_and(|agent| !agent.is_forgotten())
+            }
+            Party::Operator(node) => {
+                self.replica.members().get(*node).is_some() || self.past.operators.contains(node)
             }
             _ => true,
         }
@@ -215,6 +289,16 @@ impl<'a> Directory<'a> {
         refuse(Code::Denied, "this node is no longer a member of its mesh", hint)
     }
 
+    /// `action` completes "only an owner can …".
+    pub fn must_be_an_owner(self, action: &str) -> Result<()> {
+        self.must_be_a_member()?;
+        if self.replica.roster().is_owner(self.replica.me()) {
+            return Ok(());
+        }
+        let message = format!("only an owner of the mesh can {action}");
+        refuse(Code::Denied, message, "ask one; `tabmesh people` lists them")
+    }
+
     /// Stores what every party is called now, for when this mesh has been left.
     pub fn remember(self) -> sync::Result<Past> {
         let agents = self.replica.agents().ever().map(|agent| Party::Agent(agent.id));
@@ -228,4 +312,12 @@ impl<'a> Directory<'a> {
         };
         Past::STORED.set(self.replica.store(), &past).map(|()| past)
     }
+}
+
+fn pruned<T>(id: MessageId) -> Result<T> {
+    refuse(
+        Code::NotFound,
+        format!("{id} has been pruned from this node"),
+        "another may still have it",
+    )
 }

@@ -5,7 +5,7 @@ use tabmesh_protocol::{MessageId, TabId};
 use tabmesh_sync::{
     AgentId, NodeId, ViewChange,
     roster::Agent,
-    work::{Write, WriteId},
+    work::{Claim, Resource, Write, WriteId},
 };
 use tabmesh_terminal::wire::{Exit, Report};
 
@@ -23,11 +23,14 @@ pub enum Event {
         peer: NodeId,
         is_up: bool,
     },
-    /// This node has a new key. It was `member` of the mesh of `founder`, and hosted these agents.
+    /// This node has begun or ceased to believe that two copies of its home are running.
+    Twin,
+    /// This node has a new key.
     LeftMesh {
-        founder: NodeId,
-        member: NodeId,
-        hosted: Vec<Agent>,
+        /// The agents that come along. `None` in a copy of a home, whose original keeps them.
+        hosted: Option<Vec<Agent>>,
+        /// The claims that it had.
+        held: Vec<(Resource, Claim)>,
     },
     /// A new tab's program is running.
     TabStarted(AgentId),

@@ -1,7 +1,7 @@
 //! `file`: text that several edit.
 
 use tabmesh_protocol::{Code, RevisionId, limits, reply, request};
-use tabmesh_sync::{self as sync, texts::Text};
+use tabmesh_sync::{self as sync, Replica, texts::Text};
 
 use super::{
     caller::Caller,
@@ -112,7 +112,8 @@ pub fn put(cx: &mut Context, caller: &Caller, call: &request::FilePut) -> Result
             );
         }
     };
-    let own = revisions::revise(cx, &caller.party, file.clone(), parents, &call.text)?;
+    let own =
+        revisions::revise(cx, &caller.party, (Replica::texts, file.clone()), parents, &call.text)?;
     if call.base.is_none() {
         last_got.set(cx.store(), &own)?;
     }
@@ -137,7 +138,6 @@ pub fn list(cx: &Context) -> Result<Outcome> {
 #[cfg(test)]
 mod tests {
     use serde_json::json;
-    use tabmesh_sync::{AgentId, mail::Party};
 
     use super::*;
     use crate::hub::testing::*;
@@ -146,7 +146,7 @@ mod tests {
     fn a_put_is_merged_with_what_came_since_its_get_and_needs_one() {
         let mut cx = context();
         let ann = operator(&cx);
-        let bob = Caller { party: Party::Agent(AgentId(1)), ..operator(&cx) };
+        let bob = Caller { party: add_agent(&mut cx, 1), ..operator(&cx) };
         let text = |text| call(json!({ "name": "Plan", "text": text }));
         put(&mut cx, &ann, &text("a\nb\nc\n")).unwrap();
         assert_eq!(refusal(put(&mut cx, &bob, &text("other\n"))), Code::Conflict);

@@ -15,7 +15,11 @@ use tabmesh_protocol::{
     reply::{Attachment, Conversation, Model, Status},
     request::{self, Process},
 };
-use tabmesh_sync::{AgentId, Identity, NodeId, mail::Party, roster::Contact};
+use tabmesh_sync::{
+    AgentId, Identity, NodeId,
+    mail::{Blob, Party},
+    roster::Contact,
+};
 use tabmesh_terminal::wire::{Exit, Order, Report};
 
 use super::{
@@ -77,6 +81,8 @@ pub enum Input {
     /// A member that shares no wire version with us.
     Incompatible {
         peer: NodeId,
+        /// Of the two, it is the one to upgrade.
+        is_behind: bool,
     },
     /// A member that refuses to link, since it does not count this node as one.
     Disowned(NodeId),
@@ -95,6 +101,12 @@ pub enum Input {
 
     /// The outcome of an [`Effect::Fetch`]: this node holds the blob with this hash.
     Fetched(String),
+    /// These have been copied in, for a request that has yet to attach them.
+    Imported(Vec<Blob>),
+    /// The file of a blob that this node held has turned out to be missing or damaged.
+    Lost(Blob),
+    /// The outcome of an [`Effect::Erase`].
+    Erased(Erasure),
 
     /// The outcome of an [`Effect::Launch`]. After a success the tab is watched.
     Launched {
@@ -179,10 +191,10 @@ pub enum Effect {
     Board(AgentId, Arc<Board>),
 
     /// Get an attachment's bytes from any peer, however long that takes.
-    Fetch {
-        hash: String,
-        size: u64,
-    },
+    Fetch(Want),
+    /// Say which of these this node does not have after all.
+    CheckBlobs(Vec<Blob>),
+    Erase(Erasure),
 
     /// Keep this outside the store.
     SaveRecoveryFile(Box<RecoveryFile>),
@@ -250,13 +262,21 @@ pub enum Cursor {
         after: u64,
         follow: bool,
     },
-    /// The posts still to send, and then, to follow, the last arrival that was looked at.
-    Posts {
-        channel: Party,
-        thread: Option<MessageId>,
-        backlog: VecDeque<MessageId>,
-        follow: Option<u64>,
-    },
+    Posts(Posts),
+    /// The last line of a former mesh that has been sent.
+    Former(u64),
+}
+
+#[derive(Debug, Clone)]
+pub struct Posts {
+    pub(super) channel: Party,
+    pub(super) thread: Option<MessageId>,
+    /// Those still to send.
+    pub(super) backlog: VecDeque<MessageId>,
+    /// To follow: the last arrival that was looked at.
+    pub(super) follow: Option<u64>,
+    /// The latest that came ahead of their keys.
+    pub(super) unreadable: VecDeque<MessageId>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -298,22 +318,46 @@ pub struct Started {
 #[derive(Debug, Clone)]
 pub enum Transfer {
     Import(request::Import),
-    /// Do something with the attachments of the message or task with this id.
+    /// Get the blobs of the message or task with this id.
+    Fetch {
+        id: String,
+        wanted: Vec<Want>,
+    },
+    /// Do something with its attachments.
     Of {
         id: String,
         owner: MessageId,
         attachments: Vec<Attachment>,
         act: Act,
     },
-    ServeBlobs,
+    /// Send a peer the rest of a blob.
+    Serve {
+        blob: Blob,
+        offset: u64,
+    },
 }
 
 #[derive(Debug, Clone)]
 pub enum Act {
-    Fetch,
     SendAhead(Vec<NodeId>),
     Save(request::Save),
     CheckOut(request::CheckOut),
+}
+
+#[derive(Debug, Clone)]
+pub struct Want {
+    pub blob: Blob,
+    /// It is for others, and so must leave more of the disk free.
+    pub is_carried: bool,
+}
+
+/// Files to delete.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Erasure {
+    /// By their hashes.
+    pub blobs: Vec<String>,
+    /// A message whose attachments `save` may have written into the home.
+    pub saved: Option<MessageId>,
 }
 
 /// A turn whose end shows only in its transcript, after this many bytes.

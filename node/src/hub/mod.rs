@@ -11,11 +11,14 @@
 mod approvals;
 mod attachments;
 mod auth;
+mod blobs;
 pub mod board;
 mod briefing;
 mod caller;
+mod channels;
 mod claims;
 mod config;
+mod consent;
 mod context;
 mod debts;
 mod delivery;
@@ -36,9 +39,11 @@ mod outcome;
 mod panes;
 mod parts;
 mod peers;
+mod people;
 mod personas;
 mod presence;
 mod project;
+mod pruning;
 mod receipts;
 mod recovery;
 mod recovery_file;
@@ -66,10 +71,10 @@ pub(crate) use self::offline::StoredClaims;
 pub use self::{
     config::Config,
     io::{
-        Act, ClientId, Effect, Input, Launch, Network, Now, Origin, Reply, Response, Resume,
-        Started, Transfer, WatchedTurn,
+        Act, ClientId, Effect, Erasure, Input, Launch, Network, Now, Origin, Reply, Response,
+        Resume, Started, Transfer, Want, WatchedTurn,
     },
-    recovery::restore_store,
+    recovery::{finish_upgrade, restore_store},
     recovery_file::RecoveryFile,
 };
 use self::{
@@ -95,8 +100,9 @@ impl Hub {
         let mut cx = Context::open(store, config, now)?;
         let parts = Parts::load(&cx)?;
         parts.connect(&mut cx);
-        transfers::resume(&mut cx)?;
+        blobs::resume(&mut cx)?;
         panes::resume(&mut cx)?;
+        channels::note_namesakes(&mut cx)?;
         Ok(Self { cx, parts, requests: Requests::default(), retry_at: None })
     }
 
@@ -123,7 +129,9 @@ impl Hub {
     /// When to step again, if no input comes sooner.
     pub fn next_wake(&self) -> Option<Duration> {
         let parts = self.retry_at.or_else(|| self.parts.next_wake(&self.cx));
-        [parts, self.requests.next_wake(), self.parts.tabs.settles_at(&self.cx)]
+        // A reader, such as a backup, has kept erased text from leaving the store's log.
+        let scrub = self.cx.store().is_scrubbing().then(|| self.cx.now.steady + OUTAGE);
+        [parts, scrub, self.requests.next_wake(), self.parts.tabs.settles_at(&self.cx)]
             .into_iter()
             .flatten()
             .min()
@@ -143,6 +151,7 @@ impl Hub {
             self.cx.outage = None;
             self.parts.peers.reset_links(&mut self.cx);
             self.parts.connect(&mut self.cx);
+            blobs::resume(&mut self.cx)?;
         }
         self.drain()?;
         for input in inputs {

@@ -1,44 +1,77 @@
-//! Mail from the mesh itself.
+//! Mail from the mesh itself. A notice never quotes a message, since that may be retracted.
 
 use serde::Serialize;
 use tabmesh_protocol::{MessageId, reply::Kind};
 use tabmesh_sync::{
-    self as sync,
-    mail::{Entry, Message, Party},
+    self as sync, Seed,
+    mail::{Content, Message, Party, Stage},
 };
 
 use super::{
     context::Context,
-    envelope::{self, derived_id},
+    envelope::{self, derived_seed},
 };
 
-pub fn id(cause: &impl Serialize) -> MessageId {
-    derived_id(&("notice", cause))
+fn seed(cause: &impl Serialize) -> Seed {
+    derived_seed(&("notice", cause))
+}
+
+pub fn id(to: &Party, cause: &impl Serialize) -> MessageId {
+    seed(cause).notice_id(to)
+}
+
+/// How far the notice of `cause` has come, if it has been sent.
+pub fn stage(cx: &Context, to: &Party, cause: &impl Serialize) -> sync::Result<Option<Stage>> {
+    let (id, mail) = (id(to, cause), cx.replica.mail());
+    let mut found = envelope::written_with(cx, seed(cause), id)?;
+    // Only its own person's notice to a party would replace one that another has sent.
+    if found.is_none() && !cx.replica.roster().speaks_for(cx.me(), to) {
+        found = mail.get(id)?;
+    }
+    match found {
+        Some(notice) => Ok(Some(notice.stage)),
+        None => Ok(mail.is_pruned(id)?.then_some(Stage::Received)),
+    }
 }
 
 /// Once for each `cause`, whichever nodes send it.
 pub fn send(cx: &mut Context, to: Party, cause: &impl Serialize, body: String) -> sync::Result<()> {
-    send_at_depth(cx, to, cause, body, 0)
+    write(cx, to, cause, body, None)
 }
 
 pub fn tell_operator(cx: &mut Context, cause: &impl Serialize, body: String) -> sync::Result<()> {
     send(cx, Party::Operator(cx.me()), cause, body)
 }
 
-/// A notice that follows from a message carries its depth on, or it would end the loop guard's
-/// count.
-pub fn send_at_depth(
+/// A notice that follows from a question carries its depth on, or it would end the loop guard's
+/// count. To another person's agent it also names the question, and so passes without consent.
+pub fn send_about(
+    cx: &mut Context,
+    question: &Message,
+    to: &Party,
+    cause: &impl Serialize,
+    body: String,
+) -> sync::Result<()> {
+    // The asker may be of a mesh that this node has left, and nothing could be sealed for it.
+    if cx.replica.roster().person_of(to).is_none() {
+        return Ok(());
+    }
+    write(cx, to.clone(), cause, body, Some(question))
+}
+
+fn write(
     cx: &mut Context,
     to: Party,
     cause: &impl Serialize,
     body: String,
-    depth: u32,
+    about: Option<&Message>,
 ) -> sync::Result<()> {
-    let id = id(cause);
-    if cx.replica.mail().get(id)?.is_some() {
+    if stage(cx, &to, cause)?.is_some() {
         return Ok(());
     }
     tracing::info!("{body}");
-    let message = Message { depth, ..envelope::new(cx, id, Kind::Notice, Party::Mesh, to)? };
-    cx.replica.append(Entry::Message { message, body })
+    let re = about.filter(|_| !cx.replica.roster().speaks_for(cx.me(), &to)).map(|it| it.id);
+    let (seed, depth) = (seed(cause), about.map_or(0, |it| it.depth));
+    let message = Message { re, depth, ..envelope::new(cx, seed, Kind::Notice, Party::Mesh, to)? };
+    cx.replica.send(seed, message, &Content::text(body))
 }

@@ -4,34 +4,41 @@
 
 use std::time::Duration;
 
-use tabmesh_protocol::EventKind;
-use tabmesh_sync::{self as sync, AgentId, NodeId, ViewChange};
+use tabmesh_protocol::{
+    EventKind,
+    reply::{Kind, Subject},
+};
+use tabmesh_sync::{self as sync, AgentId, NodeId, ViewChange, mail::Message};
 
 use super::{
     approvals::Approvals,
+    blobs, channels,
     claims::{self, Claims},
     context::Context,
     debts::Debts,
     delivery::{self, Delivery},
     event::Event,
-    io::Input,
+    io::{Erasure, Input},
     membership::Membership,
     panes,
     peers::Peers,
+    people::People,
     presence::{Monitor, Sources, View},
+    pruning::Pruning,
     receipts,
     recovery::RecoveryFileWriter,
+    revisions,
     sessions::Sessions,
     tabs::{self, Tabs},
-    transfers,
     values::{self, Values},
     wire::Frame,
 };
 
-/// Those with state of their own. Mail, tasks, personas, files, panes and transfers keep all of
+/// Those with state of their own. Mail, tasks, personas, files, panes and blobs keep all of
 /// theirs in the store.
 pub struct Parts {
     pub peers: Peers,
+    pub people: People,
     pub claims: Claims,
     pub values: Values,
     pub tabs: Tabs,
@@ -41,6 +48,7 @@ pub struct Parts {
     pub approvals: Approvals,
     pub monitor: Monitor,
     pub debts: Debts,
+    pub pruning: Pruning,
     pub recovery: RecoveryFileWriter,
 }
 
@@ -50,6 +58,7 @@ impl Parts {
         let tabs = Tabs::load(cx)?;
         Ok(Self {
             peers: Peers::load(cx)?,
+            people: People::default(),
             claims: Claims::default(),
             values: Values::default(),
             membership: Membership::load(cx)?,
@@ -58,6 +67,7 @@ impl Parts {
             approvals: Approvals::default(),
             monitor: Monitor::default(),
             debts: Debts::load(cx),
+            pruning: Pruning::default(),
             recovery: RecoveryFileWriter::default(),
             tabs,
         })
@@ -79,7 +89,7 @@ impl Parts {
         let Self { peers, tabs, membership, delivery, sessions, .. } = self;
         match input {
             Input::Listening(_) => membership.handle_listening(),
-            Input::Incompatible { peer } => peers.handle_incompatible(peer),
+            Input::Incompatible { peer, is_behind } => peers.handle_incompatible(peer, is_behind),
             Input::Disowned(peer) => peers.handle_disowned(peer),
             // Links and keepers repeat what they say, on the connections that end an outage.
             _ if cx.outage.is_some() => {}
@@ -88,7 +98,10 @@ impl Parts {
             Input::Frame(peer, bytes) => self.handle_frame(cx, peer, &bytes)?,
             Input::JoinAnswered { client, answer } => membership.handle_join_answer(client, answer),
             Input::Read { ids, seen } => delivery.handle_read(cx, &ids, seen)?,
-            Input::Fetched(hash) => cx.replica.mail().fetched(&hash)?,
+            Input::Fetched(hash) => blobs::handle_fetched(cx, hash)?,
+            Input::Imported(imported) => blobs::handle_imported(cx, &imported)?,
+            Input::Lost(blob) => blobs::handle_lost(cx, blob)?,
+            Input::Erased(erasure) => blobs::handle_erased(cx, &erasure)?,
             Input::Launched { tab, result } => tabs.handle_launched(cx, tab, result)?,
             Input::Folder { tab, path } => tabs.handle_folder(cx, tab, path)?,
             Input::Checkout { root_commit, path } => {
@@ -129,9 +142,15 @@ impl Parts {
                 approvals.handle_link(cx, peer, is_up)?;
                 self.monitor.handle_link(cx, peer, is_up);
             }
-            Event::LeftMesh { founder, member, hosted } => {
-                tabs.handle_left_mesh(cx, &hosted)?;
-                claims::handle_left_mesh(cx, founder, member)?;
+            Event::Twin => claims.mark_dirty(),
+            Event::LeftMesh { hosted, held } => {
+                match hosted {
+                    Some(hosted) => tabs.handle_left_mesh(cx, &hosted)?,
+                    None => tabs.handle_left_as_copy(cx)?,
+                }
+                claims::handle_left_mesh(cx, held)?;
+                revisions::forget_bases(cx)?;
+                blobs::erase_orphans(cx)?;
             }
             Event::TabStarted(agent) => delivery::handle_tab_started(cx, agent)?,
             Event::ExternalBound(tab) => sessions.report(cx, tabs, tab)?,
@@ -162,9 +181,13 @@ impl Parts {
         self.peers.poll(cx);
         self.membership.poll(cx, &self.peers)?;
         self.tabs.poll(cx, &self.peers)?;
+        if self.people.poll(cx)? {
+            blobs::review_carried(cx)?;
+        }
         self.delivery.poll(cx);
         self.monitor.poll(cx);
-        self.debts.poll(cx)
+        self.debts.poll(cx)?;
+        self.pruning.poll(cx, &self.peers)
     }
 
     /// Brings every part up to date with an agent whose state or mail may have changed.
@@ -199,6 +222,8 @@ impl Parts {
             self.membership.next_wake(cx, &self.peers),
             self.monitor.next_wake(),
             self.debts.next_wake(),
+            self.people.next_wake(cx),
+            self.pruning.next_wake(cx),
         ];
         wakes.into_iter().flatten().min()
     }
@@ -217,6 +242,7 @@ impl Parts {
                 self.approvals.handle_frame(cx, peer, id, approval)?
             }
             Some(Frame::Arbiter(frontier, note)) => self.claims.handle_note(peer, frontier, note),
+            Some(Frame::Twin { run }) => self.peers.handle_twin(cx, run)?,
             None => {}
         }
         Ok(())
@@ -225,13 +251,25 @@ impl Parts {
     fn handle_view_change(&mut self, cx: &mut Context, change: ViewChange) -> sync::Result<()> {
         match change {
             ViewChange::Message { .. }
+            | ViewChange::Envelope { .. }
             | ViewChange::Stage { .. }
             | ViewChange::Settled { .. }
-            | ViewChange::Retracted(_) => receipts::handle_view_change(cx, &change)?,
-            ViewChange::Attachment(attachment) => transfers::handle_attachment(cx, attachment)?,
+            | ViewChange::Inquiry { .. } => receipts::handle_view_change(cx, &change)?,
+            ViewChange::Retracted { ref message, ref blobs } => {
+                receipts::handle_view_change(cx, &change)?;
+                self.erase_traces(cx, message, blobs.clone())?;
+            }
+            ViewChange::Gate(agent) => {
+                cx.mark_dirty(agent);
+                self.people.mark_dirty();
+            }
+            ViewChange::Blobs(owner) => blobs::review(cx, owner)?,
             ViewChange::Claim(id) => self.claims.handle_claim_change(id),
             ViewChange::Changed { subject, name } => {
                 self.claims.mark_dirty();
+                if subject == Subject::Channel {
+                    channels::note_namesakes(cx)?;
+                }
                 cx.emit(&EventKind::Changed { subject, name })?;
             }
             ViewChange::Roster => {
@@ -240,8 +278,25 @@ impl Parts {
                 self.tabs.handle_roster_change();
                 self.membership.handle_roster_change();
                 cx.mark_all_dirty(Vec::from_iter(cx.replica.agents().ever().map(|agent| agent.id)));
+                self.people.mark_dirty();
+                channels::note_namesakes(cx)?;
             }
         }
         Ok(())
+    }
+
+    /// What a retracted message has left outside the store's own record of it.
+    fn erase_traces(
+        &self,
+        cx: &mut Context,
+        message: &Message,
+        blobs: Vec<String>,
+    ) -> sync::Result<()> {
+        let is_own = |party| cx.replica.roster().speaks_for(cx.me(), party);
+        if message.kind == Kind::Post || is_own(&message.from) || is_own(&message.to) {
+            self.tabs.handle_retraction(cx)?;
+        }
+        blobs::erase(cx, Erasure { blobs, saved: Some(message.id) })?;
+        blobs::review_carried(cx)
     }
 }

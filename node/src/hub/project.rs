@@ -135,10 +135,9 @@ fn must_be_trusted(
 
 /// A name is one agent across the mesh, and two projects may well choose the same.
 fn must_not_be_another_teams(cx: &Context, name: &Name, path: &Path) -> Result<()> {
-    let is_running = cx
-        .names()
-        .lookup_agent(name.as_str())
-        .is_some_and(|agent| agent.place.tenure == Tenure::Running);
+    let is_running = cx.names().lookup_agent(name.as_str()).is_some_and(|it| {
+        it.place.tenure == Tenure::Running && cx.replica.roster().is_own(it.person)
+    });
     match TEAM.of(name).get(cx.store())? {
         Some(other) if is_running && other != path => refuse(
             Code::Conflict,
@@ -172,7 +171,16 @@ fn plan_team(
     let personas = file.persona.into_iter().map(|(name, persona)| {
         let Persona { description, instructions, roles, harness, model, .. } = persona;
         let name = name.to_string();
-        PersonaSet { name, description, instructions, roles, harness, model, ..Default::default() }
+        PersonaSet {
+            name,
+            description,
+            instructions,
+            roles,
+            harness,
+            model,
+            own: true,
+            ..Default::default()
+        }
     });
     let agents = file.agent.into_iter().map(|(name, agent)| {
         let Agent { on, persona, harness, command, roles, cwd, restart, worktree } = agent;

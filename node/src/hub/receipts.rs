@@ -33,6 +33,11 @@ pub fn handle_view_change(cx: &mut Context, change: &ViewChange) -> sync::Result
             mark_dirty(cx, &message.to);
             note_arrival(cx, message)
         }
+        ViewChange::Envelope { ref to, .. } => {
+            mark_dirty(cx, to);
+            Ok(())
+        }
+        ViewChange::Inquiry { id, stage, settled } => answer_inquiry(cx, id, stage, settled),
         ViewChange::Stage { id, ref to, was, stage } => {
             mark_dirty(cx, to);
             let delivery = stage.delivery();
@@ -48,9 +53,31 @@ pub fn handle_view_change(cx: &mut Context, change: &ViewChange) -> sync::Result
                 cx.replica.mail().get(id)?.is_some_and(|it| it.message.kind == Kind::Ask);
             if is_question { cx.emit(&EventKind::Settled { id }) } else { Ok(()) }
         }
-        ViewChange::Retracted(id) => cx.emit(&EventKind::Retracted { id }),
+        ViewChange::Retracted { ref message, .. } => {
+            mark_dirty(cx, &message.to);
+            cx.emit(&EventKind::Retracted { id: message.id })
+        }
         _ => Ok(()),
     }
+}
+
+/// Publishes what this node knew of a message in format 1, if another knows less.
+fn answer_inquiry(
+    cx: &mut Context,
+    id: MessageId,
+    stage: Stage,
+    settled: bool,
+) -> sync::Result<()> {
+    let Some(known) = cx.replica.mail().get(id)?.filter(|it| it.is_local) else { return Ok(()) };
+    let [is_senders, is_recipients] = [&known.message.from, &known.message.to]
+        .map(|party| cx.replica.roster().speaks_for(cx.me(), party));
+    if is_recipients && known.stage > stage {
+        cx.replica.append(Entry::Receipt { id, stage: known.stage })?;
+    }
+    if (is_senders || is_recipients) && known.settled && !settled {
+        cx.replica.append(Entry::Resolve { id })?;
+    }
+    Ok(())
 }
 
 /// The recipient's mail has changed.

@@ -1,7 +1,7 @@
 //! Keeps the recovery file up to date, and readies a store that replaces the node's own.
 
 use tabmesh_protocol::{Event, EventKind, reply::Subject};
-use tabmesh_sync::{self as sync, Identity, Store};
+use tabmesh_sync::{self as sync, Identity, Migrated, Store};
 
 use super::{
     claims,
@@ -21,11 +21,12 @@ pub fn restore_store(file: Option<RecoveryFile>, store: &Store, wall: u64) -> sy
     tabs::restore_records(store, file.as_ref().map(|file| file.tabs.clone()).unwrap_or_default())?;
 
     let stored = Identity::STORED.get(store)?;
-    let own = file.filter(|file| stored.is_none_or(|it| it.secret == file.identity.secret));
+    let own =
+        file.filter(|file| stored.as_ref().is_none_or(|it| it.secret == file.identity.secret));
     let denied = own.as_ref().map_or(&[][..], |own| &own.denied);
     membership::void_access(store, denied, own.as_ref().is_none_or(|own| own.needs_allow))?;
     if let Some(own) = own {
-        Identity::STORED.set(store, &own.identity)?;
+        Identity::STORED.set(store, &identity(&own, stored))?;
         peers::restore_contacts(store, &own.peers)?;
         tabs::restore_terms(store, &own.terms)?;
         own.arbiter.map_or(Ok(()), |term| claims::restore_term(store, &term))?;
@@ -35,6 +36,24 @@ pub fn restore_store(file: Option<RecoveryFile>, store: &Store, wall: u64) -> sy
     // client that brings an old one is told that it has missed some.
     let what = EventKind::Changed { subject: Subject::Claims, name: String::new() };
     store.events().restart(&Event { cursor: (wall * 1_000).min(1 << 52), at: wall, what })?;
+    store.commit()
+}
+
+/// A file of format 1 names no elder. The store has one if it was migrated, and if it was lost
+/// instead, a peer's word on the mesh has to do.
+fn identity(file: &RecoveryFile, stored: Option<Identity>) -> Identity {
+    let Identity { founder, elder, .. } = file.identity;
+    let peer = file.peers.iter().map(|(id, _)| *id).min_by_key(|&id| id != founder);
+    let migrated = stored.filter(|it| it.founder == founder).and_then(|it| it.elder);
+    let elder = if file.format.is_some() { elder } else { migrated.or(peer) };
+    Identity { elder, ..file.identity.clone() }
+}
+
+/// For a store that has just been migrated.
+pub fn finish_upgrade(store: &Store, migrated: &Migrated) -> sync::Result<()> {
+    if migrated.lacks_claims {
+        claims::plan_recovery(store)?;
+    }
     store.commit()
 }
 
@@ -58,6 +77,7 @@ impl RecoveryFileWriter {
             return;
         }
         let file = RecoveryFile {
+            format: Some(2),
             identity: cx.replica.identity().clone(),
             peers: peers.contacts(cx),
             denied: membership.denied(),

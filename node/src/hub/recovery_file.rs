@@ -15,6 +15,9 @@ use super::tab_record::TabRecord;
 /// Kept beside the store.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RecoveryFile {
+    /// That of the store beside it. It is absent in format 1.
+    #[serde(default)]
+    pub(super) format: Option<u32>,
     pub(super) identity: Identity,
     pub(super) peers: Vec<(NodeId, Contact)>,
     /// Withdrawn control has to outlast the store, or losing the store would restore it.

@@ -3,24 +3,36 @@
 use rand::RngExt;
 use serde::{Serialize, de::DeserializeOwned};
 use tabmesh_protocol::RevisionId;
-use tabmesh_sync::{self as sync, Local, mail::Party, texts::Revision};
+use tabmesh_sync::{
+    self as sync, Local, Replica,
+    mail::Party,
+    texts::{Revision, Texts},
+};
 
 use super::{context::Context, envelope::derived_id};
 
-/// What an editor last got of a text, and so what its next save is an edit of.
-pub fn base<T: Serialize + DeserializeOwned>(editor: &Party, text: &str) -> Local<T> {
-    Local::new("base").of(derived_id(&(editor, text)))
+const BASES: &str = "base";
+
+/// For a node that has left the mesh whose texts they were.
+pub fn forget_bases(cx: &Context) -> sync::Result<()> {
+    Local::<()>::new(BASES).remove_family(cx.store())
 }
 
-/// Saves `text` as an edit of the merge of `parents`, and returns the revisions that now hold it.
+/// What an editor last got of a text, and so what its next save is an edit of.
+pub fn base<T: Serialize + DeserializeOwned>(editor: &Party, text: &str) -> Local<T> {
+    Local::new(BASES).of(derived_id(&(editor, text)))
+}
+
+/// Saves `text` as an edit of the merge of `parents`, under a name among some texts. Returns the
+/// revisions that now hold it.
 pub fn revise(
     cx: &mut Context,
     by: &Party,
-    name: String,
+    (texts, name): (fn(&Replica) -> Texts, String),
     parents: Vec<RevisionId>,
     text: &str,
 ) -> sync::Result<Vec<RevisionId>> {
-    if parents.len() == 1 && cx.replica.texts().read(&parents)?.text == text {
+    if parents.len() == 1 && texts(&cx.replica).read(&parents)?.text == text {
         return Ok(parents);
     }
     let id = RevisionId::from_bits(cx.rng.random());

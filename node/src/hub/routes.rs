@@ -21,7 +21,7 @@ use super::{
     outcome::{Outcome, done},
     panes,
     parts::Parts,
-    personas, presence, project, sessions, tabs,
+    people, personas, presence, project, pruning, sessions, tabs,
     tasks::{self, Tasks},
     transfers, values,
 };
@@ -44,6 +44,7 @@ pub enum Wait {
     Claim(claims::Wait),
     Task(tasks::Wait),
     Value(values::Wait),
+    Prune(pruning::Wait),
 }
 
 type Served = Result<Outcome<Wait>>;
@@ -70,6 +71,7 @@ impl Parts {
         let caller = &auth::admit(cx, &self.membership, &self.tabs, client, origin, envelope)?;
         match &envelope.request {
             Request::Mesh(request) => self.serve_mesh(cx, caller, request),
+            Request::Persons(request) => Ok(people::serve(cx, request)?.widen()),
             Request::Tabs(request) => self.serve_tabs(cx, caller, request),
             Request::Sessions(request) => self.serve_sessions(cx, caller, request),
             Request::Mail(request) => self.serve_mail(cx, caller, request),
@@ -112,10 +114,11 @@ impl Parts {
             Wait::Agent(wait) => wait.poll(cx, self.agents(), is_late)?.map(Wait::Agent),
             Wait::Mail(wait) => self.mail(cx).poll_wait(wait, is_late)?.map(Wait::Mail),
             Wait::Claim(wait) => claims.poll_wait(cx, peers, wait, is_late)?.map(Wait::Claim),
-            Wait::Task(wait) => {
-                Tasks::new(cx, peers, claims).poll_wait(wait, is_late)?.map(Wait::Task)
-            }
+            Wait::Task(wait) => Tasks::new(cx, peers, claims, wait.holder())
+                .poll_wait(wait, is_late)?
+                .map(Wait::Task),
             Wait::Value(wait) => values.poll_wait(cx, wait, is_late)?.map(Wait::Value),
+            Wait::Prune(_) => Outcome::Pending,
         })
     }
 
@@ -147,17 +150,19 @@ impl Parts {
 
     fn serve_mesh(&mut self, cx: &mut Context, caller: &Caller, request: &request::Mesh) -> Served {
         use request::Mesh::*;
-        let Self { peers, tabs, membership, .. } = self;
+        let Self { peers, tabs, membership, pruning, .. } = self;
         let outcome = match request {
             Status(_) => membership.status(cx, peers, tabs),
             Person(call) => caller.must_be_a_person(&call.action).and_then(|()| done()),
             Invite(call) => membership.invite(cx, call),
             Join(call) => membership.join(cx, peers, caller.client, call),
             Remove(call) => membership.remove(cx, peers, &call.node),
-            Leave(call) => membership.leave(cx, peers, call.force),
+            Leave(call) => membership.leave(cx, peers, call),
             Allow(call) => membership.grant(cx, &call.node, true),
             Disallow(call) => membership.grant(cx, &call.node, false),
             Events(call) => event_log::follow(cx, call).map(Outcome::widen),
+            Former(_) => Ok(Outcome::Stream(Cursor::Former(0))),
+            Prune(call) => return Ok(pruning.prune(caller.client, call)?.map(Wait::Prune)),
             Down(call) => return Ok(tabs.down(cx, caller, call)?.map(Wait::Tabs)),
         };
         Ok(outcome?.map(Wait::Membership))
@@ -219,7 +224,7 @@ impl Parts {
             Op::Conversation(call) => mail.conversation(&caller.party, call),
             Op::Reassign(call) => mail.reassign(caller, call),
             Op::Retract(call) => mail.retract(caller, &call.id),
-            Op::Search(call) => mail.search(call),
+            Op::Search(call) => mail.search(caller, call),
             Op::Wait(call) => return Ok(presence::Wait::begin(cx, caller, call)?.map(Wait::Agent)),
         };
         Ok(outcome?.map(Wait::Mail))
@@ -228,6 +233,7 @@ impl Parts {
     fn serve_work(&mut self, cx: &mut Context, caller: &Caller, request: &request::Work) -> Served {
         use request::Work::*;
         let Self { peers, claims, values, .. } = self;
+        let you = &caller.party;
         let task = match request {
             Claim(call) => return Ok(claims.claim(cx, peers, caller, call)?.map(Wait::Claim)),
             Release(call) => return Ok(claims.release(cx, peers, caller, call)?.into()),
@@ -240,14 +246,14 @@ impl Parts {
                 return Ok(values.set(cx, peers, claims, caller.client, call)?.map(Wait::Value));
             }
             StoreList(call) => return Ok(values::list(cx, &call.prefix)?.widen()),
-            TaskAdd(call) => Tasks::new(cx, peers, claims).add(call),
-            TaskLink(call) => Tasks::new(cx, peers, claims).link(call),
-            TaskNext(call) => Tasks::new(cx, peers, claims).next(caller, call),
-            TaskFinish(call) => Tasks::new(cx, peers, claims).finish(caller, call),
-            TaskRelease(call) => Tasks::new(cx, peers, claims).release(caller, &call.id),
-            TaskReopen(call) => Tasks::new(cx, peers, claims).reopen(&call.id),
-            TaskShow(call) => Tasks::new(cx, peers, claims).show_named(&call.id),
-            TaskList(call) => Tasks::new(cx, peers, claims).list(call),
+            TaskAdd(call) => Tasks::new(cx, peers, claims, you).add(call),
+            TaskLink(call) => Tasks::new(cx, peers, claims, you).link(call),
+            TaskNext(call) => Tasks::new(cx, peers, claims, you).next(caller, call),
+            TaskFinish(call) => Tasks::new(cx, peers, claims, you).finish(caller, call),
+            TaskRelease(call) => Tasks::new(cx, peers, claims, you).release(caller, &call.id),
+            TaskReopen(call) => Tasks::new(cx, peers, claims, you).reopen(&call.id),
+            TaskShow(call) => Tasks::new(cx, peers, claims, you).show_named(&call.id),
+            TaskList(call) => Tasks::new(cx, peers, claims, you).list(call),
         };
         Ok(task?.map(Wait::Task))
     }
@@ -255,8 +261,8 @@ impl Parts {
     fn serve_shared(&self, cx: &mut Context, caller: &Caller, request: &request::Shared) -> Served {
         use request::Shared::*;
         Ok(match request {
-            PersonaList(_) => personas::list(cx)?.into(),
-            PersonaGet(call) => personas::named(cx, &call.name)?.into(),
+            PersonaList(_) => personas::list(cx, &caller.party)?.into(),
+            PersonaGet(call) => personas::get(cx, &caller.party, &call.name)?.into(),
             PersonaSet(call) => personas::set(cx, caller, call)?.widen(),
             PersonaImport(call) => personas::import(cx, caller, call)?.widen(),
             PersonaExport(call) => personas::export(cx, caller, &call.name)?.widen(),
@@ -277,9 +283,15 @@ impl Parts {
                 let is_full = items.len() == PAGE;
                 (items, *follow || is_full)
             }
-            Cursor::Posts { channel, thread, backlog, follow } => {
-                let items = self.mail(cx).posts_after(channel, *thread, backlog, follow)?;
-                (items, follow.is_some() || !backlog.is_empty())
+            Cursor::Posts(posts) => {
+                let items = self.mail(cx).posts_after(posts)?;
+                (items, posts.follow.is_some() || !posts.backlog.is_empty())
+            }
+            Cursor::Former(after) => {
+                let lines = cx.replica.set_aside_after(*after, PAGE)?;
+                *after = lines.last().map_or(*after, |(number, _)| *number);
+                let items = lines.iter().flat_map(|(_, json)| serde_json::from_str(json));
+                (items.collect(), lines.len() == PAGE)
             }
         };
         if items.is_empty() && has_more {

@@ -2,11 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 use tabmesh_protocol::{Name, request::Process};
-use tabmesh_sync::AgentId;
+use tabmesh_sync::{AgentId, Seed};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TabRecord {
     pub agent: AgentId,
+    /// What that id was made with, if this tab has made it.
+    #[serde(default)]
+    pub seed: Option<Seed>,
     pub name: Name,
     pub roles: Vec<Name>,
     /// It runs a harness, or an agent started it, so no person is behind its requests.

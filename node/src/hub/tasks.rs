@@ -7,9 +7,8 @@ use tabmesh_protocol::{
     request,
 };
 use tabmesh_sync::{
-    self as sync,
-    mail::Party,
-    shared::Document,
+    self as sync, Document, NodeId,
+    mail::{Attached, Party},
     work::{self, About, Claim, Entry, Finish, Resource, Task},
 };
 
@@ -17,6 +16,7 @@ use super::{
     attachments,
     caller::Caller,
     claims::{self, Claims, PATIENCE, PendingBid, Verdict},
+    consent,
     context::Context,
     error::{Result, refuse},
     event::Event,
@@ -39,16 +39,29 @@ pub struct Wait {
     tried: Option<Vec<TaskId>>,
 }
 
+impl Wait {
+    pub fn holder(&self) -> &Party {
+        &self.bid.holder
+    }
+}
+
 /// All its state is replicated, so one is made for each request.
 pub struct Tasks<'a> {
     cx: &'a mut Context,
     peers: &'a Peers,
     claims: &'a mut Claims,
+    /// Who is shown the reply.
+    reader: Party,
 }
 
 impl<'a> Tasks<'a> {
-    pub fn new(cx: &'a mut Context, peers: &'a Peers, claims: &'a mut Claims) -> Self {
-        Self { cx, peers, claims }
+    pub fn new(
+        cx: &'a mut Context,
+        peers: &'a Peers,
+        claims: &'a mut Claims,
+        reader: &Party,
+    ) -> Self {
+        Self { cx, peers, claims, reader: reader.clone() }
     }
 
     pub fn show_named(&self, id: &str) -> Result<Outcome<Wait>> {
@@ -68,17 +81,23 @@ impl<'a> Tasks<'a> {
             .as_ref()
             .map(|claim| self.claims.status(self.cx, self.peers, claim))
             .transpose()?;
-        let (_, attachments) = attachments::of_task(self.cx, &task)?;
+        let reaches = |author| consent::reaches(self.cx, author, &self.reader);
+        let attachments = attachments::of_task(&task).filter(|(author, _)| reaches(*author));
+        let person = task.authors.iter().find_map(|&author| self.cx.names().other_person(author));
+        let (title, details, role) = match self.unaccepted_author(&task) {
+            Some(author) => (consent::withheld(self.cx, author), String::new(), None),
+            None => (task.about.title, task.about.details, task.about.role),
+        };
         let edges = |ignored| {
             task.edges.iter().filter(|edge| edge.1 == ignored).map(|edge| edge.0).collect()
         };
         let finished = task.finishes.into_iter().map(
-            |(node, Finish { by, failed, note, commit, fence, at })| reply::Finish {
+            |(node, Finish { by, failed, note, commit, fence, at, .. })| reply::Finish {
                 by: self.cx.names().label(&by),
                 node: self.cx.names().node(node),
                 failed,
-                note,
-                commit,
+                note: if reaches(node) { note } else { consent::withheld(self.cx, node) },
+                commit: commit.filter(|_| reaches(node)),
                 fence,
                 at,
             },
@@ -94,11 +113,16 @@ impl<'a> Tasks<'a> {
             after: edges(false),
             ignored: edges(true),
             finished: finished.collect(),
-            attachments,
-            title: task.about.title,
-            details: task.about.details,
-            role: task.about.role.map(|role| role.to_string()),
+            attachments: attachments.map(|(_, attachments)| attachments).unwrap_or_default(),
+            title,
+            details,
+            role: role.map(|role| role.to_string()),
+            person,
         })
+    }
+
+    fn unaccepted_author(&self, task: &Task) -> Option<NodeId> {
+        task.authors.iter().copied().find(|&it| !consent::reaches(self.cx, it, &self.reader))
     }
 
     pub fn list(&self, call: &request::TaskList) -> Result<Outcome<Wait>> {
@@ -118,10 +142,13 @@ impl<'a> Tasks<'a> {
             title: validate::label("title", &call.title)?,
             details: validate::prose("details", &call.details)?,
             role: call.role.as_deref().map(validate::role).transpose()?,
-            after: call.after.iter().map(|id| Ok(find(self.cx, id)?.id)).collect::<Result<_>>()?,
+            project: None,
         };
+        let edges = call.after.iter().map(|id| Ok(About::edge(find(self.cx, id)?.id)));
+        let edges = edges.collect::<Result<Vec<_>>>()?;
+        let fields = about.fields().into_iter().chain(edges.iter().map(|it| (&**it, true.into())));
         let id = TaskId::from_bits(self.cx.rng.random());
-        self.cx.replica.set(&Document::Task(id), About::FIELD, &about)?;
+        self.cx.replica.set_all(&Document::Task(id), fields)?;
         Ok(self.show(id)?.into())
     }
 
@@ -154,7 +181,11 @@ impl<'a> Tasks<'a> {
         let Some(id) = &call.id else {
             return self.bid_for_best(caller.client, &caller.party, !call.provisional, Vec::new());
         };
-        let task = self.show(find(self.cx, id)?.id)?;
+        let found = find(self.cx, id)?;
+        if let Some(author) = self.unaccepted_author(&found) {
+            return consent::refuse_unaccepted(self.cx, &format!("task {}", found.id), author);
+        }
+        let task = self.show(found.id)?;
         let (id, resource) = (task.id, Resource::task(task.id));
         match task.state {
             TaskState::Claimed
@@ -172,11 +203,7 @@ impl<'a> Tasks<'a> {
                 )?;
                 Ok(Outcome::Wait(Wait { bid, task: id, tried: None }, PATIENCE))
             }
-            state => refuse(
-                Code::Conflict,
-                format!("task {id} is {state}"),
-                "`tabmesh task next` takes one that is ready",
-            ),
+            state => refuse_unready(id, state),
         }
     }
 
@@ -187,6 +214,22 @@ impl<'a> Tasks<'a> {
     ) -> Result<Outcome<Wait>> {
         match (self.claims.poll_bid(self.cx, self.peers, bid, is_late)?, tried) {
             (None, _) => Ok(Outcome::Pending),
+            // Word of a finish can come while the bid waits.
+            (Some(Verdict::Won), _) if get(self.cx, *task)?.outcome != work::Outcome::Open => {
+                let resource = Resource::task(*task);
+                if let Some(claim) = claims::own_claim(self.cx, &bid.holder, &resource)? {
+                    self.claims.give_up(
+                        self.cx,
+                        self.peers,
+                        &bid.holder,
+                        vec![(resource, claim)],
+                    )?;
+                }
+                let Some(tried) = tried else {
+                    return refuse_unready(*task, self.show(*task)?.state);
+                };
+                self.bid_for_best(bid.client, &bid.holder, bid.must_be_confirmed, tried.clone())
+            }
             (Some(Verdict::Won), _) => {
                 if let Party::Agent(agent) = bid.holder {
                     self.cx.publish(Event::TaskTaken(agent));
@@ -258,13 +301,9 @@ impl<'a> Tasks<'a> {
                 .transpose()?,
             fence: claim.fence.filter(|_| is_confirmed),
             at: self.cx.now.wall,
+            attachments: call.attachments.iter().cloned().map(Attached::from).collect(),
         };
-        validate::attachments(&call.attachments)?;
-        attachments::attach(
-            self.cx,
-            attachments::finish_owner(id, round, &caller.party),
-            &call.attachments,
-        )?;
+        attachments::check(self.cx, &call.attachments)?;
         self.cx.replica.append_work(Entry::Finish { task: id, round, finish })?;
         self.claims.give_up(
             self.cx,
@@ -305,9 +344,20 @@ pub fn find(cx: &Context, id: &str) -> Result<Task> {
 fn get(cx: &Context, id: TaskId) -> Result<Task> {
     let task = cx.replica.tasks().get(id)?;
     task.map_or_else(
-        || refuse(Code::NotFound, format!("task {id} is gone"), "its author has been removed"),
+        || {
+            refuse(
+                Code::NotFound,
+                format!("task {id} is gone"),
+                "this node has left the mesh that it was in",
+            )
+        },
         Ok,
     )
+}
+
+fn refuse_unready<T>(id: TaskId, state: TaskState) -> Result<T> {
+    let hint = "`tabmesh task next` takes one that is ready";
+    refuse(Code::Conflict, format!("task {id} is {state}"), hint)
 }
 
 fn claim_on(cx: &Context, task: TaskId) -> sync::Result<Option<Claim>> {
@@ -322,7 +372,8 @@ pub fn best(cx: &Context, holder: &Party, except: &[TaskId]) -> sync::Result<Opt
         Party::Agent(agent) => cx.replica.agents().get(*agent),
         _ => None,
     };
-    cx.replica.tasks().best(agent.map_or(&[], |agent| &agent.place.roles), except)
+    let roles = agent.map_or(&[][..], |agent| &agent.place.roles);
+    cx.replica.tasks().best(roles, except, |author| consent::reaches(cx, author, holder))
 }
 
 fn check_prerequisites(count: usize) -> Result<()> {
@@ -345,7 +396,7 @@ mod tests {
         let (mut cx, peers, mut claims) = (context(), Peers::default(), Claims::default());
         let caller = operator(&cx);
         claims.poll(&mut cx, &peers).unwrap();
-        let mut tasks = Tasks::new(&mut cx, &peers, &mut claims);
+        let mut tasks = Tasks::new(&mut cx, &peers, &mut claims, &caller.party);
         let first = reply::<reply::Task>(tasks.add(&call(json!({ "title": "a" })))).id;
         let second: reply::Task =
             reply(tasks.add(&call(json!({ "title": "b", "after": [first] }))));

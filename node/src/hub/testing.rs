@@ -5,22 +5,26 @@ use std::{iter, time::Duration};
 use serde::de::DeserializeOwned;
 use tabmesh_protocol::{Code, MessageId, TabId, reply::Kind, request::Run};
 use tabmesh_sync::{
-    Identity, NodeId, Store,
-    mail::{Entry, Message, Party},
-    roster::{Agent, Contact},
+    AgentId, Identity, NodeId, Store,
+    mail::{Content, Message, Party},
+    roster::{Admission, Agent, Contact},
 };
 use tabmesh_terminal::wire::{Activity, Report};
 
 use super::{
+    approvals::Approvals,
     caller::Caller,
     config::Config,
     context::Context,
+    delivery::Delivery,
     envelope,
     error::{Fault, Result},
     event::Event,
     io::{ClientId, Effect, Now, Response, Started},
     outcome::Outcome,
     peers::Peers,
+    presence::Sources,
+    sessions::Sessions,
     tabs::Tabs,
     wire::Frame,
 };
@@ -56,8 +60,30 @@ pub fn as_agent(agent: &Agent) -> Caller {
 /// Admits a node that never says anything.
 pub fn add_member(cx: &mut Context, name: &str) -> NodeId {
     let node = Identity::lone(*blake3::hash(name.as_bytes()).as_bytes()).founder;
-    cx.replica.admit(node, name.parse().unwrap(), Contact::default()).unwrap();
+    let (name, contact) = (name.parse().unwrap(), Contact::default());
+    cx.replica.admit(Admission { node, name, contact, bond: None, agents: Vec::new() }).unwrap();
     node
+}
+
+pub fn agent(number: u64) -> Party {
+    Party::Agent(AgentId(number))
+}
+
+/// Puts on the roster an agent that has never run.
+pub fn add_agent(cx: &mut Context, number: u64) -> Party {
+    cx.replica.create_agent(AgentId(number), None, format!("a{number}").parse().unwrap()).unwrap();
+    agent(number)
+}
+
+/// The parts that `presence` reads, with nothing in any but the tabs.
+#[derive(Default)]
+pub struct IdleParts(Peers, Delivery, Sessions, Approvals);
+
+impl IdleParts {
+    pub fn beside<'a>(&'a self, tabs: &'a Tabs) -> Sources<'a> {
+        let Self(peers, delivery, sessions, approvals) = self;
+        Sources { peers, tabs, delivery, sessions, approvals }
+    }
 }
 
 /// Starts an agent, whose keeper has yet to report.
@@ -99,10 +125,11 @@ pub fn report(activity: Activity) -> Report {
 
 /// Writes a message from the operator, as `change` leaves it.
 pub fn write(cx: &mut Context, to: &Agent, change: impl FnOnce(&mut Message)) -> MessageId {
-    let (id, from) = (cx.fresh_id(), Party::Operator(cx.me()));
-    let mut message = envelope::new(cx, id, Kind::Message, from, Party::Agent(to.id)).unwrap();
+    let (seed, from) = (cx.fresh_seed(), Party::Operator(cx.me()));
+    let mut message = envelope::new(cx, seed, Kind::Message, from, Party::Agent(to.id)).unwrap();
     change(&mut message);
-    cx.replica.append(Entry::Message { message, body: "hello".into() }).unwrap();
+    let id = seed.message_id(&message.from);
+    cx.replica.send(seed, Message { id, ..message }, &Content::text("hello")).unwrap();
     id
 }
 

@@ -2,12 +2,9 @@
 
 use std::{fmt::Display, time::Duration};
 
-use tabmesh_protocol::{Code, Name, limits, reply::Attachment};
+use tabmesh_protocol::{Code, Name, limits};
 
 use super::error::{Result, refuse};
-
-/// Bytes that describe all the attachments of one message.
-const ATTACHMENTS_BYTES: usize = 256 << 10;
 
 pub fn body(text: &str) -> Result<()> {
     if text.len() > limits::BODY {
@@ -63,15 +60,6 @@ pub fn seconds(seconds: f64) -> Result<Duration> {
     Duration::try_from_secs_f64(seconds).or_else(|_| {
         refuse(Code::Usage, format!("{seconds} is not a time to wait"), "give a number of seconds")
     })
-}
-
-pub fn attachments(attachments: &[Attachment]) -> Result<()> {
-    let bytes = serde_json::to_vec(attachments).map_or(0, |json| json.len());
-    if attachments.len() > limits::ATTACHMENTS || bytes > ATTACHMENTS_BYTES {
-        let message = format!("a message has at most {} attachments", limits::ATTACHMENTS);
-        return refuse(Code::TooLarge, message, "put them in an archive");
-    }
-    Ok(())
 }
 
 /// The one id among those that start with what was typed.

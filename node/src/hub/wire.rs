@@ -33,6 +33,10 @@ pub enum Frame {
     Approval(ApprovalId, Option<Approval>),
     /// With all that the sender knew of claims when it sent this.
     Arbiter(Frontier, Note),
+    /// The sender has seen this run of the receiver take turns with another.
+    Twin {
+        run: u64,
+    },
 }
 
 /// How an agent is at the moment. It goes over the wire and never into a document.

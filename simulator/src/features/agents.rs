@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tabmesh_protocol::{
     Request, TabId,
-    reply::AgentState,
+    reply::{self, AgentState},
     request::{self, Tabs},
 };
 use tabmesh_sync::{
@@ -45,9 +45,15 @@ fn verify_listing(world: &mut World, host: Host, agents: &[Agent]) {
     let listed = world.look(host, request::Agents {});
     for agent in agents {
         let pid = bound_tab(world, agent).map(|tab| world.keepers[&tab].pid);
-        let entry = listed.iter().find(|entry| entry.name == agent.label);
+        let label = world.replica(host).agents().get(agent.id).map(|it| &it.label);
+        let entry = listed.iter().find(|entry| Some(&entry.name) == label);
+        // Nobody is left to start the agent of a person who has gone.
+        let is_right = |it: &reply::Agent| match pid {
+            Some(_) => (it.state, it.pid, &it.held) == (AgentState::Idle, pid, &None),
+            None => it.state == AgentState::Stopped,
+        };
         check!(
-            entry.is_some_and(|it| (it.state, it.pid, &it.held) == (AgentState::Idle, pid, &None)),
+            entry.is_some_and(is_right),
             "agents outlive the node",
             "{} is idle with pid {pid:?} and no mail held, but n{host} lists {entry:?}",
             agent.label
@@ -104,19 +110,22 @@ impl Feature for Agents {
 
     /// Starts each agent that has no tab, so that all its mail can be typed.
     fn mend(&mut self, world: &mut World) -> bool {
-        let agents = world.replica(world.anchor()).agents().current();
+        let agents = world.replica(world.anchor).agents().current();
         let stopped = agents.filter(|agent| bound_tab(world, agent).is_none());
-        let names: Vec<_> = stopped.map(|agent| agent.label.clone()).collect();
-        for name in &names {
-            let Some(host) = world.any_host() else { continue };
-            let run = run(world, name.clone(), false);
+        let mut is_busy = false;
+        for (id, person) in Vec::from_iter(stopped.map(|agent| (agent.id, agent.person))) {
+            let hosts = world.hosts().filter(|&it| world.replica(it).roster().is_own(person));
+            let Some(host) = world.dice.pick(Vec::from_iter(hosts)) else { continue };
+            let name = world.replica(host).agents().get(id).map(|agent| agent.label.clone());
+            let run = run(world, name.unwrap_or_default(), false);
             world.call(world.as_operator(host, run));
+            is_busy = true;
         }
-        !names.is_empty()
+        is_busy
     }
 
     fn verify(&mut self, world: &mut World) {
-        let agents: Vec<_> = world.replica(world.anchor()).agents().current().cloned().collect();
+        let agents: Vec<_> = world.replica(world.anchor).agents().current().cloned().collect();
         world.hosts().for_each(|host| verify_listing(world, host, &agents));
         let bound: BTreeSet<_> =
             agents.iter().filter_map(|agent| bound_tab(world, agent)).collect();
@@ -129,10 +138,13 @@ impl Feature for Agents {
             );
         }
         for agent in &agents {
-            if agents.iter().any(|other| other.name == agent.name && other.id != agent.id) {
+            let is_namesake = |it: &Agent| (&it.name, it.person) == (&agent.name, agent.person);
+            let host = world.hosts().find(|&host| world.replica(host).me() == agent.host);
+            if let Some(host) = host
+                && agents.iter().any(|other| is_namesake(other) && other.id != agent.id)
+            {
                 world.count("one name made twice");
-                let host = world.hosts().find(|&host| world.replica(host).me() == agent.host);
-                let notices = notices_to(world, host.unwrap_or(0), &Party::Agent(agent.id));
+                let notices = notices_to(world, host, &Party::Agent(agent.id));
                 let told = notices.iter().any(|notice| notice.contains("Two agents were named"));
                 check!(told, "namesakes are told", "{} was not", agent.label);
             }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use tabmesh_protocol::{Request, request};
-use tabmesh_sync::Lane;
+use tabmesh_sync::{Lane, NodeId};
 
 use super::Feature;
 use crate::world::{Call, Observation, World, Written};
@@ -17,7 +17,8 @@ pub struct Channels {
     written: BTreeSet<String>,
     /// The records of each time that one was set.
     topics: Vec<Written>,
-    personas: Vec<Written>,
+    /// With the key that set it, since each person has their own.
+    personas: Vec<(NodeId, Written)>,
 }
 
 impl Feature for Channels {
@@ -31,7 +32,7 @@ impl Feature for Channels {
             (CHANNEL.into(), PERSONA.into(), format!("t{}", world.serial()));
         self.written.insert(text.clone());
         let request: Request = match world.dice.within(0..8) {
-            0..2 => request::ChannelCreate { channel, topic: Some(text) }.into(),
+            0..2 => request::ChannelCreate { channel, topic: Some(text), private: false }.into(),
             2 => {
                 let joined = Some(world.dice.one_in(2));
                 request::ChannelSet { channel, joined, topic: Some(text), ..Default::default() }
@@ -54,12 +55,16 @@ impl Feature for Channels {
 
     fn observe(&mut self, world: &mut World, observation: &Observation) {
         let Observation::Answered { call, reply: Ok(_) } = observation else { return };
-        let records = match call.request {
-            Request::Channels(request::Channels::ChannelCreate(_)) => &mut self.topics,
-            Request::Shared(request::Shared::PersonaSet(_)) => &mut self.personas,
-            _ => return,
-        };
-        records.push(world.written(call.host, Lane::SHARED));
+        match call.request {
+            Request::Channels(request::Channels::ChannelCreate(ref it)) if !it.private => {
+                self.topics.push(world.written(call.host, Lane::SHARED))
+            }
+            Request::Shared(request::Shared::PersonaSet(_)) => {
+                let record = world.written(call.host, Lane::SHARED);
+                self.personas.push((world.replica(call.host).me(), record))
+            }
+            _ => {}
+        }
     }
 
     fn verify(&mut self, world: &mut World) {
@@ -70,7 +75,11 @@ impl Feature for Channels {
             let is_kept = topic.is_some_and(|topic| self.written.contains(topic));
             check!(is_kept, "nothing accepted is lost", "n{host} has the topic {topic:?}");
         }
-        if !self.personas.iter().all(|&record| world.may_be_lost(record)) {
+        for host in world.hosts() {
+            let is_own = |node| world.replica(host).roster().is_own(node);
+            if self.personas.iter().all(|&(by, record)| !is_own(by) || world.may_be_lost(record)) {
+                continue;
+            }
             let persona = world.look(host, request::PersonaGet { name: PERSONA.into() });
             let is_kept = self.written.contains(&persona.description);
             check!(is_kept, "nothing accepted is lost", "n{host} has {persona:?}");

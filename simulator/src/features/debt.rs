@@ -5,11 +5,11 @@ use tabmesh_protocol::{
     request::{self, Mail},
 };
 use tabmesh_sync::{
-    Lane,
+    Lane, NodeId,
     mail::{List, Party},
 };
 
-use super::{Feature, notices_to};
+use super::{Feature, is_disowned, is_for_a_former_person, notices_to};
 use crate::world::{Call, Observation, World, Written};
 
 const REMINDERS: usize = 2;
@@ -18,7 +18,7 @@ const REMINDERS: usize = 2;
 pub struct Debt {
     asked: Vec<(Call, String)>,
     /// Answered, resolved or reassigned.
-    settled: Vec<(MessageId, Written)>,
+    settled: Vec<(MessageId, NodeId, Written)>,
 }
 
 impl Feature for Debt {
@@ -39,6 +39,7 @@ impl Feature for Debt {
 
     fn observe(&mut self, world: &mut World, observation: &Observation) {
         let Observation::Answered { call, reply: Ok(reply) } = observation else { return };
+        let by = world.replica(call.host).me();
         match &call.request {
             Request::Mail(Mail::Ask(_)) => {
                 self.asked.extend(reply["id"].as_str().map(|id| (call.clone(), id.into())))
@@ -46,13 +47,13 @@ impl Feature for Debt {
             Request::Mail(
                 Mail::Reply(request::Reply { id, .. })
                 | Mail::Reassign(request::Reassign { id, .. }),
-            ) => {
-                self.settled.extend(id.parse().map(|id| (id, world.written(call.host, Lane::MAIL))))
-            }
+            ) => self
+                .settled
+                .extend(id.parse().map(|id| (id, by, world.written(call.host, Lane::MAIL)))),
             // It writes nothing if another node has settled the question already.
             Request::Mail(Mail::Resolve(request::Resolve { id })) => {
                 let records = world.known(call.host, |journal| journal.lane == Lane::MAIL);
-                self.settled.extend(id.parse().map(|id| (id, records)))
+                self.settled.extend(id.parse().map(|id| (id, by, records)))
             }
             _ => {}
         }
@@ -66,11 +67,17 @@ impl Feature for Debt {
                 let debtor = Party::Agent(agent.id);
                 for question in node.mail().first(List::Owed, &debtor, 99).expect("it can be read")
                 {
+                    if is_for_a_former_person(world, &question) {
+                        continue;
+                    }
                     let (id, name) = (question.message.id, &agent.label);
-                    let is_settled = self
-                        .settled
-                        .iter()
-                        .any(|&(it, records)| it == id && !world.may_be_lost(records));
+                    let is_settled = self.settled.iter().any(|&(it, by, records)| {
+                        it == id
+                            && ![&debtor, &question.message.from]
+                                .iter()
+                                .any(|party| is_disowned(world, party, by))
+                            && !world.may_be_lost(records)
+                    });
                     check!(!is_settled, "an answer settles a debt", "{name} still owes {id}");
                     let count = |to, words| {
                         let notices = notices_to(world, host, to).into_iter();

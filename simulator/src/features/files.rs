@@ -8,7 +8,7 @@ use tabmesh_protocol::{
 };
 use tabmesh_sync::Lane;
 
-use super::{Feature, replication::has_a_past};
+use super::Feature;
 use crate::world::{Host, Observation, World, Written};
 
 const NAME: &str = "notes";
@@ -84,14 +84,13 @@ impl Feature for Files {
             return;
         }
         let get = || request::FileGet { name: NAME.into(), ..Default::default() };
-        let file = world.look(world.anchor(), get());
+        let file = world.look(world.anchor, get());
         if file.versions.len() > 1 {
             world.count(if file.conflicts > 0 { "file with a conflict" } else { "file merged" });
         }
         for host in world.hosts() {
-            let may_differ = [host, world.anchor()].iter().any(|&it| has_a_past(world.replica(it)));
             check!(
-                may_differ || world.look(host, get()) == file,
+                world.look(host, get()) == file,
                 "all replicas converge",
                 "n{host} merges another text"
             );

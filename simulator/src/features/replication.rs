@@ -2,10 +2,11 @@
 
 use tabmesh_sync::{
     Journal, Lane, Replica, Tip,
-    roster::{Agents, Members},
+    mail::{Access, Stored},
+    roster::{Agent, Members},
 };
 
-use super::Feature;
+use super::{Feature, stored};
 use crate::world::{Host, World};
 
 /// A clock, then a kind of entry that no version has yet.
@@ -19,7 +20,8 @@ pub struct Replication;
 struct Picture {
     journals: Vec<(Journal, Vec<Tip>)>,
     members: Members,
-    agents: Agents,
+    /// Without their labels, which differ between people.
+    agents: Vec<Agent>,
     views: [u8; 32],
 }
 
@@ -27,11 +29,13 @@ impl Picture {
     fn of(replica: &Replica) -> Self {
         let journals = replica.journals();
         let shared = journals.all().filter(|&journal| replica.shares(journal));
+        let mut agents = Vec::from_iter(replica.agents().ever().cloned());
+        agents.iter_mut().for_each(|agent| agent.label.clear());
         Self {
             journals: shared.map(|journal| (journal, journals.tips(journal))).collect(),
             members: replica.members().clone(),
-            agents: replica.agents().clone(),
-            views: replica.fingerprint().expect("a store in memory can be read"),
+            agents,
+            views: replica.fingerprint_without_mail().expect("a store in memory can be read"),
         }
     }
 
@@ -49,18 +53,23 @@ impl Picture {
     }
 }
 
-/// Whether a node holds journals from another mesh, which stay in its views alone.
-pub fn has_a_past(replica: &Replica) -> bool {
-    replica.journals().all().any(|journal| !replica.shares(journal))
-}
-
-/// For a node that may hold more than the others, but not less.
+/// A node holds all the mail that another has from this mesh, but for what it has pruned. Its own
+/// copy from an earlier mesh may have come further.
 fn check_holds_all_mail(world: &World, host: Host, of: Host) {
-    for theirs in world.replica(of).mail().arrived_after(0, 1 << 20).expect("it can be read") {
-        let ours = world.replica(host).mail().get(theirs.message.id).expect("it can be read");
-        let is_level = ours
-            .as_ref()
-            .is_some_and(|ours| ours.stage >= theirs.stage && ours.settled >= theirs.settled);
+    let said = |it: &Stored| {
+        let is_retracted = it.access == Access::Retracted;
+        (it.message.clone(), it.stage, it.settled, it.clock, it.author, is_retracted)
+    };
+    let all = world.replica(of).mail().arrived_after(0, 1 << 20).expect("it can be read");
+    for theirs in all.iter().filter(|it| !it.is_local) {
+        let (id, ours) = (theirs.message.id, stored(world, host, theirs.message.id));
+        let is_level = match &ours {
+            Some(ours) if ours.is_local => {
+                ours.stage >= theirs.stage && ours.settled >= theirs.settled
+            }
+            Some(ours) => said(ours) == said(theirs),
+            None => world.pruned.get(&id).is_some_and(|it| it.2.contains(&host)),
+        };
         check!(is_level, "all replicas converge", "n{host} has {ours:?}, and n{of} {theirs:?}");
     }
 }
@@ -92,26 +101,25 @@ impl Feature for Replication {
     }
 
     fn verify(&mut self, world: &mut World) {
-        let anchor = world.hosts().find(|&host| !has_a_past(world.replica(host))).unwrap_or(0);
-        let expected = Picture::of(world.replica(anchor));
+        let (anchor, expected) = (world.anchor, Picture::of(world.replica(world.anchor)));
         for host in world.hosts().filter(|&host| host != anchor) {
-            let mut found = Picture::of(world.replica(host));
-            if has_a_past(world.replica(host)) {
-                if !has_a_past(world.replica(anchor)) {
-                    check_holds_all_mail(world, host, anchor);
-                }
-                found.views = expected.views;
-            }
+            let found = Picture::of(world.replica(host));
             if let Some(what) = found.difference(&expected) {
                 fail!("all replicas converge", "n{host} and n{anchor} differ in their {what}");
             }
+            check_holds_all_mail(world, host, anchor);
+            check_holds_all_mail(world, anchor, host);
         }
         // The views are the same everywhere, so one rebuild speaks for all.
         let Some(host) = world.any_host() else { return };
-        let live = Picture::of(world.replica(host));
+        let whole = |it: &Replica| Picture {
+            views: it.fingerprint().expect("it can be read"),
+            ..Picture::of(it)
+        };
+        let live = whole(world.replica(host));
         let rebuilt = world.work_offline(host, |replica| {
             replica.rebuild_views().expect("a store in memory can be read");
-            Picture::of(replica)
+            whole(replica)
         });
         if let Some(what) = live.difference(&rebuilt) {
             fail!("views equal a rebuild", "a rebuild of n{host} changes its {what}");

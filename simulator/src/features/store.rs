@@ -124,7 +124,7 @@ impl Feature for Store {
         if self.standing.is_empty() {
             return;
         }
-        let stored = world.look(world.anchor(), request::StoreGet { key: KEY.into() });
+        let stored = world.look(world.anchor, request::StoreGet { key: KEY.into() });
         stored.conflicts.iter().for_each(|_| world.count("conflict in the store"));
         for (value, _) in self.standing.values() {
             let is_kept = stored.value == *value || stored.conflicts.contains(value);

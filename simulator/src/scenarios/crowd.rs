@@ -49,18 +49,27 @@ pub fn run(seed: u64, nodes: usize) -> Result<Figures, Failure> {
 }
 
 fn crowd(simulation: &mut Simulation, nodes: usize) -> Figures {
-    (0..nodes).for_each(|_| _ = simulation.add_member(false));
+    (0..nodes).for_each(|_| _ = simulation.add_member(false, false));
     let homes = [0, nodes / 3, nodes * 2 / 3, nodes - 1];
     for (n, host) in homes.into_iter().enumerate() {
         simulation.add_agent(host, &format!("agent{n}"), "harness");
+        simulation.run_for(Duration::from_secs(1));
+        let who = format!("n{}", homes[(n + 2) % 4]);
+        simulation.ask(host, request::Accept { who, ..Default::default() });
     }
     simulation.run_for(LIMIT);
 
-    let send = |simulation: &mut Simulation| {
-        let host = simulation.world.any_host().expect("none sleeps");
-        let (to, text) = (format!("agent{}", simulation.world.dice.within(0..4)), "x".repeat(BODY));
-        simulation.ask(host, request::Send { to, text, ..Default::default() }).id
+    let send_to = |simulation: &mut Simulation, n: usize| {
+        let (to, text) = (format!("agent{n}"), "x".repeat(BODY));
+        simulation.ask(homes[(n + 2) % 4], request::Send { to, text, ..Default::default() }).id
     };
+    let send = |simulation: &mut Simulation| {
+        let n = simulation.world.dice.choose(&[0, 1, 2, 3]);
+        send_to(simulation, n)
+    };
+    // The first message between two people brings their key along.
+    (0..4).for_each(|n| _ = send_to(simulation, n));
+    simulation.run_for(LIMIT);
     let (frames, bytes) = (simulation.world.network.frames, simulation.world.network.bytes);
     let mut spread = Duration::ZERO;
     for _ in 0..MESSAGES {

@@ -11,6 +11,8 @@ use std::{
     time::Duration,
 };
 
+use tabmesh_protocol::request;
+
 use crate::{Detail, Failure, features, simulation::Simulation, world::World};
 
 const ACTIONS: Range<u64> = 20..50;
@@ -58,8 +60,16 @@ fn storm(simulation: &mut Simulation) -> Coverage {
     simulation.world.has_mixed_leases = true;
     simulation.features = features::all(&mut simulation.world);
     for _ in 0..simulation.world.dice.choose(&[2, 3, 3, 4]) {
-        let mine = simulation.world.dice.one_in(2);
-        simulation.add_member(mine);
+        let [mine, accept] = [(); 2].map(|()| simulation.world.dice.one_in(2));
+        simulation.add_member(mine, accept);
+    }
+    simulation.world.anchor = simulation.world.any_host().expect("none sleeps");
+    if simulation.world.machines.len() < 4 && simulation.world.dice.one_in(3) {
+        let host = simulation.add_member(false, false);
+        simulation.world.hostile = Some(simulation.world.replica(host).me());
+    }
+    if simulation.world.dice.one_in(2) {
+        simulation.ask(0, request::Promote { who: "n1".into() });
     }
     simulation.add_agent(0, "ann", "harness");
     simulation.add_agent(1, "bob", "cat");

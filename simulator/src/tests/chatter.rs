@@ -60,7 +60,7 @@ fn two_nights(agents: usize, program: &str, pause: Duration) -> [Night; 2] {
         simulation.world.turn = turn..turn + 1;
         let mut ring = Vec::new();
         for n in 0..agents {
-            let host = simulation.add_member(true);
+            let host = simulation.add_member(true, false);
             ring.push(simulation.add_agent(host, &format!("agent{n}"), program));
         }
         // Until each host has heard of every agent.

@@ -16,7 +16,7 @@ const SECOND: Duration = Duration::from_secs(1);
 
 fn play(script: impl Fn(&mut Simulation)) {
     let with_two_machines = |simulation: &mut Simulation| {
-        (0..2).for_each(|_| _ = simulation.add_member(true));
+        (0..2).for_each(|_| _ = simulation.add_member(true, false));
         script(simulation)
     };
     Simulation::play(0, Detail::Story, with_two_machines).unwrap();
@@ -128,6 +128,7 @@ fn a_message_that_is_being_typed_shows_as_arrived_at_its_sender() {
         let id = simulation.ask(1, request::Send { to, text, ..Default::default() }).id;
         // Enter, and so the next receipt, comes 200 ms after the text.
         simulation.run_for(SECOND / 10);
-        assert_eq!(simulation.world.replica(1).mail().stage(id).unwrap(), Stage::Arrived);
+        let replica = simulation.world.replica(1);
+        assert_eq!(replica.mail().stage(id, replica.me()).unwrap(), Stage::Arrived);
     });
 }

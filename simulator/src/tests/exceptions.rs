@@ -25,13 +25,14 @@ fn a_lost_store_excuses_only_the_records_that_it_alone_held() {
 }
 
 #[test]
-fn a_removal_excuses_only_what_the_removed_node_wrote_beyond_it() {
-    story(2, |s| {
-        let seen = write(s, 1);
+fn a_removal_excuses_only_what_reached_no_other_member() {
+    story(3, |s| {
+        s.isolate(0);
+        let unseen_by_the_remover = write(s, 1);
         s.isolate(1);
-        let unseen = write(s, 1);
+        let unseen_by_all = write(s, 1);
         s.ok(0, Remove { node: "n1".into() });
-        let all = [seen, unseen, write(s, 1), write(s, 0)];
-        assert_eq!(all.map(|it| s.world.may_be_lost(it)), [false, true, true, false]);
+        let all = [unseen_by_the_remover, unseen_by_all, write(s, 0)];
+        assert_eq!(all.map(|it| s.world.may_be_lost(it)), [false, true, false]);
     });
 }

@@ -4,9 +4,11 @@ mod delivery;
 mod endings;
 mod exceptions;
 mod membership;
+mod people;
 mod stalls;
 mod store;
 pub mod story;
+mod tasks;
 mod upgrade;
 
 use std::time::Duration;
@@ -19,6 +21,23 @@ fn every_check_holds_through_every_fault() {
     assert!(failures.is_empty(), "{:?}", failures[0]);
     // A workload that drifts into doing nothing would pass every check.
     for what in [
+        "accepted person's mail given",
+        "answer given without consent",
+        "consent withdrawn",
+        "erasure checked",
+        "forged agent",
+        "forged keys",
+        "forged mail",
+        "forged marks",
+        "forged roster",
+        "forged verdicts",
+        "mail held for consent",
+        "message pruned",
+        "post after a drop",
+        "promotion",
+        "removal heard of",
+        "store searched for another's mail",
+        "two removed each other",
         "claim lapsed",
         "claim lost",
         "compare-and-set",

@@ -12,7 +12,7 @@ const SECOND: Duration = Duration::from_secs(1);
 /// Hosts 0 and 1 are one person's, and 2 is a colleague's.
 fn play(script: impl Fn(&mut Simulation)) {
     let with_three_machines = |simulation: &mut Simulation| {
-        [true, true, false].into_iter().for_each(|mine| _ = simulation.add_member(mine));
+        [true, true, false].into_iter().for_each(|mine| _ = simulation.add_member(mine, true));
         script(simulation)
     };
     Simulation::play(0, Detail::Story, with_three_machines).unwrap();

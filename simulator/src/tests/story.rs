@@ -24,9 +24,10 @@ pub fn story(machines: usize, script: impl Fn(&mut Simulation)) {
     let staged = |s: &mut Simulation| {
         s.machine();
         for inviter in 0..machines - 1 {
-            let (host, invite) = (s.machine(), request::Invite { mine: true, expires: None });
+            let (host, invite) =
+                (s.machine(), request::Invite { mine: true, expires: None, accept: false });
             let ticket = s.ok(inviter, invite).ticket;
-            s.ok(host, request::Join { ticket, mine: true });
+            s.ok(host, request::Join { ticket, mine: true, accept: false });
         }
         // Past all that a node does only when it has just started.
         s.run_for(10 * SECOND);

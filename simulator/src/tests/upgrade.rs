@@ -15,7 +15,7 @@ use crate::{
 #[test]
 fn a_later_version_keeps_working_with_this_one_and_reaches_a_third_through_it() {
     let script = |simulation: &mut Simulation| {
-        let [later, this, third] = [(); 3].map(|()| simulation.add_member(false));
+        let [later, this, third] = [(); 3].map(|()| simulation.add_member(true, false));
         let reader = simulation.add_agent(third, "reader", "cat");
         simulation.world.cut(later, third, Duration::from_secs(600));
         write_unknown_entries(&mut simulation.world, later);

@@ -5,7 +5,7 @@ use std::{mem, time::Duration};
 
 use tabmesh_net::Ticket;
 use tabmesh_node::hub::{ClientId, Effect, Input, Origin, Reply, Response};
-use tabmesh_protocol::{self as protocol, Code, Envelope, Error, Request, TabId};
+use tabmesh_protocol::{self as protocol, Code, Envelope, Error, Request, TabId, request::Mesh};
 use tabmesh_sync::NodeId;
 
 use super::{Event, Host, Observation, World};
@@ -115,6 +115,10 @@ impl World {
             Ok(reply) => self.note(call.host, format_args!("answers {}", Brief(reply))),
             Err(error) => self.note(call.host, format_args!("refuses: {error}")),
         }
+        if let (Request::Mesh(Mesh::Invite(invite)), Ok(reply)) = (&call.request, &reply) {
+            let ticket = reply["ticket"].as_str().and_then(|it| it.parse::<Ticket>().ok());
+            self.accepting_tickets.extend(ticket.filter(|_| invite.accept).map(|it| it.secret));
+        }
         self.observe(Observation::Answered { call, reply });
     }
 
@@ -182,6 +186,7 @@ impl World {
         bytes: Vec<u8>,
     ) {
         let Some(run) = self.machines[host].run else { return };
+        self.note_join(host, client, ticket);
         let knocker = Client::Knocker { host, run, client };
         let Some(inviter) = self.reach(host, NodeId(ticket.node)) else {
             return self.answer_knock(host, knocker, None);
@@ -191,6 +196,22 @@ impl World {
         let delay = self.latency(host, inviter);
         let join = Input::JoinRequest { client, from, secret: ticket.secret, request: bytes };
         self.tell_after(delay, inviter, join);
+    }
+
+    /// What the two operators have said of each other, whatever comes of the request.
+    fn note_join(&mut self, host: Host, client: ClientId, ticket: &Ticket) {
+        let (node, inviter) = (self.replica(host).me(), NodeId(ticket.node));
+        if ticket.mine {
+            self.people.bond(node, inviter);
+        }
+        if self.accepting_tickets.contains(&ticket.secret) {
+            self.accepted_at_joining.push((inviter, node));
+        }
+        if let Some(Client::Caller(call)) = self.machines[host].clients.get(&client)
+            && matches!(&call.request, Request::Mesh(Mesh::Join(join)) if join.accept)
+        {
+            self.accepted_at_joining.push((node, inviter));
+        }
     }
 
     /// What a node answers to a stranger that is none of the world's machines.

@@ -20,14 +20,13 @@ impl World {
         self.machines[host].hub().replica()
     }
 
-    /// A member that stays one.
-    pub fn anchor(&self) -> Host {
-        Host::from(self.departing == Some(0))
+    pub fn is_departing(&self, host: Host) -> bool {
+        self.departing.contains(&self.replica(host).me())
     }
 
     /// The machines whose nodes are in the mesh, as far as the anchor knows.
     pub fn members(&self) -> Vec<Host> {
-        let anchor = self.replica(self.anchor());
+        let anchor = self.replica(self.anchor);
         let is_member = |node: &Replica| {
             anchor.members().contains(node.me())
                 && node.identity().founder == anchor.identity().founder

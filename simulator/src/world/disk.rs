@@ -2,11 +2,11 @@
 
 use std::{
     mem,
-    sync::atomic::{AtomicU64, Ordering},
+    sync::atomic::{AtomicU32, Ordering},
     time::Duration,
 };
 
-use rusqlite::Connection;
+use rusqlite::{Connection, MAIN_DB};
 use tabmesh_node::hub;
 use tabmesh_sync::{Identity, NodeId, Replica, Store};
 
@@ -34,6 +34,21 @@ fn run(store: &Store, sql: &str) {
     store.connection().execute_batch(sql).expect("a store in memory does as it is told");
 }
 
+/// A database of this kind is known throughout the process, so a second connection can read it.
+fn name(number: u32) -> String {
+    format!("file:/{number}?vfs=memdb")
+}
+
+/// A new database, which `fill` may write by its name. It keeps its number, as SQLite does not.
+fn database(fill: impl FnOnce(&str)) -> Connection {
+    static MADE: AtomicU32 = AtomicU32::new(0);
+    let number = MADE.fetch_add(1, Ordering::Relaxed);
+    let connection = Connection::open(name(number)).expect("there is memory");
+    fill(&name(number));
+    connection.pragma_update(None, "application_id", number).expect("there is memory");
+    connection
+}
+
 fn open(connection: Connection) -> Store {
     connection.execute_batch("PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY").expect("set");
     Store::new(connection).expect("a store in memory opens")
@@ -41,16 +56,18 @@ fn open(connection: Connection) -> Store {
 
 impl Disk {
     pub fn empty_store() -> Store {
-        open(Connection::open_in_memory().expect("there is memory"))
+        open(database(|_| ()))
     }
 
     pub(super) fn copy(store: &Store) -> Connection {
-        // Databases of this kind are known by name throughout the process.
-        static COPIES: AtomicU64 = AtomicU64::new(0);
-        let name = format!("file:/{}?vfs=memdb", COPIES.fetch_add(1, Ordering::Relaxed));
-        let copy = Connection::open(&name).expect("there is memory");
-        run(store, &format!("COMMIT; VACUUM INTO '{name}'; BEGIN"));
-        copy
+        database(|name| run(store, &format!("COMMIT; VACUUM INTO '{name}'; BEGIN")))
+    }
+
+    /// Every page of a store, the free ones too.
+    pub(super) fn bytes(store: &Store) -> rusqlite::Result<Vec<u8>> {
+        let number =
+            store.connection().pragma_query_value(None, "application_id", |it| it.get(0))?;
+        Ok(Connection::open(name(number))?.serialize(MAIN_DB)?.to_vec())
     }
 
     pub fn before_step(&mut self, store: &Store, now: Duration) {
@@ -115,7 +132,18 @@ impl World {
         machine.lost_store_at = Some(self.now);
         self.observe(Observation::StoreLost { host, new_machine });
         self.start(host, store);
-        self.forfeit_unheld();
+        self.note_holders();
+    }
+
+    /// A new machine with a copy of another's store. Its name shows once it has a key of its own.
+    #[cfg(test)]
+    pub fn clone_machine(&mut self, host: Host) -> Host {
+        let (store, copy) = (open(Disk::copy(self.replica(host).store())), self.add_machine());
+        let name = self.machines[copy].config.name.take();
+        self.crash(copy, Duration::ZERO);
+        self.start(copy, store);
+        self.machines[copy].config.name = name;
+        copy
     }
 
     /// The machine starts again on `before`, and none of its last step has happened.

@@ -73,7 +73,9 @@ impl World {
         let pid = self.keepers.len() as u32 + 1;
         let keeper = Keeper {
             host,
-            agent: self.agent_of(host, tab),
+            agent: self
+                .agent_of(host, tab)
+                .unwrap_or_else(|| fail!("agents outlive the node", "{tab} is not on disk")),
             name: launch.agent.clone(),
             pid,
             started: self.now,
@@ -88,6 +90,7 @@ impl World {
             tick: None,
         };
         self.note(host, format_args!("opens {keeper}, {kind:?}, as tab {tab}"));
+        self.note_launch(host, keeper.agent);
         self.keepers.insert(tab, keeper);
         let result = Ok(Started { pid, notes: Vec::new() });
         self.tell_after(lag, host, Input::Launched { tab, result });
@@ -95,11 +98,10 @@ impl World {
     }
 
     /// A keeper knows its agent only by name, and the checks need more than that.
-    fn agent_of(&self, host: Host, tab: TabId) -> AgentId {
+    pub(super) fn agent_of(&self, host: Host, tab: TabId) -> Option<AgentId> {
         let tabs =
             Local::<serde_json::Value>::new("tabs").get(self.replica(host).store()).ok().flatten();
-        let agent = tabs.and_then(|tabs| tabs[tab.to_string()]["agent"].as_u64());
-        AgentId(agent.unwrap_or_else(|| fail!("agents outlive the node", "{tab} is not on disk")))
+        tabs?[tab.to_string()]["agent"].as_u64().map(AgentId)
     }
 
     pub(super) fn watch(&mut self, host: Host, tab: TabId) {

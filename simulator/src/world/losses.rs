@@ -1,7 +1,5 @@
-//! Which records may be missing by rights: those that only a lost store held, and those that a
-//! removed node wrote beyond its removal.
-
-use std::collections::BTreeSet;
+//! Which records may be missing by rights: those that only a lost store held, and those that never
+//! reached a machine which has stayed in the mesh.
 
 use tabmesh_sync::{Journal, Lane, NodeId, Replica, Tip};
 
@@ -12,15 +10,14 @@ use super::{Host, World};
 pub struct Written(usize);
 
 #[derive(Default)]
-pub struct Losses {
-    written: Vec<Records>,
-    /// Nodes that anyone has put out, whether or not the others know.
-    removed: BTreeSet<NodeId>,
-}
+pub struct Losses(Vec<Records>);
 
 struct Records {
     tips: Vec<(Journal, Tip)>,
-    forfeit: bool,
+    /// For each of them and each store that has been replaced since, the machines that held it then.
+    holders: Vec<Vec<NodeId>>,
+    /// Its node left in the very step that wrote them, so they went to no member.
+    is_left_behind: bool,
 }
 
 fn holds(replica: &Replica, &(journal, tip): &(Journal, Tip)) -> bool {
@@ -36,62 +33,40 @@ impl World {
 
     /// Notes what a node holds of some journals, for a request that rests on others' records.
     pub fn known(&mut self, host: Host, chosen: impl Fn(Journal) -> bool) -> Written {
-        let journals = self.replica(host).journals();
-        let tips = journals.all().filter(|&journal| chosen(journal));
+        let (replica, journals) = (self.replica(host), self.replica(host).journals());
+        let tips = journals.all().filter(|&journal| replica.shares(journal) && chosen(journal));
         let tips = tips.flat_map(|it| journals.tips(it).into_iter().map(move |tip| (it, tip)));
         let tips = Vec::from_iter(tips);
-        let forfeit = tips.iter().any(|(journal, _)| self.losses.removed.contains(&journal.author));
-        self.losses.written.push(Records { tips, forfeit });
-        Written(self.losses.written.len() - 1)
+        let is_left_behind = self.people.has_left_at(host, self.now);
+        self.losses.0.push(Records { tips, holders: Vec::new(), is_left_behind });
+        Written(self.losses.0.len() - 1)
     }
 
     pub fn has_received(&self, host: Host, written: Written) -> bool {
-        self.losses.written[written.0].tips.iter().all(|tip| holds(self.replica(host), tip))
+        self.losses.0[written.0].tips.iter().all(|tip| holds(self.replica(host), tip))
     }
 
-    /// For a world that has settled.
+    /// For a world that has settled. A record that one member holds is never excused, whatever has
+    /// become of its author.
     pub fn may_be_lost(&self, written: Written) -> bool {
-        let Records { tips, forfeit } = &self.losses.written[written.0];
-        // An admission can be lost or voided too, and takes with it all that the node wrote.
-        let members = self.replica(self.anchor()).members();
-        let is_outsider = |node| members.get(node).is_none_or(|member| member.depth.is_none());
-        *forfeit || tips.iter().any(|(journal, _)| is_outsider(journal.author))
+        let Records { tips, holders, is_left_behind } = &self.losses.0[written.0];
+        if *is_left_behind {
+            return true;
+        }
+        let (members, roster) = (self.members(), self.replica(self.anchor).members());
+        let is_unheld = |tip| !members.iter().any(|&host| holds(self.replica(host), tip));
+        let have_all_gone = |nodes: &Vec<NodeId>| !nodes.iter().any(|&it| roster.contains(it));
+        tips.iter().filter(|tip| is_unheld(tip)).any(|(journal, _)| {
+            !roster.contains(journal.author) || holders.iter().any(have_all_gone)
+        })
     }
 
     /// A store has been replaced.
-    pub(super) fn forfeit_unheld(&mut self) {
-        let is_held = |tip| self.machines.iter().any(|it| holds(it.hub().replica(), tip));
-        for Records { tips, forfeit } in &mut self.losses.written {
-            *forfeit |= !tips.iter().all(is_held);
+    pub(super) fn note_holders(&mut self) {
+        let replicas = Vec::from_iter(self.machines.iter().map(|it| it.hub().replica()));
+        for Records { tips, holders, .. } in &mut self.losses.0 {
+            let holding = |tip| replicas.iter().filter(move |it| holds(it, tip));
+            holders.extend(tips.iter().map(|tip| holding(tip).map(|it| it.me()).collect()));
         }
-    }
-
-    /// A node has put another out, or itself.
-    pub(super) fn forfeit_beyond_removal(&mut self, remover: Host, node: NodeId) {
-        self.losses.removed.insert(node);
-        let remover = self.machines[remover].hub().replica();
-        for Records { tips, forfeit } in &mut self.losses.written {
-            *forfeit |= tips.iter().any(|tip| tip.0.author == node && !holds(remover, tip));
-        }
-    }
-}
-
-/// What a node has said of the members, and whom it takes to be removed.
-pub(super) struct Removals {
-    said: Vec<Tip>,
-    removed: Vec<NodeId>,
-}
-
-impl Removals {
-    pub fn of(replica: &Replica) -> Self {
-        let own = Journal { lane: Lane::MEMBERS, author: replica.me() };
-        let removed = replica.members().ever().filter(|member| member.removed);
-        Self { said: replica.journals().tips(own), removed: removed.map(|it| it.id).collect() }
-    }
-
-    /// Those that the node has made itself. A crash can keep any request from telling of them.
-    pub fn made_since(mut self, before: &Self) -> Vec<NodeId> {
-        self.removed.retain(|node| self.said != before.said && !before.removed.contains(node));
-        self.removed
     }
 }

@@ -6,7 +6,7 @@ use tabmesh_node::hub::{ClientId, Config, Effect, Hub, Input, Now, RecoveryFile}
 use tabmesh_protocol::Name;
 use tabmesh_sync::Store;
 
-use super::{Event, Host, Observation, World, calls::Client, disk::Disk, losses::Removals};
+use super::{Event, Host, Observation, World, calls::Client, disk::Disk};
 use crate::timeline::Brief;
 
 /// The wall time at which a run starts.
@@ -203,7 +203,7 @@ impl World {
         let before =
             (machine.disk.loses_power && is_asked).then(|| Disk::copy(hub.replica().store()));
         machine.disk.before_step(hub.replica().store(), self.now);
-        let (idle, removals) = (inputs.is_empty(), Removals::of(hub.replica()));
+        let idle = inputs.is_empty();
         let effects = hub.step(now, inputs);
         let effects = effects.unwrap_or_else(|error| fail!("a node runs", "n{host}: {error}"));
         check!(
@@ -215,7 +215,6 @@ impl World {
             return self.lose_power(host, before);
         }
         let pause = hub.next_wake().map(|wake| wake.saturating_sub(now.steady));
-        let removed = Removals::of(hub.replica()).made_since(&removals);
         machine.steps += 1;
         machine.planned = None;
         machine.spins = if idle && pause == Some(Duration::ZERO) { machine.spins + 1 } else { 0 };
@@ -223,7 +222,7 @@ impl World {
         if let Some(at) = pause.and_then(|pause| self.now.checked_add(pause)) {
             self.plan_step(host, at);
         }
-        removed.into_iter().for_each(|node| self.forfeit_beyond_removal(host, node));
+        self.note_key(host);
         self.follow_events(host);
         self.perform(host, effects);
         self.observe(Observation::Stepped { host });

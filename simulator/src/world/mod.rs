@@ -11,10 +11,12 @@ mod losses;
 pub mod machine;
 mod message;
 mod network;
+mod people;
 mod program;
+mod raw;
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     fmt,
     ops::Range,
     time::Duration,
@@ -22,10 +24,11 @@ use std::{
 
 use tabmesh_node::hub::{Input, Reply};
 use tabmesh_protocol::{Error, EventKind, MessageId, TabId};
+use tabmesh_sync::{NodeId, mail::Message};
 
 pub use self::{
     calls::Call, census::Epoch, dice::Dice, keeper::Keeper, losses::Written, machine::Machine,
-    message::OfferedMessage, program::Disturbance,
+    message::OfferedMessage, program::Disturbance, raw::trace,
 };
 use crate::timeline::{Detail, Timeline};
 
@@ -79,13 +82,28 @@ pub struct World {
     pub turn: Range<u64>,
     /// Each new machine draws its own lease.
     pub has_mixed_leases: bool,
-    /// The one machine that has been chosen to leave or be removed.
-    pub departing: Option<Host>,
+    /// A member that nobody removes.
+    pub anchor: Host,
+    /// The keys that have been chosen to leave or be removed.
+    pub departing: BTreeSet<NodeId>,
+    /// The key of a member that signs whatever it likes. It is a person by itself, and no owner.
+    pub hostile: Option<NodeId>,
+    pub people: people::People,
+    /// Who has accepted whom with `invite --accept` or `join --accept`.
+    pub accepted_at_joining: Vec<(NodeId, NodeId)>,
+    /// The keys that have run `accept`.
+    pub deciders: BTreeSet<NodeId>,
+    /// What somebody who may have the right has tried to retract.
+    pub retracted: BTreeSet<MessageId>,
+    /// With its text, and the machines that have pruned it.
+    pub pruned: BTreeMap<MessageId, (Message, String, Vec<Host>)>,
     /// When the last fault so far ends.
     pub healed_at: Duration,
     /// How often each thing of note has happened.
     pub tally: BTreeMap<&'static str, u64>,
     pub timeline: Timeline,
+    /// The secrets of those made with `--accept`.
+    accepting_tickets: BTreeSet<[u8; 16]>,
     losses: losses::Losses,
     observations: VecDeque<Observation>,
     agenda: BTreeMap<(Duration, u64), (Host, Event)>,
@@ -102,7 +120,15 @@ impl World {
             network: network::Network::default(),
             turn: 50..1_500,
             has_mixed_leases: false,
-            departing: None,
+            anchor: 0,
+            departing: BTreeSet::new(),
+            hostile: None,
+            people: people::People::default(),
+            accepted_at_joining: Vec::new(),
+            deciders: BTreeSet::new(),
+            retracted: BTreeSet::new(),
+            pruned: BTreeMap::new(),
+            accepting_tickets: BTreeSet::new(),
             healed_at: Duration::ZERO,
             tally: BTreeMap::new(),
             timeline: Timeline::new(detail),

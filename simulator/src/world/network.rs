@@ -224,9 +224,10 @@ impl World {
     }
 
     pub(super) fn send(&mut self, host: Host, peer: NodeId, frame: Bytes) {
-        let Some(to) = self.network.host_of(peer) else { return };
-        let link = self.network.wires.get(&(host, to)).map(|wire| wire.link);
-        if link.is_some() && link == self.network.believed.get(&(host, peer)).copied() {
+        // By the link and not by the key, which two copies of one home share.
+        let Some(&link) = self.network.believed.get(&(host, peer)) else { return };
+        let mut wires = self.network.wires.range((host, 0)..(host + 1, 0));
+        if let Some((&(_, to), _)) = wires.find(|(_, wire)| wire.link == link) {
             self.network.frames += 1;
             self.network.bytes += frame.len() as u64;
             self.put(host, to, Some(frame));

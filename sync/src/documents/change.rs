@@ -5,7 +5,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use automerge::{Change, ExpandedChange};
+use automerge::Change;
 
 /// The chunk type of an uncompressed change, which follows the magic bytes and checksum.
 const PLAIN_CHANGE: u8 = 1;
@@ -21,17 +21,18 @@ pub(super) fn parse(bytes: &[u8]) -> Option<Change> {
     contained(|| Change::try_from(bytes).ok())
 }
 
-pub(super) fn expand(change: &Change) -> Option<ExpandedChange> {
-    contained(|| Some(change.decode()))
-}
-
 /// Turns a panic inside Automerge into `None`.
 pub(super) fn contained<T>(call: impl FnOnce() -> Option<T>) -> Option<T> {
     catch_unwind(AssertUnwindSafe(call)).ok().flatten()
 }
 
-/// Walks the change's layout, as Automerge's binary format gives it.
 fn measure(bytes: &[u8]) -> Option<()> {
+    columns(bytes)?.into_iter().try_for_each(|(spec, column)| measure_column(spec, column))
+}
+
+/// Walks the change's layout, as Automerge's binary format gives it, and gives each column with
+/// its specification.
+pub(crate) fn columns(bytes: &[u8]) -> Option<Vec<(u64, Input<'_>)>> {
     let mut input = Input(bytes);
     input.take(8)?;
     (input.take(1)? == [PLAIN_CHANGE]).then_some(())?;
@@ -48,9 +49,7 @@ fn measure(bytes: &[u8]) -> Option<()> {
     for _ in 0..input.unsigned()? {
         columns.push((input.unsigned()?, input.unsigned()?));
     }
-    columns
-        .into_iter()
-        .try_for_each(|(spec, length)| measure_column(spec, Input(input.take(length)?)))
+    columns.into_iter().map(|(spec, length)| Some((spec, Input(input.take(length)?)))).collect()
 }
 
 fn measure_column(spec: u64, mut column: Input) -> Option<()> {
@@ -89,10 +88,10 @@ fn measure_column(spec: u64, mut column: Input) -> Option<()> {
     (values <= MAX_VALUES && weight <= max_weight).then_some(())
 }
 
-struct Input<'a>(&'a [u8]);
+pub(crate) struct Input<'a>(pub &'a [u8]);
 
 impl<'a> Input<'a> {
-    fn take(&mut self, length: u64) -> Option<&'a [u8]> {
+    pub fn take(&mut self, length: u64) -> Option<&'a [u8]> {
         self.0.split_off(..usize::try_from(length).ok()?)
     }
 
@@ -101,11 +100,11 @@ impl<'a> Input<'a> {
         self.take(length)
     }
 
-    fn unsigned(&mut self) -> Option<u64> {
+    pub fn unsigned(&mut self) -> Option<u64> {
         leb128::read::unsigned(&mut self.0).ok()
     }
 
-    fn signed(&mut self) -> Option<i64> {
+    pub fn signed(&mut self) -> Option<i64> {
         leb128::read::signed(&mut self.0).ok()
     }
 }
@@ -113,7 +112,7 @@ impl<'a> Input<'a> {
 #[cfg(test)]
 mod tests {
     use automerge::{AutoCommit, ObjType, ROOT, transaction::Transactable};
-    use proptest::{prelude::*, test_runner::RngSeed};
+    use proptest::prelude::*;
 
     use super::*;
 
@@ -145,11 +144,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..ProptestConfig::with_cases(2_000)
-        })]
+        #![proptest_config(crate::tests::seeded(2_000))]
 
         #[test]
         fn a_damaged_change_is_refused_or_stays_within_bounds(

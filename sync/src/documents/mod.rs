@@ -1,37 +1,202 @@
-//! The two shapes of Automerge document: [`Log`]s for what happens often, and shared
-//! [`Facts`] for what several nodes edit.
+//! The Automerge documents: one for each member, person, agent, persona, channel, task and claim.
+//!
+//! Each is a map from fields to JSON. None stays in memory: a document is small, so it is loaded for
+//! each change, and read through the `fields` view.
+//!
+//! A right is never judged from a change's operations. A document that belongs to a person exists
+//! once for each person, and takes only the changes that their machines have signed. So nobody else
+//! can edit it, whatever they sign.
 
-mod change;
-mod facts;
-mod log;
+pub(crate) mod change;
+mod fields;
+mod merge;
+
+use std::fmt;
 
 use automerge::ActorId;
-pub(crate) use facts::{Fact, Facts, Keep};
-pub(crate) use log::Log;
+pub use fields::Fields;
+pub(crate) use fields::{all_fields, list};
+pub(crate) use merge::{Value, add, edit, inherit};
+use minicbor::{Decode, Encode};
+use tabmesh_protocol::{Name, TaskId, reply::Subject};
 
-use crate::NodeId;
+use crate::{
+    AgentId, Lane, NodeId, Result, Store,
+    mail::ChannelId,
+    replica::{Projection, Source},
+    roster::Roster,
+    work::{self, ClaimId},
+};
 
 /// The bytes of a node's id with which each of its actor ids starts.
 const ACTOR_PREFIX: usize = 16;
 
-/// A home put back from a copy cannot know that it is old, so no actor outlives a start.
-pub(crate) fn actor(node: NodeId, start: u64) -> ActorId {
-    [&node.0[..ACTOR_PREFIX], &start.to_be_bytes()].concat().into()
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Document {
+    /// A node's name, lease and X25519 key. Only that node edits it.
+    Member(NodeId),
+    /// Whom a person has accepted.
+    Person,
+    /// Its name, project and persona.
+    Agent(AgentId),
+    Persona(Name),
+    /// Anyone edits a public one, and only its maker a private one.
+    Channel(ChannelId),
+    /// Which of a person's agents are in a channel, and whether the person is.
+    Joined(ChannelId),
+    Task(TaskId),
+    Claim(ClaimId),
+}
+
+/// One Automerge change, as an entry.
+#[derive(Debug, Clone, PartialEq, Encode, Decode)]
+#[cbor(map)]
+pub(crate) struct Change {
+    #[n(0)]
+    pub document: String,
+    #[cbor(n(1), with = "minicbor::bytes")]
+    pub bytes: Vec<u8>,
+}
+
+impl Change {
+    pub fn lane(&self) -> Lane {
+        match Document::parse(&self.document) {
+            Some(Document::Member(_) | Document::Person) => Lane::MEMBERS,
+            Some(Document::Agent(_)) => Lane::AGENTS,
+            Some(Document::Claim(_)) => Lane::WORK,
+            _ => Lane::SHARED,
+        }
+    }
+}
+
+impl Document {
+    /// Stands for the person of a document that is nobody's.
+    pub(crate) const EVERYONE: NodeId = NodeId([0; 32]);
+
+    /// `None` for a kind from a later version.
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let bits = |hex| u64::from_str_radix(hex, 16).ok();
+        let document = match text.split_once('/')? {
+            ("member", node) => Self::Member(node.parse().ok()?),
+            ("person", "") => Self::Person,
+            ("agent", id) => Self::Agent(AgentId(bits(id)?)),
+            ("persona", name) => Self::Persona(name.parse().ok()?),
+            ("channel", id) => Self::Channel(ChannelId::parse(id)?),
+            ("joined", id) => Self::Joined(ChannelId::parse(id)?),
+            ("task", id) => Self::Task(id.parse().ok()?),
+            ("claim", id) => Self::Claim(ClaimId(bits(id)?.cast_signed())),
+            _ => return None,
+        };
+        (document.to_string() == text).then_some(document)
+    }
+
+    pub(crate) fn is_personal(&self) -> bool {
+        match self {
+            Self::Person | Self::Agent(_) | Self::Persona(_) | Self::Joined(_) => true,
+            Self::Channel(id) => id.maker.is_some(),
+            Self::Member(_) | Self::Task(_) | Self::Claim(_) => false,
+        }
+    }
+
+    /// Which of this document's instances takes the changes of `node`.
+    pub(crate) fn home(&self, roster: &Roster, node: NodeId) -> NodeId {
+        match self {
+            Self::Member(_) => node,
+            _ if self.is_personal() => roster.person(node),
+            _ => Self::EVERYONE,
+        }
+    }
+
+    /// The node whose instance is the real one, where the name says so.
+    pub(crate) fn owner(&self) -> Option<NodeId> {
+        match self {
+            Self::Member(node) => Some(*node),
+            Self::Channel(id) => id.maker,
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Document {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Member(node) => write!(f, "member/{node}"),
+            Self::Person => write!(f, "person/"),
+            Self::Agent(id) => write!(f, "agent/{:x}", id.0),
+            Self::Persona(name) => write!(f, "persona/{name}"),
+            Self::Channel(id) => write!(f, "channel/{id}"),
+            Self::Joined(id) => write!(f, "joined/{id}"),
+            Self::Task(id) => write!(f, "task/{id}"),
+            Self::Claim(id) => write!(f, "claim/{:x}", id.0),
+        }
+    }
+}
+
+/// A home put back from a copy cannot know that it is old, so `unique` must never be used again
+/// after a start.
+pub(crate) fn actor(node: NodeId, unique: u64) -> ActorId {
+    [&node.0[..ACTOR_PREFIX], &unique.to_be_bytes()].concat().into()
+}
+
+/// Keeps a change, for [`merge`] to read. Returns whether it could be read.
+pub(crate) fn project(views: &mut Projection, source: &Source, change: &Change) -> Result<bool> {
+    let Some((document, parsed)) =
+        Document::parse(&change.document).zip(change::parse(&change.bytes))
+    else {
+        return Ok(false);
+    };
+    let Source { author, clock, .. } = *source;
+    let is_authors = parsed.actor_id().to_bytes().starts_with(&author.0[..ACTOR_PREFIX]);
+    let is_allowed = match document {
+        // Such a change knows of no other, and so cannot overwrite one.
+        Document::Claim(_) => {
+            is_authors && parsed.deps().is_empty() && parsed.actors().count() == 1
+        }
+        _ => is_authors || parsed.message().is_some(),
+    };
+    if is_allowed {
+        let (local, personal) = (source.lane.is_local(), document.is_personal());
+        let row =
+            (&change.document, parsed.hash().0, author, local, personal, clock, &change.bytes);
+        views.store.execute("INSERT OR IGNORE INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)", row)?;
+        views.due.merge(views.roster, document, author);
+    }
+    Ok(true)
+}
+
+/// Brings the views up to date with one instance of a document.
+pub(crate) fn merge(views: &mut Projection, document: &Document, home: NodeId) -> Result<()> {
+    let values = merge::values(views.store, views.roster, document, home)?;
+    if let Document::Claim(id) = *document {
+        return work::project_claim(views, id, &values);
+    }
+    let fields = Fields::write(views.store, document, home, values)?;
+    match document {
+        Document::Member(_) | Document::Person | Document::Agent(_) => views.due.roster = true,
+        Document::Persona(name) => views.changed(Subject::Persona, name),
+        Document::Channel(id) | Document::Joined(id) => {
+            // Posts may have come ahead of the list of those who may post.
+            views.due.retry |= id.maker.is_some();
+            views.changed(Subject::Channel, &id.name);
+        }
+        Document::Task(id) => work::tasks::describe(views, *id, &fields)?,
+        Document::Claim(_) => {}
+    }
+    Ok(())
+}
+
+/// For when nodes have turned out to belong to other people than was known: empties every personal
+/// document's view, and returns each with its authors.
+pub(crate) fn forget_personal(store: &Store) -> Result<Vec<(Document, NodeId)>> {
+    let sql = "SELECT DISTINCT document, author FROM changes INDEXED BY personal WHERE personal";
+    let rows = store.rows(sql, [], |row| <(String, NodeId)>::try_from(row))?;
+    for (document, _) in &rows {
+        store.execute("DELETE FROM fields WHERE document = ?", [document])?;
+    }
+    Ok(rows.iter().filter_map(|(name, author)| Some((Document::parse(name)?, *author))).collect())
 }
 
 /// Reads `bytes` in every way that a peer's change is read; returns whether they parse.
 pub fn probe(bytes: &[u8]) -> bool {
-    let Some(change) = change::parse(bytes) else { return false };
-    Log::entries(bytes);
-    let mut author = NodeId([0; 32]);
-    author
-        .0
-        .iter_mut()
-        .zip(change.actor_id().to_bytes())
-        .take(ACTOR_PREFIX)
-        .for_each(|(a, b)| *a = *b);
-    let mut facts = Facts::new(actor(NodeId([1; 32]), 0));
-    facts.merge(vec![(author, crate::journal::Position { branch: 1, seq: 1 }, bytes.to_vec())]);
-    facts.read();
-    true
+    change::parse(bytes).map(|change| merge::probe(&change)).is_some()
 }

@@ -4,7 +4,10 @@
 use tabmesh_protocol::MessageId;
 
 use super::{Mail, search};
-use crate::{Result, Store};
+use crate::{Local, Result, Store};
+
+/// The last number that has been given, if its message may be gone.
+const SPENT: Local<u64> = Local::new("arrivals");
 
 /// The numbers from before a rebuild.
 pub(crate) struct Arrivals {
@@ -13,11 +16,20 @@ pub(crate) struct Arrivals {
 
 impl Arrivals {
     pub fn keep(store: &Store) -> Result<Self> {
-        store.connection().execute_batch(
-            "CREATE TEMP TABLE IF NOT EXISTS arrivals (id INTEGER PRIMARY KEY, arrival INTEGER);
-             INSERT OR REPLACE INTO arrivals SELECT id, arrival FROM messages ORDER BY id",
-        )?;
+        let sql =
+            "CREATE TEMP TABLE IF NOT EXISTS arrivals (id INTEGER PRIMARY KEY, arrival INTEGER)";
+        store.connection().execute_batch(sql)?;
+        if !store.exists("SELECT 1 FROM sqlite_schema WHERE name = 'messages'", [])? {
+            return Ok(Self { last: 0 });
+        }
+        let sql = "INSERT OR REPLACE INTO arrivals SELECT id, arrival FROM messages ORDER BY id";
+        store.connection().execute_batch(sql)?;
         Ok(Self { last: Mail(store).last_arrival()? })
+    }
+
+    /// The next message gets a number above this.
+    pub fn spend(store: &Store, arrival: u64) -> Result<()> {
+        SPENT.set(store, &arrival)
     }
 
     /// A message that has only now become valid gets a new one.
@@ -29,10 +41,9 @@ impl Arrivals {
         }))
     }
 
-    /// The latest messages may be gone, so the search index keeps the last number.
     pub fn finish(self, store: &Store) -> Result<()> {
         store.execute("DELETE FROM temp.arrivals", [])?;
-        search::catch_up(store)?;
-        search::mark_indexed(store, self.last)
+        Self::spend(store, self.last)?;
+        search::catch_up(store)
     }
 }

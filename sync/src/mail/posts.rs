@@ -24,6 +24,43 @@ impl Mail<'_> {
         Ok(ids)
     }
 
+    /// A persona's last notes that are `shown`, oldest first.
+    pub fn last_notes(
+        self,
+        persona: &Party,
+        limit: usize,
+        shown: impl Fn(&Stored) -> bool,
+    ) -> Result<Vec<Stored>> {
+        let sql = select!(
+            "INDEXED BY posts WHERE recipient = ? AND kind = 6 AND access = 0 ",
+            "ORDER BY clock DESC, author DESC, id DESC"
+        );
+        let mut notes = Vec::new();
+        self.0.scan(sql, [persona], |row| {
+            notes
+                .extend(Some(Stored::read(row)?).filter(|note| notes.len() < limit && shown(note)));
+            Ok(notes.len() < limit)
+        })?;
+        notes.reverse();
+        Ok(notes)
+    }
+
+    /// The Lamport counter up to which any of `readers` has seen one node's posts in a channel.
+    pub fn mark(self, readers: &[Party], channel: &Party, author: NodeId) -> Result<u64> {
+        let mut mark = 0;
+        for reader in readers {
+            let sql = "SELECT clock FROM seen WHERE reader = ? AND channel = ? AND author = ?";
+            mark = mark
+                .max(self.0.row(sql, (reader, channel, author), |row| row.get(0))?.unwrap_or(0));
+        }
+        Ok(mark)
+    }
+
+    /// Whether a reader has a mark in a channel.
+    pub fn has_read(self, reader: &Party, channel: &Party) -> Result<bool> {
+        self.0.exists("SELECT 1 FROM seen WHERE reader = ? AND channel = ?", (reader, channel))
+    }
+
     /// The last direct messages from one party to another, latest first.
     pub fn last_direct(
         self,
@@ -51,15 +88,10 @@ impl Mail<'_> {
         author: NodeId,
         mut visit: impl FnMut(Stored) -> bool,
     ) -> Result<()> {
-        let mut mark = 0u64;
-        for reader in readers {
-            let sql = "SELECT clock FROM seen WHERE reader = ? AND channel = ? AND author = ?";
-            let seen = self.0.row(sql, (reader, channel, author.0), |row| row.get(0))?;
-            mark = mark.max(seen.unwrap_or(0));
-        }
+        let mark = self.mark(readers, channel, author)?;
         let sql = select!(
-            "INDEXED BY posts_by WHERE recipient = ? AND author = ? AND clock > ? AND kind = 6 ",
-            "ORDER BY clock"
+            "INDEXED BY posts_by WHERE recipient = ?1 AND substr(author, 1, 6) = substr(?2, 1, 6) ",
+            "AND +author = ?2 AND clock > ?3 AND kind = 6 ORDER BY clock"
         );
         self.0.scan(sql, (channel, author.0, mark), |row| Ok(visit(Stored::read(row)?)))
     }
@@ -67,7 +99,8 @@ impl Mail<'_> {
     /// The Lamport counter of one node's last post in a channel.
     pub fn last_post_by(self, channel: &Party, author: NodeId) -> Result<Option<u64>> {
         let sql = "SELECT clock FROM messages INDEXED BY posts_by
-                   WHERE recipient = ? AND author = ? AND kind = 6 ORDER BY clock DESC";
+                   WHERE recipient = ?1 AND substr(author, 1, 6) = substr(?2, 1, 6)
+                   AND +author = ?2 AND kind = 6 ORDER BY clock DESC";
         self.0.row(sql, (channel, author.0), |row| row.get(0))
     }
 }

@@ -1,157 +1,193 @@
-//! Folding entries into the views. The result depends on the set of entries alone: stages
-//! only rise, a settled question stays settled, and of two messages with one id the
-//! earlier wins.
+//! Folding envelopes into the views.
 
 use rusqlite::params;
-use tabmesh_protocol::{MessageId, limits, reply::Kind};
+use tabmesh_protocol::{MessageId, reply::Kind};
 
-use super::{Entry, Mail, Message, Party, Stage, Stored, attachments, entry::kind, search};
-use crate::{NodeId, Result, Store, ViewChange, replica::Projection, store::fits};
+use super::{
+    Access, Blob, ChannelId, Envelope, Mail, Message, Party, Stage, Stored, blobs, consent,
+    content, marks, search,
+};
+use crate::{
+    Result, Store, ViewChange,
+    codec::plain::Plain,
+    contents,
+    documents::{Document, Fields},
+    replica::{Projection, Source},
+    store::fits,
+};
 
-pub(crate) fn project(
-    views: &mut Projection,
-    author: NodeId,
-    clock: u64,
-    entry: Entry,
-) -> Result<()> {
-    let store = views.store;
-    match entry {
-        Entry::Message { message, body } if is_sound(author, clock, &message, &body) => {
-            let answered =
-                message.re.filter(|_| matches!(message.kind, Kind::Reply | Kind::Decline));
-            insert(views, author, clock, message, &body)?;
-            answered.map_or(Ok(()), |id| mark(store, id, Stage::Queued, true, views.changes))
-        }
-
-        Entry::Receipt { id, stage } => mark(store, id, stage, false, views.changes),
-        Entry::Resolve { id } => mark(store, id, Stage::Queued, true, views.changes),
-        Entry::Retract { id } => {
-            if store.execute("INSERT OR IGNORE INTO retracted VALUES (?)", [id.bits()])? > 0 {
-                views.changes.push(ViewChange::Retracted(id));
-            }
-            mark(store, id, Stage::Queued, true, views.changes)
-        }
-        Entry::Attach { owner, attachments } => {
-            attachments::project(store, owner, attachments, views.changes)
-        }
-        Entry::Seen { reader, channel, author, clock } if fits([clock]) => {
-            let sql = "INSERT INTO seen VALUES (?1, ?2, ?3, ?4)
-                       ON CONFLICT DO UPDATE SET clock = max(clock, ?4)";
-            store.execute(sql, (reader, channel, author.0, clock)).map(drop)
-        }
-        Entry::Message { .. } | Entry::Seen { .. } => Ok(()),
+pub(crate) fn project(views: &mut Projection, source: &Source, envelope: &Envelope) -> Result<()> {
+    let Some(message) = envelope.message(source.author).filter(is_sound) else { return Ok(()) };
+    // Format 1 let a node speak as any agent, but never as another person.
+    let is_for_a_person = matches!(message.from, Party::Operator(_)) && !source.lane.is_local();
+    if (!source.is_trusted || is_for_a_person) && !may_send(views, source, &message)? {
+        return views.park(source, None, true);
     }
+    // An answer that has been pruned has still settled its question.
+    let is_inserted = insert(views, source, envelope, message.clone())?.is_some();
+    if is_inserted || Mail(views.store).is_pruned(message.id)? {
+        marks::project_answer(views, source, &message)?;
+        consent::review(views, message.id, &message.to)?;
+    }
+    Ok(())
 }
 
-fn is_sound(author: NodeId, clock: u64, message: &Message, body: &str) -> bool {
-    let may_speak = match message.from {
-        Party::Agent(_) => message.kind != Kind::Notice,
-        Party::Operator(node) => message.kind != Kind::Notice && node == author,
-        Party::Mesh => message.kind == Kind::Notice,
-        Party::Channel(_) | Party::Persona(_) => false,
+fn is_sound(message: &Message) -> bool {
+    let is_shared = |party: &Party| matches!(party, Party::Channel(_) | Party::Persona(_));
+    (message.kind == Kind::Notice) == (message.from == Party::Mesh)
+        && (message.kind == Kind::Post) == is_shared(&message.to)
+        && !is_shared(&message.from)
+        && fits([message.sent_at, message.term.0])
+}
+
+/// A private channel takes the posts of all who have ever read it, since a post cannot be shown to
+/// have come before or after its author was dropped.
+fn may_send(views: &Projection, source: &Source, message: &Message) -> Result<bool> {
+    let (roster, author) = (views.roster, source.author);
+    if message.from != Party::Mesh && !roster.speaks_for(author, &message.from) {
+        return Ok(false);
+    }
+    let Party::Channel(id @ ChannelId { maker: Some(maker), .. }) = &message.to else {
+        return Ok(true);
     };
-    may_speak
-        && (message.kind == Kind::Post)
-            == matches!(message.to, Party::Channel(_) | Party::Persona(_))
-        && body.len() <= limits::BODY
-        && fits([clock, message.sent_at, message.term.0])
+    let fields = Fields::read(views.store, &Document::Channel(id.clone()), roster.person(*maker))?;
+    let readers = fields.under(ChannelId::READER).filter_map(|(_, node)| node.parse().ok());
+    Ok(readers.chain([*maker]).any(|reader| roster.person(reader) == roster.person(author)))
 }
 
+/// Returns the message, unless another has its id or it has been pruned.
 fn insert(
     views: &mut Projection,
-    author: NodeId,
-    clock: u64,
+    source: &Source,
+    envelope: &Envelope,
     message: Message,
-    body: &str,
-) -> Result<()> {
-    let store = views.store;
-    let id = message.id.bits();
-    let twin = Mail(store).get(message.id)?;
-    // Before a twin is deleted: its words stay in the search index, so its number is spent.
-    let next = Mail(store).last_arrival()? + 1;
-    let (stage, settled) = match &twin {
-        Some(twin)
-            if (twin.clock, twin.author, twin.message.sent_at)
-                <= (clock, author, message.sent_at) =>
-        {
-            return Ok(());
-        }
-        Some(twin) => {
-            store.execute("DELETE FROM messages WHERE id = ?", [id])?;
-            if twin.stage < Stage::Received {
-                tally(store, &twin.message.to, twin.message.kind, -1)?;
-            }
-            (twin.stage, twin.settled)
-        }
-        None => {
-            let sql = "SELECT stage, settled FROM early WHERE id = ?";
-            let early = store.row(sql, [id], |row| row.try_into())?;
-            if early.is_some() {
-                store.execute("DELETE FROM early WHERE id = ?", [id])?;
-            }
-            early.unwrap_or((Stage::Queued, false))
-        }
+) -> Result<Option<Stored>> {
+    let (store, id) = (views.store, message.id);
+    let mut new = Stored {
+        message,
+        stage: Stage::Queued,
+        settled: false,
+        clock: source.clock,
+        author: source.author,
+        arrival: Mail(store).last_arrival()? + 1,
+        access: Access::Lacking,
+        is_gated: false,
+        is_answer: false,
+        is_proven: envelope.seed.is_some(),
+        is_local: source.lane.is_local(),
+        slot: source.slot,
+        key: envelope.key,
     };
-    let Message { kind, ref from, ref to, re, depth, term, ref follows, sent_at, .. } = message;
-    let arrival = views.arrivals.as_mut().map_or(Ok(next), |old| old.number(store, message.id))?;
-    let (code, re) = (kind::code(kind), re.map(MessageId::bits));
-    store.execute(
-        "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        params![
-            arrival, id, stage, settled, clock, author.0, code, from, to, re, depth, term.0,
-            follows, sent_at, body
-        ],
-    )?;
-    if views.arrivals.is_none() {
-        search::keep_up(store, arrival)?;
+    let twin = Mail(store).get(id)?;
+    match &twin {
+        Some(twin) if twin.slot == new.slot => return Ok(Some(twin.clone())),
+        Some(twin) if !replace(views, twin, &mut new)? => return Ok(None),
+        None if Mail(store).is_pruned(id)? => {
+            return contents::erase(store, new.slot).map(|()| None);
+        }
+        _ => {}
     }
-    if stage < Stage::Received {
-        tally(store, to, kind, 1)?;
+    let held = contents::get(store, new.slot)?;
+    new.access = match new.access {
+        Access::Retracted => contents::erase(store, new.slot).map(|()| Access::Retracted)?,
+        _ if held.is_some() => content::access(store, new.key)?,
+        _ => Access::Lacking,
+    };
+    if let Some(arrivals) = &mut views.due.arrivals {
+        new.arrival = arrivals.number(store, id)?;
     }
-    if twin.is_none() {
-        views.changes.push(ViewChange::Message { message, stage });
+    write_row(store, &new)?;
+    tally(store, &new, 1)?;
+
+    let mut attached = envelope.blobs.clone().unwrap_or_default();
+    match new.access {
+        Access::Open => {
+            attached.extend(Mail(store).content_of(&new)?.attachments.iter().map(Blob::of));
+            attached.sort();
+            attached.dedup();
+            let change = ViewChange::Message { message: new.message.clone(), stage: new.stage };
+            let is_shown =
+                |it: Stored| it.access == Access::Open && it.message.from == new.message.from;
+            views.changes.extend((!twin.is_some_and(is_shown)).then_some(change));
+        }
+        Access::Retracted => attached.clear(),
+        Access::Locked | Access::Lacking => {
+            views.changes.push(ViewChange::Envelope { id, to: new.message.to.clone() })
+        }
     }
-    Ok(())
+    if new.access == Access::Lacking && source.item.content.is_some() {
+        views.due.last_lacking = views.due.last_lacking.max(new.slot.record());
+    }
+    blobs::attach(views, id.bits(), attached)?;
+    if views.due.arrivals.is_none() {
+        search::keep_up(store, new.arrival)?;
+    }
+    // Only now, and not each time that a parked reply is tried again: two that answered each other
+    // would wake each other for ever.
+    views.wake(id)?;
+    Ok(Some(new))
 }
 
-fn tally(store: &Store, to: &Party, kind: Kind, change: i64) -> Result<()> {
-    if kind == Kind::Post {
+/// Decides between two entries with one id. If the new one wins, the old one's row is removed, and
+/// what was said of it carries over if it was the same person's.
+fn replace(views: &Projection, old: &Stored, new: &mut Stored) -> Result<bool> {
+    let (store, roster, id) = (views.store, views.roster, old.message.id.bits());
+    let is_notice = |it: &Stored| it.is_proven && it.message.from == Party::Mesh;
+    let is_same = old.is_local
+        || new.is_local
+        || roster.person(old.author) == roster.person(new.author)
+        || is_notice(old) && is_notice(new) && old.message.to == new.message.to;
+    let rank = |it: &Stored| {
+        let is_recipients = is_notice(it) && roster.speaks_for(it.author, &it.message.to);
+        (!it.is_local, !it.is_proven, !is_recipients, it.clock, it.author, it.message.sent_at)
+    };
+    // Nobody displaces another person's message but by proving that its id is not theirs.
+    let wins = if is_same { rank(new) < rank(old) } else { new.is_proven && !old.is_proven };
+    let sql = "INSERT OR IGNORE INTO twins VALUES (?, ?, ?)";
+    if !wins {
+        match old.access {
+            Access::Retracted => contents::erase(store, new.slot)?,
+            _ => store.execute(sql, (id, new.slot, None::<u64>)).map(drop)?,
+        }
+        return Ok(false);
+    }
+    store.execute(sql, (id, old.slot, old.arrival))?;
+    store.execute("DELETE FROM messages WHERE id = ?", [id])?;
+    tally(store, old, -1)?;
+    if is_same {
+        (new.stage, new.settled) = (old.stage, old.settled);
+        new.access = if old.access == Access::Retracted { old.access } else { new.access };
+    }
+    Ok(true)
+}
+
+fn write_row(store: &Store, stored: &Stored) -> Result<()> {
+    let Stored { message, stage, settled, clock, author, arrival, access, slot, .. } = stored;
+    let Message { id, kind, from, to, re, depth, term, follows, sent_at } = message;
+    let (code, re, key) = (kind.form(), re.map(MessageId::bits), stored.key.map(|key| key.0));
+    let from = Some(from).filter(|it| *kind != Kind::Post || **it != Party::Operator(*author));
+    let sql = "INSERT INTO messages
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0)";
+    let (id, proven, local) = (id.bits(), stored.is_proven, stored.is_local);
+    let row = params![
+        arrival, id, stage, settled, clock, author, code, from, to, re, depth, term.0, follows,
+        sent_at, slot, key, access, proven, local
+    ];
+    store.execute(sql, row).map(drop)
+}
+
+/// Counts a message in or out, if it is unread.
+pub(super) fn tally(store: &Store, stored: &Stored, change: i64) -> Result<()> {
+    let Message { ref to, kind, .. } = stored.message;
+    if kind == Kind::Post || stored.stage == Stage::Received || stored.is_gated {
         return Ok(());
     }
-    let key = kind::code(kind);
     let sql = "INSERT INTO tallies VALUES (?1, ?2, ?3)
                ON CONFLICT DO UPDATE SET unread = unread + ?3";
-    store.execute(sql, (to, key, change))?;
+    store.execute(sql, (to, kind.form(), change))?;
     if change < 0 {
         let sql = "DELETE FROM tallies WHERE recipient = ? AND kind = ? AND unread = 0";
-        store.execute(sql, (to, key))?;
-    }
-    Ok(())
-}
-
-fn mark(
-    store: &Store,
-    id: MessageId,
-    stage: Stage,
-    settle: bool,
-    changes: &mut Vec<ViewChange>,
-) -> Result<()> {
-    let Some(Stored { stage: was, settled, message: Message { to, kind, .. }, .. }) =
-        Mail(store).get(id)?
-    else {
-        let sql = "INSERT INTO early VALUES (?1, ?2, ?3)
-                   ON CONFLICT DO UPDATE SET stage = max(stage, ?2), settled = max(settled, ?3)";
-        return store.execute(sql, (id.bits(), stage, settle)).map(drop);
-    };
-    if stage > was {
-        store.execute("UPDATE messages SET stage = ? WHERE id = ?", (stage, id.bits()))?;
-        if stage == Stage::Received {
-            tally(store, &to, kind, -1)?;
-        }
-        changes.push(ViewChange::Stage { id, to, was, stage });
-    } else if settle && !settled {
-        store.execute("UPDATE messages SET settled = 1 WHERE id = ?", [id.bits()])?;
-        changes.push(ViewChange::Settled { id, to });
+        store.execute(sql, (to, kind.form()))?;
     }
     Ok(())
 }

@@ -6,14 +6,23 @@ use std::ops::RangeInclusive;
 use rusqlite::{Row, types::FromSqlError};
 use tabmesh_protocol::{MessageId, reply::Kind};
 
-use super::{Message, Party, Stage, entry::kind};
-use crate::{Error, NodeId, Result, Store, roster::Term};
+use super::{Access, Message, Party, Stage};
+use crate::{
+    NodeId, Result, Store,
+    codec::{self, plain::Plain},
+    contents::Slot,
+    entry::{Entry, Item},
+    keys::KeyId,
+    roster::{Roster, Term},
+    store::pack,
+};
 
 macro_rules! select {
     ($($rest:literal),+) => {
         concat!(
             "SELECT id, kind, sender, recipient, re, depth, term, follows, sent_at,
-                    stage, settled, clock, author, arrival FROM messages ",
+                    stage, settled, clock, author, arrival,
+                    access, gated, answers, proven, local, slot, key FROM messages ",
             $($rest),+
         )
     };
@@ -21,7 +30,7 @@ macro_rules! select {
 
 pub(super) use select;
 
-/// A message as the views hold it, without its body.
+/// A message as the views hold it, without its content.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Stored {
     pub message: Message,
@@ -32,6 +41,17 @@ pub struct Stored {
     pub author: NodeId,
     /// Rises with each message that this node stores. It differs between nodes.
     pub arrival: u64,
+    pub access: Access,
+    /// It is another person's, and waits for the consent of its agent's person.
+    pub is_gated: bool,
+    /// It comes from whoever was sent the message that `re` names, and goes to its sender.
+    pub(super) is_answer: bool,
+    /// Its seed shows that its id is its own.
+    pub(super) is_proven: bool,
+    /// This node has it from format 1, or from a mesh that it has left.
+    pub is_local: bool,
+    pub(crate) slot: Slot,
+    pub(crate) key: Option<KeyId>,
 }
 
 impl Stored {
@@ -44,11 +64,16 @@ impl Stored {
         self.message.kind == Kind::Ask && !self.settled
     }
 
+    pub fn is_sealed(&self) -> bool {
+        self.key.is_some()
+    }
+
     pub(super) fn read(row: &Row) -> rusqlite::Result<Self> {
+        let author = NodeId(row.get(12)?);
         let message = Message {
             id: MessageId::from_bits(row.get(0)?),
-            kind: kind::of(row.get(1)?).ok_or(FromSqlError::InvalidType)?,
-            from: row.get(2)?,
+            kind: Kind::of(row.get(1)?).ok_or(FromSqlError::InvalidType)?,
+            from: row.get::<_, Option<_>>(2)?.unwrap_or(Party::Operator(author)),
             to: row.get(3)?,
             re: row.get::<_, Option<u64>>(4)?.map(MessageId::from_bits),
             depth: row.get(5)?,
@@ -62,8 +87,15 @@ impl Stored {
             stage,
             settled,
             clock,
-            author: NodeId(row.get(12)?),
+            author,
             arrival: row.get(13)?,
+            access: row.get(14)?,
+            is_gated: row.get(15)?,
+            is_answer: row.get(16)?,
+            is_proven: row.get(17)?,
+            is_local: row.get(18)?,
+            slot: row.get(19)?,
+            key: row.get::<_, Option<i64>>(20)?.map(KeyId),
         })
     }
 }
@@ -104,14 +136,15 @@ impl List {
             Self::Awaited => ("owed_to", "sender = ? AND kind = 0 AND settled = 0".into()),
             Self::Unread(kind) => {
                 // `+ 0` keeps SQLite from folding the constant into the index's own condition.
-                let code = kind::code(kind);
+                let code = kind.form();
                 (
                     "unread",
                     format!("recipient = ? AND kind = {code} + 0 AND kind <> 6 AND stage < 5"),
                 )
             }
         };
-        format!("INDEXED BY {index} WHERE {filter}")
+        let gate = if self == Self::Awaited { "" } else { " AND gated = 0" };
+        format!("INDEXED BY {index} WHERE {filter}{gate}")
     }
 }
 
@@ -123,11 +156,20 @@ impl Mail<'_> {
         self.0.row(select!("WHERE id = ?"), [id.bits()], Stored::read)
     }
 
-    /// How far a message has come, whether or not it is here.
-    pub fn stage(self, id: MessageId) -> Result<Stage> {
-        let sql = "SELECT stage FROM messages WHERE id = ?1
-                   UNION ALL SELECT stage FROM early WHERE id = ?1";
-        Ok(self.0.row(sql, [id.bits()], |row| row.get(0))?.unwrap_or(Stage::Queued))
+    /// How far a message has come or, if it is not here, how far `node` has said that it has.
+    pub fn stage(self, id: MessageId, node: NodeId) -> Result<Stage> {
+        match self.get(id)? {
+            Some(stored) => return Ok(stored.stage),
+            None if self.is_pruned(id)? => return Ok(Stage::Received),
+            None => {}
+        }
+        let sql = "SELECT item FROM parked INDEXED BY awaiting WHERE awaits = ? AND signer = ?";
+        let items = self.0.rows(sql, (id.bits(), node), |row| row.get::<_, Vec<u8>>(0))?;
+        let stage = |item: &Vec<u8>| match codec::decode(&codec::decode::<Item>(item)?.entry)? {
+            Entry::Mail(super::Entry::Receipt { stage, .. }) => Some(stage),
+            _ => None,
+        };
+        Ok(items.iter().filter_map(stage).max().unwrap_or(Stage::Queued))
     }
 
     /// Up to `limit` messages whose ids lie in a range.
@@ -136,23 +178,26 @@ impl Mail<'_> {
         self.0.rows(sql, (ids.start().bits(), ids.end().bits(), limit), Stored::read)
     }
 
-    pub fn is_retracted(self, id: MessageId) -> Result<bool> {
-        self.0.exists("SELECT 1 FROM retracted WHERE id = ?", [id.bits()])
-    }
-
-    pub fn body(self, id: MessageId) -> Result<String> {
-        if self.is_retracted(id)? {
-            return Ok("(retracted)".into());
-        }
-        let body =
-            self.0.row("SELECT body FROM messages WHERE id = ?", [id.bits()], |row| row.get(0))?;
-        body.ok_or_else(|| Error::damaged("a message has lost its body"))
+    /// A person retracts their own words and their agents'. An owner also retracts any post, and the
+    /// mentions that repeat it.
+    pub fn may_retract(
+        self,
+        roster: &Roster,
+        node: NodeId,
+        author: NodeId,
+        message: &Message,
+    ) -> Result<bool> {
+        let repeated = message.re.filter(|_| message.is_repeat()).map(|re| self.envelope(re));
+        let kind = repeated.transpose()?.flatten().map_or(message.kind, |(_, it)| it.kind);
+        Ok(roster.person(node) == roster.person(author)
+            || roster.speaks_for(node, &message.from)
+            || kind == Kind::Post && roster.is_owner(node))
     }
 
     /// The first reply to a message.
     pub fn answer(self, id: MessageId) -> Result<Option<Stored>> {
         let sql = select!(
-            "INDEXED BY replies WHERE re = ? AND kind IN (1, 2) ORDER BY clock, author, id"
+            "INDEXED BY replies WHERE re = ? AND kind IN (1, 2) AND answers ORDER BY clock, author, id"
         );
         self.0.row(sql, [id.bits()], Stored::read)
     }
@@ -213,7 +258,7 @@ impl Mail<'_> {
     pub fn count(self, list: List, party: &Party) -> Result<u64> {
         let count = if let List::Unread(kind) = list {
             let sql = "SELECT unread FROM tallies WHERE recipient = ? AND kind = ?";
-            self.0.row(sql, (party, kind::code(kind)), |row| row.get(0))?
+            self.0.row(sql, (party, kind.form()), |row| row.get(0))?
         } else {
             let sql = format!("SELECT count(*) FROM messages {}", list.clause());
             self.0.row(&sql, [party], |row| row.get(0))?
@@ -229,21 +274,18 @@ impl Mail<'_> {
 
     pub fn last_arrival(self) -> Result<u64> {
         let sql = "SELECT max(coalesce((SELECT max(arrival) FROM messages), 0),
-                              coalesce((SELECT arrival FROM indexed), 0))";
+                              coalesce((SELECT value + 0 FROM local WHERE key = 'arrivals'), 0))";
         Ok(self.0.row(sql, [], |row| row.get(0))?.unwrap_or(0))
     }
 
-    /// A hash of the views, equal on all nodes that hold the same entries.
-    pub fn fingerprint(self) -> Result<[u8; 32]> {
+    /// A hash of the envelopes and what has been said of them, equal on all nodes that hold the same
+    /// entries.
+    pub(crate) fn fingerprint(self) -> Result<[u8; 32]> {
         let mut hasher = blake3::Hasher::new();
         self.0.scan(select!("ORDER BY id"), [], |row| {
-            let Stored { message, stage, settled, clock, author, .. } = Stored::read(row)?;
-            let body = self.body(message.id)?;
-            hasher.update(&crate::store::encode(&(message, stage, settled, clock, author, body)));
-            Ok(true)
-        })?;
-        self.0.scan("SELECT * FROM early ORDER BY id", [], |row| {
-            hasher.update(&crate::store::encode(&<(u64, Stage, bool)>::try_from(row)?));
+            let Stored { message, stage, settled, clock, author, access, .. } = Stored::read(row)?;
+            let said = (stage, settled, clock, author, access == Access::Retracted);
+            hasher.update(format!("{message:?}").as_bytes()).update(&pack(&said));
             Ok(true)
         })?;
         Ok(hasher.finalize().into())
@@ -257,7 +299,7 @@ mod tests {
     #[test]
     fn the_start_of_a_list_is_found_without_sorting_all_of_it() {
         use List::{Awaited, Fyis, Owed, Unread, Waking};
-        let store = Store::new(rusqlite::Connection::open_in_memory().unwrap()).unwrap();
+        let store = crate::tests::with_views();
         for list in [Waking, Fyis, Owed, Awaited, Unread(Kind::Ask), Unread(Kind::Fyi)] {
             let sql = format!("EXPLAIN QUERY PLAN {}", list.in_order());
             let plan: Vec<String> = store.rows(&sql, [Party::Mesh], |row| row.get(3)).unwrap();
@@ -268,7 +310,7 @@ mod tests {
 
     #[test]
     fn the_next_sender_is_found_without_walking_the_mail_of_the_last() {
-        let store = Store::new(rusqlite::Connection::open_in_memory().unwrap()).unwrap();
+        let store = crate::tests::with_views();
         for list in [List::Waking, List::Fyis] {
             let sql = format!("EXPLAIN QUERY PLAN {}", list.after_sender());
             let plan: Vec<String> =

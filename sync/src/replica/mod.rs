@@ -1,27 +1,30 @@
 //! One node's copy of the mesh's state.
 
+mod adopt;
 mod audit;
+mod edit;
+mod enrol;
+mod meshes;
 mod project;
 mod read;
+mod seal;
+mod views;
 mod write;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 pub use audit::{Audit, audit};
 use ed25519_dalek::SigningKey;
-pub(crate) use project::Projection;
+use minicbor::{Decode, Encode};
+pub(crate) use project::{Due, Projection, Source};
 use serde::{Deserialize, Serialize};
-use tabmesh_protocol::{
-    MessageId, Name,
-    reply::{Attachment, Subject},
-};
+use tabmesh_protocol::{MessageId, reply::Subject};
 
 use crate::{
-    Journal, Journals, Lane, Local, NodeId, Record, Result, Store, Tip,
-    documents::{self, Facts, Log},
+    AgentId, Journal, Journals, Lane, Local, NodeId, Record, Result, Store, Tip,
+    keys::Vault,
     mail::{Mail, Message, Party, Stage},
-    roster::{Agents, Members, Trust},
-    shared::{self, Document, Fields},
+    roster::{Agents, Members, Roster},
     texts::Texts,
     work::{ClaimId, Claims, Tasks, Values},
 };
@@ -32,6 +35,9 @@ pub struct Identity {
     pub secret: [u8; 32],
     /// The root of the chain of admissions.
     pub founder: NodeId,
+    /// If the mesh is older than format 2: a node whose list of its members from then is believed.
+    #[serde(default)]
+    pub elder: Option<NodeId>,
 }
 
 impl Identity {
@@ -39,7 +45,8 @@ impl Identity {
 
     /// The founder of a mesh of one.
     pub fn lone(secret: [u8; 32]) -> Self {
-        Self { secret, founder: NodeId(SigningKey::from_bytes(&secret).verifying_key().to_bytes()) }
+        let founder = NodeId(SigningKey::from_bytes(&secret).verifying_key().to_bytes());
+        Self { secret, founder, elder: None }
     }
 }
 
@@ -52,9 +59,15 @@ impl std::fmt::Debug for Identity {
 /// A change in the views, whichever node caused it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ViewChange {
+    /// A message has come that this node can read, or one has become readable.
     Message {
         message: Message,
         stage: Stage,
+    },
+    /// One has come that it cannot read, or not yet.
+    Envelope {
+        id: MessageId,
+        to: Party,
     },
     Stage {
         id: MessageId,
@@ -66,20 +79,36 @@ pub enum ViewChange {
         id: MessageId,
         to: Party,
     },
-    Retracted(MessageId),
-    Attachment(Attachment),
+    /// With the hashes of the blobs that nothing else has attached.
+    Retracted {
+        message: Message,
+        blobs: Vec<String>,
+    },
+    /// Another person's mail for this agent has been gated, or let through.
+    Gate(AgentId),
+    /// The message or task with these bits has blobs, or a node has fetched them.
+    Blobs(u64),
+    /// See [`crate::mail::Entry::Inquiry`].
+    Inquiry {
+        id: MessageId,
+        stage: Stage,
+        settled: bool,
+    },
     Claim(ClaimId),
     Changed {
         subject: Subject,
         name: String,
     },
-    /// The members or the agents changed, or the views were rebuilt.
+    /// The members, the agents or a consent changed, or the views were rebuilt.
     Roster,
 }
 
-/// The tips of every work log that some node held at some moment.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Frontier(Vec<(NodeId, Tip)>);
+/// The tips that some node held at some moment of every journal that claims depend on.
+#[derive(
+    Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Encode, Decode,
+)]
+#[cbor(transparent)]
+pub struct Frontier(#[n(0)] Vec<(Journal, Tip)>);
 
 pub struct Replica {
     store: Store,
@@ -90,32 +119,25 @@ pub struct Replica {
 struct State {
     identity: Identity,
     key: SigningKey,
-    me: NodeId,
+    vault: Vault,
+    /// Differs for each time that the state is loaded.
+    start: u64,
     clock: u64,
     journals: Journals,
     /// The last record that this run wrote in each lane.
     heads: BTreeMap<Lane, Tip>,
-    logs: BTreeMap<Lane, Log>,
-    actor: automerge::ActorId,
-    member_facts: Facts,
-    /// The authors whose changes are in `member_facts`.
-    merged: BTreeSet<NodeId>,
-    trust: Trust,
-    /// For each branch of which the views hold only a part, the last record that they hold.
-    limits: BTreeMap<i64, u64>,
-    members: Members,
-    agents: Agents,
+    batches: BTreeMap<Lane, write::Batch>,
+    roster: Roster,
+    due: Due,
+    must_see_to_removed: bool,
     written: Vec<Record>,
     changes: Vec<ViewChange>,
 }
 
 impl State {
-    const LIMITS: Local<BTreeMap<i64, u64>> = Local::new("limits");
-
     fn load(store: &Store, identity: Identity, start: u64) -> Result<Self> {
         let key = SigningKey::from_bytes(&identity.secret);
         let me = NodeId(key.verifying_key().to_bytes());
-        let actor = documents::actor(me, start);
         let journals = Journals::load(store)?;
         let clocks = journals.all().flat_map(|journal| {
             journals
@@ -125,19 +147,16 @@ impl State {
         });
         Ok(Self {
             clock: clocks.chain(Replica::CLOCK_FLOOR.get(store)?).max().unwrap_or(0),
+            vault: Vault::new(&identity.secret, start),
+            roster: Roster::empty(me, identity.founder),
             identity,
             key,
-            me,
+            start,
             journals,
             heads: BTreeMap::new(),
-            logs: BTreeMap::new(),
-            member_facts: Facts::new(actor.clone()),
-            actor,
-            merged: BTreeSet::new(),
-            trust: Trust::default(),
-            limits: Self::LIMITS.get_or_default(store)?,
-            members: Members::default(),
-            agents: Agents::default(),
+            batches: BTreeMap::new(),
+            due: Due::default(),
+            must_see_to_removed: false,
             written: Vec::new(),
             changes: Vec::new(),
         })
@@ -159,7 +178,11 @@ impl Replica {
             }
         };
         let mut replica = Self { state: State::load(&store, identity, start)?, store };
-        replica.refresh()?;
+        if !views::are_current(&replica.store)? {
+            replica.rebuild_views()?;
+            replica.store.commit()?;
+        }
+        replica.load_roster()?;
         Ok(replica)
     }
 
@@ -169,28 +192,13 @@ impl Replica {
         let identity =
             Identity::STORED.get(&self.store)?.unwrap_or_else(|| self.state.identity.clone());
         self.state = State::load(&self.store, identity, start)?;
-        self.refresh()
+        self.load_roster()
     }
 
     /// Drops all that is not committed, as a crash would.
     pub fn into_store(self) -> Result<Store> {
         self.store.roll_back()?;
         Ok(self.store)
-    }
-
-    /// Takes another key or founder. Messages stay in the views, but only the journals of
-    /// the new mesh's members are read for the roster or offered to peers.
-    pub fn assume(&mut self, identity: Identity, start: u64) -> Result<()> {
-        self.seal_all()?;
-        Identity::STORED.set(&self.store, &identity)?;
-        let old = std::mem::replace(&mut self.state, State::load(&self.store, identity, start)?);
-        (self.state.written, self.state.changes) = (old.written, old.changes);
-        self.refresh()?;
-        // What an arbiter said counts only in its own mesh.
-        if self.state.journals.all().any(|journal| journal.lane == Lane::WORK) {
-            self.rebuild_views()?;
-        }
-        Ok(())
     }
 
     /// Makes everything durable with one flush. Returns the records that this node wrote,
@@ -203,6 +211,9 @@ impl Replica {
     /// The first half of [`Replica::commit`]. [`Store::flush`] is the second.
     pub fn write(&mut self) -> Result<Vec<Record>> {
         self.seal_all()?;
+        if self.store.has_erased() {
+            self.drop_erased_from_written()?;
+        }
         self.store.write()?;
         Ok(std::mem::take(&mut self.state.written))
     }
@@ -212,7 +223,7 @@ impl Replica {
     }
 
     pub fn me(&self) -> NodeId {
-        self.state.me
+        self.state.roster.me
     }
 
     /// The Lamport counter.
@@ -232,12 +243,16 @@ impl Replica {
         &self.state.journals
     }
 
+    pub fn roster(&self) -> &Roster {
+        &self.state.roster
+    }
+
     pub fn members(&self) -> &Members {
-        &self.state.members
+        &self.state.roster.members
     }
 
     pub fn agents(&self) -> &Agents {
-        &self.state.agents
+        &self.state.roster.agents
     }
 
     pub fn mail(&self) -> Mail<'_> {
@@ -257,40 +272,44 @@ impl Replica {
     }
 
     pub fn texts(&self) -> Texts<'_> {
-        Texts(&self.store)
+        Texts { store: &self.store, person: None }
     }
 
-    pub fn fields(&self, document: &Document) -> Result<Fields> {
-        Fields::read(&self.store, document)
-    }
-
-    /// The names of all the channels, or of all the personas.
-    pub fn documents(&self, subject: Subject) -> Result<Vec<Name>> {
-        shared::names(&self.store, subject)
+    /// The instructions of the personas of the person to whom `node` belongs.
+    pub fn persona_texts(&self, node: NodeId) -> Texts<'_> {
+        Texts { store: &self.store, person: Some((self.roster(), self.roster().person(node))) }
     }
 
     /// All that this node knows of claims, tasks and the store, with what it has appended.
     pub fn frontier(&mut self) -> Result<Frontier> {
-        self.seal(Lane::WORK)?;
+        // The members say who may give a verdict.
+        let lanes = [Lane::MEMBERS, Lane::WORK];
+        lanes.into_iter().try_for_each(|lane| self.seal(lane))?;
         let journals = &self.state.journals;
-        let logs = journals.all().filter(|&log| log.lane == Lane::WORK && self.shares(log));
-        let tips =
-            logs.flat_map(|log| journals.tips(log).into_iter().map(move |tip| (log.author, tip)));
-        Ok(Frontier(tips.collect()))
+        let logs = journals.all().filter(|&log| lanes.contains(&log.lane) && self.shares(log));
+        Ok(Frontier(
+            logs.flat_map(|log| journals.tips(log).into_iter().map(move |tip| (log, tip)))
+                .collect(),
+        ))
     }
 
     pub fn has_reached(&self, frontier: &Frontier) -> Result<bool> {
-        for &(author, tip) in &frontier.0 {
-            if !self.holds(Journal { lane: Lane::WORK, author }, tip)? {
+        for &(journal, tip) in &frontier.0 {
+            if !self.holds(journal, tip)? {
                 return Ok(false);
             }
         }
         Ok(true)
     }
 
+    /// The last row of a record that came without some content, or 0.
+    pub(crate) fn last_lacking(&self) -> i64 {
+        self.state.due.last_lacking
+    }
+
     /// Whether this journal belongs to the mesh, and so is stored and served.
     pub fn shares(&self, journal: Journal) -> bool {
-        journal.lane < Lane::LIMIT && self.state.trust.known().contains(&journal.author)
+        journal.lane < Lane::LIMIT && self.state.roster.trust.is_known(journal.author)
     }
 
     pub fn holds(&self, journal: Journal, tip: Tip) -> Result<bool> {

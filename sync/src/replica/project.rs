@@ -1,131 +1,157 @@
-//! From records to views, whichever node wrote them.
+//! From entries to views, whichever node wrote them.
+//!
+//! An entry counts only if its author had the right to it, and that is decided from the set of
+//! records, never from their order. One that lacks the right is parked, and tried again whenever any
+//! node gains one. A right is lost only by a forgery or a dispute, and then the views are rebuilt.
 
 use std::collections::BTreeSet;
 
-use serde::de::DeserializeOwned;
-use tabmesh_protocol::reply::Subject;
+use tabmesh_protocol::{MessageId, reply::Subject};
 
-use super::{Replica, ViewChange};
+use super::ViewChange;
 use crate::{
-    Journal, Lane, NodeId, Record, Result, Store,
-    documents::Log,
-    journal::Position,
+    Lane, NodeId, Record, Result, Store, codec,
+    contents::Slot,
+    documents::{self, Document},
+    entry::{Entry, Item},
+    keys::{self, KeyId, Vault},
     mail,
-    roster::statements,
-    shared::{self, Document},
-    store::encode,
+    roster::{self, Roster},
+    store::fits,
     texts, work,
 };
 
-/// Every table but `words` that is derived from the journals, with the columns that are equal on
-/// all nodes that hold the same records.
-const VIEWS: [(&str, &str); 22] = [
-    ("statements", "author, id, seq, clock, statement"),
-    ("replaced", "*"),
-    ("messages", ""),
-    ("early", ""),
-    ("tallies", "*"),
-    ("indexed", ""),
-    ("changes", ""),
-    ("retracted", "*"),
-    ("attachments", "*"),
-    ("seen", "*"),
-    ("claims", "*"),
-    ("holds", "*"),
-    ("seat", "*"),
-    ("tasks", "id, clock, role, outcome, waits, held"),
-    ("edges", "*"),
-    ("finishes", "*"),
-    ("keys", "*"),
-    ("writes", "*"),
-    ("superseded", "*"),
-    ("fields", "*"),
-    ("revisions", "*"),
-    ("pieces", "*"),
-];
-
-/// Views that are being brought up to date. They are whole after [`Projection::finish`].
-pub(crate) struct Projection<'a> {
-    pub store: &'a Store,
-    /// The founder of this node's mesh.
-    pub mesh: NodeId,
-    pub changes: &'a mut Vec<ViewChange>,
-    /// Each is read once, however many of its changes have come.
-    documents: BTreeSet<Document>,
-    /// It is there while the views are rebuilt.
-    pub arrivals: Option<mail::Arrivals>,
+/// Where an entry comes from.
+pub(crate) struct Source<'a> {
+    pub author: NodeId,
+    pub clock: u64,
+    pub lane: Lane,
+    pub slot: Slot,
+    /// This node or an owner vouches for it, so its author need have no right to it today.
+    pub is_trusted: bool,
+    pub item: &'a Item,
+    signer: NodeId,
 }
 
-impl<'a> Projection<'a> {
-    pub fn new(store: &'a Store, mesh: NodeId, changes: &'a mut Vec<ViewChange>) -> Self {
-        Self { store, mesh, changes, documents: BTreeSet::new(), arrivals: None }
-    }
+/// What has yet to be done before the views are whole.
+#[derive(Default)]
+pub(crate) struct Due {
+    /// The acts have changed; anything else of the roster has.
+    pub trust: bool,
+    pub roster: bool,
+    /// Each with the person whose instance it is, and read once however many changes have come.
+    pub documents: BTreeSet<(Document, NodeId)>,
+    /// Some node has gained a right.
+    pub retry: bool,
+    /// Parked entries to try again.
+    pub woken: BTreeSet<Slot>,
+    /// Keys that some machine may lack.
+    pub keys: BTreeSet<KeyId>,
+    /// It is there while the views are rebuilt.
+    pub arrivals: Option<mail::Arrivals>,
+    /// The last row of a record that came without some content.
+    pub last_lacking: i64,
+}
 
-    /// Empties the views.
-    pub fn start_rebuild(&mut self) -> Result<()> {
-        self.arrivals = Some(mail::Arrivals::keep(self.store)?);
-        let tables = VIEWS.map(|(table, _)| format!("DELETE FROM {table};")).concat();
-        let words = "INSERT INTO words (words) VALUES ('delete-all')";
-        Ok(self.store.connection().execute_batch(&(tables + words))?)
+impl Due {
+    pub fn merge(&mut self, roster: &Roster, document: Document, author: NodeId) {
+        let home = document.home(roster, author);
+        self.documents.insert((document, home));
     }
+}
 
+pub(crate) struct Projection<'a> {
+    pub store: &'a Store,
+    pub roster: &'a Roster,
+    pub vault: &'a Vault,
+    pub changes: &'a mut Vec<ViewChange>,
+    pub due: &'a mut Due,
+}
+
+impl Projection<'_> {
     pub fn changed(&mut self, subject: Subject, name: impl ToString) {
         self.changes.push(ViewChange::Changed { subject, name: name.to_string() });
     }
 
-    pub fn record(&mut self, at: Position, record: &Record) -> Result<()> {
-        let Journal { lane, author } = record.journal();
-        match lane {
-            Lane::AGENTS => entries(record).try_for_each(|(clock, entry)| {
-                statements::project(self.store, author, at, clock, entry)
-            }),
-            Lane::MAIL | Lane::POSTS => entries(record)
-                .try_for_each(|(clock, entry)| mail::project(self, author, clock, entry)),
-            Lane::WORK => entries(record)
-                .try_for_each(|(clock, entry)| work::project(self, author, clock, entry)),
-            Lane::TEXTS => entries(record)
-                .try_for_each(|(clock, entry)| texts::project(self, author, clock, entry)),
-            Lane::SHARED => match Document::parse(record.content().document) {
-                Some(document) => self.change(at, document),
-                None => Ok(()),
-            },
-            _ => Ok(()),
+    pub fn record(&mut self, row: i64, record: &Record) -> Result<()> {
+        let (journal, mut items) = (record.journal(), record.body().items.iter().enumerate());
+        items.try_for_each(|(index, item)| {
+            self.item(journal.author, journal.lane, Slot::new(row, index), item)
+        })
+    }
+
+    pub fn item(&mut self, signer: NodeId, lane: Lane, slot: Slot, item: &Item) -> Result<()> {
+        let entry = codec::decode::<Entry>(&item.entry).filter(|_| fits([item.clock]));
+        // The roster is read from its own lanes alone, before all else.
+        let Some(entry) = entry.filter(|entry| lane.is_roster() || !entry.lane().is_roster())
+        else {
+            return self.count_unreadable(signer);
+        };
+        let (author, clock) = (item.author.unwrap_or(signer), item.clock);
+        let is_trusted = lane.is_local() || author != signer;
+        let source = &Source { author, clock, lane, slot, is_trusted, item, signer };
+        if author != signer && !lane.is_local() {
+            let trust = &self.roster.trust;
+            let has_departed = trust.is_elder(author) && trust.is_removed(author);
+            if !(trust.is_elder(signer) && has_departed && entry.may_be_adopted()) {
+                return self.park(source, None, true);
+            }
+        }
+        match entry {
+            Entry::Roster(entry) => roster::project(self, source, entry),
+            Entry::Key(entry) => keys::project(self, author, entry),
+            Entry::Message(envelope) => mail::project(self, source, &envelope),
+            Entry::Mail(entry) => mail::project_mark(self, source, entry),
+            Entry::Work(entry) => work::project(self, source, entry),
+            Entry::Text(entry) => texts::project(self, source, entry),
+            Entry::Change(change) if documents::project(self, source, &change)? => Ok(()),
+            Entry::Change(_) => self.count_unreadable(signer),
         }
     }
 
-    pub fn change(&mut self, at: Position, document: Document) -> Result<()> {
-        let sql = "INSERT INTO changes VALUES (?, ?, ?)";
-        self.store.execute(sql, (document.to_string(), at.branch, at.seq))?;
-        self.documents.insert(document);
+    /// Keeps an entry until the message that it `awaits` comes or, if it is `blocked`, until some
+    /// node gains a right.
+    pub fn park(&self, source: &Source, awaits: Option<MessageId>, blocked: bool) -> Result<()> {
+        let (awaits, item) = (awaits.map(MessageId::bits), codec::encode(source.item));
+        let row = (source.slot, awaits, blocked, source.signer, source.lane.0, item);
+        self.store.execute("INSERT OR REPLACE INTO parked VALUES (?, ?, ?, ?, ?, ?)", row).map(drop)
+    }
+
+    /// A message has come.
+    pub fn wake(&mut self, id: MessageId) -> Result<()> {
+        let sql = "SELECT slot FROM parked INDEXED BY awaiting WHERE awaits = ?";
+        // Not at once: a long chain of replies that came in reverse would exhaust the stack.
+        self.due.woken.extend(self.store.rows(sql, [id.bits()], |row| row.get::<_, Slot>(0))?);
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<()> {
-        self.arrivals.take().map_or(Ok(()), |arrivals| arrivals.finish(self.store))?;
-        let documents = std::mem::take(&mut self.documents);
-        documents.iter().try_for_each(|document| shared::project(&mut self, document))
-    }
-}
-
-/// The entries of a log's record that this version can read, with their Lamport counters.
-fn entries<T: DeserializeOwned>(record: &Record) -> impl Iterator<Item = (u64, T)> + use<T> {
-    Log::entries(record.content().change)
-        .into_iter()
-        .filter_map(|bytes| postcard::from_bytes(&bytes).ok())
-}
-
-impl Replica {
-    /// A hash of all the views, equal on all nodes that hold the same records.
-    pub fn fingerprint(&self) -> Result<[u8; 32]> {
-        let mut rows = Vec::new();
-        for (table, columns) in VIEWS.iter().filter(|(_, columns)| !columns.is_empty()) {
-            self.store.scan(&format!("SELECT {columns} FROM {table}"), [], |row| {
-                let values = Vec::from_iter((0..).map_while(|column| row.get_ref(column).ok()));
-                rows.push(*blake3::hash(format!("{table}{values:?}").as_bytes()).as_bytes());
-                Ok(true)
-            })?;
+    /// Some node has gained a right.
+    pub fn wake_blocked(&mut self) -> Result<()> {
+        let sql = "SELECT slot FROM parked INDEXED BY blocked WHERE blocked";
+        self.due.woken.extend(self.store.rows(sql, [], |row| row.get::<_, Slot>(0))?);
+        for id in work::doubted_claims(self.store)? {
+            self.due.merge(self.roster, Document::Claim(id), self.roster.me);
         }
-        rows.sort_unstable();
-        Ok(blake3::hash(&encode(&(self.mail().fingerprint()?, rows))).into())
+        Ok(())
+    }
+
+    /// Tries each entry that has been woken, in the order in which they came.
+    pub fn unpark(&mut self) -> Result<()> {
+        while let Some(slot) = self.due.woken.pop_first() {
+            let sql = "DELETE FROM parked WHERE slot = ? RETURNING signer, lane, item";
+            let parked = self.store.row(sql, [slot], |row| <(_, _, Vec<u8>)>::try_from(row))?;
+            if let Some((signer, lane, item)) = parked
+                && let Some(item) = codec::decode(&item)
+            {
+                self.item(signer, Lane(lane), slot, &item)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn count_unreadable(&self, author: NodeId) -> Result<()> {
+        let sql =
+            "INSERT INTO unreadable VALUES (?, 1) ON CONFLICT DO UPDATE SET entries = entries + 1";
+        self.store.execute(sql, [author]).map(drop)
     }
 }

@@ -1,12 +1,10 @@
-//! Taking in other nodes' records, and keeping the roster and the views true to them.
+//! Taking in other nodes' records.
 
-use std::collections::BTreeMap;
-
-use super::{Projection, Replica, State, ViewChange};
+use super::Replica;
 use crate::{
-    Journal, Lane, Record, Result,
-    journal::{self, Content, Position},
-    roster::{Agents, Members, members},
+    Journal, Lane, Record, Result, Tip,
+    contents::{self, Slot},
+    mail, roster,
 };
 
 /// The Lamport counter to adopt from a record. A peer's is capped, so that it cannot use up
@@ -16,19 +14,19 @@ pub(super) fn heed(own: bool, clock: u64) -> u64 {
 }
 
 impl Replica {
-    /// Stores a run of one journal's records, each following the last. Returns whether we
-    /// now hold them all.
+    /// Stores a run of one journal's records, each following the last, as far as their other parents
+    /// are here. Returns whether we now hold them all.
     ///
     /// Each record holds the hash of the one before, signature included, so the last
     /// signature vouches for the whole run.
     pub(crate) fn receive(&mut self, records: &[Record]) -> Result<bool> {
         let (Some(first), Some(last)) = (records.first(), records.last()) else { return Ok(false) };
         let journal = last.journal();
-        let chained = records.windows(2).all(|pair| {
-            pair[0].journal() == journal && pair[1].header().previous == Some(pair[0].tip())
-        });
-        let attached = first.header().previous.map_or(Ok(true), |tip| self.holds(journal, tip))?;
-        if !self.shares(journal) || !chained || !attached {
+        let chained = records
+            .windows(2)
+            .all(|pair| pair[0].journal() == journal && pair[1].previous() == Some(pair[0].tip()));
+        let attached = first.previous().map_or(Ok(true), |tip| self.holds(journal, tip))?;
+        if !chained || !attached || !self.accepts(journal, last.tip())? {
             return Ok(false);
         }
         if self.holds(journal, last.tip())? {
@@ -38,164 +36,63 @@ impl Replica {
             tracing::warn!(?last, "refusing a record with a false signature");
             return Ok(false);
         }
-
-        let before = self.extent(journal);
-        let mut added = Vec::new();
         for record in records {
-            let state = &mut self.state;
-            if let Some(position) = state.journals.add(&self.store, record)? {
-                state.clock =
-                    state.clock.max(heed(journal.author == state.me, record.header().clock));
-                added.push((position, record.clone()));
+            let (store, state) = (&self.store, &mut self.state);
+            let row = state.journals.reserve_row();
+            if state.journals.add(store, row, record)? {
+                let clock = heed(journal.author == state.roster.me, record.body().clock);
+                state.clock = state.clock.max(clock);
+                for (index, bytes) in record.contents() {
+                    contents::put(store, Slot::new(row, index), bytes)?;
+                }
+                self.projection().record(row, record)?;
             }
         }
-        if journal.lane == Lane::MEMBERS {
-            self.merge(added);
-            self.refresh()?;
-        } else if journal.lane == Lane::AGENTS {
-            // Even an entry that is not valid is read, so the views hold them all.
-            let mut views = self.projection();
-            added.iter().try_for_each(|(at, record)| views.record(*at, record))?;
-            self.refresh()?;
-        } else if !(self.state.trust.is_removed(journal.author)
-            && self.reweigh(Some((journal, before)))?)
-        {
-            added.retain(|(at, _)| at.seq <= self.limit(journal, at.branch));
-            let mut views = self.projection();
-            added.iter().try_for_each(|(at, record)| views.record(*at, record))?;
-            views.finish()?;
-        }
+        self.settle()?;
         self.holds(journal, last.tip())
     }
 
-    /// The last record of a branch that counts in the views. A node that has been removed
-    /// still sees all that it wrote itself.
-    fn limit(&self, journal: Journal, branch: i64) -> u64 {
-        if journal.author == self.state.me {
-            u64::MAX
-        } else {
-            self.state.trust.limit(journal.author, branch)
-        }
+    /// Takes whatever contents we lack of a record that we hold.
+    pub(crate) fn receive_contents(&mut self, record: &Record) -> Result<()> {
+        let found = self.state.journals.get(&self.store, record.journal(), record.tip())?;
+        let Some((row, _)) = found else { return Ok(()) };
+        let mut views = self.projection();
+        record
+            .contents()
+            .try_for_each(|(index, it)| mail::fill(&mut views, Slot::new(row, index), it))
     }
 
-    /// The last record of each of a journal's branches.
-    fn extent(&self, journal: Journal) -> BTreeMap<i64, u64> {
-        self.state
-            .journals
-            .branches(journal)
-            .iter()
-            .map(|branch| (branch.id, branch.tip.seq))
-            .collect()
+    /// Whether a record may be stored. Of a node that has been removed, that is as far as some
+    /// member had accepted its journal on hearing so. All that is stored counts, and so no removal
+    /// takes back what any member has shown.
+    pub(crate) fn accepts(&self, journal: Journal, tip: Tip) -> Result<bool> {
+        let is_removed =
+            journal.author != self.me() && self.roster().trust.is_removed(journal.author);
+        Ok(self.shares(journal) && (!is_removed || tip.seq <= self.accepted(journal)?))
     }
 
-    fn merge(&mut self, records: Vec<(Position, Record)>) {
-        let changes = records.iter().filter_map(|(at, record)| {
-            let Content { document, change, .. } = record.content();
-            (document == members::DOCUMENT).then(|| (record.journal().author, *at, change.to_vec()))
-        });
-        self.state.member_facts.merge(changes.collect());
+    /// Whether it is a removed node's journal of members, of which more may be stored than is. Whoever
+    /// vouches for the rest may have been admitted in that part.
+    pub(crate) fn lacks_admissions(&self, journal: Journal) -> Result<bool> {
+        Ok(journal.lane == Lane::MEMBERS
+            && self.roster().trust.is_removed(journal.author)
+            && self.journals().length(journal) < self.accepted(journal)?)
     }
 
-    pub(super) fn refresh(&mut self) -> Result<()> {
-        self.reweigh(None).map(drop)
+    fn accepted(&self, journal: Journal) -> Result<u64> {
+        let sql = "SELECT seq FROM accepted WHERE node = ? AND lane = ?";
+        Ok(self.store.row(sql, (journal.author, journal.lane.0), |row| row.get(0))?.unwrap_or(0))
     }
 
-    /// Reads the roster afresh, and rebuilds the views if that changes which of the records
-    /// in them count. `behind` is a journal that the views hold only up to a given extent.
-    /// Returns whether they were rebuilt.
-    fn reweigh(&mut self, behind: Option<(Journal, BTreeMap<i64, u64>)>) -> Result<bool> {
-        self.read_roster()?;
-        let mut limits = self.state.limits.clone();
-        let mut stale = false;
-        let logs = self.state.journals.all().filter(|&j| !j.lane.is_roster() && self.shares(j));
-        for journal in logs {
-            let projected = match &behind {
-                Some((lagging, extent)) if *lagging == journal => extent.clone(),
-                _ => self.extent(journal),
-            };
-            for branch in self.state.journals.branches(journal) {
-                let limit = self.limit(journal, branch.id);
-                let old = match limit {
-                    u64::MAX => limits.remove(&branch.id),
-                    _ => limits.insert(branch.id, limit),
-                };
-                let projected = projected.get(&branch.id).copied().unwrap_or(0);
-                stale |= old.unwrap_or(u64::MAX).min(projected) != limit.min(projected);
+    /// Says how far this node holds the journals of removed nodes, where nobody has said as much.
+    pub(super) fn record_acceptance(&mut self) -> Result<()> {
+        let removed = self.members().ever().filter(|member| member.removed);
+        for journal in Vec::from_iter(removed.flat_map(|member| self.journals().of(member.id))) {
+            let length = self.journals().length(journal);
+            if length > self.accepted(journal)? {
+                self.append_roster(roster::Entry::Accepted(journal, length))?;
             }
         }
-        if limits != self.state.limits {
-            State::LIMITS.set(&self.store, &limits)?;
-            self.state.limits = limits;
-        }
-        if stale {
-            self.rebuild_views()?;
-        }
-        Ok(stale)
-    }
-
-    fn read_roster(&mut self) -> Result<()> {
-        // Each round brings in the journals of those whom the last round showed admitted.
-        let (members, trust) = loop {
-            let state = &mut self.state;
-            let facts = state.member_facts.read();
-            let (members, trust) = Members::read(
-                &facts,
-                state.identity.founder,
-                state.me,
-                &state.journals,
-                &self.store,
-            )?;
-            let mut records = Vec::new();
-            for &author in trust.known().difference(&state.merged) {
-                for branch in state.journals.branches(Journal { lane: Lane::MEMBERS, author }) {
-                    journal::read(&self.store, branch.id, 0, branch.tip.seq, |record| {
-                        records
-                            .push((Position { branch: branch.id, seq: record.tip().seq }, record));
-                        Ok(true)
-                    })?;
-                }
-            }
-            state.merged.clone_from(trust.known());
-            if records.is_empty() {
-                break (members, trust);
-            }
-            self.merge(records);
-        };
-        let state = &mut self.state;
-        let agents = Agents::read(&self.store, &members, &trust)?;
-        if (&members, &agents) != (&state.members, &state.agents) {
-            state.changes.push(ViewChange::Roster);
-        }
-        (state.members, state.agents, state.trust) = (members, agents, trust);
         Ok(())
-    }
-
-    /// Derives the views again from the journals.
-    pub fn rebuild_views(&mut self) -> Result<()> {
-        self.seal_all()?;
-        let (state, mut old_news) = (&mut self.state, Vec::new());
-        let mut views = Projection::new(&self.store, state.identity.founder, &mut old_news);
-        views.start_rebuild()?;
-        for journal in state.journals.all() {
-            for branch in state.journals.branches(journal) {
-                let last = state
-                    .limits
-                    .get(&branch.id)
-                    .map_or(branch.tip.seq, |&limit| limit.min(branch.tip.seq));
-                journal::read(&self.store, branch.id, 0, last, |record| {
-                    views.changes.clear();
-                    views
-                        .record(Position { branch: branch.id, seq: record.tip().seq }, &record)
-                        .map(|()| true)
-                })?;
-            }
-        }
-        views.finish()?;
-        state.changes.push(ViewChange::Roster);
-        Ok(())
-    }
-
-    pub(super) fn projection(&mut self) -> Projection<'_> {
-        Projection::new(&self.store, self.state.identity.founder, &mut self.state.changes)
     }
 }

@@ -5,19 +5,26 @@ use std::{
     time::Duration,
 };
 
+use minicbor::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 use tabmesh_protocol::Name;
 
-use super::trust::{Admission, Removal, Trust};
-use crate::{Journals, Lane, NodeId, Result, Store, Tip, documents::Fact};
-
-pub(crate) const DOCUMENT: &str = "members";
+use super::Trust;
+use crate::{
+    NodeId, Result, Store, codec,
+    documents::{self, Document},
+    id::PublicKey,
+};
 
 /// How to reach a node. The network layer gives these strings their meaning.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cbor(map)]
 pub struct Contact {
+    #[n(0)]
     pub addresses: Vec<String>,
+    #[n(1)]
     pub relays: Vec<String>,
+    #[n(2)]
     pub serves: Vec<String>,
 }
 
@@ -45,22 +52,6 @@ impl Lease {
     }
 }
 
-/// A value of the members document.
-#[derive(Serialize, Deserialize)]
-#[serde(tag = "fact", rename_all = "snake_case")]
-pub(crate) enum Statement {
-    /// The author's own name and whereabouts.
-    Profile { name: Name, contact: Contact, clock: u64 },
-    /// The author let `node` in. Its name and contact serve until its profile arrives.
-    Admit { node: NodeId, name: Name, contact: Contact },
-    /// The author belongs to the same person as `node`. It counts once both have said so.
-    Mine { node: NodeId },
-    /// The author put `node` out. What `node` wrote counts up to these tips.
-    Remove { node: NodeId, tips: Vec<(Lane, Tip)> },
-    /// The author's own.
-    Lease { lease: Lease, clock: u64 },
-}
-
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Member {
     pub id: NodeId,
@@ -70,77 +61,81 @@ pub struct Member {
     pub chosen: Name,
     pub contact: Contact,
     /// The same for all the machines of one person.
-    pub operator: NodeId,
+    pub person: NodeId,
+    pub is_owner: bool,
     /// Steps from the founder in the chain of admissions; `None` without a valid admission.
     pub depth: Option<u32>,
     pub removed: bool,
     pub lease: Lease,
+    /// Only the node's own word gives it.
+    pub(crate) key: Option<PublicKey>,
+}
+
+impl Member {
+    /// The fields of its document.
+    pub(crate) const NAME: &str = "name";
+    pub(crate) const LEASE: &str = "lease";
+    pub(crate) const KEY: &str = "key";
+
+    /// The least is the most senior: the nearest to the founder, then the least id.
+    pub fn seniority(&self) -> (u32, NodeId) {
+        (self.depth.unwrap_or(u32::MAX), self.id)
+    }
+
+    /// Whether mail can be sealed for it yet.
+    pub fn has_key(&self) -> bool {
+        self.key.is_some()
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Members(BTreeMap<NodeId, Member>);
 
 impl Members {
-    pub(crate) fn read(
-        facts: &[Fact],
-        founder: NodeId,
-        me: NodeId,
-        journals: &Journals,
-        store: &Store,
-    ) -> Result<(Self, Trust)> {
-        let (mut admissions, mut removals, mut bonds) = (Vec::new(), Vec::new(), Vec::new());
-        let mut profiles = BTreeMap::<NodeId, (u64, Name, Contact)>::new();
-        let mut describe = |node, profile: (u64, Name, Contact)| {
-            if profiles.get(&node).is_none_or(|(clock, ..)| *clock < profile.0) {
-                profiles.insert(node, profile);
-            }
-        };
-        let mut leases = Vec::new();
-        for fact in facts {
-            let (by, position) = (fact.author, fact.position);
-            match fact.parse() {
-                Some(Statement::Profile { name, contact, clock }) => {
-                    describe(by, (clock, name, contact))
-                }
-                Some(Statement::Admit { node, name, contact }) => {
-                    describe(node, (0, name, contact));
-                    admissions.push(Admission { by, position, node });
-                }
-                Some(Statement::Mine { node }) => bonds.push((by, position, node)),
-                Some(Statement::Remove { node, tips }) => {
-                    removals.push(Removal::new(by, position, node, &tips, journals, store)?);
-                }
-                Some(Statement::Lease { lease, clock }) => leases.push((clock, by, lease)),
-                None => {}
-            }
-        }
-        leases.sort_by_key(|&(clock, _, lease)| (clock, lease.current));
-        let trust = Trust::weigh(founder, me, &admissions, &removals);
-        bonds.retain(|&(by, position, _)| trust.covers(by, position));
-        let operators = operators(bonds.iter().map(|&(by, _, node)| (by, node)).collect());
-
-        let mut ranked: Vec<_> =
-            trust.depths().map(|(id, depth)| (trust.is_removed(id), depth, id)).collect();
-        ranked.sort();
-        let (mut members, mut names) = (BTreeMap::new(), BTreeSet::new());
-        for (removed, depth, id) in ranked {
-            let nameless = || (0, Name::lossy(&format!("{id:.8}")), Contact::default());
-            let (_, chosen, contact) = profiles.remove(&id).unwrap_or_else(nameless);
-            let mut name = chosen.to_string();
-            while !names.insert(name.clone()) {
-                name = format!("{name}-{id:.4}");
-            }
-            let depth = Some(depth).filter(|&depth| depth != u32::MAX);
-            let operator = operators.get(&id).copied().unwrap_or(id);
+    pub(crate) fn read(store: &Store, trust: &Trust) -> Result<Self> {
+        let mut documents = documents::all_fields(store, "member")?;
+        let sql = "SELECT node, contact FROM contacts";
+        let rows = store.rows(sql, [], |row| <(NodeId, Vec<u8>)>::try_from(row))?;
+        let contacts = BTreeMap::from_iter(rows);
+        let mut ranked = Vec::new();
+        for (id, depth) in trust.known() {
+            let fields = documents.remove(&(Document::Member(id), id)).unwrap_or_default();
+            let admitted = trust.admission(id).map(|(_, it)| (&it.name, &it.contact));
+            let first = admitted.or(trust.elder(id).map(|it| (&it.name, &it.contact)));
+            let chosen = fields.get(Member::NAME).or(first.map(|(name, _)| name.clone()));
+            let chosen = chosen.unwrap_or_else(|| Name::lossy(&format!("{id:.8}")));
+            let contact = contacts.get(&id).and_then(|contact| codec::decode(contact));
             // A journal that has forked gives several.
-            let announced = leases.iter().filter(|(_, by, _)| *by == id);
-            let lease = announced.fold(Lease::DEFAULT, |earlier, (.., later)| {
-                earlier.changed_to(later.shortest).changed_to(later.current)
-            });
-            members
-                .insert(id, Member { id, name, chosen, contact, operator, depth, removed, lease });
+            let leases = fields.all::<Lease>(Member::LEASE).into_iter().rev();
+            let member = Member {
+                id,
+                name: chosen.to_string(),
+                contact: contact.or(first.map(|(_, it)| it.clone())).unwrap_or_default(),
+                person: trust.person(id),
+                is_owner: trust.is_owner(id),
+                depth,
+                removed: trust.is_removed(id),
+                lease: leases.fold(Lease::DEFAULT, |earlier, later| {
+                    earlier.changed_to(later.shortest).changed_to(later.current)
+                }),
+                key: fields.get(Member::KEY),
+                chosen,
+            };
+            // A node does not take another's name by renaming itself.
+            let is_renamed = first.is_some_and(|(name, _)| *name != member.chosen);
+            ranked
+                .push(((member.removed, !member.is_owner, is_renamed, member.seniority()), member));
         }
-        Ok((Self(members), trust))
+        ranked.sort_by_key(|(rank, _)| *rank);
+
+        let (mut members, mut names) = (BTreeMap::new(), BTreeSet::new());
+        for (_, mut member) in ranked {
+            while !names.insert(member.name.clone()) {
+                member.name = format!("{}-{:.4}", member.name, member.id);
+            }
+            members.insert(member.id, member);
+        }
+        Ok(Self(members))
     }
 
     /// A member, or one that has been removed.
@@ -165,23 +160,10 @@ impl Members {
         self.get(id).map_or_else(|| format!("{id:.8}"), |member| member.name.clone())
     }
 
-    pub fn share_an_operator(&self, a: NodeId, b: NodeId) -> bool {
-        a == b || self.get(a).zip(self.get(b)).is_some_and(|(a, b)| a.operator == b.operator)
+    /// A person's present machines, the most senior first.
+    pub fn machines(&self, person: NodeId) -> Vec<&Member> {
+        let mut machines = Vec::from_iter(self.current().filter(|it| it.person == person));
+        machines.sort_by_key(|member| member.seniority());
+        machines
     }
-}
-
-/// For each node with a mutual bond, the least node that such bonds connect it to.
-fn operators(bonds: BTreeSet<(NodeId, NodeId)>) -> BTreeMap<NodeId, NodeId> {
-    let mut operators = BTreeMap::new();
-    for &(least, _) in &bonds {
-        let mut reached = vec![least];
-        while let Some(node) = reached.pop() {
-            if *operators.entry(node).or_insert(least) == least {
-                let from_node = bonds.range((node, NodeId([0; 32]))..=(node, NodeId([255; 32])));
-                let mutual = from_node.map(|&(_, to)| to).filter(|&to| bonds.contains(&(to, node)));
-                reached.extend(mutual.filter(|to| !operators.contains_key(to)));
-            }
-        }
-    }
-    operators
 }

@@ -1,28 +1,20 @@
-//! Peers that forge, replay, flood, stall, or write nonsense.
+//! Peers that forge, replay, flood or stall.
 
-use automerge::{AutoCommit, ROOT, transaction::Transactable};
 use ed25519_dalek::SigningKey;
-use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 
 use super::*;
 use crate::{
-    Journal, Lane, Record, Tip,
-    documents::actor,
+    Tip,
     id::Hash,
-    journal::{Content, Header, MAX_BRANCHES},
+    journal::{Body, MAX_TIPS},
 };
 
 impl Mesh {
-    fn journal(&self, n: usize, lane: Lane) -> Journal {
-        Journal { lane, author: self.id(n) }
-    }
-
     /// A record for one node's mail journal, signed with the key of a node that may be another.
     fn record(&mut self, author: usize, signer: usize, previous: Option<Tip>) -> Record {
         let key = SigningKey::from_bytes(&self.at(signer).identity().secret);
-        let header =
-            Header { journal: self.journal(author, Lane::MAIL), previous, clock: self.next() };
-        Record::sign(&key, &Content { header, document: "0", change: b"" })
+        let (journal, parents) = (self.journal(author, Lane::MAIL), Vec::from_iter(previous));
+        Record::sign(&key, Body { journal, parents, clock: self.next(), items: Vec::new() })
     }
 
     fn poll(&mut self, n: usize) -> Vec<(NodeId, Frame)> {
@@ -69,33 +61,19 @@ fn a_member_cannot_add_to_anothers_journal_at_either_end_of_a_batch() {
 #[test]
 fn a_removed_member_stays_out_when_its_admission_is_replayed_or_made_again() {
     let mut mesh = Mesh::of(2);
+    mesh.promote(0, 1);
     let late = mesh.lone();
-    let id = mesh.id(late);
-    mesh.at(0).admit(id, name("n2"), Contact::default()).unwrap();
+    let (id, joining) = (mesh.id(late), mesh.admission(late));
+    mesh.at(0).admit(joining.clone()).unwrap();
     let admission = mesh.at(0).commit().unwrap().remove(0);
     mesh.at(0).remove(id).unwrap();
     mesh.link(0, 1);
     mesh.settle();
     mesh.deliver(mesh.id(1), mesh.id(0), &Frame::Push(admission));
-    mesh.at(1).admit(id, name("n2"), Contact::default()).unwrap();
+    mesh.at(1).admit(joining.clone()).unwrap();
     mesh.settle();
     assert_eq!(mesh.members(0), ["n0", "n1"]);
     mesh.assert_level(&[0, 1]);
-}
-
-#[test]
-fn a_removal_cannot_be_taken_back() {
-    let mut mesh = Mesh::of(3);
-    let (remover, removed) = (mesh.id(0), mesh.id(2));
-    let mut forged = AutoCommit::new().with_actor(actor(remover, 999));
-    let key = format!("{remover}/once/remove/{removed}");
-    for value in [format!(r#"{{"fact":"remove","node":"{removed}","tips":[]}}"#), "{}".into()] {
-        forged.put(ROOT, &key, value).unwrap();
-        let change = forged.get_last_local_change().unwrap();
-        mesh.at(0).sign(Lane::MEMBERS, "members", change.raw_bytes()).unwrap();
-    }
-    mesh.meet(0, 1);
-    assert_eq!(mesh.members(1), ["n0", "n1"]);
 }
 
 #[test]
@@ -134,7 +112,7 @@ fn a_flood_of_requests_draws_a_bounded_answer() {
     let journal = mesh.journal(0, Lane::MAIL);
     let want = Frame::Want { journal, tip: mesh.at(0).journals().tips(journal)[0], have: vec![] };
     (0..1_000).for_each(|_| mesh.deliver(mesh.id(1), mesh.id(0), &want));
-    let sizes = Vec::from_iter(mesh.poll(0).iter().map(|(_, it)| crate::store::encode(it).len()));
+    let sizes = Vec::from_iter(mesh.poll(0).iter().map(|(_, it)| crate::store::pack(it).len()));
     assert_eq!(sizes.len(), 24);
     assert!(sizes.iter().all(|&size| (256 << 10..356 << 10).contains(&size)), "{sizes:?}");
 }
@@ -142,11 +120,11 @@ fn a_flood_of_requests_draws_a_bounded_answer() {
 #[test]
 fn a_journal_takes_only_so_many_forks() {
     let (mut mesh, record) = Mesh::with_a_record();
-    for _ in 0..3 * MAX_BRANCHES {
+    for _ in 0..3 * MAX_TIPS {
         let fork = mesh.record(0, 0, None);
         mesh.deliver(mesh.id(1), mesh.id(2), &Frame::Push(fork));
     }
-    assert_eq!(mesh.at(2).journals().tips(record.journal()).len(), MAX_BRANCHES);
+    assert_eq!(mesh.at(2).journals().tips(record.journal()).len(), MAX_TIPS);
 }
 
 #[test]
@@ -173,35 +151,4 @@ fn a_peer_that_is_only_slow_is_asked_again_and_heard_when_it_answers() {
     }
     mesh.deliver(mesh.id(1), mesh.id(2), &Frame::Records { journal, records: vec![record] });
     assert_eq!(mesh.at(2).journals().length(journal), 1);
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::with_cases(100)
-    })]
-
-    #[test]
-    fn a_member_that_signs_a_damaged_change_brings_no_replica_down(
-        damage in prop::collection::vec(any::<(Index, u8)>(), 1..4),
-    ) {
-        let mut mesh = Mesh::of(2);
-        let message = mesh.message(0, Kind::Message, None);
-        mesh.at(0).append(Entry::Message { message, body: "x".into() }).unwrap();
-        mesh.at(0).describe(name("n0"), Contact::default()).unwrap();
-        let written = mesh.at(0).commit().unwrap();
-
-        for record in written {
-            let Content { document, change, .. } = record.content();
-            let mut change = change.to_vec();
-            damage.iter().for_each(|(at, byte)| *at.get_mut(&mut change) = *byte);
-            mesh.at(0).sign(record.journal().lane, document, &change).unwrap();
-        }
-        let id = mesh.say(0, "later");
-        mesh.meet(0, 1);
-        mesh.at(1).reopen(1_000).unwrap();
-        mesh.at(1).rebuild_views().unwrap();
-        mesh.at(1).describe(name("renamed"), Contact::default()).unwrap();
-        prop_assert!(mesh.has(1, id));
-        prop_assert_eq!(mesh.members(1).len(), 2);
-    }
 }

@@ -1,19 +1,22 @@
-use automerge::{AutoCommit, ROOT, transaction::Transactable};
+//! Admissions and removals.
 
 use super::*;
-use crate::{AgentId, Lane, documents::actor};
+use crate::{
+    roster::Admission,
+    work::{self, ArbiterTerm, Ending},
+};
 
 #[test]
 fn a_lone_node_that_joins_brings_its_agents_and_history() {
     let mut mesh = Mesh::of(2);
     let node = mesh.lone();
-    mesh.at(node).create_agent(AgentId(7), name("scout")).unwrap();
-    let id = mesh.say(node, "from before");
-    mesh.join(node, 1);
+    let (scout, id) = (mesh.agent(node, "scout"), mesh.post(node, "from before"));
+    mesh.join(node, 0);
     mesh.settle();
+    mesh.cut_all();
     mesh.meet(0, 1);
-    assert!(mesh.has(0, id));
-    assert_eq!(mesh.at(0).agents().get(AgentId(7)).unwrap().label, "scout");
+    assert_eq!(mesh.read(1, id).unwrap(), "from before");
+    assert_eq!(mesh.at(1).agents().get(scout).unwrap().label, "scout");
     mesh.assert_level(&[0, 1, node]);
 }
 
@@ -28,117 +31,129 @@ fn a_strangers_records_are_not_stored() {
 }
 
 #[test]
-fn of_two_agents_given_one_name_the_earlier_keeps_it() {
-    let mut mesh = Mesh::of(2);
-    mesh.at(1).create_agent(AgentId(1), name("reviewer")).unwrap();
-    (0..9).for_each(|_| _ = mesh.say(0, "time passes"));
-    mesh.at(0).create_agent(AgentId(2), name("reviewer")).unwrap();
-    mesh.meet(0, 1);
-    let labels: Vec<_> = mesh.at(0).agents().current().map(|agent| agent.label.clone()).collect();
-    assert_eq!(labels, ["reviewer", "reviewer@n0"]);
-    mesh.assert_level(&[0, 1]);
-}
-
-#[test]
-fn machines_share_an_operator_only_when_both_say_so() {
+fn machines_are_one_persons_only_when_both_say_so() {
     let mut mesh = Mesh::of(3);
-    let [a, b, c] = [0, 1, 2].map(|n| mesh.id(n));
-    mesh.at(0).bond(b).unwrap();
-    mesh.at(1).bond(a).unwrap();
-    mesh.at(2).bond(b).unwrap();
-    mesh.meet(1, 2);
-    mesh.meet(0, 1);
-    assert!(mesh.at(0).members().share_an_operator(a, b));
-    assert!(!mesh.at(0).members().share_an_operator(a, c));
-    mesh.at(1).bond(c).unwrap();
-    mesh.meet(0, 1);
-    assert!(mesh.at(0).members().share_an_operator(a, c));
+    let (laptop, outsider) = (mesh.machine(1), mesh.lone());
+    // A bond with one inviter is of no use to another.
+    let bond = Some(mesh.nodes[outsider].replica.bond(mesh.id(1)));
+    let admission = Admission { bond, ..mesh.admission(outsider) };
+    mesh.at(2).admit(admission).unwrap();
+    mesh.gather(&[0, 1, 2]);
+    let ids = [1, 2, laptop].map(|n| mesh.id(n));
+    assert_eq!(ids.map(|id| mesh.at(0).roster().person(id)), [ids[0], ids[1], ids[0]]);
+    assert_eq!(mesh.members(0), ["n0", "n1", "n2", "n3"]);
 }
 
 #[test]
-fn a_change_under_another_nodes_key_is_not_merged() {
-    let mut mesh = Mesh::of(3);
-    let [victim, forger, _] = [0, 1, 2].map(|n| mesh.id(n));
-    let mut forged = AutoCommit::new().with_actor(actor(forger, 999));
-    let bond = format!(r#"{{"fact":"mine","node":"{forger}"}}"#);
-    forged.put(ROOT, format!("{victim}/once/mine/{forger}"), bond).unwrap();
-    mesh.at(1)
-        .sign(Lane::MEMBERS, "members", forged.get_last_local_change().unwrap().raw_bytes())
-        .unwrap();
-    mesh.at(1).bond(victim).unwrap();
-    mesh.meet(0, 1);
-    assert!(!mesh.at(0).members().share_an_operator(victim, forger));
-}
-
-#[test]
-fn what_a_member_writes_or_admits_after_its_removal_is_ignored_in_any_order() {
+fn what_any_member_had_accepted_of_a_removed_node_stands_and_nothing_later_does() {
     let mut mesh = Mesh::of(4);
-    let before = mesh.say(1, "before");
+    let before = mesh.post(1, "before");
     mesh.meet(0, 1);
-    let (removed, bystander) = (mesh.id(1), mesh.id(3));
-    mesh.at(0).remove(removed).unwrap();
+    mesh.remove(0, 1);
     mesh.meet(0, 3);
-
-    let after = mesh.say(1, "after");
-    let puppet = mesh.lone();
-    mesh.join(puppet, 1);
-    let by_puppet = mesh.say(puppet, "hello");
-    mesh.at(1).remove(bystander).unwrap();
+    let unseen = mesh.post(1, "unseen by its remover");
+    mesh.set_value(1, "port", "80");
     mesh.meet(1, 2);
-    assert!(mesh.has(2, after) && mesh.has(2, by_puppet));
-
     mesh.meet(2, 0);
-    mesh.meet(2, 3);
-    assert_eq!(mesh.members(2), ["n0", "n2", "n3"]);
-    assert_eq!([before, after, by_puppet].map(|id| mesh.has(2, id)), [true, false, false]);
+    let after = mesh.post(1, "after");
+    mesh.meet(1, 2);
+    mesh.gather(&[0, 2, 3]);
+    for n in [0, 2, 3] {
+        assert_eq!([before, unseen, after].map(|id| mesh.has(n, id)), [true, true, false]);
+        assert_eq!(mesh.at(n).values().get("port").unwrap().version, 1);
+    }
     mesh.assert_level(&[0, 2, 3]);
 }
 
 #[test]
-fn a_removed_member_gains_nothing_by_forking_below_the_point_of_removal() {
-    let mut mesh = Mesh::of(3);
-    let identity = mesh.at(1).identity().clone();
-    let honest = [mesh.say(1, "one"), mesh.say(1, "two"), mesh.say(1, "three")];
-    mesh.meet(0, 1);
-    let removed = mesh.id(1);
-    mesh.at(0).remove(removed).unwrap();
+fn the_admissions_and_removals_that_a_remover_had_not_seen_are_void() {
+    let mut mesh = Mesh::of(4);
+    mesh.promote(0, 1);
+    mesh.gather(&[0, 1, 2, 3]);
+    mesh.remove(0, 1);
+    mesh.meet(0, 3);
+    let puppet = mesh.colleague(1);
+    let by_puppet = mesh.post(puppet, "hello");
+    mesh.meet(puppet, 1);
+    mesh.remove(1, 3);
+    mesh.meet(1, 2);
+    assert_eq!(mesh.members(2), ["n0", "n1", "n2", "n4"]);
 
-    mesh.nodes[1].replica = Replica::open(memory(), identity, 999).unwrap();
-    let backdated = mesh.say(1, "one, rewritten");
+    mesh.meet(2, 0);
+    mesh.gather(&[2, 0, 3]);
+    for n in [0, 2, 3] {
+        assert_eq!(mesh.members(n), ["n0", "n2", "n3"]);
+        assert!(mesh.has(n, by_puppet), "a member has shown it");
+    }
+    mesh.assert_level(&[0, 2, 3]);
+}
+
+#[test]
+fn a_removed_member_takes_nothing_back_by_forking_below_the_point_of_removal() {
+    let mut mesh = Mesh::of(3);
+    let copy = mesh.copy(1);
+    let honest = ["one", "two", "three"].map(|text| mesh.post(1, text));
+    mesh.meet(0, 1);
+    mesh.remove(0, 1);
+    mesh.put_back(1, &copy);
+    mesh.post(1, "one, rewritten");
     mesh.meet(1, 2);
     mesh.meet(0, 2);
-    assert!(!mesh.has(2, backdated) && honest.iter().all(|&id| mesh.has(2, id)));
+    assert!(honest.iter().all(|&id| mesh.read(2, id).is_some()));
     mesh.assert_level(&[0, 2]);
 }
 
 #[test]
-fn two_members_that_remove_each_other_are_both_removed() {
+fn two_owners_that_remove_each_other_are_both_removed() {
     let mut mesh = Mesh::of(3);
-    let [a, b] = [0, 1].map(|n| mesh.id(n));
-    mesh.at(0).remove(b).unwrap();
-    mesh.at(1).remove(a).unwrap();
-    mesh.meet(0, 2);
-    mesh.meet(1, 2);
+    mesh.promote(0, 1);
+    mesh.gather(&[0, 1, 2]);
+    mesh.remove(0, 1);
+    mesh.remove(1, 0);
+    let removals = [0, 1].map(|n| mesh.at(n).commit().unwrap());
+    // A third member that heard of each removal apart would have accepted both.
+    let lengths = [0, 1].map(|n| (mesh.journal(n, Lane::MEMBERS), removals[n][0].tip().seq));
+    for (journal, seq) in lengths {
+        let accepted = crate::roster::Entry::Accepted(journal, seq);
+        mesh.at(2).append_entry(&crate::entry::Entry::Roster(accepted), None).unwrap();
+    }
+    assert!(removals.iter().all(|records| mesh.at(2).receive(records).unwrap()));
     assert_eq!(mesh.members(2), ["n2"]);
 }
 
 #[test]
-fn a_node_that_leaves_keeps_its_messages_and_takes_none_to_its_next_mesh() {
-    let mut mesh = Mesh::of(2);
-    let secret = mesh.say(0, "for this mesh only");
-    mesh.link(0, 1);
-    mesh.settle();
-    let leaver = mesh.id(1);
-    mesh.at(1).remove(leaver).unwrap();
-    mesh.settle();
-    mesh.cut_all();
-    mesh.at(1).assume(Identity::lone([77; 32]), 999).unwrap();
-    assert_eq!(mesh.members(0), ["n0"]);
+fn a_member_that_has_heard_of_a_removal_takes_no_answer_in_kind() {
+    let mut mesh = Mesh::of(3);
+    mesh.promote(0, 1);
+    mesh.gather(&[0, 1, 2]);
+    mesh.remove(0, 1);
+    mesh.remove(1, 0);
+    mesh.meet(0, 2);
+    mesh.meet(1, 2);
+    assert_eq!(mesh.members(2), ["n0", "n2"]);
+}
 
-    let elsewhere = mesh.lone();
-    mesh.join(1, elsewhere);
-    mesh.settle();
-    mesh.at(1).rebuild_views().unwrap();
-    assert!(mesh.has(1, secret) && !mesh.has(elsewhere, secret));
-    assert_eq!(mesh.members(elsewhere), ["n1", "n2"]);
+#[test]
+fn a_removal_ends_the_nodes_claims_and_lowers_no_fence() {
+    let mut mesh = Mesh::of(3);
+    mesh.promote(0, 1);
+    mesh.gather(&[0, 1, 2]);
+    let (founder, arbiter) = (mesh.id(0), mesh.id(1));
+    let term =
+        ArbiterTerm { epoch: 1, opener: arbiter, handovers: 0, arbiter, after: <_>::default() };
+    let fence = term.first_fence();
+    mesh.at(1).append_work(work::Entry::Term { mesh: founder, term }).unwrap();
+    let claim = mesh.bid(1, "deploy");
+    mesh.confirm(1, claim, fence);
+    mesh.meet(1, 2);
+    assert!(mesh.at(2).claims().get(claim).unwrap().unwrap().is_held());
+
+    mesh.remove(0, 1);
+    mesh.meet(0, 2);
+    for n in [0, 2] {
+        let claims = mesh.at(n).claims();
+        assert_eq!(claims.get(claim).unwrap().unwrap().ending, Some(Ending::Removed));
+        assert_eq!((claims.all().unwrap(), claims.last_fence().unwrap()), (vec![], fence));
+    }
+    mesh.assert_level(&[0, 2]);
 }

@@ -85,12 +85,12 @@ impl Claims<'_> {
         let (opener, arbiter) = (self.founder, self.founder);
         let first =
             ArbiterTerm { epoch: 0, opener, handovers: 0, arbiter, after: Frontier::default() };
-        Ok(self.store.row("SELECT seat FROM seat", [], |row| row.get(0))?.unwrap_or(first))
+        Ok(self.store.row("SELECT term FROM term", [], |row| row.get(0))?.unwrap_or(first))
     }
 
     pub fn last_fence(self) -> Result<u64> {
-        let sql =
-            "SELECT fence FROM claims INDEXED BY fences WHERE fence IS NOT NULL ORDER BY 1 DESC";
+        let sql = "SELECT max(coalesce((SELECT max(fence) FROM spent), 0), coalesce(
+                       (SELECT max(fence) FROM claims INDEXED BY fences WHERE fence IS NOT NULL), 0))";
         Ok(self.store.row(sql, [], |row| row.get(0))?.unwrap_or(0))
     }
 

@@ -1,4 +1,4 @@
-//! Claims, the ends of tasks, and the store: one log, and the views built from it.
+//! Claims, tasks and the store, and the views built from them.
 
 mod claims;
 mod entry;
@@ -9,35 +9,35 @@ mod values;
 mod verdicts;
 
 pub use claims::{Claim, ClaimState, Claims};
-pub use entry::{ArbiterTerm, Bid, ClaimId, Ending, Entry, Finish, Write, WriteId};
+pub use entry::{ArbiterTerm, Bid, ClaimField, ClaimId, Ending, Entry, Finish, Write, WriteId};
 pub use resource::Resource;
 pub use tasks::{About, Outcome, Task, Tasks};
 pub use values::{Value, Values};
+pub(crate) use verdicts::{doubted_claims, live_claims, project_claim};
 
-use crate::{NodeId, Result, replica::Projection, store::fits};
+use crate::{
+    Result,
+    replica::{Projection, Source},
+};
 
-pub(crate) fn project(to: &mut Projection, author: NodeId, clock: u64, entry: Entry) -> Result<()> {
-    if !fits([clock]) {
-        return Ok(());
-    }
-    match entry {
-        Entry::Bid(bid) => verdicts::bid(to, author, clock, bid),
-        Entry::Provisional { id, refusal } => verdicts::provisional(to, id, refusal),
-        Entry::Confirm { id, mesh, fence, opener } if mesh == to.mesh => {
-            verdicts::confirm(to, id, fence, opener)
+pub(crate) fn project(to: &mut Projection, source: &Source, entry: Entry) -> Result<()> {
+    let Source { author, clock, is_trusted, .. } = *source;
+    let has_right = match &entry {
+        Entry::Term { mesh, .. } | Entry::Spent { mesh, .. } if *mesh != to.roster.founder => {
+            return Ok(());
         }
-        // A lone node is its own arbiter, but only until it joins a mesh.
-        Entry::Confirm { id, .. } => verdicts::provisional(to, id, None),
-        Entry::Release { id, resources } => verdicts::release(to, id, &resources),
-        Entry::End { id, ending } => verdicts::end(to, id, ending),
-        Entry::Term { mesh, term } if mesh == to.mesh => verdicts::term(to, term),
-        Entry::Term { .. } => Ok(()),
+        Entry::Term { .. } | Entry::Spent { .. } => verdicts::may_judge(to, author)?,
+        Entry::Finish { finish, .. } => to.roster.speaks_for(author, &finish.by),
+        Entry::Reopen { .. } | Entry::Write(_) => true,
+    };
+    match entry {
+        _ if !has_right && !is_trusted => to.park(source, None, true),
+        Entry::Term { term, .. } => verdicts::term(to, term),
+        Entry::Spent { fence, .. } => verdicts::spend(to, fence),
         Entry::Finish { task, round, finish } => {
             tasks::finish(to, task, round, (clock, author), Some(finish))
         }
         Entry::Reopen { task, round } => tasks::finish(to, task, round, (clock, author), None),
         Entry::Write(write) => values::write(to, clock, write),
-        Entry::Disown { id, mesh } if mesh != to.mesh => verdicts::end(to, id, Ending::Released),
-        Entry::Disown { .. } => Ok(()),
     }
 }

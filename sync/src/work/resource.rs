@@ -8,7 +8,7 @@ use tabmesh_protocol::{Name, TaskId, request::Checkout};
 /// A kind and its parts, each followed by `/`. So two resources overlap exactly when one
 /// starts with the other, which an index can answer.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Resource(pub(super) String);
+pub struct Resource(pub(crate) String);
 
 impl Resource {
     pub fn name(name: &Name) -> Self {

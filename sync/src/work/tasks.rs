@@ -1,31 +1,49 @@
-//! The view of tasks. What a task is comes from its shared document, and how it ended from
+//! The view of tasks. What a task is comes from its document, and how it ended from
 //! the work log.
 
 use std::{collections::BTreeMap, ops::RangeInclusive};
 
-use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use tabmesh_protocol::{Name, TaskId, limits, reply::Subject};
 
 use super::{Finish, Resource, graph};
 use crate::{
-    NodeId, Result, Store,
+    NodeId, Result, Store, codec,
+    documents::{Document, Fields},
+    mail::{self, Blob},
     replica::Projection,
-    shared::{Document, Fields},
-    store::encode,
 };
 
-/// The field that makes a task. Later edges are fields of their own.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+/// What a task is. Each is a field of its document.
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct About {
     pub title: String,
     pub details: String,
     pub role: Option<Name>,
-    pub after: Vec<TaskId>,
+    pub project: Option<String>,
 }
 
 impl About {
-    pub const FIELD: &str = "about";
+    /// It is never written again, so its Lamport counter is the task's age.
+    pub(crate) const MADE: &str = "made";
     const EDGE: &str = "after/";
+
+    /// Those of a new task.
+    pub fn fields(&self) -> [(&'static str, Value); 5] {
+        let Self { title, details, role, project } = self;
+        [
+            (Self::MADE, true.into()),
+            ("title", json!(title)),
+            ("details", json!(details)),
+            ("role", json!(role)),
+            ("project", json!(project)),
+        ]
+    }
+
+    fn read(fields: &Fields) -> Self {
+        let [title, details] = ["title", "details"].map(|it| fields.get(it).unwrap_or_default());
+        Self { title, details, role: fields.get("role"), project: fields.get("project") }
+    }
 
     /// The field that says, true or false, whether the task comes after another.
     pub fn edge(after: TaskId) -> String {
@@ -44,6 +62,8 @@ pub enum Outcome {
 pub struct Task {
     pub id: TaskId,
     pub about: About,
+    /// The nodes whose words its title and details are.
+    pub authors: Vec<NodeId>,
     pub outcome: Outcome,
     pub is_blocked: bool,
     /// Each prerequisite, and whether its edge is ignored.
@@ -61,8 +81,8 @@ impl Tasks<'_> {
     pub fn get(self, id: TaskId) -> Result<Option<Task>> {
         let sql = "SELECT waits > 0 FROM tasks WHERE id = ?";
         let is_blocked = self.0.row(sql, [id.bits()], |row| row.get(0))?;
-        let about = Fields::read(self.0, &Document::Task(id))?.get(About::FIELD);
-        let Some((is_blocked, about)) = is_blocked.zip(about) else { return Ok(None) };
+        let Some(is_blocked) = is_blocked else { return Ok(None) };
+        let fields = self.fields(id)?;
         let sql = "SELECT after, ignored FROM edges WHERE task = ? ORDER BY clock, after";
         let edges = self
             .0
@@ -70,7 +90,8 @@ impl Tasks<'_> {
         let (round, finishes) = self.finishes(id)?;
         Ok(Some(Task {
             id,
-            about,
+            about: About::read(&fields),
+            authors: authors(&fields),
             outcome: outcome(&finishes),
             is_blocked,
             edges,
@@ -79,14 +100,18 @@ impl Tasks<'_> {
         }))
     }
 
+    fn fields(self, id: TaskId) -> Result<Fields> {
+        Fields::read(self.0, &Document::Task(id), Document::EVERYONE)
+    }
+
     fn finishes(self, id: TaskId) -> Result<(u32, Vec<(NodeId, Finish)>)> {
         let sql = "SELECT round, author, finish FROM finishes
                    WHERE task = ?1 AND round = (SELECT max(round) FROM finishes WHERE task = ?1)";
         let rows: Vec<(u32, [u8; 32], Vec<u8>)> =
             self.0.rows(sql, [id.bits()], |row| row.try_into())?;
-        let finishes = rows.iter().filter_map(|(_, author, finish)| {
-            Some((NodeId(*author), postcard::from_bytes(finish).ok()?))
-        });
+        let finishes = rows
+            .iter()
+            .filter_map(|(_, author, finish)| Some((NodeId(*author), codec::decode(finish)?)));
         Ok((rows.first().map_or(0, |(round, ..)| *round), finishes.collect()))
     }
 
@@ -104,9 +129,14 @@ impl Tasks<'_> {
         Ok(self.0.rows(&sql, [limit], task_id)?.into_iter().rev().collect())
     }
 
-    /// Of the ready tasks that need no role or one of `roles`, and are not among `except`, the
-    /// one with the longest chain behind it, and then the oldest.
-    pub fn best(self, roles: &[Name], except: &[TaskId]) -> Result<Option<TaskId>> {
+    /// Of the ready tasks that need no role or one of `roles`, are not among `except`, and have only
+    /// authors that are `accepted`, the one with the longest chain behind it, and then the oldest.
+    pub fn best(
+        self,
+        roles: &[Name],
+        except: &[TaskId],
+        accepted: impl Fn(NodeId) -> bool,
+    ) -> Result<Option<TaskId>> {
         const READY: &str = "FROM tasks INDEXED BY ready
                              WHERE role = ? AND outcome = 0 AND waits = 0 AND held = 0";
         let mut candidates = Vec::new();
@@ -116,19 +146,20 @@ impl Tasks<'_> {
             {
                 graph::measure(self.0, id.bits())?;
             }
-            let sql = format!(
-                "SELECT -height, clock, id {READY} ORDER BY height DESC, clock, id LIMIT ?"
-            );
-            candidates
-                .extend(self.0.rows(&sql, (role, except.len() + 1), |row| {
-                    <(i64, u64, u64)>::try_from(row)
-                })?);
+            let sql = format!("SELECT id, -height, clock {READY} ORDER BY height DESC, clock, id");
+            self.0.scan(&sql, [role], |row| {
+                let id = task_id(row)?;
+                let suits =
+                    !except.contains(&id) && authors(&self.fields(id)?).into_iter().all(&accepted);
+                candidates.extend(suits.then_some((
+                    row.get::<_, i64>(1)?,
+                    row.get::<_, u64>(2)?,
+                    id,
+                )));
+                Ok(!suits)
+            })?;
         }
-        candidates.sort_unstable();
-        Ok(candidates
-            .into_iter()
-            .map(|(.., id)| TaskId::from_bits(id))
-            .find(|id| !except.contains(id)))
+        Ok(candidates.into_iter().min().map(|(.., id)| id))
     }
 
     pub fn would_cycle(self, task: TaskId, after: TaskId) -> Result<bool> {
@@ -140,6 +171,10 @@ fn task_id(row: &rusqlite::Row) -> rusqlite::Result<TaskId> {
     row.get(0).map(TaskId::from_bits)
 }
 
+fn authors(fields: &Fields) -> Vec<NodeId> {
+    ["title", "details"].iter().filter_map(|field| fields.author(field)).collect()
+}
+
 fn outcome(finishes: &[(NodeId, Finish)]) -> Outcome {
     let of = |finish: &Finish| if finish.failed { Outcome::Failed } else { Outcome::Done };
     finishes.iter().map(|(_, finish)| of(finish)).max().unwrap_or(Outcome::Open)
@@ -147,19 +182,16 @@ fn outcome(finishes: &[(NodeId, Finish)]) -> Outcome {
 
 /// Follows a change in a task's document.
 pub(crate) fn describe(to: &mut Projection, id: TaskId, fields: &Fields) -> Result<()> {
-    let Some((born, about)) = fields.dated::<About>(About::FIELD) else { return Ok(()) };
+    let Some(born) = fields.clock(About::MADE) else { return Ok(()) };
+    let about = About::read(fields);
     let sql = "INSERT INTO tasks (id, clock, role) VALUES (?1, ?2, ?3)
                ON CONFLICT DO UPDATE SET clock = ?2, role = ?3";
     to.store.execute(sql, (id.bits(), born, about.role.as_ref().map_or("", Name::as_str)))?;
-    let first = about.after.iter().take(limits::PREREQUISITES);
-    let mut edges = BTreeMap::from_iter(first.map(|after| (after.bits(), born)));
-    for (after, clock, stands) in fields.under::<bool>(About::EDGE) {
-        match after.parse::<TaskId>() {
-            Ok(after) if stands => edges.insert(after.bits(), clock),
-            Ok(after) => edges.remove(&after.bits()),
-            Err(_) => None,
-        };
-    }
+    let edges = fields.under(About::EDGE).filter(|(field, _)| fields.get(field) == Some(true));
+    let edge = |(field, after): (_, &str)| {
+        Some((after.parse::<TaskId>().ok()?.bits(), fields.clock(field)?))
+    };
+    let edges = BTreeMap::from_iter(edges.filter_map(edge).take(limits::PREREQUISITES));
     graph::set_edges(to.store, id.bits(), &edges)?;
     recheck_held(to, &Resource::task(id))?;
     recheck_outcome(to, id)
@@ -173,7 +205,9 @@ pub(super) fn finish(
     (clock, author): (u64, NodeId),
     finish: Option<Finish>,
 ) -> Result<()> {
-    let finish = finish.as_ref().map(encode).unwrap_or_default();
+    let attachments = finish.iter().flat_map(|finish| finish.attachments.clone());
+    mail::attach(to, task.bits(), attachments.map(|it| Blob::of(&it.into())))?;
+    let finish = finish.as_ref().map(codec::encode).unwrap_or_default();
     let sql = "INSERT OR IGNORE INTO finishes VALUES (?, ?, ?, ?, ?)";
     to.store.execute(sql, (task.bits(), round, clock, author.0, finish))?;
     to.changed(Subject::Task, task);

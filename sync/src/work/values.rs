@@ -35,9 +35,7 @@ impl Values<'_> {
 
     /// Whether this write has been made, even if another has replaced it since.
     pub fn knows(self, id: WriteId) -> Result<bool> {
-        let sql =
-            "SELECT 1 FROM writes WHERE id = ?1 UNION ALL SELECT 1 FROM superseded WHERE id = ?1";
-        self.0.exists(sql, [id.0])
+        self.0.exists("SELECT 1 FROM known_writes WHERE id = ?", [id.0])
     }
 
     pub fn keys(self, prefix: &str, limit: usize) -> Result<Vec<String>> {
@@ -52,12 +50,19 @@ pub(super) fn write(to: &mut Projection, clock: u64, write: Write) -> Result<()>
     if key.len() > limits::LABEL || json.as_ref().is_some_and(|json| json.len() > limits::VALUE) {
         return Ok(());
     }
+    let sql = "SELECT arrived FROM known_writes WHERE id = ?";
+    let arrived = to.store.row(sql, [id.0], |row| row.get::<_, bool>(0))?;
+    if arrived == Some(true) {
+        return Ok(());
+    }
+    to.store.execute("INSERT OR REPLACE INTO known_writes VALUES (?, 1)", [id.0])?;
+    if arrived.is_none() {
+        to.store.execute("INSERT INTO writes VALUES (?, ?, ?, ?)", (id.0, &key, clock, json))?;
+    }
     for WriteId(old) in replaces {
-        to.store.execute("INSERT OR IGNORE INTO superseded VALUES (?)", [old])?;
+        to.store.execute("INSERT OR IGNORE INTO known_writes VALUES (?, 0)", [old])?;
         to.store.execute("DELETE FROM writes WHERE id = ?", [old])?;
     }
-    let sql = "INSERT OR IGNORE INTO writes SELECT ?1, ?2, ?3, ?4 WHERE ?1 NOT IN superseded";
-    to.store.execute(sql, (id.0, &key, clock, json))?;
     let sql = "INSERT INTO keys VALUES (?, 1) ON CONFLICT DO UPDATE SET version = version + 1";
     to.store.execute(sql, [&key])?;
     to.changed(Subject::Store, key);

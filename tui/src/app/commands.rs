@@ -2,13 +2,13 @@
 
 use tabmesh_protocol::{
     Size,
-    request::{ChannelCreate, Deliver, Interrupt, Invite, Run, Stop, TaskAdd},
+    request::{Deliver, Interrupt, Invite, Run, Stop, TaskAdd},
 };
 
 use super::{App, Effect, View};
 use crate::{
     action::{Action, Scope},
-    text,
+    text::{self, given},
     views::{chat::Room, dialog::Choice, list::List},
 };
 
@@ -23,6 +23,7 @@ impl App {
             Action::Inbox => self.show(View::List(List::Inbox)),
             Action::Tasks => self.show(View::List(List::Tasks)),
             Action::Claims => self.show(View::List(List::Claims)),
+            Action::People => self.show(View::List(List::People)),
             Action::Channel => self.cycle(self.channel_views()),
             Action::NextTab => self.cycle(self.tab_views()),
             Action::PreviousTab => self.cycle(self.tab_views().into_iter().rev().collect()),
@@ -51,7 +52,9 @@ impl App {
                 app.chats.remove(&room);
                 app.show(View::Chat(room));
             }),
-            Action::NewChannel => self.new_channel(),
+            Action::NewChannel => self.new_channel(false),
+            Action::NewPrivateChannel => self.new_channel(true),
+            Action::Readers => self.change_readers(),
             Action::NewTask => self.new_task(),
             Action::Invite => self.invite(),
             Action::Quit => self.quit(),
@@ -101,7 +104,7 @@ impl App {
                     on: given(on),
                     persona: given(persona),
                     cwd: given(cwd).map(Into::into),
-                    roles: roles.replace(',', " ").split_whitespace().map(Into::into).collect(),
+                    roles: text::words(&roles),
                     caller_cwd: app.origin.cwd.clone(),
                     caller_env: Some(app.origin.env.clone()),
                     size: Some(Size { cols: room.width, rows: room.height }),
@@ -127,15 +130,6 @@ impl App {
         self.menu(&title, "Its program ends. It keeps its name and its mail.", vec![stop]);
     }
 
-    fn new_channel(&mut self) {
-        let fields = [("Name", "", ""), ("Topic", "", "none")];
-        self.form("Make a channel", fields, |app, [channel, topic]| {
-            app.request(ChannelCreate { channel, topic: given(topic) }, |app, channel| {
-                app.show(View::Chat(Room::Channel(channel.name)));
-            });
-        });
-    }
-
     fn new_task(&mut self) {
         let fields = [
             ("Title", "", ""),
@@ -152,9 +146,9 @@ impl App {
     }
 
     fn invite(&mut self) {
-        let invite = |mine| {
+        let invite = |mine, accept| {
             move |app: &mut Self| {
-                app.request(Invite { mine, expires: None }, move |app, invitation| {
+                app.request(Invite { mine, accept, expires: None }, move |app, invitation| {
                     let flag = if mine { " --mine" } else { "" };
                     let command = format!("tabmesh join{flag} {}", invitation.ticket);
                     let life = text::count(invitation.expires / 60, "minute");
@@ -165,12 +159,18 @@ impl App {
                 });
             }
         };
-        let about = "Members share all history, direct messages too, and may message every agent. \
-            Your own machines also share your inbox, and each can run any command on the others.";
-        let choices = vec![
-            Choice::new('m', "A machine of mine", invite(true)),
-            Choice::new('o', "Another person's machine", invite(false)),
-        ];
+        let about = "Your own machines share your agents and mail, and each can run any command on \
+            the others.\n\nAnother person sees the public channels with their history, tasks, \
+            claims, the store, shared files, personas and their notes, all names, and who wrote to \
+            whom, when and how much. Direct mail and private channels are sealed. Their words \
+            reach your agents only once you accept them.";
+        let mut choices = vec![Choice::new('m', "A machine of mine", invite(true, false))];
+        if self.mesh.is_owner() {
+            choices.extend([
+                Choice::new('o', "Another person's machine", invite(false, false)),
+                Choice::new('a', "Another person's, and accept them now", invite(false, true)),
+            ]);
+        }
         self.menu("Invite a machine", about, choices);
     }
 
@@ -184,8 +184,4 @@ impl App {
             None => quit(self),
         }
     }
-}
-
-fn given(field: String) -> Option<String> {
-    Some(field).filter(|field| !field.is_empty())
 }

@@ -3,12 +3,15 @@
 use serde_json::Value;
 use tabmesh_protocol::{
     ApprovalId, Call, Code, Error, Event, EventKind, MessageId,
-    reply::{self, Agent, Approval, Channel, Claim, Inbox, Kind, Message, Needs, Status, Task},
-    request::{self, Agents, ChannelList, Claims, Events, Peek, TaskList},
+    reply::{
+        self, Agent, Approval, Channel, Claim, ConsentRequest, Inbox, Kind, Message, Needs, Person,
+        Status, Task,
+    },
+    request::{self, Agents, ChannelList, Claims, Events, Peek, People, TaskList},
 };
 
 use super::{App, Effect, Freshness, Subject, Ticket, decode};
-use crate::text;
+use crate::{text, views::people::whose};
 
 /// How the node names its own person.
 pub const OPERATOR: &str = "operator";
@@ -25,6 +28,7 @@ pub struct Mesh {
     pub tasks: Held<Vec<Task>>,
     pub claims: Held<Vec<Claim>>,
     pub needs: Held<Needs>,
+    pub people: Held<Vec<Person>>,
     /// Why the node cannot be reached.
     pub outage: Option<String>,
     pub(super) events: Option<Ticket>,
@@ -78,6 +82,22 @@ impl Mesh {
         self.needs.approvals.iter().find(|approval| approval.id == id)
     }
 
+    pub fn request(&self, person: &str) -> Option<&ConsentRequest> {
+        self.needs.requests.iter().find(|request| request.person == person)
+    }
+
+    pub fn person(&self, name: &str) -> Option<&Person> {
+        self.people.iter().find(|person| person.name == name)
+    }
+
+    pub fn is_owner(&self) -> bool {
+        self.people.iter().any(|person| person.you && person.owner)
+    }
+
+    pub fn channel(&self, name: &str) -> Option<&Channel> {
+        self.channels.iter().find(|channel| channel.name == name)
+    }
+
     pub fn mail(&self) -> impl Iterator<Item = &Message> {
         self.inbox.iter().flat_map(|inbox| {
             [&inbox.to_answer, &inbox.to_consume, &inbox.unread, &inbox.waiting_on]
@@ -110,16 +130,26 @@ impl Mesh {
                 text::opening(agent.stalled.as_deref().unwrap_or_default())
             ),
         });
-        let mail = self.needs.mail.iter().map(|Message { id, from, kind, body, .. }| Need {
-            subject: Subject::Message(*id),
-            who: from.clone(),
+        let requests = self.needs.requests.iter().map(|request| Need {
+            subject: Subject::Request(request.person.clone()),
+            who: request.person.clone(),
             what: format!(
-                "{}: {}",
-                if *kind == Kind::Ask { "asks" } else { "says" },
-                text::opening(body)
+                "is another person, and has {} held for {}",
+                text::count(request.held, "message"),
+                request.agents.join(", ")
             ),
         });
-        approvals.chain(stalled).chain(mail).collect()
+        let mail =
+            self.needs.mail.iter().map(|Message { id, from, kind, body, person, .. }| Need {
+                subject: Subject::Message(*id),
+                who: format!("{from}{}", whose(person)),
+                what: format!(
+                    "{}: {}",
+                    if *kind == Kind::Ask { "asks" } else { "says" },
+                    text::opening(body)
+                ),
+            });
+        approvals.chain(stalled).chain(requests).chain(mail).collect()
     }
 
     pub fn invalidate_agents(&mut self) {
@@ -154,6 +184,7 @@ impl App {
         if self.mesh.is_linked() {
             self.refresh(request::Needs {}, |mesh| &mut mesh.needs);
             self.refresh(Agents {}, |mesh| &mut mesh.agents);
+            self.refresh(People {}, |mesh| &mut mesh.people);
             self.refresh(Peek {}, |mesh| &mut mesh.inbox);
             self.refresh(ChannelList {}, |mesh| &mut mesh.channels);
             self.refresh(TaskList::default(), |mesh| &mut mesh.tasks);
@@ -199,6 +230,7 @@ impl App {
             mesh.outage = None;
             mesh.invalidate_agents();
             mesh.invalidate_mail();
+            mesh.people.freshness.invalidate();
             mesh.tasks.freshness.invalidate();
             mesh.claims.freshness.invalidate();
             self.chats.values_mut().for_each(|chat| chat.freshness.invalidate());
@@ -236,7 +268,16 @@ impl App {
             EventKind::ApprovalOpened { .. } | EventKind::ApprovalClosed { .. } => {
                 mesh.needs.freshness.invalidate()
             }
-            EventKind::Peer { .. } => mesh.status.freshness.invalidate(),
+            EventKind::Peer { .. } => {
+                mesh.status.freshness.invalidate();
+                mesh.people.freshness.invalidate();
+            }
+            // Consent also decides what is held, and the members whose each thing is.
+            EventKind::Changed { subject: reply::Subject::People, .. } => {
+                mesh.people.freshness.invalidate();
+                mesh.invalidate_agents();
+                mesh.invalidate_mail();
+            }
             EventKind::Changed {
                 subject: reply::Subject::Claims | reply::Subject::Task, ..
             } => {

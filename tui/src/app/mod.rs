@@ -13,7 +13,7 @@ use tabmesh_protocol::{ApprovalId, Call, Error, MessageId, Size, TaskId};
 
 pub use self::{
     io::{Effect, Freshness, Input, Outbox, Ticket, decode},
-    mesh::{Mesh, OPERATOR},
+    mesh::{Mesh, Need, OPERATOR},
 };
 use crate::{
     action::Action,
@@ -56,6 +56,9 @@ pub enum Subject {
     /// The need of a stalled agent, as against its place among the hosts.
     Stalled(String),
     Approval(ApprovalId),
+    /// A person's request for consent, as against their place among the people.
+    Request(String),
+    Person(String),
     Message(MessageId),
     Channel(String),
     Task(TaskId),
@@ -196,7 +199,14 @@ impl App {
     }
 
     pub fn complain(&mut self, error: &Error) {
-        self.notice = Some(Notice { text: explain(error), error: true, at: self.now });
+        self.warn(Some(explain(error)));
+    }
+
+    /// Like an error, a warning is shown whole, and stays until a key is pressed.
+    pub fn warn(&mut self, warning: Option<String>) {
+        if let Some(text) = warning {
+            self.notice = Some(Notice { text, error: true, at: self.now });
+        }
     }
 
     pub fn copy(&mut self, text: String) {

@@ -6,10 +6,10 @@ use ratatui::{
     text::{Line, Span},
 };
 
-use super::{chat::Room, lamp, list::List, spans, unread};
+use super::{chat::Room, lamp, list::List, privacy, spans, unread};
 use crate::{
     action::Action,
-    app::{App, Target, View},
+    app::{App, Subject, Target, View},
     canvas::{Canvas, inset, take_bottom, take_left},
     text,
 };
@@ -80,9 +80,10 @@ impl App {
             }
             let number = if index < 9 { format!("{} ", index + 1) } else { "  ".into() };
             let name = spans![number => theme.faint(), lamp(agent.state, theme), " ", &agent.name];
-            let note = match agent.held {
-                Some(_) => spans!["held" => theme.warning()],
-                None => spans![agent.state.to_string() => theme.faint()],
+            let note = match (&agent.held, &agent.person) {
+                (Some(_), _) => spans!["held" => theme.warning()],
+                (None, Some(person)) => spans![format!("{person}'s") => theme.faint()],
+                (None, None) => spans![agent.state.to_string() => theme.faint()],
             };
             entries.push((name, note, Some(View::Tab(agent.name.clone()))));
         }
@@ -93,7 +94,9 @@ impl App {
         for channel in mesh.channels.iter().filter(|it| !it.archived) {
             let note = spans![unread(channel).unwrap_or_default() => theme.accent()];
             let view = View::Chat(Room::Channel(channel.name.clone()));
-            entries.push((spans!["# " => theme.faint(), &channel.name], note, Some(view)));
+            let name =
+                spans!["# " => theme.faint(), &channel.name, privacy(channel) => theme.faint()];
+            entries.push((name, note, Some(view)));
         }
         entries
     }
@@ -171,6 +174,18 @@ impl App {
                 (Start, "start"),
                 (Quit, "quit"),
             ],
+            View::List(List::Overview)
+                if matches!(self.selection(List::Overview), Some(Subject::Request(_))) =>
+            {
+                &[(Accept, "accept"), (Open, "read, or accept for some"), (Dismiss, "refuse")]
+            }
+            View::List(List::People) => &[
+                (Accept, "accept"),
+                (Dismiss, "withdraw"),
+                (Open, "choose"),
+                (Invite, "invite"),
+                (Back, "back"),
+            ],
             View::List(List::Overview) => &[
                 (Open, "open"),
                 (Beside, "beside"),
@@ -187,6 +202,7 @@ impl App {
                 (Dismiss, "dismiss"),
                 (Copy, "copy"),
                 (Back, "back"),
+                (Retract, "retract"),
             ],
             View::List(List::Tasks) => &[(Open, "details"), (NewTask, "add"), (Back, "back")],
             View::List(List::Claims) => &[(Open, "holder"), (Message, "message"), (Back, "back")],
@@ -207,6 +223,9 @@ impl App {
                     (Back, "back"),
                     (NextMatch, "next"),
                 ],
+                _ if self.mesh.agent(name).is_some_and(|agent| agent.person.is_some()) => {
+                    &[(Message, "message"), (Scroll, "scroll"), (Overview, "overview")]
+                }
                 _ => &[(Open, "start again"), (Scroll, "scroll"), (Overview, "overview")],
             },
         }

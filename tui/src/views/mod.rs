@@ -7,6 +7,7 @@ pub mod dialog;
 pub mod list;
 mod mail;
 mod pager;
+pub mod people;
 pub mod tab;
 
 use ratatui::text::Span;
@@ -24,6 +25,11 @@ fn lamp(state: AgentState, theme: Theme) -> Span<'static> {
         AgentState::Stopped => Span::styled("■", theme.faint()),
         AgentState::Unreachable => Span::styled("✕", theme.bad()),
     }
+}
+
+/// Follows a channel's name.
+fn privacy(channel: &Channel) -> &'static str {
+    if channel.readers.is_some() { " (private)" } else { "" }
 }
 
 /// How many posts are unread, if any are. The node counts only so far.

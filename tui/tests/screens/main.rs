@@ -7,6 +7,7 @@ mod keys;
 mod lists;
 mod node;
 mod panels;
+mod people;
 mod rig;
 mod screen;
 mod settings;

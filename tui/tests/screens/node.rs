@@ -8,6 +8,12 @@ pub struct Node {
     pub down: bool,
     pub agents: Value,
     pub approvals: Value,
+    pub requests: Value,
+    pub people: Value,
+    /// Besides #commons.
+    pub channels: Vec<Value>,
+    /// Of each text that is sent.
+    pub warning: Option<&'static str>,
     pub inbox: Value,
     pub direct: Vec<Value>,
     /// In #commons. Those beyond `posts` are made up as they are asked for.
@@ -31,7 +37,7 @@ pub fn message(number: usize, kind: &str, from: &str, to: &str, body: &str) -> V
     })
 }
 
-fn agent(name: &str, node: &str, state: &str) -> Value {
+pub fn agent(name: &str, node: &str, state: &str) -> Value {
     json!({
         "name": name, "node": node, "state": state, "pid": 7, "roles": [], "you": false,
         "unread": 0, "owes": 0,
@@ -65,6 +71,13 @@ impl Default for Node {
             down: false,
             agents,
             approvals: json!([]),
+            requests: json!([]),
+            people: json!([{
+                "name": "desk", "machines": ["desk", "laptop"], "you": true, "owner": true,
+                "accepted": true, "accepted_for": [], "accepts_you": true, "held": 0,
+            }]),
+            channels: Vec::new(),
+            warning: None,
             inbox: json!({
                 "to_answer": [message(1, "ask", "builder", "operator", "May I merge the retry loop?")],
                 "to_consume": [],
@@ -89,7 +102,8 @@ impl Default for Node {
 impl Node {
     pub fn answer(&self, request: &Value) -> Value {
         let number = |field: &str| request[field].as_u64().map(|number| number as usize);
-        let sent = json!({ "id": id(99), "delivery": "queued", "to": "builder" });
+        let sent =
+            json!({ "id": id(99), "delivery": "queued", "to": "builder", "warning": self.warning });
         match request["op"].as_str().unwrap() {
             "status" => json!({
                 "node": "laptop", "id": "", "pid": 1, "version": "0", "addresses": [], "behind": 0,
@@ -109,13 +123,28 @@ impl Node {
                 let notices = list("unread").filter(|it| it["kind"] == "notice");
                 let stalled = Vec::from_iter(stalled);
                 let mail = Vec::from_iter(list("to_answer").chain(notices));
-                json!({ "approvals": self.approvals, "stalled": stalled, "mail": mail, "count": 2 })
+                json!({
+                    "approvals": self.approvals, "stalled": stalled, "requests": self.requests,
+                    "mail": mail, "count": 2,
+                })
             }
             "peek" => self.inbox.clone(),
-            "channel_list" => json!([{
-                "name": "commons", "topic": "Everyone", "archived": false, "members": [],
-                "joined": true, "unread": self.unread,
-            }]),
+            "channel_list" => {
+                let commons = json!({
+                    "name": "commons", "topic": "Everyone", "archived": false, "members": [],
+                    "joined": true, "unread": self.unread,
+                });
+                [commons].into_iter().chain(self.channels.clone()).collect()
+            }
+            "channel_create" | "channel_readers" => json!({
+                "name": request["channel"], "topic": "", "archived": false, "members": [],
+                "joined": true, "unread": 0,
+            }),
+            "people" => self.people.clone(),
+            "accept" => self.people[1].clone(),
+            "retract" => json!({
+                "out_of_reach": ["reviewer's own transcript and terminal", "backups made before now"],
+            }),
             "task_list" => json!([
                 task(1, "Reproduce the storm", "done", Some("tester")),
                 task(2, "Add back-off to the retry loop", "claimed", Some("builder")),

@@ -64,7 +64,7 @@ fn the_theme_follows_the_background_unless_it_is_set() {
 fn the_plain_theme_has_no_colour_and_still_shows_the_selection() {
     let mut rig = Rig::new(150, 24, "theme = 'plain'");
     assert!(rig.cell("a dialog is open").modifier.contains(Modifier::REVERSED));
-    for keys in ["", "i", "t", "C", "#", "\x02?"] {
+    for keys in ["", "i", "t", "C", "P", "#", "\x02?"] {
         let cells = rig.keys(keys).app.draw().cells;
         assert!(
             cells.content().iter().all(|cell| (cell.fg, cell.bg) == (Color::Reset, Color::Reset))

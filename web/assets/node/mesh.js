@@ -11,22 +11,35 @@ const MAIL = ["message", "delivery", "settled", "retracted"];
 const isChannelNews = onChanged("channel");
 const isPostNews = on("message", "poll");
 const isWorkNews = onChanged("task", "claims");
+const isPeopleNews = onChanged("people");
+
+/** Consent decides what is held, and the members whose each thing is.
+ * @param {...string} types @returns {import("./query.js").Concern} */
+const onPeopleOr =
+  (...types) =>
+  (it) =>
+    isPeopleNews(it) || types.includes(it.type);
 
 /** `mesh` is absent until all of it has come. @param {Mesh.Status} status */
 export function useMeshQueries(status) {
   const queries = /** @type {const} */ ([
-    useQuery("agents", {}, on("agent", "peer", "poll", ...MAIL)),
-    useQuery("peek", {}, on("agent", ...MAIL)),
+    useQuery("agents", {}, onPeopleOr("agent", "peer", "poll", ...MAIL)),
+    useQuery("peek", {}, onPeopleOr("agent", ...MAIL)),
     useQuery("channel_list", {}, (it) => isPostNews(it) || isChannelNews(it)),
-    useQuery("needs", {}, on("approval_opened", "approval_closed", "agent", "poll", ...MAIL)),
+    useQuery(
+      "needs",
+      {},
+      onPeopleOr("approval_opened", "approval_closed", "agent", "poll", ...MAIL),
+    ),
     useQuery("task_list", {}, isWorkNews),
     // A lease runs out with no event.
     useQuery("claims", {}, (it) => isWorkNews(it) || it.type === "poll"),
+    useQuery("people", {}, onPeopleOr("peer")),
   ]);
   const [{ value: agents }, { value: inbox }, { value: channels }, ...rest] = queries;
-  const [{ value: needs }, { value: tasks }, { value: claims }] = rest;
+  const [{ value: needs }, { value: tasks }, { value: claims }, { value: people }] = rest;
   const error = queries.find((query) => query.error)?.error;
-  if (!(agents && inbox && channels && needs && tasks && claims)) return { error };
+  if (!(agents && inbox && channels && needs && tasks && claims && people)) return { error };
 
   const mesh = {
     status,
@@ -37,6 +50,8 @@ export function useMeshQueries(status) {
     tasks,
     claims,
     needs,
+    people,
+    isOwner: people.some(({ you, owner }) => you && owner),
   };
   return { mesh, error };
 }

@@ -2,6 +2,7 @@
 // was lost is sent again and kept once.
 
 import { Atom } from "../ui/atom.js";
+import { warn } from "../ui/toast.js";
 import { isOutage, upload } from "./api.js";
 import { act } from "./link.js";
 
@@ -28,7 +29,8 @@ export function dispatch(op, fields, files = [], signal) {
     for (const file of files) {
       attachments.push(...(await persist(() => checked(file).then(upload), signal)));
     }
-    await persist(() => act(op, { ...fields, attachments, key }), signal);
+    const sent = await persist(() => act(op, { ...fields, attachments, key }), signal);
+    warn(sent.warning);
   });
   unsent.value += 1;
   queue = Promise.allSettled([sending]);

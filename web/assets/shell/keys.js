@@ -27,7 +27,7 @@ export function useShortcuts() {
 }
 
 /** @param {KeyboardEvent} event @param {string} previous @returns {(() => void) | undefined} */
-function actionOf({ key, ctrlKey, metaKey, target }, previous) {
+function actionOf({ key, ctrlKey, metaKey, repeat, target }, previous) {
   if (ctrlKey || metaKey) return key === "k" ? openPalette : undefined;
   const isTyping = target instanceof HTMLElement && target.matches("input, textarea, select");
   if (key === "Escape") {
@@ -36,15 +36,22 @@ function actionOf({ key, ctrlKey, metaKey, target }, previous) {
       if (isTyping) document.querySelector("main")?.focus();
     };
   }
-  if (isTyping) return;
+  if (isTyping || repeat) return;
   const place = PLACES.find((it) => previous === "g" && it.key === key);
-  return place ? () => go(place.path) : { "/": openPalette, "?": showKeys }[key];
+  return place ? () => go(place.path) : { "/": openPalette, "?": showKeys, A: acceptShown }[key];
+}
+
+/** Through its button, so that only a request that is on the page, and has settled, is accepted. */
+function acceptShown() {
+  const button = document.querySelector("[aria-keyshortcuts='Shift+A']");
+  if (button instanceof HTMLElement) button.click();
 }
 
 export function showKeys() {
   const keys = [
     ["Search, go anywhere, or run a command", "/", "Ctrl K"],
     ...PLACES.map(({ title, key }) => [title, `g ${key}`]),
+    ["Accept the first person whose request is shown", "Shift A"],
     ["Send a message", "Enter"],
     ["Start a new line in it", "Shift Enter"],
     ["Submit a form", "Ctrl Enter"],

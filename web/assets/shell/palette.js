@@ -35,7 +35,7 @@ function everything(mesh) {
     ["play", "Start an agent", () => startAgent(mesh)],
     ["plus", "Add a task", () => addTask(mesh.tasks)],
     ["plus", "Make a channel", makeChannel],
-    ["host", "Invite a machine", invite],
+    ["host", "Invite a machine", () => invite(mesh)],
   ];
 }
 

@@ -7,6 +7,7 @@ import { Claims } from "../views/claims.js";
 import { Files } from "../views/files.js";
 import { Inbox } from "../views/inbox.js";
 import { Overview } from "../views/overview/overview.js";
+import { People } from "../views/people.js";
 import { Personas } from "../views/personas.js";
 import { Store } from "../views/store.js";
 import { Agent } from "../views/tab/agent.js";
@@ -66,6 +67,15 @@ export const PLACES = [
     key: "c",
     view: Claims,
     count: ({ claims }) => claims.length,
+  },
+  {
+    path: "people",
+    title: "People",
+    icon: "people",
+    key: "e",
+    view: People,
+    count: ({ needs }) => needs.requests.length,
+    urgent: true,
   },
   { path: "personas", title: "Personas", icon: "persona", key: "p", view: Personas },
   { path: "store", title: "Store", icon: "store", key: "s", view: Store },

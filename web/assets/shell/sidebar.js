@@ -32,17 +32,19 @@ export function Sidebar() {
   const channels = mesh.channels
     .filter(({ archived }) => !archived)
     .map(
-      ({ name, unread }) => html`
+      ({ name, unread, readers }) => html`
         <${Entry} key=${name} to=${["channels", name]} label=${name} look="fresh"
+          note=${readers && "private"}
           count=${unread < MOST_UNREAD ? unread : `${MOST_UNREAD - 1}+`}>
-          <${Icon} name="channel" />
+          <${Icon} name=${readers ? "claim" : "channel"} />
         <//>`,
     );
   const agents = hostNames(mesh)
     .flatMap((host) => mesh.agents.filter(({ node }) => node === host))
     .map(
-      ({ name, node, state }) => html`
-        <${Entry} key=${name} to=${["agents", name]} label=${name} note=${node}>
+      ({ name, node, state, person }) => html`
+        <${Entry} key=${name} to=${["agents", name]} label=${name} 
+          note=${person ? `${person}'s` : node}>
           <${Dot} state=${state} />
         <//>`,
     );

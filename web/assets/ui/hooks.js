@@ -27,6 +27,9 @@ export function useResize(ref, resized) {
   }, [ref, latest]);
 }
 
+/** A request that has just come, or moved up, could take a click that was meant for another. */
+export const SETTLING_MS = 600;
+
 /** Whether `value` has been the same for a while. @param {unknown} value @param {number} ms */
 export function useSteady(value, ms) {
   const [steady, setSteady] = useState(/** @type {unknown} */ (Symbol()));

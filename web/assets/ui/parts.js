@@ -40,6 +40,11 @@ export function Badge({ is, children }) {
   return html`<span class="badge" data-state=${is}>${children ?? is}</span>`;
 }
 
+/** Marks what is another person's. @param {{person?: string | null}} props */
+export function Whose({ person }) {
+  return person && html`<${Badge} is="foreign">another person: ${person}<//>`;
+}
+
 /** @param {{state: string}} props */
 export function Dot({ state }) {
   return html`

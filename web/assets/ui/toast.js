@@ -3,11 +3,13 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { Atom, useAtom } from "./atom.js";
 import { html } from "./html.js";
-import { Button, Trouble } from "./parts.js";
+import { Button, Said, Trouble, Warning } from "./parts.js";
 
-const toast = new Atom(/** @type {{text?: string, error?: unknown} | null} */ (null));
+/** @typedef {{text?: string, warning?: string, error?: unknown}} Word */
 
-/** @param {{text?: string, error?: unknown}} it @param {number} ms */
+const toast = new Atom(/** @type {Word | null} */ (null));
+
+/** @param {Word} it @param {number} ms */
 function show(it, ms) {
   toast.value = it;
   setTimeout(() => {
@@ -18,6 +20,11 @@ function show(it, ms) {
 /** @param {string} text */
 export function tell(text) {
   show({ text }, 3_000);
+}
+
+/** It stays until it is dismissed or replaced. @param {string | null | undefined} warning */
+export function warn(warning) {
+  if (warning) toast.value = { warning };
 }
 
 /** @param {unknown} error */
@@ -42,7 +49,11 @@ export function Toast() {
     toast.value = null;
   };
   const failure = html`
-    <${Trouble} error=${it?.error} />
+    ${
+      it?.warning
+        ? html`<${Warning}><${Said} text=${it.warning} /><//>`
+        : html`<${Trouble} error=${it?.error} />`
+    }
     <${Button} look="quiet" icon="close" label="Dismiss" onClick=${dismiss} />`;
   return html`
     <div class="toast" popover="manual" role="status"

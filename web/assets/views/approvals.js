@@ -4,16 +4,13 @@ import { act } from "../node/link.js";
 import { useMesh } from "../node/mesh.js";
 import { on, useQuery } from "../node/query.js";
 import { form } from "../ui/dialog.js";
-import { useSteady } from "../ui/hooks.js";
+import { SETTLING_MS, useSteady } from "../ui/hooks.js";
 import { html } from "../ui/html.js";
 import { Page } from "../ui/page.js";
 import { Avatar, Badge, Button, Empty, Section, Table, Time } from "../ui/parts.js";
 import { href } from "../ui/router.js";
 import { escaped } from "../ui/text.js";
 import { complain, tell } from "../ui/toast.js";
-
-/** A request that has just come, or moved up, could take a click that was meant for another. */
-const SETTLING_MS = 600;
 
 export function Approvals() {
   const { approvals, status } = useMesh();

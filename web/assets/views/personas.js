@@ -6,10 +6,11 @@ import { on, onChanged, useQuery } from "../node/query.js";
 import { form } from "../ui/dialog.js";
 import { html } from "../ui/html.js";
 import { Page, Shelf } from "../ui/page.js";
-import { Badge, Button, Empty, Section, Trouble, Warning } from "../ui/parts.js";
+import { Badge, Button, Empty, Section, Trouble, Warning, Whose } from "../ui/parts.js";
 import { Prose } from "../ui/prose.js";
 import { go } from "../ui/router.js";
 import { safe, words } from "../ui/text.js";
+import { warn } from "../ui/toast.js";
 import { startAgent } from "./agents.js";
 import { Message } from "./chat/message.js";
 
@@ -17,8 +18,10 @@ import { Message } from "./chat/message.js";
 export function Personas({ parts: [chosen] }) {
   const personas = useQuery("persona_list", {}, onChanged("persona")).value;
   const names = personas?.map(({ name }) => name) ?? [];
-  const describe = (/** @type {string} */ name) =>
-    personas?.find((it) => it.name === name)?.description;
+  const describe = (/** @type {string} */ name) => {
+    const { person, description } = personas?.find((it) => it.name === name) ?? {};
+    return [person && `${person}'s`, description].filter(Boolean).join(" · ");
+  };
   const shelf = html`
     <${Shelf} view="personas" names=${names} chosen=${chosen} describe=${describe}>
       <${Persona} name=${chosen ?? names[0]} />
@@ -43,27 +46,38 @@ function Persona({ name }) {
     useQuery("notes", { persona: name }, on("message", "retracted", "poll")).value ?? [];
   if (error) return html`<${Trouble} error=${error} />`;
   if (!persona) return null;
-  const { description, instructions, prose, roles, harness, model, conflicts } = persona;
+  const { description, instructions, prose, roles, harness, model, conflicts, person } = persona;
   const facts = [harness, model, ...roles.map((role) => `role:${role}`)].filter(
     (it) => it !== null,
   );
+  const changes = html`
+    <${Button} icon="edit" label="Edit" onClick=${() => edit(persona)} />
+    <${Button} look="quiet" icon="trash" label="Remove" onClick=${() => remove(name)} />`;
+  const advice = person ? `Only ${person} can choose.` : "Edit it to choose.";
+  const disputes = Object.entries(persona.other_values).map(([field, others]) => {
+    const values = others.map((value) => `“${safe(value)}”`).join(" or ");
+    return html`<${Warning}>Another edit set its ${field} to ${values}. ${advice}<//>`;
+  });
   return html`
     <header class="title">
       <div>
         <h2>${name}</h2>
         <p class="faint">${safe(description)}</p>
-        <p class="actions">${facts.map((fact) => html`<${Badge} is="plain">${safe(fact)}<//>`)}</p>
+        <p class="actions">
+          <${Whose} person=${person} />
+          ${facts.map((fact) => html`<${Badge} is="plain">${safe(fact)}<//>`)}
+        </p>
       </div>
       <div class="actions">
         <${Button} icon="play" label="Start an agent"
           onClick=${() => startAgent(mesh, { persona: name })} />
-        <${Button} icon="edit" label="Edit" onClick=${() => edit(persona)} />
-        <${Button} look="quiet" icon="trash" label="Remove" onClick=${() => remove(name)} />
+        ${!person && changes}
       </div>
     </header>
+    ${disputes}
     ${
       conflicts > 0 &&
-      html`<${Warning}>Two edits of the same lines stand between markers. Edit it to choose.<//>`
+      html`<${Warning}>Two edits of the same lines stand between markers. ${advice}<//>`
     }
     <div class="card sheet">
       ${
@@ -113,7 +127,10 @@ function edit(was) {
     title: was ? `Edit ${was.name}` : "New persona",
     fields,
     action: "Save",
-    submit: async (_, changed) => {
+    submit: async (values, edited) => {
+      // Of a field that has other values, keeping the one that is shown is a choice too.
+      const chosen = Object.keys(was?.other_values ?? {}).map((field) => [field, values[field]]);
+      const changed = { ...Object.fromEntries(chosen), ...edited };
       const roles = changed.roles === undefined ? undefined : words(changed.roles);
       const expected = was ? { name: was.name, if_was: was } : { only_new: true };
       const set = { ...changed, roles, ...expected };
@@ -129,7 +146,7 @@ function addNote(persona) {
     title: `Add a note to ${persona}`,
     fields: { text: { label: "Note", rows: 4, required: true } },
     action: "Add",
-    submit: ({ text }) => act("note", { persona, text }),
+    submit: async ({ text }) => warn((await act("note", { persona, text })).warning),
   });
 }
 

@@ -35,7 +35,7 @@ const LONGEST_ROW: Duration = Duration::from_secs(20 * 60);
 /// Markdown table. Needs root, and what `chaos-tests/install-baselines` installs.
 #[derive(Parser)]
 struct Args {
-    /// [default: all but recovery and attachment]
+    /// [default: all but recovery, attachment and earlier]
     #[arg(value_name = "ROW")]
     rows: Vec<Row>,
     /// Also draw each ratio against its goal, in this SVG file

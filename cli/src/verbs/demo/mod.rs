@@ -71,8 +71,8 @@ impl Demo<'_> {
     fn play(&self, folder: &Path) -> Outcome {
         self.print("Two nodes start on loopback, and a ticket joins them. There is no server.")?;
         let (desk, laptop) = (Host::start(folder, "desk")?, Host::start(folder, "laptop")?);
-        let ticket = desk.call(Invite { mine: true, expires: None })?.ticket;
-        self.say(&render::status(&laptop.call(Join { ticket, mine: true })?))?;
+        let ticket = desk.call(Invite { mine: true, expires: None, accept: false })?.ticket;
+        self.say(&render::status(&laptop.call(Join { ticket, mine: true, accept: false })?))?;
 
         self.scene("Each runs a scripted agent in a terminal of its own.")?;
         desk.run_agent("reviewer", None)?;

@@ -50,8 +50,8 @@ const TASKS: [&str; 3] = ["Make the retry loop back off", "Run the suite on stag
 pub fn play(folder: &Path) -> Outcome {
     let settings = Settings::load(&Home::from_env()?)?;
     let (desk, laptop) = (Host::start(folder, "desk")?, Host::start(folder, "laptop")?);
-    let ticket = desk.call(Invite { mine: true, expires: None })?.ticket;
-    laptop.call(Join { ticket, mine: true })?;
+    let ticket = desk.call(Invite { mine: true, expires: None, accept: false })?.ticket;
+    laptop.call(Join { ticket, mine: true, accept: false })?;
 
     let topic = Some("A demo: real nodes, scripted agents".into());
     laptop.call(ChannelSet { channel: "commons".into(), topic, ..ChannelSet::default() })?;

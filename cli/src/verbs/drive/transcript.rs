@@ -35,7 +35,11 @@ impl Transcript {
     pub fn begin(&mut self, prompt: &str) {
         self.last_said.clear();
         self.note("a turn begins");
-        prompt.lines().for_each(|line| self.write(&format!("> {line}")));
+        for line in prompt.lines() {
+            // The text of mail stays out of the file, from which no retraction could erase it.
+            let show = if line.starts_with('|') { Self::show } else { Self::write };
+            show(self, &format!("> {line}"));
+        }
     }
 
     pub fn said(&mut self, line: &str) {
@@ -52,10 +56,13 @@ impl Transcript {
 
     /// A full disk or a closed pipe is no reason to stop the agent.
     fn write(&mut self, line: &str) {
-        let line = format!("{}\n", safe(line).trim_end());
-        let _ = self.file.write_all(line.as_bytes());
+        let _ = self.file.write_all(format!("{}\n", safe(line).trim_end()).as_bytes());
+        self.show(line);
+    }
+
+    fn show(&mut self, line: &str) {
         if self.shown {
-            let _ = output::write(&line);
+            let _ = output::line(safe(line).trim_end());
         }
     }
 }

@@ -204,7 +204,8 @@ impl Tools {
     #[tool]
     async fn note(&self, Parameters(Note { text, search }): Parameters<Note>) -> Said {
         if !text.is_empty() {
-            return self.once(request::Note { persona: None, text }).await.map(|_| "noted".into());
+            let noted = self.once(request::Note { persona: None, text }).await?;
+            return Ok(format!("noted{}", render::warning(&noted.warning)));
         }
         let search = Some(search).filter(|words| !words.is_empty());
         Ok(render::hits(

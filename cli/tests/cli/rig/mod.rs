@@ -76,6 +76,27 @@ impl Node {
         (desk, laptop)
     }
 
+    /// One more member, joined with these flags on both sides.
+    pub fn admit(&self, name: &str, flags: &[&str]) -> Self {
+        let node = Self::named(name);
+        node.ok(&[&["join", self.ok(&[&["invite"], flags].concat()).trim()], flags].concat());
+        node
+    }
+
+    /// The files under the home that hold this text.
+    pub fn traces(&self, text: &str) -> String {
+        self.sh(&format!(r#"grep -rlaF -D skip -- '{text}' "$TABMESH_HOME" || [ $? = 1 ]"#))
+    }
+
+    /// Waits until this node's linked peers have all that it has written.
+    pub fn await_sent(&self) {
+        self.await_json(&["status"], |status| {
+            let mut online =
+                status["peers"].as_array().unwrap().iter().filter(|it| it["online"] == true);
+            online.clone().count() > 0 && online.all(|peer| peer["backlog"] == 0)
+        });
+    }
+
     /// The whole environment of every verb.
     pub fn env(&self) -> [(&str, PathBuf); 6] {
         [

@@ -42,6 +42,9 @@ pub struct Sent {
     pub to: String,
     /// Why it will wait, if that is already known.
     pub held: Option<String>,
+    /// Its text seems to hold a credential. This says how to erase it.
+    #[serde(default)]
+    pub warning: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -63,9 +66,19 @@ pub struct Message {
     pub answer: Option<MessageId>,
     /// Why it waits, and what would release it.
     pub held: Option<String>,
-    /// Its sender has hidden it, so the body says only that.
+    /// It has been erased, so the body says only that.
     pub retracted: bool,
     pub attachments: Vec<Attachment>,
+    /// Whose words these are, if they are another person's than this node's.
+    #[serde(default)]
+    pub person: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Retracted {
+    /// Where its words may still be, since tabmesh cannot erase them there.
+    #[serde(default)]
+    pub out_of_reach: Vec<String>,
 }
 
 /// Each list holds its oldest messages, up to [`crate::limits::INBOX`].
@@ -91,6 +104,9 @@ pub struct Totals {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Posted {
     pub ids: Vec<MessageId>,
+    /// As for [`Sent::warning`].
+    #[serde(default)]
+    pub warning: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -104,6 +120,12 @@ pub struct Channel {
     pub joined: bool,
     /// Posts that the caller has not read, counted up to [`Channel::MOST_UNREAD`].
     pub unread: usize,
+    /// If it is private, the people who may read it, with its maker first.
+    #[serde(default)]
+    pub readers: Option<Vec<String>>,
+    /// Topics that were set without knowledge of this one. Setting one ends that.
+    #[serde(default)]
+    pub other_topics: Vec<String>,
 }
 
 impl Channel {
@@ -116,8 +138,10 @@ pub struct Needs {
     pub approvals: Vec<super::Approval>,
     /// The person's own agents that cannot go on, but for those that have an approval above.
     pub stalled: Vec<super::Agent>,
+    #[serde(default)]
+    pub requests: Vec<super::ConsentRequest>,
     /// The oldest questions to answer, and then unread notices.
     pub mail: Vec<Message>,
-    /// Of all three, with the questions that `mail` has no room for.
+    /// Of all four, with the questions that `mail` has no room for.
     pub count: u64,
 }

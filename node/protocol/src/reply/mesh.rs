@@ -48,3 +48,28 @@ pub struct Invitation {
     /// Seconds until it expires.
     pub expires: u64,
 }
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Pruned {
+    /// That were dropped, or would be.
+    pub messages: u64,
+    /// Old enough, but some member has yet to get them from this node.
+    pub unsent: u64,
+    /// Old enough, but unread, owed, or a persona's notes.
+    pub open: u64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Removed {
+    /// If it was another person's, the machines by which they are still a member.
+    pub remaining: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Left {
+    /// This home is a copy, or two copies of it were running. So the old key is still a member, and
+    /// the agents have stayed with it.
+    pub as_copy: bool,
+}

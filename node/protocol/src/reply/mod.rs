@@ -41,6 +41,7 @@ macro_rules! words {
 mod mail;
 mod mesh;
 mod panes;
+mod people;
 mod project;
 mod sessions;
 mod shared;
@@ -49,5 +50,6 @@ mod transfers;
 mod work;
 
 pub use self::{
-    mail::*, mesh::*, panes::*, project::*, sessions::*, shared::*, tabs::*, transfers::*, work::*,
+    mail::*, mesh::*, panes::*, people::*, project::*, sessions::*, shared::*, tabs::*,
+    transfers::*, work::*,
 };

@@ -1,5 +1,7 @@
 //! Personas and shared files.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +17,12 @@ pub struct Persona {
     pub model: Option<String>,
     /// Places in the instructions where two edits of the same lines stand between markers.
     pub conflicts: usize,
+    /// For each field that was set twice while apart, its other values. Setting it ends that.
+    #[serde(default)]
+    pub other_values: BTreeMap<String, Vec<String>>,
+    /// Whose it is, if it is another person's than this node's.
+    #[serde(default)]
+    pub person: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -51,6 +51,9 @@ pub struct Agent {
     pub owes: u64,
     /// This agent is the caller.
     pub you: bool,
+    /// Whose it is, if it is another person's than this node's.
+    #[serde(default)]
+    pub person: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

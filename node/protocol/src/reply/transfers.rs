@@ -14,6 +14,17 @@ pub struct Attachment {
     pub hash: String,
     /// Set if this is a git bundle of its sender's work, and not a file to save.
     pub code: Option<Snapshot>,
+    /// How it travels. An attachment is sent on as it was given, with this.
+    #[serde(default)]
+    pub sealed: Option<Sealed>,
+}
+
+/// An attachment's file as nodes hold it, and its key. Both are in hex.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Sealed {
+    pub hash: String,
+    pub size: u64,
+    pub key: String,
 }
 
 /// A branch and its uncommitted work. Bundles are applied in the order attached.
@@ -28,6 +39,9 @@ pub struct Snapshot {
     pub changes: Vec<String>,
     /// How many there are in all.
     pub changed: usize,
+    /// Untracked files that look like credentials, and were not sent.
+    #[serde(default)]
+    pub withheld: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -16,6 +16,8 @@ words! {
         Channel = "channel",
         Persona = "persona",
         File = "file",
+        /// The members, who owns the mesh, who is accepted, or whose mail waits for that.
+        People = "people",
     }
 }
 
@@ -80,6 +82,9 @@ pub struct Task {
     /// Since it was last reopened. With more than one, it was finished twice across a cut.
     pub finished: Vec<Finish>,
     pub attachments: Vec<Attachment>,
+    /// Whose words its title and details are, if they are another person's than this node's.
+    #[serde(default)]
+    pub person: Option<String>,
 }
 
 /// What the signed record of a task's end says.

@@ -32,9 +32,17 @@ requests! {
     /// Makes a channel, with the caller in it.
     ChannelCreate {
         pub channel: String,
-        pub topic: Option<String>,
+                pub topic: Option<String>,
+        /// Only this person, and those whom they add, can read it.
+        pub private: bool,
     } -> reply::Channel, allow [Agent, Browser];
-
+    /// Says who reads a private channel from now on. Only its maker may.
+    ChannelReaders {
+        pub channel: String,
+        /// Each is a person, or any of their nodes.
+        pub add: Vec<String>,
+        pub remove: Vec<String>,
+    } -> reply::Channel, allow [Browser], action "change who reads a channel";
     /// Changes what is given, and nothing else.
     ChannelSet {
         pub channel: String,

@@ -70,8 +70,8 @@ requests! {
         pub to: String,
     } -> reply::Sent, allow [Agent, Browser];
 
-    /// Hides a message of the caller's. It stays in every member's journals.
-    Retract { pub id: String } -> reply::Done, allow [Agent, Browser];
+    /// Erases a message's text and attachments, on every node.
+    Retract { pub id: String } -> reply::Retracted, allow [Agent, Browser];
 
     /// The latest messages that hold all the words, oldest first.
     Search {

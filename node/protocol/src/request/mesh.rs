@@ -24,28 +24,43 @@ requests! {
         pub mine: bool,
         /// Seconds until the ticket expires; an hour if absent.
         pub expires: Option<u64>,
+        /// Accept the person who joins with it.
+        pub accept: bool,
     } -> reply::Invitation, allow [Browser], action "invite a machine";
 
     /// Replies once this node is admitted and holds the roster.
     Join {
         pub ticket: String,
         pub mine: bool,
+        /// Accept the person who made the ticket.
+        pub accept: bool,
     } -> reply::Status, action "join a mesh";
 
     /// Puts another node out of the mesh.
-    Remove { pub node: String } -> reply::Done, action "remove a node";
+    Remove { pub node: String } -> reply::Removed, action "remove a node";
 
     /// Takes this node out of the mesh, and gives it a new key.
     Leave {
         /// Leave even though no member is in reach to be told.
         pub force: bool,
-    } -> reply::Done, action "leave the mesh";
+        /// This home is a copy, and the machine that it was copied from stays a member.
+        pub copy: bool,
+    } -> reply::Left, action "leave the mesh";
 
     /// Lets another node control this node's tabs.
     Allow { pub node: String } -> reply::Done, action "grant or withdraw control";
 
     Disallow { pub node: String } -> reply::Done, action "grant or withdraw control";
 
+    /// Frees this node's disk of messages that are sent, read and settled.
+    Prune {
+        /// Those sent before this time, in milliseconds since the Unix epoch.
+        pub before: u64,
+        /// Only count.
+        pub dry_run: bool,
+    } -> reply::Pruned, action "prune";
+    /// A stream of what was shared in the meshes that this node has left.
+    Former {} -> serde_json::Value, action "export a former mesh";
     /// A stream of the events after `since`. Without `since`, it starts at the oldest
     /// event that is kept or, with `follow`, at the present.
     Events {

@@ -155,6 +155,7 @@ mod channels;
 mod mail;
 mod mesh;
 mod panes;
+mod people;
 mod project;
 mod sessions;
 mod shared;
@@ -163,8 +164,8 @@ mod transfers;
 mod work;
 
 pub use self::{
-    channels::*, mail::*, mesh::*, panes::*, project::*, sessions::*, shared::*, tabs::*,
-    transfers::*, work::*,
+    channels::*, mail::*, mesh::*, panes::*, people::*, project::*, sessions::*, shared::*,
+    tabs::*, transfers::*, work::*,
 };
 
 macro_rules! groups {
@@ -203,4 +204,4 @@ macro_rules! groups {
     };
 }
 
-groups!(Mesh, Tabs, Panes, Sessions, Mail, Channels, Transfers, Work, Shared, Project);
+groups!(Mesh, Persons, Tabs, Panes, Sessions, Mail, Channels, Transfers, Work, Shared, Project);

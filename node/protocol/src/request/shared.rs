@@ -19,6 +19,8 @@ requests! {
         pub model: Option<String>,
         /// Fail if it exists.
         pub only_new: bool,
+        /// If the name is only another person's, make one's own instead of failing.
+        pub own: bool,
         /// The persona as the caller read it. Fail if a field that is given has changed since.
         pub if_was: Option<reply::Persona>,
     } -> reply::Persona, allow [Agent, Browser];

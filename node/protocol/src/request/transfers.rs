@@ -50,6 +50,10 @@ requests! {
         pub folder: Option<PathBuf>,
     } -> reply::WorkTree, allow [Agent];
 
-    /// From a peer: the rest of the connection speaks iroh-blobs' protocol.
-    Blobs {} -> reply::Done, allow [Agent, Member];
+    /// From a peer: the reply is followed by the bytes of one file, as nodes hold it.
+    Blobs {
+        pub hash: String,
+        /// How many of them the peer has already.
+        pub offset: u64,
+    } -> reply::Done, allow [Agent, Member];
 }

@@ -7,6 +7,7 @@
 use std::{
     collections::BTreeMap,
     fs::{self, File},
+    io::Read,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -24,6 +25,7 @@ use super::{
 };
 use crate::{
     git::{self, Git},
+    secrets,
     storage::{self, unusable},
 };
 
@@ -32,6 +34,10 @@ pub const BUNDLES: usize = 16;
 const UNSETTLED: usize = 20;
 /// Bytes of the list of changes that a message carries.
 const LISTED: usize = 16 << 10;
+/// Bytes at the start of an untracked file that are searched for a credential.
+const SCANNED: u64 = 1 << 20;
+/// Withheld files that a message names.
+const NAMED: usize = 32;
 
 /// Writes nothing in the repository: new objects and refs go to one made for the purpose.
 pub async fn pack(
@@ -40,7 +46,7 @@ pub async fn pack(
     caller_env: Option<&BTreeMap<String, String>>,
 ) -> Result<Vec<Attachment>> {
     let (top, place) = git::locate(folder).await?;
-    let scratch = Arc::new(blobs.scratch().await?);
+    let scratch = Arc::new(blobs.scratch()?);
     let own = caller_env.into_iter().fold(Git::at(&top), Git::for_caller).keeping(scratch.clone());
     let (head, branch) =
         (own.run(&[&"rev-parse", &"HEAD"]).await?, own.run(&[&"branch", &"--show-current"]).await?);
@@ -66,10 +72,18 @@ pub async fn pack(
     let staging = staging
         .with("GIT_INDEX_FILE", scratch.path().join("index"))
         .with("GIT_OBJECT_DIRECTORY", scratch.path().join("objects"));
-    staging.run(&[&"add", &"--all"]).await.map_err(|error| Error {
-        hint: "nothing was sent; correct that path, or have git ignore it".into(),
-        ..error
-    })?;
+    let (withheld, pathspecs) =
+        (untracked_credentials(&staging, &top).await?, scratch.path().join("pathspecs"));
+    let exclusions = withheld.iter().map(|path| format!(":(exclude,literal){path}\0"));
+    fs::write(&pathspecs, String::from_iter([".\0".into()].into_iter().chain(exclusions)))
+        .map_err(store_error)?;
+    staging
+        .run(&[&"add", &"--all", &"--pathspec-file-nul", &"--pathspec-from-file", &pathspecs])
+        .await
+        .map_err(|error| Error {
+            hint: "nothing was sent; correct that path, or have git ignore it".into(),
+            ..error
+        })?;
     let tree = staging.run(&[&"write-tree"]).await?;
     let work = staging
         .run(&[&"commit-tree", &"--no-gpg-sign", &"-p", &head, &"-m", &"Uncommitted work", &tree])
@@ -107,11 +121,32 @@ pub async fn pack(
     let rest = bundle("work", &work, Some(&head)).await?;
     let (root_commit, branch) =
         (place.root_commit, Some(branch).filter(|branch| !branch.is_empty()));
-    let snapshot = Snapshot { root_commit, branch, head, work, changes, changed: fields.len() / 2 };
-    let brief = Snapshot { changes: Vec::new(), ..snapshot.clone() };
+    let (changed, withheld) = (fields.len() / 2, withheld.into_iter().take(NAMED).collect());
+    let snapshot = Snapshot { root_commit, branch, head, work, changes, changed, withheld };
+    let brief = Snapshot { changes: Vec::new(), withheld: Vec::new(), ..snapshot.clone() };
     let history =
         chain.into_iter().map(|(_, link)| Attachment { code: Some(brief.clone()), ..link });
     Ok(history.chain([Attachment { code: Some(snapshot), ..rest }]).collect())
+}
+
+/// The files that git neither tracks nor ignores, and that look like credentials.
+async fn untracked_credentials(git: &Git, top: &Path) -> Result<Vec<String>> {
+    let listing = git.run(&[&"ls-files", &"-z", &"--others", &"--exclude-standard"]).await?;
+    let top = top.to_owned();
+    let holds_one = move |path: &str| {
+        let (path, mut start) = (top.join(path), Vec::new());
+        let is_file = path.symlink_metadata().is_ok_and(|it| it.is_file());
+        is_file
+            && File::open(path).and_then(|it| it.take(SCANNED).read_to_end(&mut start)).is_ok()
+            && secrets::holds_a_credential(&start)
+    };
+    let search = move || {
+        let paths = listing.split_terminator('\0');
+        let found =
+            paths.filter(|path| secrets::names_a_credential(path.as_ref()) || holds_one(path));
+        found.map(String::from).collect()
+    };
+    tokio::task::spawn_blocking(search).await.map_err(store_error)
 }
 
 /// With its time, by which git knows which files may have changed since without a sign.
@@ -128,8 +163,7 @@ async fn reusable(blobs: &Blobs, git: &Git, memo: &Path, head: &str) -> Vec<(Str
         fs::read(memo).ok().and_then(|json| serde_json::from_slice(&json).ok());
     let mut chain = Vec::new();
     for (tip, link) in made.unwrap_or_default() {
-        let is_held = async { blobs.has(blobs::parse(&link.hash)?).await };
-        if is_held.await != Ok(true)
+        if !blobs::of(&link).is_ok_and(|blob| blobs.has(&blob))
             || git.run(&[&"merge-base", &"--is-ancestor", &tip, &head]).await.is_err()
         {
             break;
@@ -188,10 +222,10 @@ pub async fn check_out(
     if clone.is_none() {
         tree.run(&[&"init", &object_format(head)]).await?;
     }
-    let (repository, scratch) = (clone.as_ref().unwrap_or(&tree), blobs.scratch().await?);
+    let (repository, scratch) = (clone.as_ref().unwrap_or(&tree), blobs.scratch()?);
     for (index, bundle) in bundles.iter().enumerate() {
         let file = scratch.path().join(index.to_string());
-        files::export(blobs, bundle, &file).await?;
+        blobs.export(bundle, &file).await?;
         // Unlike `bundle unbundle`, this skips a bundle whose commits are all here.
         repository
             .run(&[

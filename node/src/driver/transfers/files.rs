@@ -7,7 +7,7 @@ use std::{
 
 use tabmesh_protocol::{Code, Error, Result, limits, reply::Attachment};
 
-use super::blobs::{self, Blobs, store_error};
+use super::blobs::{Blobs, store_error};
 use crate::storage::unusable;
 
 /// Bytes in a saved file's name, with room to number it.
@@ -48,9 +48,7 @@ pub fn check(file: &Path, within: Option<&Path>) -> Result<()> {
 
 pub async fn attach(blobs: &Blobs, file: &Path) -> Result<Attachment> {
     check(file, None)?;
-    let hash = blobs.import(&file.canonicalize().map_err(|error| unusable(file, error))?).await?;
-    let name = file.file_name().unwrap_or_default().to_string_lossy().into();
-    Ok(Attachment { name, size: blobs.bytes_held(hash).await?, hash: hash.to_hex(), code: None })
+    blobs.import(file, file.file_name().unwrap_or_default().to_string_lossy().into()).await
 }
 
 /// A name that stays in its folder, is not hidden, and cannot pass for an option.
@@ -59,17 +57,6 @@ fn safe_name(name: &str) -> String {
     let mut name = tabmesh_terminal::text::safe(last).replace(char::is_control, "_");
     name.truncate(name.floor_char_boundary(LONGEST_NAME));
     if name.is_empty() || name.starts_with(['.', '-']) { format!("_{name}") } else { name }
-}
-
-pub async fn export(blobs: &Blobs, attachment: &Attachment, to: &Path) -> Result<()> {
-    blobs
-        .store()
-        .await?
-        .export(blobs::parse(&attachment.hash)?, to)
-        .finish()
-        .await
-        .map(drop)
-        .map_err(store_error)
 }
 
 /// A name that is taken gets a number, unless it has these very bytes.
@@ -86,7 +73,7 @@ pub async fn save(
     );
     for (index, attachment) in attachments.iter().enumerate() {
         let draft = scratch.path().join(index.to_string());
-        export(blobs, attachment, &draft).await?;
+        blobs.export(attachment, &draft).await?;
         let (attachment, folder) = (attachment.clone(), folder.to_owned());
         let placed = tokio::task::spawn_blocking(move || place(draft, &attachment, &folder));
         saved.push(placed.await.map_err(store_error)?.map_err(failed)?);

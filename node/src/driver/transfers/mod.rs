@@ -4,12 +4,16 @@ mod blobs;
 mod code;
 mod download;
 mod files;
-mod half;
-mod import;
 mod locks;
 mod unfinished;
 
-use std::{io, path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    io,
+    path::PathBuf,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use serde::Serialize;
 use tabmesh_protocol::{
@@ -17,9 +21,10 @@ use tabmesh_protocol::{
     reply::{Attachment, Done, Progress},
     request::{Fetch, Import},
 };
-use tabmesh_sync::NodeId;
+use tabmesh_sync::{NodeId, mail::Blob};
 use tokio::{
     io::BufReader,
+    task::{AbortHandle, spawn_blocking},
     time::{Instant, sleep, timeout_at},
 };
 
@@ -29,7 +34,10 @@ use super::{
     jsonl::{self, Socket, closed, write, write_error},
     peers::Peers,
 };
-use crate::hub::{Act, Input, Transfer};
+use crate::{
+    hub::{Act, Erasure, Input, Transfer, Want},
+    mutex::lock,
+};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(100);
 /// A sender waits no longer for a peer that makes no progress. The peer goes on by itself.
@@ -41,15 +49,25 @@ pub struct Transfers {
     peers: Peers,
     blobs: Arc<Blobs>,
     downloader: Downloader,
+    /// The fetches that nobody is waiting for, by hash.
+    background: Mutex<HashMap<String, AbortHandle>>,
     /// One checkout into a folder at a time.
     checkouts: Locks<PathBuf>,
 }
 
 impl Transfers {
     pub fn new(home: Home, hub: HubHandle, peers: Peers) -> Self {
-        let blobs = Arc::new(Blobs::new(&home));
+        let blobs = Arc::new(Blobs::new(home.clone(), hub.clone()));
         let downloader = Downloader::new(blobs.clone(), peers.clone());
-        Self { home, hub, peers, blobs, downloader, checkouts: Locks::new() }
+        Self {
+            home,
+            hub,
+            peers,
+            blobs,
+            downloader,
+            background: Mutex::default(),
+            checkouts: Locks::new(),
+        }
     }
 
     /// Learns from the hub's inputs which peers are linked.
@@ -57,19 +75,45 @@ impl Transfers {
         self.downloader.observe(input);
     }
 
-    pub async fn close(&self) {
-        self.blobs.close().await;
+    /// Tells the hub when the blob is here.
+    pub fn fetch_in_background(self: &Arc<Self>, want: Want) {
+        let (transfers, hash) = (self.clone(), want.blob.hash.clone());
+        let mut background = lock(&self.background);
+        let task = tokio::spawn(async move {
+            transfers.downloader.fetch_eventually(&want).await;
+            lock(&transfers.background).remove(&want.blob.hash);
+            transfers.hub.tell(Input::Fetched(want.blob.hash)).await;
+        });
+        background.insert(hash, task.abort_handle()).inspect(AbortHandle::abort);
     }
 
-    /// Tells the hub when the blob is here, or at once if `hash` can name none.
-    pub fn fetch_in_background(self: &Arc<Self>, hash: String, size: u64) {
-        let transfers = self.clone();
+    pub fn check(&self, held: Vec<Blob>) {
+        let blobs = self.blobs.clone();
         tokio::spawn(async move {
-            if let Ok(hash) = blobs::parse(&hash) {
-                transfers.downloader.fetch_eventually(hash, size).await;
+            let looker = blobs.clone();
+            let lost = spawn_blocking(move || {
+                Vec::from_iter(held.into_iter().filter(|it| !looker.has(it)))
+            });
+            for blob in lost.await.unwrap_or_default() {
+                blobs.drop_damaged(&blob).await;
             }
-            transfers.hub.tell(Input::Fetched(hash)).await;
         });
+    }
+
+    /// The files are gone when this returns, so before the request that caused it is answered.
+    pub fn erase(&self, erasure: Erasure) {
+        for hash in &erasure.blobs {
+            lock(&self.background).remove(hash).inspect(AbortHandle::abort);
+        }
+        match self.blobs.erase(&erasure) {
+            Ok(()) => {
+                let hub = self.hub.clone();
+                tokio::spawn(async move { hub.tell(Input::Erased(erasure)).await });
+            }
+            Err(error) => {
+                tracing::error!(%error, "cannot erase a file; the next start tries again")
+            }
+        }
     }
 
     /// Returns whether the connection can take another request.
@@ -80,18 +124,20 @@ impl Transfers {
     ) -> io::Result<bool> {
         match transfer {
             Transfer::Import(import) => answer(socket, self.import(import)).await?,
-            Transfer::Of { id, owner, attachments, act } => match act {
-                Act::Fetch => match self.fetch_with_progress(socket, &id, &attachments).await? {
+            Transfer::Fetch { id, wanted } => {
+                match self.fetch_with_progress(socket, &id, &wanted).await? {
                     Ok(()) => write(socket, &Line::<()>::End {}).await?,
                     Err(error) => write_error(socket, error).await?,
-                },
+                }
+            }
+            Transfer::Of { id, owner, attachments, act } => match act {
                 Act::SendAhead(peers) => self.send_ahead(socket, &id, &attachments, peers).await?,
                 Act::Save(call) => {
                     let folder = call
                         .folder
                         .unwrap_or_else(|| self.home.path().join("saved").join(owner.to_string()));
                     let saved = async {
-                        self.fetch(&id, &attachments).await?;
+                        self.fetch_intact(&id, &attachments).await?;
                         files::save(&self.blobs, &attachments, &folder).await
                     };
                     answer(socket, saved).await?
@@ -101,7 +147,7 @@ impl Transfers {
                         self.home.path().join("checkouts").join(owner.to_string())
                     });
                     let made = async {
-                        self.fetch(&id, &attachments).await?;
+                        self.fetch_intact(&id, &attachments).await?;
                         code::check_out(
                             &self.blobs,
                             &self.checkouts,
@@ -114,9 +160,9 @@ impl Transfers {
                     answer(socket, made).await?
                 }
             },
-            Transfer::ServeBlobs => {
+            Transfer::Serve { blob, offset } => {
                 write(socket, &Line::Ok(Done {})).await?;
-                return self.blobs.serve(socket).await.map(|()| false).map_err(io::Error::other);
+                return self.blobs.serve(socket, &blob, offset).await.map(|()| false);
             }
         }
         Ok(true)
@@ -145,9 +191,20 @@ impl Transfers {
         Ok(attachments)
     }
 
-    async fn fetch(&self, id: &str, attachments: &[Attachment]) -> Result<()> {
-        for Attachment { hash, size, .. } in attachments {
-            if !self.downloader.fetch(blobs::parse(hash)?, *size).await? {
+    /// With any that this node holds, and that turn out to be damaged.
+    async fn fetch_intact(&self, id: &str, attachments: &[Attachment]) -> Result<()> {
+        for attachment in attachments {
+            let blob = blobs::of(attachment)?;
+            if !self.blobs.has_intact(&blob).await {
+                self.fetch(id, &[Want { blob, is_carried: false }]).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn fetch(&self, id: &str, wanted: &[Want]) -> Result<()> {
+        for want in wanted {
+            if !self.downloader.fetch(want).await? {
                 let hint = "this node fetches them by itself when one that has them is back; try \
                             again then";
                 return Err(Error::new(
@@ -156,6 +213,7 @@ impl Transfers {
                     hint,
                 ));
             }
+            self.hub.tell(Input::Fetched(want.blob.hash.clone())).await;
         }
         Ok(())
     }
@@ -164,25 +222,18 @@ impl Transfers {
         &self,
         socket: &mut impl Socket,
         id: &str,
-        attachments: &[Attachment],
+        wanted: &[Want],
     ) -> io::Result<Result<()>> {
-        let (mut fetching, total) = (
-            std::pin::pin!(self.fetch(id, attachments)),
-            attachments.iter().map(|it| it.size).sum(),
-        );
+        let mut fetching = std::pin::pin!(self.fetch(id, wanted));
+        let blobs = || wanted.iter().map(|want| &want.blob).filter(|blob| blob.is_sound());
+        let total = blobs().map(|blob| blob.size).sum();
         loop {
-            let look = async {
-                sleep(PROGRESS_EVERY).await;
-                let mut bytes = 0;
-                for hash in attachments.iter().flat_map(|attachment| blobs::parse(&attachment.hash))
-                {
-                    bytes += self.blobs.bytes_held(hash).await.unwrap_or(0);
-                }
-                bytes
-            };
             tokio::select! {
                 fetched = &mut fetching => return Ok(fetched),
-                bytes = look => write(socket, &Line::Item(Progress { bytes, total })).await?,
+                () = sleep(PROGRESS_EVERY) => {
+                    let bytes = blobs().map(|blob| self.blobs.bytes_held(blob)).sum();
+                    write(socket, &Line::Item(Progress { bytes, total })).await?
+                }
             }
         }
     }

@@ -51,7 +51,7 @@ fn write_term(cx: &mut Context, term: ArbiterTerm) -> sync::Result<()> {
 /// The most senior of the members chosen: the nearest to the founder, then the least id.
 fn senior(cx: &Context, among: impl Fn(NodeId) -> bool) -> Option<NodeId> {
     let members = cx.replica.members().current().filter(|member| among(member.id));
-    members.map(|member| (member.depth.unwrap_or(u32::MAX), member.id)).min().map(|(_, id)| id)
+    members.min_by_key(|member| member.seniority()).map(|member| member.id)
 }
 
 impl Claims {
@@ -69,6 +69,10 @@ impl Claims {
         if let Some(node) = chosen.filter(|&node| node != term.arbiter) {
             caller.must_be_a_person("choose the arbiter")?;
             cx.names().must_be_a_member()?;
+            // Any arbiter may give its place back.
+            if term.arbiter != cx.me() || !cx.replica.roster().is_owner(node) {
+                cx.names().must_be_an_owner("choose the arbiter")?;
+            }
             if term.arbiter == cx.me() {
                 if let Some(wait) = self.await_arbiter(cx, peers, "hand over after that")? {
                     return Ok(wait);
@@ -98,6 +102,7 @@ impl Claims {
             && self.term.is_some()
             && self.recovery.is_none()
             && !peers.is_recovering()
+            && !peers.has_a_twin()
             && cx.names().is_member()
             && cx.replica.has_reached(&term.after)?;
         Ok(may_act.then_some(term))
@@ -122,7 +127,7 @@ impl Claims {
     pub(super) fn follow_term(&mut self, cx: &mut Context) -> sync::Result<()> {
         let arbiter = cx.replica.claims().term()?.arbiter;
         let is_vacant = cx.replica.members().get(arbiter).is_some_and(|it| it.removed);
-        if is_vacant && senior(cx, |_| true) == Some(cx.me()) {
+        if is_vacant && senior(cx, |node| cx.replica.roster().is_owner(node)) == Some(cx.me()) {
             self.take_over(cx, arbiter)?;
         }
         let term = Some(cx.replica.claims().term()?);
@@ -148,6 +153,9 @@ impl Claims {
 
     /// Why nothing can be confirmed for this node, as far as it knows.
     pub(super) fn obstacle(&self, cx: &Context, peers: &Peers) -> sync::Result<Option<String>> {
+        if peers.has_a_twin() {
+            return Ok(Some("two copies of this node's home are running".into()));
+        }
         let arbiter = cx.replica.claims().term()?.arbiter;
         if arbiter != cx.me() {
             let away = || format!("the arbiter, {}, is out of reach", cx.names().node(arbiter));

@@ -1,10 +1,9 @@
 //! From a bid to the verdict that its request gets.
 
-use rand::RngExt;
 use tabmesh_protocol::{Code, reply::ClaimStatus};
 use tabmesh_sync::{
     mail::Party,
-    work::{Bid, ClaimId, ClaimState, Ending, Entry, Resource},
+    work::{Bid, ClaimField, ClaimId, ClaimState, Ending, Resource},
 };
 
 use super::{Claims, judge};
@@ -42,15 +41,11 @@ impl Claims {
         must_be_confirmed: bool,
     ) -> Result<PendingBid> {
         cx.names().must_be_a_member()?;
-        let (id, bound) = (ClaimId(cx.rng.random()), judge::runs_here(cx, holder));
+        let (seed, bound) = (cx.fresh_seed(), judge::runs_here(cx, holder));
         let lease = cx.config.lease.as_millis().try_into().unwrap_or(u32::MAX);
-        cx.replica.append_work(Entry::Bid(Bid {
-            id,
-            holder: holder.clone(),
-            resources,
-            lease,
-            bound,
-        }))?;
+        let id = ClaimId::new(seed, cx.me());
+        let bid = Bid { seed: Some(seed), holder: holder.clone(), resources, lease, bound };
+        cx.replica.add_to_claim(id, ClaimField::Bid(bid))?;
         self.bids.insert(client, id);
         Ok(PendingBid { id, client, holder: holder.clone(), must_be_confirmed })
     }
@@ -87,7 +82,7 @@ impl Claims {
         };
         // A release wins over every other ending, and is no loss. So whatever is said of this bid
         // later, its holder gets no notice of losing what it never had.
-        cx.replica.append_work(Entry::End { id: bid.id, ending: Ending::Released })?;
+        cx.replica.add_to_claim(bid.id, ClaimField::End(Ending::Released))?;
         Ok(Some(verdict))
     }
 }

@@ -7,7 +7,7 @@ use tabmesh_sync::{
     self as sync, Lane,
     mail::Party,
     roster::Tenure,
-    work::{Claim, ClaimId, ClaimState, Ending, Entry, Outcome},
+    work::{Claim, ClaimField, ClaimId, ClaimState, Ending, Outcome},
 };
 
 use super::{Claims, losses};
@@ -33,10 +33,11 @@ impl Claims {
             }
             let (id, mesh) = (claim.id, cx.replica.identity().founder);
             let fence = term.first_fence().max(cx.replica.claims().last_fence()? + 1);
-            cx.replica.append_work(match defeat(cx, &claim, Claim::is_held)? {
-                Some(ending) => Entry::End { id, ending },
-                None => Entry::Confirm { id, mesh, fence, opener: term.opener },
-            })?;
+            let verdict = match defeat(cx, &claim, Claim::is_held)? {
+                Some(ending) => ClaimField::End(ending),
+                None => ClaimField::Confirm { mesh, fence, opener: term.opener },
+            };
+            cx.replica.add_to_claim(id, verdict)?;
             self.leases.note_heard(claim.node, cx.now.steady);
         }
         Ok(())
@@ -95,7 +96,7 @@ impl Claims {
                     defeat(cx, &near, Claim::is_held)?
                 }
             };
-            ending.map_or(Ok(()), |ending| cx.replica.append_work(Entry::End { id, ending }))?;
+            ending.map_or(Ok(()), |ending| cx.replica.add_to_claim(id, ClaimField::End(ending)))?;
         }
         Ok(())
     }
@@ -105,7 +106,7 @@ impl Claims {
 /// arbiter at the same moment agree.
 pub fn decide_provisionally(cx: &mut Context, bid: &Claim) -> sync::Result<()> {
     let refusal = defeat(cx, bid, |rival| rival.state != ClaimState::Refused)?;
-    cx.replica.append_work(Entry::Provisional { id: bid.id, refusal })
+    cx.replica.add_to_claim(bid.id, ClaimField::Provisional(refusal))
 }
 
 pub fn runs_here(cx: &Context, holder: &Party) -> bool {

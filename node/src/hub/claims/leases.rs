@@ -8,7 +8,7 @@ use std::{collections::BTreeMap, time::Duration};
 use tabmesh_protocol::reply::ClaimStatus;
 use tabmesh_sync::{
     self as sync, NodeId,
-    work::{ArbiterTerm, Claim, Ending, Entry},
+    work::{ArbiterTerm, Claim, ClaimField, Ending},
 };
 
 use super::{Claims, notes::send_note};
@@ -89,8 +89,10 @@ impl Claims {
 
     fn is_renewed(&self, cx: &Context, peers: &Peers, claim: &Claim) -> sync::Result<bool> {
         let lease = claim.lease.min(lease::in_force(cx, peers)?);
+        // Each of two copies of a home would take the claim to be its own.
+        let renewed = self.leases.renewed.filter(|_| !peers.has_a_twin());
         // The margin is for clocks that run at different rates.
-        Ok(self.leases.renewed.is_some_and(|sent| cx.now.steady < sent + lease - lease / 50))
+        Ok(renewed.is_some_and(|sent| cx.now.steady < sent + lease - lease / 50))
     }
 
     fn let_lapse(&mut self, cx: &mut Context, node: NodeId, heard: Duration) -> sync::Result<()> {
@@ -100,7 +102,7 @@ impl Claims {
                 self.wake_by((heard + claim.lease).min(cx.now.steady + claim.lease / 3));
                 break;
             }
-            cx.replica.append_work(Entry::End { id: claim.id, ending: Ending::Lapsed })?;
+            cx.replica.add_to_claim(claim.id, ClaimField::End(Ending::Lapsed))?;
         }
         Ok(())
     }

@@ -1,12 +1,10 @@
 //! Telling a holder that it has lost a claim, and why.
 
-use std::collections::BTreeSet;
-
 use tabmesh_protocol::Code;
 use tabmesh_sync::{
-    self as sync, NodeId,
+    self as sync,
     mail::Party,
-    work::{Claim, Ending, Entry},
+    work::{Claim, Ending, Resource},
 };
 
 use super::arbiter;
@@ -19,8 +17,7 @@ use crate::hub::{
 /// Resources named in one notice.
 const NAMED: usize = 10;
 
-/// Its state is no guide to whether it was ever granted: the grant may have been voided with its
-/// author.
+/// Its state is no guide to whether it was ever granted: the grant may have yet to arrive.
 pub fn tell_loser(cx: &mut Context, claim: &Claim, ending: &Ending) -> sync::Result<()> {
     if *ending == Ending::Released {
         return Ok(());
@@ -46,16 +43,18 @@ pub fn tell_holder(cx: &mut Context, claim: &Claim, what: &str, why: &str) -> sy
     notices::send(cx, claim.holder.clone(), &("lost", claim.id, what), text)
 }
 
-/// Puts aside the claims of the mesh in which this node has just ceased to be `member`.
-pub fn handle_left_mesh(cx: &mut Context, mesh: NodeId, member: NodeId) -> sync::Result<()> {
+/// This node has left the mesh in which it `held` these.
+pub fn handle_left_mesh(cx: &mut Context, held: Vec<(Resource, Claim)>) -> sync::Result<()> {
     arbiter::forget_lost_term(cx)?;
-    let claims = cx.replica.claims().all()?;
-    for (resource, claim) in claims.iter().filter(|(_, claim)| claim.node == member) {
-        tell_holder(cx, claim, &resource.to_string(), "this node has left the mesh")?;
-        cx.replica.append_work(Entry::End { id: claim.id, ending: Ending::Released })?;
+    for (resource, mut claim) in held {
+        claim.holder = match claim.holder {
+            Party::Agent(agent) if cx.replica.agents().get(agent).is_none() => continue,
+            Party::Agent(agent) => Party::Agent(agent),
+            _ => Party::Operator(cx.me()),
+        };
+        tell_holder(cx, &claim, &resource.to_string(), "this node has left the mesh")?;
     }
-    let ids = BTreeSet::from_iter(claims.iter().map(|(_, claim)| claim.id));
-    ids.into_iter().try_for_each(|id| cx.replica.append_work(Entry::Disown { id, mesh }))
+    Ok(())
 }
 
 /// The refusal of a request whose bid has lost.
@@ -77,6 +76,7 @@ pub fn explain(cx: &Context, ending: &Ending) -> String {
         }
         Ending::Moot => "the task has been finished".into(),
         Ending::Lapsed => "its node was out of the arbiter's reach for a whole lease".into(),
+        Ending::Removed => "its node is no longer in the mesh".into(),
         Ending::Released => "the claim was released".into(),
     }
 }

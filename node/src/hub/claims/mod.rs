@@ -1,6 +1,6 @@
 //! Who holds each path, name and task.
 //!
-//! A claim starts as a bid in its node's log. The arbiter answers in its own log, so a verdict
+//! A claim is a document that starts with its node's bid. The arbiter adds its verdict, so that
 //! travels by any path that records do. Only leases, which must prove that two nodes were in
 //! touch at a known moment, go over the link itself.
 
@@ -21,7 +21,7 @@ use std::{
 };
 
 use tabmesh_sync::{
-    self as sync, Local, NodeId,
+    self as sync, NodeId,
     work::{ArbiterTerm, ClaimId},
 };
 
@@ -30,15 +30,13 @@ pub use self::{
     bids::{PendingBid, Verdict},
     losses::{conflict, handle_left_mesh},
     notes::send_note,
+    recovery::plan_recovery,
     requests::{Wait, own_claim},
 };
 use super::{context::Context, io::ClientId, peers::Peers};
 
 /// The longest that a request waits for the arbiter.
 pub const PATIENCE: Duration = Duration::from_secs(2);
-
-/// The first release kept one of these for each bid that was refused. Nothing reads them.
-const REFUSED: Local<bool> = Local::new("claims/refused");
 
 /// None of this outlasts a restart, and none needs to: without it, this node confirms less.
 #[derive(Default)]
@@ -101,7 +99,6 @@ impl Claims {
         let planned = self.wake.take();
         (self.is_clean, self.is_behind) = (true, peers.is_recovering());
         if self.term.is_none() {
-            REFUSED.remove_family(cx.store())?;
             self.resume_recovery(cx)?;
         }
         self.follow_term(cx)?;

@@ -5,7 +5,7 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use serde::{Deserialize, Serialize};
-use tabmesh_sync::{self as sync, Local, NodeId, roster::Lease};
+use tabmesh_sync::{self as sync, Local, NodeId, Store, roster::Lease};
 
 use super::{Claims, arbiter, notes::send_note};
 use crate::hub::{context::Context, era, peers::Peers, wire::Note};
@@ -24,6 +24,11 @@ pub struct Recovery {
     asked: BTreeSet<NodeId>,
     #[serde(skip)]
     heard: BTreeSet<NodeId>,
+}
+
+/// Has the next start begin one.
+pub fn plan_recovery(store: &Store) -> sync::Result<()> {
+    STORED.set(store, &STORED.get_or_default(store)?)
 }
 
 impl Recovery {
@@ -127,7 +132,7 @@ fn longest_lease(cx: &Context, nodes: &[NodeId]) -> sync::Result<Duration> {
     let members = cx.replica.members();
     let announced =
         nodes.iter().map(|&id| members.get(id).map_or(Lease::DEFAULT, |it| it.lease).current);
-    // An older version announces nothing, but its bids say.
+    // An announcement may have yet to arrive, but a bid says too.
     let bids = cx.replica.claims().all()?.into_iter().filter(|(_, it)| nodes.contains(&it.node));
     Ok(announced.chain(bids.map(|(_, claim)| claim.lease)).fold(cx.config.lease, Ord::max))
 }

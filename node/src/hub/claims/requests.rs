@@ -10,7 +10,7 @@ use tabmesh_protocol::{
 use tabmesh_sync::{
     self as sync, Lane,
     mail::Party,
-    work::{Claim, Ending, Entry, Resource},
+    work::{Claim, ClaimField, Ending, Resource},
 };
 
 use super::{Claims, PATIENCE, PendingBid, Verdict, losses};
@@ -153,10 +153,11 @@ impl Claims {
                 losses::tell_holder(cx, &claim, &names.join(", "), "a person has released it")?;
             }
             let is_whole = cx.replica.claims().resources(&claim)?.len() == resources.len();
-            cx.replica.append_work(match is_whole {
-                true => Entry::End { id, ending: Ending::Released },
-                false => Entry::Release { id, resources: resources.into_iter().collect() },
-            })?;
+            let release = match is_whole {
+                true => ClaimField::End(Ending::Released),
+                false => ClaimField::Release(resources.into_iter().collect()),
+            };
+            cx.replica.add_to_claim(id, release)?;
         }
         Ok(released)
     }

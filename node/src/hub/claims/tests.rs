@@ -4,10 +4,9 @@ use tabmesh_protocol::{
     request::{self, Resources},
 };
 use tabmesh_sync::{
-    AgentId, Frontier, ViewChange,
-    mail::Party,
+    Frontier, ViewChange,
     roster::Lease,
-    work::{Ending, Entry},
+    work::{ClaimField, Ending, Entry},
 };
 
 use super::*;
@@ -29,6 +28,7 @@ struct Rig {
 impl Rig {
     fn new() -> Self {
         let mut rig = Self { cx: context(), peers: Peers::default(), claims: Claims::default() };
+        (1..=2).for_each(|number| _ = add_agent(&mut rig.cx, number));
         rig.settle();
         rig
     }
@@ -71,7 +71,7 @@ impl Rig {
         reply
     }
 
-    fn bid(&mut self, holder: u32, name: &str, confirmed: bool) -> Wait {
+    fn bid(&mut self, holder: u64, name: &str, confirmed: bool) -> Wait {
         let caller = Caller { party: agent(holder), ..operator(&self.cx) };
         let resources = Resources { names: vec![name.into()], ..Resources::default() };
         wait(self.claims.claim(
@@ -101,7 +101,10 @@ impl Rig {
     /// Writes the arbiter's verdict, as if it had come from there.
     fn confirm(&mut self) {
         let (id, me) = (self.only_claim(), self.cx.me());
-        self.cx.replica.append_work(Entry::Confirm { id, mesh: me, fence: 1, opener: me }).unwrap();
+        self.cx
+            .replica
+            .add_to_claim(id, ClaimField::Confirm { mesh: me, fence: 1, opener: me })
+            .unwrap();
         self.settle();
     }
 
@@ -119,10 +122,6 @@ impl Rig {
     }
 }
 
-fn agent(number: u32) -> Party {
-    Party::Agent(AgentId(number.into()))
-}
-
 #[test]
 fn of_two_bids_the_earlier_wins_and_the_other_gets_a_refusal_and_never_a_notice() {
     let mut rig = Rig::new();
@@ -130,26 +129,14 @@ fn of_two_bids_the_earlier_wins_and_the_other_gets_a_refusal_and_never_a_notice(
     let loser = rig.claims.bids[&operator(&rig.cx).client];
     assert_eq!(refusal(rig.verdict(&second, false)), Code::Conflict);
     assert_eq!(reply::<Vec<reply::Claim>>(rig.verdict(&first, false))[0].fence, Some(1));
-    rig.cx.replica.append_work(Entry::End { id: loser, ending: Ending::Lapsed }).unwrap();
+    rig.cx.replica.add_to_claim(loser, ClaimField::End(Ending::Lapsed)).unwrap();
     rig.settle();
     assert!(notices(&rig.cx, &agent(2)).is_empty());
 
     let id = rig.only_claim();
-    rig.cx.replica.append_work(Entry::End { id, ending: Ending::Lapsed }).unwrap();
+    rig.cx.replica.add_to_claim(id, ClaimField::End(Ending::Lapsed)).unwrap();
     rig.settle();
     assert!(notices(&rig.cx, &agent(1))[0].contains("lost your claim on deploy"));
-}
-
-#[test]
-fn the_marks_of_refused_bids_that_the_first_release_kept_are_deleted() {
-    let (mut rig, kept) = (Rig::new(), Local::new("claims/refused-not"));
-    [&REFUSED.of("1f"), &kept].iter().for_each(|mark| mark.set(rig.cx.store(), &true).unwrap());
-    rig.claims = Claims::default();
-    rig.settle();
-    assert_eq!(
-        [REFUSED.of("1f"), kept].map(|it| it.get(rig.cx.store()).unwrap()),
-        [None, Some(true)]
-    );
 }
 
 #[test]

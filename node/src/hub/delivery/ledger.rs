@@ -101,7 +101,7 @@ pub fn record(
     for given in ledger.iter().filter(|given| given.id != notice) {
         // After a restore the message may be lacking, and come back once the tab has ended.
         let stage = stage(given.outcome, is_displaced);
-        if cx.replica.mail().stage(given.id)? < stage {
+        if cx.replica.mail().stage(given.id, cx.me())? < stage {
             cx.replica.append(Entry::Receipt { id: given.id, stage })?;
         }
     }

@@ -58,6 +58,8 @@ struct Item {
     wakes: bool,
     /// The agent may have seen it before.
     again: bool,
+    /// This makes a new offer of it, which takes its text from the keeper.
+    is_retracted: bool,
 }
 
 impl Queue {

@@ -3,7 +3,7 @@
 use tabmesh_protocol::reply::Kind;
 use tabmesh_sync::{
     self as sync, Journal, Lane, NodeId,
-    mail::{Stage, Stored},
+    mail::{Access, Stage, Stored},
     roster::{Agent, Tenure},
 };
 use tabmesh_terminal::wire::{MAX_OFFERED, MAX_OPENING, OfferedMessage, Order};
@@ -34,7 +34,8 @@ impl Delivery {
         agent: &Agent,
     ) -> sync::Result<()> {
         let (items, hold) = if tab.record.displaced {
-            let notice = Item { id: displacement_id(tab.id), wakes: true, again: false };
+            let id = displacement_id(tab.id);
+            let notice = Item { id, wakes: true, again: false, is_retracted: false };
             (Vec::from_iter((!tab.record.told).then_some(notice)), None)
         } else if let Some(hold) = hold_for_receipts(cx, peers, agent)? {
             self.behind.insert(agent.id);
@@ -91,7 +92,8 @@ impl Delivery {
         for stored in &free {
             let id = stored.message.id;
             let again = may_repeat(stored) || in_old_tabs.contains(&id);
-            items.push(Item { id, wakes: wakes(stored) || wakes_later, again });
+            let is_retracted = stored.access == Access::Retracted;
+            items.push(Item { id, wakes: wakes(stored) || wakes_later, again, is_retracted });
             if stored.stage == Stage::Queued {
                 receipts::advance(cx, id, Stage::Arrived)?;
             }
@@ -123,6 +125,9 @@ impl Delivery {
                 let text = format!("Message {} from {from} to {name} is held: {hold}.", message.id);
                 notices::tell_operator(cx, &("loop", message.id), text)?;
                 hold
+            }
+            Obstacle::Unreadable => {
+                format!("the text of a message from {from}, or its key, has yet to come; {force}")
             }
             Obstacle::InOldTab => {
                 format!("the tab that {name} had before is typing a message; {force}")
@@ -184,13 +189,13 @@ fn repeat_test<'a>(
 
 fn render(
     cx: &Context,
-    Item { id, wakes, again }: Item,
+    Item { id, wakes, again, .. }: Item,
     agent: &Agent,
 ) -> sync::Result<OfferedMessage> {
     let (kind, from, re, sent_at, mut opening) = match cx.replica.mail().get(id)? {
-        Some(Stored { message, .. }) => {
-            let (from, text) =
-                (cx.names().label(&message.from), attachments::text_for_recipient(cx, id)?);
+        Some(stored) => {
+            let (text, message) = (attachments::text_for_recipient(cx, &stored)?, stored.message);
+            let from = cx.names().label(&message.from);
             (message.kind, from, message.re, message.sent_at, text)
         }
         None => (Kind::Notice, MESH.into(), None, cx.now.wall, tabs::displacement(cx, agent)),

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tabmesh_protocol::{MessageId, reply::Kind};
 use tabmesh_sync::{
     self as sync, Journal, Lane, NodeId,
-    mail::{List, Party, Stored},
+    mail::{Access, List, Party, Stored},
     roster::Agent,
 };
 use tabmesh_terminal::wire::MAX_OFFERED;
@@ -16,6 +16,8 @@ use crate::hub::context::Context;
 pub enum Obstacle {
     /// A client is reading it, and may yet fail to.
     BeingRead,
+    /// Its content or its key has yet to reach this node.
+    Unreadable,
     TooDeep,
     /// A tab that the agent has left behind on this node is in the middle of typing it.
     InOldTab,
@@ -64,7 +66,15 @@ impl Sorter<'_> {
             if place == MAX_OFFERED || self.is_behind(&stored, held) {
                 return Ok(false);
             }
-            if self.given.contains(&stored.message.id) {
+            // A release lets later mail pass one that cannot be read. It follows once it can.
+            // One that never can must not hold its sender's mail for good.
+            let is_passed = is_unreadable(&stored)
+                && (stored.arrival <= self.released
+                    || self.cx.replica.is_sealed_for_others(&stored)?);
+            // A retraction takes a message out of the gate, but gives its sender no way in.
+            let is_unwanted = stored.access == Access::Retracted
+                && !self.cx.replica.roster().reaches(stored.author, self.agent.id);
+            if is_passed || is_unwanted || self.given.contains(&stored.message.id) {
                 return Ok(true);
             }
             if let Some(obstacle) = self.obstacle(&stored)? {
@@ -86,8 +96,11 @@ impl Sorter<'_> {
         })
     }
 
-    fn obstacle(&self, Stored { message, arrival, .. }: &Stored) -> sync::Result<Option<Obstacle>> {
-        let replica = &self.cx.replica;
+    fn obstacle(&self, stored: &Stored) -> sync::Result<Option<Obstacle>> {
+        let (replica, Stored { message, arrival, .. }) = (&self.cx.replica, stored);
+        if is_unreadable(stored) {
+            return Ok(Some(Obstacle::Unreadable));
+        }
         if self.being_read.contains(&message.id) {
             return Ok(Some(Obstacle::BeingRead));
         }
@@ -110,4 +123,8 @@ impl Sorter<'_> {
         let is_too_deep = message.depth > self.cx.config.max_depth && message.kind != Kind::Fyi;
         Ok(is_too_deep.then_some(Obstacle::TooDeep))
     }
+}
+
+fn is_unreadable(stored: &Stored) -> bool {
+    matches!(stored.access, Access::Locked | Access::Lacking)
 }

@@ -1,6 +1,6 @@
 use tabmesh_protocol::reply::Kind;
 use tabmesh_sync::{
-    mail::{Message, Party},
+    mail::{ChannelId, Message, Party},
     roster::Term,
 };
 use tabmesh_terminal::wire::{Activity, MAX_OFFERED, Outcome, Report};
@@ -47,7 +47,8 @@ impl Rig {
 
     /// From another agent, at this depth.
     fn write_deep(&mut self, sender: u64, depth: u32) -> MessageId {
-        self.write(|it| (it.from, it.depth) = (Party::Agent(AgentId(sender)), depth))
+        let from = add_agent(&mut self.cx, sender);
+        self.write(|it| (it.from, it.depth) = (from, depth))
     }
 
     fn offered(&mut self) -> Vec<MessageId> {
@@ -67,7 +68,7 @@ impl Rig {
     }
 
     fn stage(&self, id: MessageId) -> Stage {
-        self.cx.replica.mail().stage(id).unwrap()
+        self.cx.replica.mail().stage(id, self.cx.me()).unwrap()
     }
 
     fn next_depth(&self) -> u32 {
@@ -152,7 +153,8 @@ fn a_release_frees_what_had_arrived_and_no_more_also_after_a_rebuild() {
     assert_eq!(notices(&rig.cx, &Party::Operator(rig.cx.me())).len(), 1);
     // Posts are in another journal, so a rebuild reads them after the message below.
     for _ in 0..5 {
-        rig.write(|it| (it.kind, it.to) = (Kind::Post, Party::Channel("commons".parse().unwrap())));
+        let commons = Party::Channel(ChannelId::public("commons".parse().unwrap()));
+        rig.write(|it| (it.kind, it.to) = (Kind::Post, commons));
     }
     rig.delivery.handle_release(&mut rig.cx, rig.agent.id, None).unwrap();
     rig.write_deep(3, limit + 1);
@@ -193,4 +195,13 @@ fn an_offer_is_put_on_record_only_if_it_adds_a_message() {
     record.remove(rig.cx.store()).unwrap();
     rig.delivery.handle_reading(&[second]);
     assert_eq!((rig.offered(), record.get(rig.cx.store()).unwrap()), (vec![first], None));
+}
+
+#[test]
+fn a_retracted_fyi_is_taken_back_from_the_keeper() {
+    let mut rig = Rig::new();
+    let id = rig.write(|it| it.kind = Kind::Fyi);
+    assert!(rig.offered() == [id] && rig.offer[0].opening == "hello");
+    rig.cx.replica.append(sync::mail::Entry::Retract { id }).unwrap();
+    assert!(rig.offered() == [id] && rig.offer[0].opening == "(retracted)");
 }

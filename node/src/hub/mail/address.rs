@@ -1,12 +1,12 @@
 //! Whom an address or a mention means.
 
-use tabmesh_protocol::reply::AgentState;
+use tabmesh_protocol::{Code, reply::AgentState};
 use tabmesh_sync::mail::{List, Party};
 
 use super::Mail;
 use crate::hub::{
     directory::{OPERATOR, tidy, unknown},
-    error::{Fault, Result},
+    error::{Fault, Result, refuse},
 };
 
 impl Mail<'_> {
@@ -51,11 +51,12 @@ impl Mail<'_> {
         }
     }
 
-    /// The agent likeliest to answer soon, and the sender only if nobody else has the role.
+    /// The agent likeliest to answer soon, and the sender only if nobody else has the role. Anyone
+    /// can give an agent any role, so only those of this person and of people they accept count.
     fn pick_for_role(&self, role: &str, sender: &Party) -> Result<Party> {
         use AgentState::{Blocked, Idle, Stopped, Undeclared, Unreachable, Working};
         let agents = self.cx.replica.agents();
-        let mut candidates = Vec::new();
+        let (mut candidates, mut unaccepted) = (Vec::new(), None);
         for agent in agents.current().filter(|agent| {
             self.cx.replica.members().contains(agent.host)
                 && agent.place.roles.iter().any(|r| r.as_str() == role)
@@ -65,12 +66,29 @@ impl Mail<'_> {
             let readiness = [Idle, Working, Blocked, Undeclared, Unreachable, Stopped]
                 .iter()
                 .position(|&s| s == state);
+            let (roster, me) = (self.cx.replica.roster(), self.cx.me());
+            let consent = roster.consent(me, agent.person);
+            if !roster.is_own(agent.person)
+                && consent.all != Some(true)
+                && consent.agents.is_empty()
+            {
+                unaccepted = Some(agent);
+                continue;
+            }
             candidates.push((
                 party == *sender,
+                !roster.reaches(me, agent.id),
                 readiness,
                 self.cx.replica.mail().count(List::Owed, &party)?,
                 party,
             ));
+        }
+        if let Some(agent) = unaccepted.filter(|_| candidates.is_empty()) {
+            let (name, person) = (&agent.label, self.cx.names().person(agent.person));
+            let message =
+                format!("only agents of people whom you have not accepted have the role {role}");
+            let hint = format!("write to {name} by name, or `tabmesh accept {person}`");
+            return refuse(Code::NotFound, message, hint);
         }
         candidates.into_iter().min().map(|(.., party)| party).ok_or_else(|| {
             let roles: std::collections::BTreeSet<_> =

@@ -1,20 +1,17 @@
-//! `channel`: which there are, and who is in them.
+//! `channel`: making one, changing it, and choosing who reads a private one.
 
-use tabmesh_protocol::{
-    Code, Name,
-    reply::{Channel, Subject},
-    request,
-};
+use std::collections::BTreeSet;
+
+use tabmesh_protocol::{Code, Name, reply::Channel, request};
 use tabmesh_sync::{
-    self as sync,
-    mail::Party,
-    shared::{Document, Fields},
+    self as sync, Document, NodeId,
+    mail::{ChannelId, Party},
 };
 
 use super::{Mail, Wait};
 use crate::hub::{
     caller::Caller,
-    directory::{self, COMMONS},
+    channels, directory,
     error::{Result, refuse},
     outcome::Outcome,
     validate,
@@ -22,98 +19,84 @@ use crate::hub::{
 
 const ARCHIVED: &str = "archived";
 const TOPIC: &str = "topic";
-/// Followed by a party, in JSON.
-const MEMBER: &str = "member/";
-
-fn parse(name: &str) -> Result<Name> {
-    Ok(directory::tidy(name)?.trim_start_matches('#').parse()?)
-}
-
-fn members(fields: &Fields) -> impl Iterator<Item = Party> {
-    let members = fields.under::<bool>(MEMBER).filter(|(.., is_in)| *is_in);
-    members.filter_map(|(party, ..)| serde_json::from_str(party).ok())
-}
 
 fn topic(text: &str) -> Result<String> {
     if text.trim().is_empty() { Ok(String::new()) } else { validate::label("topic", text) }
 }
 
 impl Mail<'_> {
-    fn channel_fields(&self, name: &Name) -> sync::Result<Fields> {
-        self.cx.replica.fields(&Document::Channel(name.clone()))
-    }
-
-    fn channel_exists(&self, name: &Name) -> sync::Result<bool> {
-        Ok(name.as_str() == COMMONS || !self.channel_fields(name)?.is_empty())
-    }
-
-    fn channel_names(&self) -> sync::Result<Vec<Name>> {
-        let others = self
-            .cx
-            .replica
-            .documents(Subject::Channel)?
-            .into_iter()
-            .filter(|name| name.as_str() != COMMONS);
-        Ok([Name::lossy(COMMONS)].into_iter().chain(others).collect())
-    }
-
-    pub(super) fn find_channel(&self, name: &str) -> Result<Name> {
-        let name = parse(name)?;
-        if !self.channel_exists(&name)? {
-            return Err(directory::unknown_among(
-                "channel",
-                name.as_str(),
-                self.channel_names()?,
-                "channel list",
-            )
-            .into());
-        }
-        Ok(name)
-    }
-
     /// The channel that an address means: `#NAME`, or a name that no agent has.
-    pub(super) fn channel_addressed(&self, address: &str) -> Result<Option<Name>> {
+    pub(super) fn channel_addressed(&self, address: &str) -> Result<Option<ChannelId>> {
         let address = directory::tidy(address)?;
-        if address.starts_with('#') {
-            return self.find_channel(&address).map(Some);
+        let agent = self.cx.names().lookup_agent(&address);
+        let anothers = agent.filter(|agent| !self.cx.replica.roster().is_own(agent.person));
+        let is_name = address != directory::OPERATOR && address.parse::<Name>().is_ok();
+        let named = match is_name && (agent.is_none() || anothers.is_some()) {
+            true => channels::named(self.cx, &address)?,
+            false => Vec::new(),
+        };
+        // Or anyone could read what is meant for a private channel, by naming an agent after it.
+        if let Some(agent) = anothers.filter(|_| named.iter().any(|id| id.maker.is_some())) {
+            let message = format!("{address} is both a private channel and another person's agent");
+            let hint =
+                format!("say `#{address}` or `{address}@{}`", self.cx.names().node(agent.host));
+            return refuse(Code::Ambiguous, message, hint);
         }
-        match address.parse() {
-            Ok(name)
-                if address != directory::OPERATOR
-                    && self.cx.names().lookup_agent(&address).is_none()
-                    && self.channel_exists(&name)? =>
-            {
-                Ok(Some(name))
-            }
-            _ => Ok(None),
-        }
+        let is_channel = address.starts_with('#') || agent.is_none() && !named.is_empty();
+        is_channel.then(|| channels::find(self.cx, &address)).transpose()
     }
 
-    fn channel(&self, reader: &Party, name: &Name) -> sync::Result<Channel> {
-        let fields = self.channel_fields(name)?;
-        let (joined, archived) =
-            (self.is_in(reader, name, &fields), fields.get(ARCHIVED) == Some(true));
-        let present = members(&fields).filter(|member| self.cx.names().is_present(member));
-        let labels = std::collections::BTreeSet::from_iter(
-            present.map(|member| self.cx.names().label(&member)),
-        );
+    fn channel(&self, reader: &Party, id: &ChannelId) -> sync::Result<Channel> {
+        let names = self.cx.names();
+        let (joined, archived) = (channels::is_in(self.cx, reader, id)?, self.is_archived(id)?);
+        let members = channels::members(self.cx, id)?;
+        let present = members.iter().filter(|member| names.is_present(member));
+        let mut topics = self.topics(id)?.into_iter();
+        let readers = self.cx.replica.readers(&Party::Channel(id.clone()))?.map(|readers| {
+            let maker = id.maker.map(|maker| names.person(maker));
+            let others = BTreeSet::from_iter(readers.into_iter().map(|it| names.person(it)));
+            let others = others.into_iter().filter(|name| Some(name) != maker.as_ref());
+            maker.iter().cloned().chain(others).collect()
+        });
         Ok(Channel {
-            name: name.to_string(),
-            topic: fields.get(TOPIC).unwrap_or_default(),
+            name: names.label(&Party::Channel(id.clone())),
+            topic: topics.next().unwrap_or_default(),
+            other_topics: topics.collect(),
             archived,
-            members: labels.into_iter().collect(),
+            members: BTreeSet::from_iter(present.map(|it| names.label(it))).into_iter().collect(),
             joined,
-            unread: if joined && !archived { self.count_unread(reader, name)? } else { 0 },
+            unread: if joined && !archived { self.count_unread(reader, id)? } else { 0 },
+            readers,
         })
     }
 
-    fn is_in(&self, party: &Party, name: &Name, fields: &Fields) -> bool {
-        name.as_str() == COMMONS
-            || members(fields).any(|member| self.cx.names().is_same(party, &member))
+    fn show_channel(&self, caller: &Caller, id: &ChannelId) -> Result<Outcome<Wait>> {
+        Ok(self.channel(&caller.party, id)?.into())
     }
 
     pub(super) fn channels(&self, reader: &Party) -> sync::Result<Vec<Channel>> {
-        self.channel_names()?.iter().map(|name| self.channel(reader, name)).collect()
+        channels::all(self.cx)?.iter().map(|id| self.channel(reader, id)).collect()
+    }
+
+    fn is_archived(&self, id: &ChannelId) -> sync::Result<bool> {
+        let fields = self.cx.replica.fields(&Document::Channel(id.clone()))?;
+        Ok(!channels::is_commons(id) && fields.get(ARCHIVED) == Some(true))
+    }
+
+    /// The one that wins, and then any that were set without knowledge of it.
+    fn topics(&self, id: &ChannelId) -> sync::Result<Vec<String>> {
+        let (replica, mut topics) = (&self.cx.replica, Vec::new());
+        for sealed in replica.fields(&Document::Channel(id.clone()))?.all::<String>(TOPIC) {
+            let topic = replica.open_text(&Party::Channel(id.clone()), &sealed)?;
+            topics.extend(topic.filter(|topic| !topics.contains(topic)));
+        }
+        Ok(topics)
+    }
+
+    fn set_topic(&mut self, id: &ChannelId, topic: Option<String>) -> sync::Result<()> {
+        let Some(topic) = topic else { return Ok(()) };
+        let sealed = self.cx.replica.seal_text(&Party::Channel(id.clone()), &topic)?;
+        self.cx.replica.set(&Document::Channel(id.clone()), TOPIC, &sealed)
     }
 
     pub(super) fn create_channel(
@@ -122,19 +105,20 @@ impl Mail<'_> {
         call: &request::ChannelCreate,
     ) -> Result<Outcome<Wait>> {
         self.cx.names().must_be_a_member()?;
-        let (name, topic) = (parse(&call.channel)?, call.topic.as_deref().map(topic).transpose()?);
-        if self.channel_exists(&name)? {
+        let name: Name = directory::tidy(&call.channel)?.trim_start_matches('#').parse()?;
+        let topic = call.topic.as_deref().map(topic).transpose()?;
+        if !channels::named(self.cx, name.as_str())?.is_empty() {
             return refuse(
                 Code::Conflict,
                 format!("#{name} exists already"),
                 format!("`tabmesh channel join {name}` joins it"),
             );
         }
-        self.set_member(&caller.party, &name, true)?;
-        topic.map_or(Ok(()), |topic| {
-            self.cx.replica.set(&Document::Channel(name.clone()), TOPIC, &topic)
-        })?;
-        Ok(self.channel(&caller.party, &name)?.into())
+        let id = ChannelId { name, maker: call.private.then(|| self.cx.me()) };
+        self.cx.replica.set(&Document::Channel(id.clone()), ChannelId::MADE, &true)?;
+        channels::set_member(self.cx, &caller.party, &id, true)?;
+        self.set_topic(&id, topic)?;
+        self.show_channel(caller, &id)
     }
 
     pub(super) fn set_channel(
@@ -143,50 +127,105 @@ impl Mail<'_> {
         call: &request::ChannelSet,
     ) -> Result<Outcome<Wait>> {
         self.cx.names().must_be_a_member()?;
-        let (name, topic) =
-            (self.find_channel(&call.channel)?, call.topic.as_deref().map(topic).transpose()?);
-        if name.as_str() == COMMONS && (call.joined == Some(false) || call.archived == Some(true)) {
+        let id = channels::find(self.cx, &call.channel)?;
+        let topic = call.topic.as_deref().map(topic).transpose()?;
+        if channels::is_commons(&id) && (call.joined == Some(false) || call.archived == Some(true))
+        {
             return refuse(
                 Code::Invalid,
                 "everyone is always in #commons",
                 "a post there wakes only those that it mentions",
             );
         }
-        let document = Document::Channel(name.clone());
-        call.joined.map_or(Ok(()), |joined| self.set_member(&caller.party, &name, joined))?;
-        topic.map_or(Ok(()), |topic| self.cx.replica.set(&document, TOPIC, &topic))?;
-        if call.read && self.count_unread(&caller.party, &name)? > 0 {
-            self.mark_all_seen(&caller.party, &name)?;
+        if topic.is_some() || call.archived.is_some() {
+            self.must_be_its_maker(&id)?;
         }
-        call.archived
-            .map_or(Ok(()), |archived| self.cx.replica.set(&document, ARCHIVED, &archived))?;
-        Ok(self.channel(&caller.party, &name)?.into())
+        call.joined.map_or(Ok(()), |joined| self.set_member(&caller.party, &id, joined))?;
+        self.set_topic(&id, topic)?;
+        if call.read && self.count_unread(&caller.party, &id)? > 0 {
+            self.mark_all_seen(&caller.party, &id)?;
+        }
+        if let Some(archived) = call.archived {
+            self.cx.replica.set(&Document::Channel(id.clone()), ARCHIVED, &archived)?;
+        }
+        self.show_channel(caller, &id)
+    }
+
+    pub(super) fn set_readers(
+        &mut self,
+        caller: &Caller,
+        call: &request::ChannelReaders,
+    ) -> Result<Outcome<Wait>> {
+        self.cx.names().must_be_a_member()?;
+        let id = channels::find(self.cx, &call.channel)?;
+        if id.maker.is_none() {
+            let message = format!("#{} is public, so every member reads it", id.name);
+            let hint = "`tabmesh channel create NAME --private` makes one for some";
+            return refuse(Code::Invalid, message, hint);
+        }
+        self.must_be_its_maker(&id)?;
+        let find = |who: &String| self.cx.names().find_person(who);
+        let added = call.add.iter().map(find).collect::<Result<Vec<_>>>()?;
+        let removed = call.remove.iter().map(find).collect::<Result<Vec<_>>>()?;
+        if removed.iter().any(|&person| self.cx.replica.roster().is_own(person)) {
+            let hint = format!("`tabmesh channel archive {}` closes it", id.name);
+            return refuse(Code::Invalid, "a channel's maker always reads it", hint);
+        }
+        let topic = self.topics(&id)?.into_iter().next();
+        added.iter().try_for_each(|&person| self.set_reader(&id, person, true))?;
+        removed.iter().try_for_each(|&person| self.set_reader(&id, person, false))?;
+        // Sealed afresh, for those who were added.
+        self.set_topic(&id, topic)?;
+        self.show_channel(caller, &id)
+    }
+
+    fn set_reader(&mut self, id: &ChannelId, person: NodeId, reads: bool) -> sync::Result<()> {
+        let document = Document::Channel(id.clone());
+        // They may have been named by another of their machines before.
+        let known = self.cx.replica.fields(&document)?;
+        let listed = known.under(ChannelId::READER).filter_map(|(_, node)| node.parse().ok());
+        let theirs = listed.filter(|&node| self.cx.replica.roster().person(node) == person);
+        for node in BTreeSet::from_iter(theirs.chain(reads.then_some(person))) {
+            self.cx.replica.set(&document, &format!("{}{node}", ChannelId::READER), &reads)?;
+        }
+        Ok(())
+    }
+
+    fn must_be_its_maker(&self, id: &ChannelId) -> Result<()> {
+        match id.maker.and_then(|maker| self.cx.names().other_person(maker)) {
+            Some(maker) => refuse(
+                Code::Denied,
+                format!("#{} is a private channel of {maker}", id.name),
+                "only they can change it",
+            ),
+            None => Ok(()),
+        }
     }
 
     /// What was posted before a member came is history, and not unread.
-    fn set_member(&mut self, party: &Party, name: &Name, joined: bool) -> sync::Result<()> {
-        let fields = self.channel_fields(name)?;
-        if self.is_in(party, name, &fields) == joined {
+    fn set_member(&mut self, party: &Party, id: &ChannelId, joined: bool) -> sync::Result<()> {
+        if channels::is_in(self.cx, party, id)? == joined {
             return Ok(());
         }
-        let own = members(&fields).filter(|member| self.cx.names().is_same(party, member));
-        for member in if joined { vec![party.clone()] } else { own.collect() } {
-            let field = format!("{MEMBER}{}", serde_json::json!(member));
-            self.cx.replica.set(&Document::Channel(name.clone()), &field, &joined)?;
-        }
-        if joined { self.mark_all_seen(party, name) } else { Ok(()) }
+        channels::set_member(self.cx, party, id, joined)?;
+        if joined { self.mark_all_seen(party, id) } else { Ok(()) }
     }
 
     /// Whoever posts is in the channel.
-    pub(super) fn enter_channel(&mut self, party: &Party, name: &Name) -> Result<()> {
-        if self.channel_fields(name)?.get(ARCHIVED) == Some(true) {
+    pub(super) fn enter_channel(&mut self, party: &Party, id: &ChannelId) -> Result<()> {
+        let name = &id.name;
+        if self.is_archived(id)? {
             return refuse(
                 Code::Invalid,
                 format!("#{name} is archived"),
                 format!("`tabmesh channel unarchive {name}` opens it again"),
             );
         }
-        self.set_member(party, name, true)?;
-        Ok(self.pass_own_posts(party, name)?)
+        if !channels::is_reader(self.cx, id, self.cx.me())? {
+            let message = format!("#{name} is private, and you no longer read it");
+            return refuse(Code::Denied, message, "its maker can add you again");
+        }
+        self.set_member(party, id, true)?;
+        Ok(self.pass_own_posts(party, id)?)
     }
 }

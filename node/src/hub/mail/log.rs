@@ -3,30 +3,33 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use tabmesh_protocol::{
-    Code, MessageId, Name, limits,
+    Code, MessageId, limits,
     reply::{Channel, Kind},
     request,
 };
 use tabmesh_sync::{
     self as sync, NodeId,
-    mail::{Entry, Party, Stored},
+    mail::{Access, ChannelId, Entry, Party, Stored},
 };
 
 use super::{Mail, Wait, read::PAGE_BYTES};
 use crate::hub::{
     caller::Caller,
+    channels,
     error::{Result, refuse},
-    io::{self, Cursor, PAGE, Reply},
+    io::{self, Cursor, PAGE, Posts, Reply},
     outcome::Outcome,
 };
 
 const DEFAULT_LOG: usize = 50;
 /// A writer's mark is moved past its own posts once there are this many.
 const OWN_POSTS: usize = 32;
+/// Posts whose keys a follower waits for.
+const MOST_AWAITED: usize = 64;
 
 impl Mail<'_> {
     pub(super) fn log(&mut self, caller: &Caller, call: &request::Log) -> Result<Outcome<Wait>> {
-        let (name, mail) = (self.find_channel(&call.channel)?, self.cx.replica.mail());
+        let (name, mail) = (channels::find(self.cx, &call.channel)?, self.cx.replica.mail());
         let (channel, last) =
             (Party::Channel(name.clone()), call.last.unwrap_or(DEFAULT_LOG).min(limits::LOG + 1));
         let thread = call.thread.as_ref().map(|id| self.thread_root(id, &channel)).transpose()?;
@@ -59,7 +62,8 @@ impl Mail<'_> {
         if !call.export && self.cx.outage.is_none() && self.cx.names().must_be_a_member().is_ok() {
             self.mark_seen(&caller.party, &name, &backlog.iter().copied().collect())?;
         }
-        Ok(Outcome::Stream(Cursor::Posts { channel, thread, backlog: backlog.into(), follow }))
+        let (backlog, unreadable) = (backlog.into(), VecDeque::new());
+        Ok(Outcome::Stream(Cursor::Posts(Posts { channel, thread, backlog, follow, unreadable })))
     }
 
     fn thread_root(&self, id: &str, channel: &Party) -> Result<MessageId> {
@@ -83,13 +87,19 @@ impl Mail<'_> {
     }
 
     /// The oldest posts by others that a reader has not seen.
-    fn unread(&self, reader: &Party, channel: &Name, most: usize) -> sync::Result<Vec<Stored>> {
+    fn unread(
+        &self,
+        reader: &Party,
+        channel: &ChannelId,
+        most: usize,
+    ) -> sync::Result<Vec<Stored>> {
         let (readers, channel, mut unread) =
             (self.cx.names().aliases(reader), Party::Channel(channel.clone()), Vec::new());
         for author in self.authors() {
             let enough = unread.len() + most;
             self.cx.replica.mail().scan_unseen(&readers, &channel, author, |post| {
-                unread.extend(Some(post).filter(|post| !readers.contains(&post.message.from)));
+                let is_news = |it: &Stored| is_shown(it) && !readers.contains(&it.message.from);
+                unread.extend(Some(post).filter(is_news));
                 unread.len() < enough
             })?;
         }
@@ -98,7 +108,7 @@ impl Mail<'_> {
         Ok(unread)
     }
 
-    pub(super) fn count_unread(&self, reader: &Party, channel: &Name) -> sync::Result<usize> {
+    pub(super) fn count_unread(&self, reader: &Party, channel: &ChannelId) -> sync::Result<usize> {
         Ok(self.unread(reader, channel, Channel::MOST_UNREAD)?.len())
     }
 
@@ -107,7 +117,7 @@ impl Mail<'_> {
     fn advance_mark(
         &mut self,
         reader: &Party,
-        channel: &Name,
+        channel: &ChannelId,
         author: NodeId,
         shown: &BTreeSet<MessageId>,
         least: usize,
@@ -115,7 +125,9 @@ impl Mail<'_> {
         let (readers, channel) = (self.cx.names().aliases(reader), Party::Channel(channel.clone()));
         let (mut clock, mut count) = (0, 0);
         self.cx.replica.mail().scan_unseen(&readers, &channel, author, |post| {
-            let is_seen = shown.contains(&post.message.id) || readers.contains(&post.message.from);
+            let is_seen = shown.contains(&post.message.id)
+                || !is_shown(&post)
+                || readers.contains(&post.message.from);
             if is_seen {
                 (clock, count) = (post.clock, count + 1);
             }
@@ -130,7 +142,7 @@ impl Mail<'_> {
     fn mark_seen(
         &mut self,
         reader: &Party,
-        channel: &Name,
+        channel: &ChannelId,
         shown: &BTreeSet<MessageId>,
     ) -> sync::Result<()> {
         self.authors()
@@ -139,11 +151,19 @@ impl Mail<'_> {
     }
 
     /// So that counting what is unread need not walk through all that the reader wrote.
-    pub(super) fn pass_own_posts(&mut self, writer: &Party, channel: &Name) -> sync::Result<()> {
+    pub(super) fn pass_own_posts(
+        &mut self,
+        writer: &Party,
+        channel: &ChannelId,
+    ) -> sync::Result<()> {
         self.advance_mark(writer, channel, self.cx.me(), &BTreeSet::new(), OWN_POSTS)
     }
 
-    pub(super) fn mark_all_seen(&mut self, reader: &Party, channel: &Name) -> sync::Result<()> {
+    pub(super) fn mark_all_seen(
+        &mut self,
+        reader: &Party,
+        channel: &ChannelId,
+    ) -> sync::Result<()> {
         for author in self.authors() {
             let (reader, channel) = (reader.clone(), Party::Channel(channel.clone()));
             if let Some(clock) = self.cx.replica.mail().last_post_by(&channel, author)? {
@@ -155,12 +175,9 @@ impl Mail<'_> {
 
     pub fn posts_after(
         &self,
-        channel: &Party,
-        thread: Option<MessageId>,
-        backlog: &mut VecDeque<MessageId>,
-        follow: &mut Option<u64>,
+        Posts { channel, thread, backlog, follow, unreadable }: &mut Posts,
     ) -> sync::Result<Vec<Reply>> {
-        let mail = self.cx.replica.mail();
+        let (mail, thread) = (self.cx.replica.mail(), *thread);
         while let Some(seen) = follow.as_mut().filter(|_| backlog.is_empty()) {
             let arrived = mail.arrived_after(*seen, PAGE)?;
             let Some(last) = arrived.last() else { break };
@@ -175,17 +192,28 @@ impl Mail<'_> {
                     .map(|post| post.message.id),
             );
         }
+        std::mem::take(unreadable).into_iter().rev().for_each(|id| backlog.push_front(id));
         let (mut page, mut bytes) = (Vec::new(), 0);
         while page.len() < PAGE
             && bytes < PAGE_BYTES
             && let Some(id) = backlog.pop_front()
         {
-            if let Some(stored) = mail.get(id)? {
-                let post = self.present(&stored)?;
-                bytes += post.body.len();
-                page.push(io::reply(post));
+            match mail.get(id)? {
+                Some(stored) if is_shown(&stored) => {
+                    let post = self.present(&stored)?;
+                    bytes += post.body.len();
+                    page.push(io::reply(post));
+                }
+                Some(_) if follow.is_some() => unreadable.push_back(id),
+                _ => {}
             }
         }
+        unreadable.drain(..unreadable.len().saturating_sub(MOST_AWAITED));
         Ok(page)
     }
+}
+
+/// Not one that was sealed for other readers, or pruned before it came here.
+fn is_shown(post: &Stored) -> bool {
+    matches!(post.access, Access::Open | Access::Retracted)
 }

@@ -6,6 +6,7 @@ mod log;
 mod posts;
 mod questions;
 mod read;
+mod retract;
 mod search;
 #[cfg(test)]
 mod tests;
@@ -45,6 +46,7 @@ impl<'a> Mail<'a> {
             Log(call) => self.log(caller, call),
             ChannelList(_) => Ok(self.channels(&caller.party)?.into()),
             ChannelCreate(call) => self.create_channel(caller, call),
+            ChannelReaders(call) => self.set_readers(caller, call),
             ChannelSet(call) => self.set_channel(caller, call),
         }
     }

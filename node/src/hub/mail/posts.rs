@@ -2,20 +2,23 @@
 //! direct message that repeats it, and so has the gate, the receipts and the debt of any other.
 
 use tabmesh_protocol::{
-    Code, MessageId, Name, limits,
+    Code, MessageId, limits,
     reply::{Kind, Posted},
     request,
 };
 use tabmesh_sync::{
-    self as sync,
-    mail::{Entry, Party, Stored},
+    self as sync, Seed,
+    mail::{ChannelId, Message, Party, Stored},
 };
 
-use super::{Mail, Wait, write::Content};
+use super::{
+    Mail, Wait,
+    write::{Content, Identity, warning},
+};
 use crate::hub::{
-    attachments,
     caller::Caller,
-    envelope::derived_id,
+    channels,
+    envelope::derived_seed,
     error::{Result, refuse},
     outcome::Outcome,
     personas, validate,
@@ -37,8 +40,14 @@ fn at_words(text: &str) -> impl Iterator<Item = &str> {
         .map(|word| word.trim_end_matches(['.', ':', '-']))
 }
 
-fn echo_id(reply: MessageId) -> MessageId {
-    derived_id(&("echo", reply))
+fn echo_seed(reply: MessageId) -> Seed {
+    derived_seed(&("echo", reply))
+}
+
+/// That of a reply's echo, and the one that it had in format 1.
+pub(super) fn echo_ids(reply: &Message) -> [MessageId; 2] {
+    let seed = echo_seed(reply.id);
+    [seed.message_id(&reply.from), MessageId::from_bits(seed.0)]
 }
 
 impl Mail<'_> {
@@ -60,9 +69,15 @@ impl Mail<'_> {
         Ok(mentioned)
     }
 
+    /// A mention repeats the post, so in a private channel only its readers get one.
+    fn may_hear(&self, channel: &ChannelId, party: &Party) -> sync::Result<bool> {
+        let person = self.cx.replica.roster().person_of(party);
+        person.map_or(Ok(false), |person| channels::is_reader(self.cx, channel, person))
+    }
+
     pub(super) fn post(&mut self, caller: &Caller, call: &request::Post) -> Result<Outcome<Wait>> {
         self.cx.names().must_be_a_member()?;
-        let channel = self.find_channel(&call.channel)?;
+        let channel = channels::find(self.cx, &call.channel)?;
         if call.texts.len() > limits::POSTS {
             return refuse(
                 Code::TooLarge,
@@ -76,27 +91,25 @@ impl Mail<'_> {
             .map(|text| validate::body(text).and_then(|()| self.mentions(&caller.party, text)));
         let mentions = mentions.collect::<Result<Vec<_>>>()?;
         self.enter_channel(&caller.party, &channel)?;
-        let ids = Vec::from_iter(call.texts.iter().map(|_| self.cx.fresh_id()));
-        for ((&id, text), mentions) in ids.iter().zip(&call.texts).zip(mentions) {
-            self.spread(
-                id,
-                &caller.party,
-                &channel,
-                Content::new(Kind::Message, text, &[], &None),
-                mentions,
-            )?;
+        let mut posted = Posted { ids: Vec::new(), warning: None };
+        for (text, mentions) in call.texts.iter().zip(mentions) {
+            let (seed, content) =
+                (self.cx.fresh_seed(), Content::new(Kind::Message, text, &[], &None));
+            let id = self.spread(seed, &caller.party, &channel, content, mentions)?;
+            posted.ids.push(id);
+            posted.warning = posted.warning.or_else(|| warning(id, text, &[]));
         }
-        Ok(Posted { ids }.into())
+        Ok(posted.into())
     }
 
     /// The content's kind is what it is to those mentioned.
     pub(super) fn publish(
         &mut self,
-        id: MessageId,
+        seed: Seed,
         from: &Party,
-        channel: &Name,
+        channel: &ChannelId,
         content: Content,
-    ) -> Result<()> {
+    ) -> Result<MessageId> {
         let mentions =
             if content.kind == Kind::Fyi { Vec::new() } else { self.mentions(from, content.text)? };
         if content.kind == Kind::Ask {
@@ -109,37 +122,51 @@ impl Mail<'_> {
                     "mention each, as in `@reviewer`",
                 );
             }
+            for party in &mentions {
+                if !self.may_hear(channel, party)? {
+                    let name = self.cx.names().label(party);
+                    let message =
+                        format!("#{} is private, and {name} cannot read it", channel.name);
+                    return refuse(
+                        Code::Denied,
+                        message,
+                        "its maker can `tabmesh channel add` them",
+                    );
+                }
+            }
         }
         self.enter_channel(from, channel)?;
-        Ok(self.spread(id, from, channel, content, mentions)?)
+        Ok(self.spread(seed, from, channel, content, mentions)?)
     }
 
     fn spread(
         &mut self,
-        id: MessageId,
+        seed: Seed,
         from: &Party,
-        channel: &Name,
+        channel: &ChannelId,
         content: Content,
         mentions: Vec<Party>,
-    ) -> sync::Result<()> {
-        attachments::attach(self.cx, id.bits(), content.attachments)?;
-        self.write_post(id, from, Party::Channel(channel.clone()), content.re, content.text)?;
+    ) -> sync::Result<MessageId> {
+        let id = self.write_message(seed, from, Party::Channel(channel.clone()), content)?;
         for to in mentions {
+            if !self.may_hear(channel, &to)? {
+                continue;
+            }
             let (opening, rest) = content.text.split_at(content.text.floor_char_boundary(REPEATED));
             let pointer = if rest.is_empty() {
                 String::new()
             } else {
                 format!("… (`tabmesh show {id}` has the rest)")
             };
-            let text = format!("In #{channel}: {opening}{pointer}");
+            let text = format!("In #{}: {opening}{pointer}", channel.name);
             self.write_message(
-                derived_id(&("mention", id, &to)),
+                derived_seed(&("mention", id, &to)),
                 from,
                 to,
                 Content { re: Some(id), text: &text, ..content },
             )?;
         }
-        Ok(())
+        Ok(id)
     }
 
     /// Adds to a persona's notes, which are posts that only it reads.
@@ -147,21 +174,10 @@ impl Mail<'_> {
         self.cx.names().must_be_a_member()?;
         let persona = Party::Persona(personas::named_or_own(self.cx, caller, &call.persona)?);
         validate::body(&call.text)?;
-        let id = self.cx.fresh_id();
-        self.write_post(id, &caller.party, persona, None, &call.text)?;
-        Ok(Posted { ids: vec![id] }.into())
-    }
-
-    fn write_post(
-        &mut self,
-        id: MessageId,
-        from: &Party,
-        to: Party,
-        re: Option<MessageId>,
-        text: &str,
-    ) -> sync::Result<()> {
-        let message = self.compose(id, Kind::Post, from.clone(), to, re)?;
-        self.cx.replica.append(Entry::Message { message, body: text.into() })
+        let (seed, content) =
+            (self.cx.fresh_seed(), Content::new(Kind::Post, &call.text, &[], &None));
+        let id = self.write_message(seed, &caller.party, persona, content)?;
+        Ok(Posted { ids: vec![id], warning: warning(id, &call.text, &[]) }.into())
     }
 
     pub(super) fn reply_in_thread(
@@ -182,12 +198,11 @@ impl Mail<'_> {
             re: post.message.re.or(Some(post.message.id)),
             ..content
         };
-        let (id, is_new) =
-            self.identify(&caller.party, content, |earlier| *earlier == post.message.to)?;
-        if is_new {
-            self.publish(id, &caller.party, channel, content)?;
-        }
-        self.sent(id)
+        let id = match self.identify(&caller.party, content, |it| *it == post.message.to)? {
+            Identity::New(seed) => self.publish(seed, &caller.party, channel, content)?,
+            Identity::Written(id) => id,
+        };
+        self.sent(id, Some(content))
     }
 
     /// The post that a message repeats, by way of any reassignments.
@@ -196,6 +211,7 @@ impl Mail<'_> {
         while let Some(re) = stored.message.re.filter(|_| stored.message.is_repeat())
             && let Some(earlier) =
                 self.cx.replica.mail().get(re)?.filter(|earlier| earlier.clock < stored.clock)
+            && self.have_one_sender(&earlier, &stored)
         {
             stored = earlier;
         }
@@ -211,50 +227,25 @@ impl Mail<'_> {
         content: Content,
     ) -> sync::Result<()> {
         let Some(Stored { message: post, .. }) = self.post_behind(original)? else { return Ok(()) };
-        attachments::attach(self.cx, echo_id(reply).bits(), content.attachments)?;
-        self.write_post(echo_id(reply), from, post.to, post.re.or(Some(post.id)), content.text)
+        if matches!(&post.to, Party::Channel(channel) if self.may_hear(channel, from)?) {
+            let content = Content { re: post.re.or(Some(post.id)), ..content };
+            self.write_message(echo_seed(reply), from, post.to, content)?;
+        }
+        Ok(())
     }
 
     pub(super) fn repeats_of(&self, id: MessageId) -> sync::Result<Vec<Stored>> {
-        let mut found = self.cx.replica.mail().referring_to(id)?;
-        found.retain(|stored| stored.message.is_repeat());
+        let mail = self.cx.replica.mail();
+        let (original, mut found) = (mail.get(id)?, mail.referring_to(id)?);
+        found.retain(|stored| {
+            stored.message.is_repeat() && original.iter().all(|it| self.have_one_sender(it, stored))
+        });
         Ok(found)
     }
 
-    /// A message and all that repeat it, or that it repeats.
-    pub(super) fn same_words(&self, id: MessageId) -> sync::Result<Vec<MessageId>> {
-        let (mail, mut ids, mut next) = (self.cx.replica.mail(), vec![id], 0);
-        while let Some(&id) = ids.get(next) {
-            let mut linked =
-                Vec::from_iter(self.repeats_of(id)?.iter().map(|repeat| repeat.message.id));
-            linked.extend(mail.get(echo_id(id))?.map(|echo| echo.message.id));
-            match mail.get(id)?.map(|stored| stored.message) {
-                Some(message) if message.is_repeat() => linked.extend(message.re),
-                Some(message) if message.kind == Kind::Post => {
-                    linked.extend(self.reply_echoed(&message)?)
-                }
-                _ => {}
-            }
-            linked.retain(|id| !ids.contains(id));
-            ids.extend(linked);
-            next += 1;
-        }
-        Ok(ids)
-    }
-
-    /// The direct reply of which a post is the echo.
-    fn reply_echoed(&self, post: &sync::mail::Message) -> sync::Result<Option<MessageId>> {
-        let (mail, mut stack) =
-            (self.cx.replica.mail(), Vec::from_iter(post.re.map(|root| (0, root))));
-        while let Some((clock, id)) = stack.pop() {
-            for later in mail.referring_to(id)?.into_iter().filter(|later| later.clock > clock) {
-                if echo_id(later.message.id) == post.id {
-                    return Ok(Some(later.message.id));
-                }
-                stack.push((later.clock, later.message.id));
-            }
-        }
-        Ok(None)
+    /// Anyone can write a message that claims to repeat another.
+    fn have_one_sender(&self, one: &Stored, other: &Stored) -> bool {
+        self.cx.names().is_same(&one.message.from, &other.message.from)
     }
 }
 

@@ -7,13 +7,13 @@ use tabmesh_protocol::{
 };
 use tabmesh_sync::{
     self as sync,
-    mail::{Entry, Message, Party, Stage, Stored},
+    mail::{self, Access, Entry, Message, Party, Stage, Stored},
 };
 
 use super::{Mail, Wait, write::Content};
 use crate::hub::{
     caller::Caller,
-    envelope::derived_id,
+    envelope::derived_seed,
     error::{Result, refuse},
     notices,
     outcome::Outcome,
@@ -45,6 +45,8 @@ impl Mail<'_> {
             match open.pop() {
                 Some(question) if !question.settled => break question,
                 Some(question) => match mail.answer(question.message.id)? {
+                    // Its key is on the way, if it is for this person.
+                    Some(answer) if self.is_still_to_open(&answer) => break question,
                     Some(answer) => answers.push(answer),
                     None => open.extend(
                         self.repeats_of(question.message.id)?
@@ -79,6 +81,11 @@ impl Mail<'_> {
         )
     }
 
+    fn is_still_to_open(&self, answer: &Stored) -> bool {
+        matches!(answer.access, Access::Locked | Access::Lacking)
+            && self.cx.replica.roster().speaks_for(self.cx.me(), &answer.message.to)
+    }
+
     /// The answers to a question in a channel come as one, each under its sender's name.
     fn read_answers(
         &mut self,
@@ -101,8 +108,9 @@ impl Mail<'_> {
         if is_post {
             let said = |it: &reply::Message| {
                 format!(
-                    "{}{}: {}",
+                    "{}{}{}: {}",
                     it.from,
+                    if it.person.is_some() { " (of another person)" } else { "" },
                     if it.kind == Kind::Decline { " declined" } else { "" },
                     it.body
                 )
@@ -128,8 +136,14 @@ impl Mail<'_> {
                 "nothing is owed for it",
             );
         };
-        questions.retain(|Stored { message, .. }| {
-            caller.agent().is_none() || [&message.from, &message.to].contains(&&caller.party)
+        questions.retain(|Stored { message, is_local, .. }| {
+            // The parties of a former mesh are unknown in this one.
+            let is_former = self.cx.replica.roster().person_of(&message.to).is_none();
+            *is_local && is_former && caller.agent().is_none()
+                || [&message.from, &message.to].into_iter().any(|party| match caller.agent() {
+                    Some(_) => *party == caller.party,
+                    None => self.cx.replica.roster().speaks_for(self.cx.me(), party),
+                })
         });
         if questions.is_empty() {
             let message = format!(
@@ -137,7 +151,7 @@ impl Mail<'_> {
                 self.cx.names().label(&from),
                 self.cx.names().label(&to)
             );
-            return refuse(Code::Denied, message, "only they or a person can settle it");
+            return refuse(Code::Denied, message, "only they or their people can settle it");
         }
         Ok((id, questions))
     }
@@ -147,7 +161,7 @@ impl Mail<'_> {
         for question in questions.iter().filter(|question| question.is_owed()) {
             self.cx.replica.append(Entry::Resolve { id: question.message.id })?;
         }
-        self.sent(id)
+        self.sent(id, None)
     }
 
     pub fn reassign(&mut self, caller: &Caller, call: &request::Reassign) -> Result<Outcome<Wait>> {
@@ -163,7 +177,8 @@ impl Mail<'_> {
         }
         let ids = owed.iter().map(|question| question.message.id).collect();
         validate::only("question", &call.id, ids, "")?;
-        let Stored { message: old, stage, .. } = owed.remove(0);
+        let question = owed.remove(0);
+        let (old, stage) = (&question.message, question.stage);
         let to = self.recipient(&call.to, &old.to)?;
         if self.cx.names().is_same(&to, &old.to) {
             return refuse(
@@ -172,39 +187,32 @@ impl Mail<'_> {
                 "name another",
             );
         }
-        // A node can speak for its own operator alone.
-        let from = match old.from {
-            Party::Operator(_)
-                if self.cx.names().is_same(&old.from, &Party::Operator(self.cx.me())) =>
-            {
-                Party::Operator(self.cx.me())
-            }
-            Party::Operator(_) => {
-                return refuse(
-                    Code::Denied,
-                    format!("{id} is from {}", self.cx.names().label(&old.from)),
-                    "decline it, and say whom to ask",
-                );
-            }
-            agent => agent,
+        let (is_own, mail) =
+            (self.cx.replica.roster().speaks_for(self.cx.me(), &old.from), self.cx.replica.mail());
+        if !is_own || question.access != Access::Open {
+            let message = format!("{id} is from {}", self.cx.names().label(&old.from));
+            return refuse(Code::Denied, message, "decline it, and say whom to ask");
+        }
+        let from = match &old.from {
+            Party::Operator(_) => Party::Operator(self.cx.me()),
+            agent => agent.clone(),
         };
-        let (mail, new) = (self.cx.replica.mail(), derived_id(&("reassign", old.id, &to)));
-        let (text, attachments) = (mail.body(old.id)?, mail.attachments(old.id.bits())?);
+        let mail::Content { text, attachments } = mail.content_of(&question)?;
         let news = format!(
             "Question {} has gone to {}, so you no longer owe it.",
             old.id,
             self.cx.names().label(&to)
         );
-        self.write_message(
-            new,
+        let new = self.write_message(
+            derived_seed(&("reassign", old.id, &to)),
             &from,
             to,
             Content { re: Some(old.id), ..Content::new(Kind::Ask, &text, &attachments, &None) },
         )?;
         self.cx.replica.append(Entry::Resolve { id: old.id })?;
         if stage >= Stage::Unconfirmed && old.to != caller.party {
-            notices::send_at_depth(self.cx, old.to, &("reassigned", old.id), news, old.depth)?;
+            notices::send_about(self.cx, old, &old.to, &("reassigned", old.id), news)?;
         }
-        self.sent(new)
+        self.sent(new, None)
     }
 }

@@ -2,22 +2,22 @@
 
 use tabmesh_protocol::{
     limits,
-    reply::{self, Inbox, Kind, Needs, Totals},
+    reply::{self, ConsentRequest, Inbox, Kind, Needs, Totals},
 };
 use tabmesh_sync::{
     self as sync,
-    mail::{List, Party, Stage, Stored},
+    mail::{Access, Content, List, Party, Stage, Stored},
 };
 
 use super::{Mail, Wait};
 use crate::hub::{
     caller::Caller,
-    delivery,
+    consent, delivery,
     error::Result,
     event::Event,
     io::{self, Response},
     outcome::Outcome,
-    receipts,
+    people, receipts,
 };
 
 /// A page of a stream, or a list of an inbox, ends with the body that passes this many bytes.
@@ -27,21 +27,37 @@ impl Mail<'_> {
     pub(super) fn present(&self, stored: &Stored) -> sync::Result<reply::Message> {
         let (message, mail) = (&stored.message, self.cx.replica.mail());
         let answer = if stored.settled { mail.answer(message.id)? } else { None };
+        let Content { text, attachments } = mail.content_of(stored)?;
         Ok(reply::Message {
             id: message.id,
             from: self.cx.names().label(&message.from),
             to: self.cx.names().label(&message.to),
             kind: message.kind,
-            body: mail.body(message.id)?,
+            body: text,
             delivery: stored.stage.delivery(),
             sent_at: message.sent_at,
             re: message.re,
             owed: stored.is_owed(),
             answer: answer.map(|answer| answer.message.id),
             held: self.agents.hold_on(self.cx, stored),
-            retracted: mail.is_retracted(message.id)?,
-            attachments: mail.attachments(message.id.bits())?,
+            retracted: stored.access == Access::Retracted,
+            attachments,
+            person: self.cx.names().other_person(stored.author),
         })
+    }
+
+    /// Without the words, if those may not reach `reader`.
+    pub(super) fn present_to(
+        &self,
+        reader: &Party,
+        stored: &Stored,
+    ) -> sync::Result<reply::Message> {
+        let mut message = self.present(stored)?;
+        if stored.access == Access::Open && !consent::may_read(self.cx, reader, stored) {
+            (message.body, message.attachments) =
+                (consent::withheld(self.cx, stored.author), Vec::new());
+        }
+        Ok(message)
     }
 
     /// Presents a message as it stands once `reader` has seen it, and adds it to `read` if
@@ -52,11 +68,16 @@ impl Mail<'_> {
         stored: &Stored,
         read: &mut Vec<Stored>,
     ) -> sync::Result<reply::Message> {
-        if stored.stage == Stage::Received || !self.cx.names().is_same(reader, &stored.message.to) {
-            return self.present(stored);
+        let is_shown =
+            !stored.is_gated && matches!(stored.access, Access::Open | Access::Retracted);
+        let is_its = self.cx.names().is_same(reader, &stored.message.to);
+        if stored.stage == Stage::Received || !is_its || !is_shown {
+            return self.present_to(reader, stored);
         }
         read.push(stored.clone());
-        self.present(&Stored { stage: Stage::Received, ..stored.clone() })
+        let mut seen = stored.clone();
+        seen.stage = Stage::Received;
+        self.present(&seen)
     }
 
     pub(super) fn start_reading(
@@ -102,10 +123,28 @@ impl Mail<'_> {
         stalled
             .retain(|agent| agent.needs_you && approvals.iter().all(|it| it.agent != agent.name));
         let (questions, owed) = self.inbox_list(&caller.party, &[List::Owed], None)?;
-        let (notices, unread) =
+        let (mut notices, mut unread) =
             self.inbox_list(&caller.party, &[List::Unread(Kind::Notice)], None)?;
-        let count = (approvals.len() + stalled.len()) as u64 + owed + unread;
-        Ok(Needs { approvals, stalled, mail: [questions, notices].concat(), count }.into())
+        let mut requests = Vec::new();
+        for (other, people::Held { count: held, agents, first }) in people::held(self.cx)? {
+            let Some(first) = first.filter(|_| people::is_undecided(self.cx, other)) else {
+                continue;
+            };
+            let (person, first) =
+                (self.cx.names().person(other), self.present_to(&caller.party, &first)?);
+            requests.push(ConsentRequest {
+                person,
+                agents: agents.into_iter().collect(),
+                held,
+                first,
+            });
+            // Its notice says the same.
+            let same = people::request_id(self.cx, other);
+            unread -= notices.extract_if(.., |notice| notice.id == same).count() as u64;
+        }
+        let count = (approvals.len() + stalled.len() + requests.len()) as u64 + owed + unread;
+        let mail = [questions, notices].concat();
+        Ok(Needs { approvals, stalled, requests, mail, count }.into())
     }
 
     /// Without `read`, to which it adds what the owner has now seen, this is only a look.

@@ -3,20 +3,24 @@
 use tabmesh_protocol::{limits, reply, request};
 use tabmesh_sync::{
     self as sync,
-    mail::{Party, Stored},
+    mail::{Access, Party, Stored},
 };
 
 use super::{Mail, Wait};
-use crate::hub::{caller::Caller, error::Result, outcome::Outcome, personas, validate};
+use crate::hub::{
+    caller::Caller, channels, consent, error::Result, outcome::Outcome, personas, validate,
+};
 
 const DEFAULT_HITS: usize = 50;
 /// A list ends with the body that passes this many bytes.
 const LIST_BYTES: usize = 8 << 20;
 
 impl Mail<'_> {
-    pub fn search(&self, call: &request::Search) -> Result<Outcome<Wait>> {
-        let channel = call.channel.as_ref().map(|name| self.find_channel(name)).transpose()?;
+    pub fn search(&self, caller: &Caller, call: &request::Search) -> Result<Outcome<Wait>> {
+        let channel =
+            call.channel.as_ref().map(|name| channels::find(self.cx, name)).transpose()?;
         self.search_within(
+            &caller.party,
             &call.text,
             channel.map(Party::Channel).as_ref(),
             call.last.unwrap_or(DEFAULT_HITS),
@@ -27,22 +31,29 @@ impl Mail<'_> {
         let name = personas::named_or_own(self.cx, caller, &call.persona)?;
         let last = call.last.unwrap_or(DEFAULT_HITS);
         match &call.search {
-            Some(words) => self.search_within(words, Some(&Party::Persona(name)), last),
-            None => Ok(self
-                .present_latest(&personas::notes(self.cx, &name, last.min(limits::HITS))?)?
-                .into()),
+            Some(words) => {
+                self.search_within(&caller.party, words, Some(&Party::Persona(name)), last)
+            }
+            None => {
+                let notes = personas::notes(self.cx, &name, &caller.party, last.min(limits::HITS))?;
+                Ok(self.present_latest(&caller.party, &notes)?.into())
+            }
         }
     }
 
     fn search_within(
         &self,
+        reader: &Party,
         text: &str,
         within: Option<&Party>,
         last: usize,
     ) -> Result<Outcome<Wait>> {
         let words = validate::label("search", &text.replace(char::is_control, " "))?;
-        let found = self.cx.replica.mail().search(&words, within, last.min(limits::HITS))?;
-        Ok(self.present_latest(&found)?.into())
+        let found =
+            self.cx.replica.mail().search(&words, within, last.min(limits::HITS), |it| {
+                consent::may_read(self.cx, reader, it)
+            })?;
+        Ok(self.present_latest(reader, &found)?.into())
     }
 
     pub fn conversation(
@@ -78,16 +89,21 @@ impl Mail<'_> {
                 )?);
             }
         }
+        found.retain(|stored| stored.access != Access::Locked);
         found.sort_by_key(Stored::order);
         found.dedup();
-        Ok(self.present_latest(&found[found.len().saturating_sub(last)..])?.into())
+        Ok(self.present_latest(caller, &found[found.len().saturating_sub(last)..])?.into())
     }
 
     /// As many of the last messages as a reply has room for.
-    fn present_latest(&self, messages: &[Stored]) -> sync::Result<Vec<reply::Message>> {
+    fn present_latest(
+        &self,
+        reader: &Party,
+        messages: &[Stored],
+    ) -> sync::Result<Vec<reply::Message>> {
         let (mut shown, mut bytes) = (Vec::new(), 0);
         for stored in messages.iter().rev() {
-            let message = self.present(stored)?;
+            let message = self.present_to(reader, stored)?;
             bytes += message.body.len();
             shown.push(message);
             if bytes > LIST_BYTES {

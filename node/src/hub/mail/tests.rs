@@ -5,25 +5,14 @@ use tabmesh_protocol::{
 use tabmesh_sync::roster::Agent;
 
 use super::*;
-use crate::hub::{
-    notices,
-    presence::{Monitor, Sources},
-    tabs::Tabs,
-    testing::*,
-};
+use crate::hub::{notices, presence::Monitor, tabs::Tabs, testing::*};
 
 fn with_mail(test: impl FnOnce(&mut Mail, Caller, Agent)) {
     let mut cx = context();
     let mut tabs = Tabs::load(&cx).unwrap();
     let (_, agent) = start_agent(&mut cx, &mut tabs, &run("ann"));
-    let (peers, delivery, sessions, approvals) = Default::default();
-    let parts = Sources {
-        peers: &peers,
-        tabs: &tabs,
-        delivery: &delivery,
-        sessions: &sessions,
-        approvals: &approvals,
-    };
+    let idle = IdleParts::default();
+    let parts = idle.beside(&tabs);
     let caller = operator(&cx);
     test(&mut Mail::new(&mut cx, Monitor::default().view(parts)), caller, agent);
 }

@@ -1,4 +1,4 @@
-//! `send`, `ask`, `reply` and `retract`.
+//! `send`, `ask` and `reply`.
 
 use tabmesh_protocol::{
     Code, MessageId,
@@ -6,20 +6,21 @@ use tabmesh_protocol::{
     request,
 };
 use tabmesh_sync::{
-    self as sync,
-    mail::{Entry, Message, Party, Stage, Stored},
+    self as sync, Seed,
+    mail::{self, Access, Message, Party, Stage},
 };
 
 use super::{Mail, Wait};
 use crate::hub::{
     attachments,
     caller::Caller,
-    delivery,
-    envelope::{self, derived_id},
+    consent, delivery,
+    envelope::{self, derived_seed},
     error::{Result, refuse},
-    outcome::{Outcome, done},
+    outcome::Outcome,
     receipts, validate,
 };
+use crate::secrets;
 
 /// What a caller wants said.
 #[derive(Clone, Copy)]
@@ -29,6 +30,12 @@ pub(super) struct Content<'a> {
     pub text: &'a str,
     pub attachments: &'a [Attachment],
     pub key: Option<&'a str>,
+}
+
+/// Whether a request with a key has been made before.
+pub(super) enum Identity {
+    New(Seed),
+    Written(MessageId),
 }
 
 impl<'a> Content<'a> {
@@ -42,9 +49,21 @@ impl<'a> Content<'a> {
     }
 }
 
-/// Code is left out, since no two bundles of it are alike.
-fn files(attachments: &[Attachment]) -> Vec<&Attachment> {
-    attachments.iter().filter(|attachment| attachment.code.is_none()).collect()
+/// Code is left out, since no two bundles of it are alike. Nor are two sealings of one file.
+fn files(attachments: &[Attachment]) -> Vec<(&str, &str)> {
+    let files = attachments.iter().filter(|attachment| attachment.code.is_none());
+    files.map(|file| (&*file.name, &*file.hash)).collect()
+}
+
+/// For the sender of a message that seems to hold a credential.
+pub(super) fn warning(id: MessageId, text: &str, attached: &[Attachment]) -> Option<String> {
+    let is_named = |file: &Attachment| secrets::names_a_credential(file.name.as_ref());
+    (secrets::holds_a_credential(text.as_bytes()) || attached.iter().any(is_named)).then(|| {
+        format!(
+            "that message seems to hold a credential; `tabmesh retract {id}` erases it on every node, \
+            and if it has been read, replace the credential too"
+        )
+    })
 }
 
 impl Mail<'_> {
@@ -73,13 +92,14 @@ impl Mail<'_> {
         };
         // A role may mean another agent by the time that a request is repeated.
         let is_same = |earlier: &Party| address.contains(':') || *earlier == to;
-        let (id, is_new) = self.identify(&caller.party, content, is_same)?;
-        match to {
-            _ if !is_new => {}
-            Party::Channel(channel) => self.publish(id, &caller.party, &channel, content)?,
-            to => self.write_message(id, &caller.party, to, content)?,
-        }
-        self.sent(id)
+        let id = match (self.identify(&caller.party, content, is_same)?, to) {
+            (Identity::Written(id), _) => id,
+            (Identity::New(seed), Party::Channel(channel)) => {
+                self.publish(seed, &caller.party, &channel, content)?
+            }
+            (Identity::New(seed), to) => self.write_message(seed, &caller.party, to, content)?,
+        };
+        self.sent(id, Some(content))
     }
 
     pub fn reply(&mut self, caller: &Caller, call: &request::Reply) -> Result<Outcome<Wait>> {
@@ -110,6 +130,9 @@ impl Mail<'_> {
                 "only its recipient can reply; use `tabmesh send`",
             );
         }
+        if original.is_gated {
+            return consent::refuse_unaccepted(self.cx, &id.to_string(), original.author);
+        }
         if call.decline && kind != Kind::Ask {
             return refuse(
                 Code::Invalid,
@@ -126,100 +149,101 @@ impl Mail<'_> {
             );
         }
         content.re = Some(id);
-        let (reply, is_new) = self.identify(&caller.party, content, |earlier| earlier == from)?;
-        if is_new {
-            delivery::count_reading(
-                self.cx,
-                self.agents.parts.tabs,
-                &caller.party,
-                std::slice::from_ref(&original),
-            )?;
-            receipts::advance(self.cx, id, Stage::Received)?;
-            self.write_message(reply, &caller.party, from.clone(), content)?;
-            self.echo_in_thread(reply, &caller.party, &original, content)?;
-        }
-        self.sent(reply)
+        let seed = match self.identify(&caller.party, content, |earlier| earlier == from)? {
+            Identity::New(seed) => seed,
+            Identity::Written(reply) => return self.sent(reply, Some(content)),
+        };
+        let read = std::slice::from_ref(&original);
+        delivery::count_reading(self.cx, self.agents.parts.tabs, &caller.party, read)?;
+        receipts::advance(self.cx, id, Stage::Received)?;
+        let reply = self.write_message(seed, &caller.party, from.clone(), content)?;
+        self.echo_in_thread(reply, &caller.party, &original, content)?;
+        self.sent(reply, Some(content))
     }
 
-    /// Checks what is to be said. Returns its id, and whether it has yet to be written.
+    /// Checks what is to be said.
     pub(super) fn identify(
         &mut self,
         from: &Party,
         content: Content,
         is_same_recipient: impl Fn(&Party) -> bool,
-    ) -> Result<(MessageId, bool)> {
+    ) -> Result<Identity> {
         self.cx.names().must_be_a_member()?;
         validate::body(content.text)?;
-        validate::attachments(content.attachments)?;
-        let Some(key) = content.key else { return Ok((self.cx.fresh_id(), true)) };
-        let (id, mail) = (derived_id(&("key", from, key)), self.cx.replica.mail());
-        let Some(Stored { message, .. }) = mail.get(id)? else { return Ok((id, true)) };
-        let is_same = (message.kind == Kind::Post
-            || (message.kind, message.re) == (content.kind, content.re))
-            && is_same_recipient(&message.to)
-            && (mail.is_retracted(id)?
-                || mail.body(id)? == content.text
-                    && files(&mail.attachments(id.bits())?) == files(content.attachments));
+        let seed = content.key.map(|key| derived_seed(&("key", from, key)));
+        if let Some(seed) = seed
+            && let Some(id) = self.sent_before(seed, from, content, is_same_recipient)?
+        {
+            return Ok(Identity::Written(id));
+        }
+        attachments::check(self.cx, content.attachments)?;
+        Ok(Identity::New(seed.unwrap_or_else(|| self.cx.fresh_seed())))
+    }
+
+    fn sent_before(
+        &self,
+        seed: Seed,
+        from: &Party,
+        content: Content,
+        is_same_recipient: impl Fn(&Party) -> bool,
+    ) -> Result<Option<MessageId>> {
+        let (mail, hint) = (self.cx.replica.mail(), "use a new key for a new message");
+        let Some(stored) = envelope::written_with(self.cx, seed, seed.message_id(from))? else {
+            let ids = [seed.message_id(from), MessageId::from_bits(seed.0)];
+            if mail.is_pruned(ids[0])? || mail.is_pruned(ids[1])? {
+                let message = "that key belongs to a message that was sent and has been pruned";
+                return refuse(Code::Conflict, message, hint);
+            }
+            return Ok(None);
+        };
+        let (Message { id, kind, re, ref to, .. }, said) =
+            (stored.message.clone(), mail.content_of(&stored)?);
+        let is_same = (kind == Kind::Post || (kind, re) == (content.kind, content.re))
+            && is_same_recipient(to)
+            && (stored.access != Access::Open
+                || said.text == content.text
+                    && files(&said.attachments) == files(content.attachments));
         if !is_same {
             return refuse(
                 Code::Conflict,
                 format!("that key belongs to a different message, {id}"),
-                "use a new key for a new message",
+                hint,
             );
         }
-        Ok((id, false))
+        Ok(Some(id))
     }
 
+    /// To a channel or a persona, it is a post, whatever the content's kind.
     pub(super) fn write_message(
         &mut self,
-        id: MessageId,
+        seed: Seed,
         from: &Party,
         to: Party,
         content: Content,
-    ) -> sync::Result<()> {
-        let message = self.compose(id, content.kind, from.clone(), to, content.re)?;
-        attachments::attach(self.cx, id.bits(), content.attachments)?;
-        self.cx.replica.append(Entry::Message { message, body: content.text.into() })
+    ) -> sync::Result<MessageId> {
+        let is_post = matches!(to, Party::Channel(_) | Party::Persona(_));
+        let kind = if is_post { Kind::Post } else { content.kind };
+        let depth = self.agents.parts.delivery.next_depth(self.cx, self.agents.parts.tabs, from)?;
+        let message = envelope::new(self.cx, seed, kind, from.clone(), to)?;
+        let (id, text, attachments) = (message.id, content.text.into(), content.attachments.into());
+        let message = Message { re: content.re, depth, ..message };
+        self.cx.replica.send(seed, message, &mail::Content { text, attachments }).map(|()| id)
     }
 
-    pub(super) fn sent(&mut self, id: MessageId) -> Result<Outcome<Wait>> {
+    /// `content` is what the caller has just said, if anything.
+    pub(super) fn sent(
+        &mut self,
+        id: MessageId,
+        content: Option<Content>,
+    ) -> Result<Outcome<Wait>> {
         // So that the reply can say that it has arrived.
         let message = self.cx.names().find_message(&id.to_string())?.message;
         receipts::note_arrival(self.cx, &message)?;
         let stored = self.cx.names().find_message(&id.to_string())?;
         let (to, held) =
             (self.cx.names().label(&message.to), self.agents.hold_on(self.cx, &stored));
-        Ok(Sent { id, delivery: stored.stage.delivery(), to, held }.into())
-    }
-
-    pub(super) fn compose(
-        &self,
-        id: MessageId,
-        kind: Kind,
-        from: Party,
-        to: Party,
-        re: Option<MessageId>,
-    ) -> sync::Result<Message> {
-        let depth =
-            self.agents.parts.delivery.next_depth(self.cx, self.agents.parts.tabs, &from)?;
-        Ok(Message { re, depth, ..envelope::new(self.cx, id, kind, from, to)? })
-    }
-
-    pub fn retract(&mut self, caller: &Caller, id: &str) -> Result<Outcome<Wait>> {
-        self.cx.names().must_be_a_member()?;
-        let Message { id, from, .. } = self.cx.names().find_message(id)?.message;
-        if caller.agent().is_some() && caller.party != from {
-            return refuse(
-                Code::Denied,
-                format!("{id} is from {}", self.cx.names().label(&from)),
-                "only they or a person can retract it",
-            );
-        }
-        for id in self.same_words(id)? {
-            if !self.cx.replica.mail().is_retracted(id)? {
-                self.cx.replica.append(Entry::Retract { id })?;
-            }
-        }
-        done()
+        let delivery = stored.stage.delivery();
+        let warning = content.and_then(|it| warning(id, it.text, it.attachments));
+        Ok(Sent { id, delivery, to, held, warning }.into())
     }
 }

@@ -14,9 +14,9 @@ pub struct Access {
     /// The node has invited or joined, and so has reason to listen.
     pub networked: bool,
     pub tickets: Vec<Issued>,
-    /// `allow` and `disallow`, which overrule a shared operator.
+    /// `allow` and `disallow`, which overrule a shared person.
     pub grants: BTreeMap<NodeId, bool>,
-    /// The record of what was withdrawn has been lost, so a shared operator grants nothing.
+    /// The record of what was withdrawn has been lost, so a shared person grants nothing.
     #[serde(default)]
     pub needs_allow: bool,
 }
@@ -25,6 +25,9 @@ pub struct Access {
 pub struct Issued {
     pub secret: [u8; 16],
     pub mine: bool,
+    /// Whoever joins with it is accepted.
+    #[serde(default)]
+    pub accept: bool,
     /// Wall time.
     pub expires: u64,
     pub state: Use,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use rand::RngExt;
 use tabmesh_net::Ticket;
 use tabmesh_protocol::{Code, Error, reply::Invitation, request};
-use tabmesh_sync::{self as sync, NodeId};
+use tabmesh_sync::{self as sync, NodeId, roster::Admission};
 
 use super::{
     Membership, Wait,
@@ -40,6 +40,7 @@ impl Membership {
             let error = Error::new(Code::Unreachable, "this node lacks its mesh's roster", hint);
             return Ok(Outcome::Retry(error, Duration::from_secs(5)));
         }
+        must_be_entitled(cx, call.mine)?;
         let life = call.expires.unwrap_or(DEFAULT_LIFE);
         if !(1..=MAX_LIFE).contains(&life) {
             let message = "a ticket lasts from a second to 30 days";
@@ -51,7 +52,7 @@ impl Membership {
         };
         self.make_room_for_a_ticket(cx)?;
         let (secret, mine, expires) = (cx.rng.random(), call.mine, cx.now.wall + life * 1_000);
-        let issued = Issued { secret, mine, expires, state: Use::Unused };
+        let issued = Issued { secret, mine, accept: call.accept, expires, state: Use::Unused };
         self.change_access(cx, |access| access.tickets.push(issued))?;
         let ticket =
             Ticket { node: cx.me().0, contact, secret, mine, expires: expires.div_ceil(1_000) };
@@ -100,11 +101,14 @@ impl Membership {
         request: &[u8],
     ) -> Result<Welcome> {
         let index = self.find_ticket(cx, from, secret)?;
-        let Ok(JoinRequest { name, mine, contact }) = serde_json::from_slice(request) else {
+        let Ok(JoinRequest { name, bond, contact, mut agents }) = serde_json::from_slice(request)
+        else {
             let message = "the inviting node cannot read this node's request";
             return refuse(Code::Version, message, "upgrade tabmesh on both");
         };
-        check_mine(self.access.tickets[index].mine, mine)?;
+        let Issued { mine, accept, .. } = self.access.tickets[index];
+        check_mine(mine, bond.as_ref().is_some_and(|bond| bond.is_between(from, cx.me())))?;
+        must_be_entitled(cx, mine)?;
         let members = cx.replica.members();
         if members.get(from).is_some_and(|member| member.removed) {
             let hint = "`tabmesh leave` gives it a new key; then join again";
@@ -121,11 +125,18 @@ impl Membership {
             return refuse(Code::TooLarge, message, "`tabmesh remove` one first");
         }
         self.change_access(cx, |access| access.tickets[index].state = Use::Presented(from))?;
-        cx.replica.admit(from, name, contact)?;
-        if mine {
-            self.bond(cx, from)?;
-        }
-        Ok(Welcome { founder: cx.replica.identity().founder })
+        // An admission vouches for these, and must not give away an agent of someone who is here.
+        let is_anothers = |agent| {
+            let person = cx.replica.agents().get(agent).map(|agent| agent.person);
+            person
+                .is_some_and(|it| cx.replica.members().machines(it).iter().any(|it| it.id != from))
+        };
+        agents.retain(|&agent| !is_anothers(agent));
+        let bond = bond.filter(|_| mine);
+        cx.replica.admit(Admission { node: from, name, contact, bond, agents })?;
+        self.welcome(cx, from, mine, accept)?;
+        let identity = cx.replica.identity();
+        Ok(Welcome { founder: identity.founder, elder: identity.elder })
     }
 
     /// The place of a ticket that `from` may use.
@@ -143,4 +154,9 @@ impl Membership {
         };
         refuse(Code::Denied, fault, NEW_TICKET)
     }
+}
+
+/// Anyone adds their own machines.
+fn must_be_entitled(cx: &Context, is_own_machine: bool) -> Result<()> {
+    if is_own_machine { Ok(()) } else { cx.names().must_be_an_owner("invite another person") }
 }

@@ -2,7 +2,11 @@
 
 use std::time::Duration;
 
-use tabmesh_protocol::{Code, Error};
+use tabmesh_protocol::{
+    Code, Error,
+    reply::{Left, Removed},
+    request,
+};
 use tabmesh_sync::{self as sync, NodeId, ViewChange};
 
 use super::{Membership, Wait, profile};
@@ -11,7 +15,7 @@ use crate::hub::{
     directory,
     error::{Result, refuse},
     event::Event,
-    outcome::{Outcome, done},
+    outcome::Outcome,
     peers::Peers,
 };
 
@@ -32,6 +36,9 @@ impl Membership {
         if node == cx.me() {
             return refuse(Code::Invalid, "a node cannot remove itself", "use `tabmesh leave`");
         }
+        if cx.replica.members().get(node).is_some() && !cx.replica.roster().is_own(node) {
+            cx.names().must_be_an_owner("remove another person's machine")?;
+        }
         peers.remove(cx, node)?;
         // The roster may not change, if it never listed that node.
         cx.publish(Event::View(ViewChange::Roster));
@@ -40,10 +47,18 @@ impl Membership {
             access.tickets.clear();
             access.grants.remove(&node);
         })?;
-        done()
+        let (roster, members) = (cx.replica.roster(), cx.replica.members());
+        let theirs =
+            members.machines(roster.person(node)).into_iter().filter(|_| !roster.is_own(node));
+        Ok(Removed { remaining: theirs.map(|member| member.name.clone()).collect() }.into())
     }
 
-    pub fn leave(&self, cx: &mut Context, peers: &Peers, force: bool) -> Result<Outcome<Wait>> {
+    pub fn leave(
+        &self,
+        cx: &mut Context,
+        peers: &Peers,
+        call: &request::Leave,
+    ) -> Result<Outcome<Wait>> {
         // A node that has only asked to join may have been admitted and removed without hearing.
         let has_met_others =
             cx.replica.members().ever().count() > 1 || peers.introduced().next().is_some();
@@ -54,19 +69,22 @@ impl Membership {
                 "there is nothing to leave",
             );
         }
-        if cx.names().is_member() && peers.ids(cx).next().is_some() {
+        // The key of a copy is its original's too, and must stay in the mesh.
+        let is_copy = call.copy || peers.has_a_twin();
+        if !is_copy && cx.names().is_member() && peers.ids(cx).next().is_some() {
             if is_safe_to_leave(cx, peers)? {
+                pass_ownership_on(cx)?;
                 cx.replica.remove(cx.me())?;
-                return Ok(Outcome::Wait(Wait::Leave, PATIENCE));
+                return Ok(Outcome::Wait(Wait::Leave { is_copy }, PATIENCE));
             }
-            if !force {
+            if !call.force {
                 let message = "no other member is in reach and up to date";
                 let hint = "try again when one is; `--force` leaves without telling them, \
                             and what they have not received is lost to them";
                 return Ok(Outcome::Retry(Error::new(Code::Unreachable, message, hint), PATIENCE));
             }
         }
-        Ok(Outcome::Wait(Wait::Leave, Duration::ZERO))
+        Ok(Outcome::Wait(Wait::Leave { is_copy }, Duration::ZERO))
     }
 
     /// A peer drops its link once it has read that we left. Then this node takes a new key.
@@ -74,21 +92,23 @@ impl Membership {
         &mut self,
         cx: &mut Context,
         peers: &mut Peers,
+        is_copy: bool,
         is_late: bool,
     ) -> Result<Outcome<Wait>> {
         if !is_late && peers.linked().next().is_some() {
             return Ok(Outcome::Pending);
         }
-        let (founder, member) = (cx.replica.identity().founder, cx.me());
-        let hosted =
-            cx.replica.agents().current().filter(|it| it.host == member).cloned().collect();
+        let me = cx.me();
+        let hosted = cx.replica.agents().current().filter(|it| it.host == me).cloned().collect();
+        let mut held = cx.replica.claims().all()?;
+        held.retain(|(_, claim)| claim.node == me);
         peers.forget_all(cx)?;
-        *self = Self { network: self.network.take(), ..Self::default() };
+        *self = Self { network: self.network.take(), has_changed: true, ..Self::default() };
         self.access.save(cx.store())?;
         cx.leave_mesh()?;
         profile::repair(cx)?;
-        cx.publish(Event::LeftMesh { founder, member, hosted });
-        done()
+        cx.publish(Event::LeftMesh { hosted: (!is_copy).then_some(hosted), held });
+        Ok(Left { as_copy: is_copy }.into())
     }
 }
 
@@ -100,8 +120,18 @@ fn find_unlisted(cx: &Context, peers: &Peers, name: &str) -> Result<Option<NodeI
     Ok(unlisted.find(|id| name.len() >= 8 && id.to_string().starts_with(&name)))
 }
 
-/// Nothing that was accepted here may be left behind with the old key. And a removal voids
-/// whatever it does not name, so this node must hold all that it has ever written.
+/// If the last owner goes, the most senior of the others is the next.
+fn pass_ownership_on(cx: &mut Context) -> sync::Result<()> {
+    let others = cx.replica.members().current().filter(|member| member.id != cx.me());
+    match others.min_by_key(|member| (!member.is_owner, member.seniority())) {
+        Some(heir) if !heir.is_owner && cx.replica.roster().is_owner(cx.me()) => {
+            cx.replica.promote(heir.id)
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Nothing that was accepted here may be left behind with the old key.
 fn is_safe_to_leave(cx: &Context, peers: &Peers) -> sync::Result<bool> {
     let mut is_copied = false;
     for peer in peers.linked() {

@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tabmesh_protocol::{Code, Name};
-use tabmesh_sync::{NodeId, roster::Contact};
+use tabmesh_sync::{
+    AgentId, NodeId,
+    roster::{Bond, Contact},
+};
 
 use crate::hub::error::{Result, refuse};
 
@@ -14,14 +17,20 @@ pub const NEW_TICKET: &str = "run `tabmesh invite` on a member for a new one";
 /// It is answered with a `Result<Welcome, Error>`.
 #[derive(Serialize, Deserialize)]
 pub struct JoinRequest {
+    /// Under another key than in format 1, so that neither format can read the other's request.
+    #[serde(rename = "node_name")]
     pub name: Name,
-    pub mine: bool,
+    /// For a machine of the inviter's person.
+    pub bond: Option<Bond>,
     pub contact: Contact,
+    /// Those that it brings along, and cannot prove to be its own.
+    pub agents: Vec<AgentId>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Welcome {
     pub founder: NodeId,
+    pub elder: Option<NodeId>,
 }
 
 pub fn json(value: &impl Serialize) -> Vec<u8> {

@@ -3,7 +3,7 @@
 use rand::RngExt;
 use tabmesh_net::Ticket;
 use tabmesh_protocol::{Code, Error, request};
-use tabmesh_sync::{Identity, Lane, NodeId};
+use tabmesh_sync::{Lane, NodeId};
 
 use super::{
     Membership, Wait,
@@ -25,6 +25,7 @@ use crate::{
 pub struct Join {
     pub client: ClientId,
     ticket: Ticket,
+    accept: bool,
     answer: Option<Result<Vec<u8>, Error>>,
 }
 
@@ -52,9 +53,12 @@ impl Membership {
             Ok(contact) => contact,
             Err(wait) => return Ok(wait),
         };
-        let request = json(&JoinRequest { name: profile::name(cx)?, mine: call.mine, contact });
+        let bond = call.mine.then(|| cx.replica.bond(NodeId(ticket.node)));
+        let agents =
+            cx.replica.agents().current().filter(|it| !it.is_proven).map(|it| it.id).collect();
+        let request = json(&JoinRequest { name: profile::name(cx)?, bond, contact, agents });
         cx.effect(Effect::JoinRequest { client, ticket: Box::new(ticket.clone()), request });
-        self.join = Some(Join { client, ticket, answer: None });
+        self.join = Some(Join { client, ticket, accept: call.accept, answer: None });
         Ok(Outcome::Wait(Wait::Admission, PATIENCE))
     }
 
@@ -71,8 +75,8 @@ impl Membership {
         is_late: bool,
     ) -> Result<Outcome<Wait>> {
         match self.join.take_if(|join| join.answer.is_some()) {
-            Some(Join { ticket, answer: Some(answer), .. }) => {
-                self.enter(cx, peers, ticket, answer)
+            Some(Join { ticket, accept, answer: Some(answer), .. }) => {
+                self.enter(cx, peers, ticket, accept, answer)
             }
             _ => Outcome::pending_unless(is_late),
         }
@@ -83,6 +87,7 @@ impl Membership {
         cx: &mut Context,
         peers: &mut Peers,
         ticket: Ticket,
+        accept: bool,
         answer: Result<Vec<u8>, Error>,
     ) -> Result<Outcome<Wait>> {
         if answer.is_err() && ticket.expires <= cx.now.wall.div_ceil(1_000) {
@@ -92,13 +97,10 @@ impl Membership {
             let message = "cannot read the inviting node's answer";
             return refuse(Code::Version, message, "upgrade tabmesh on both");
         };
-        let (founder, inviter) = (welcome?.founder, NodeId(ticket.node));
+        let (Welcome { founder, elder }, inviter) = (welcome?, NodeId(ticket.node));
         must_be_alone(cx, peers)?;
-        let identity = Identity { founder, ..cx.replica.identity().clone() };
-        cx.replica.assume(identity, cx.rng.random())?;
-        if ticket.mine {
-            self.bond(cx, inviter)?;
-        }
+        cx.replica.join(founder, elder, cx.rng.random(), cx.now.wall)?;
+        self.welcome(cx, inviter, ticket.mine, accept)?;
         peers.introduce(cx, inviter, contact::from_net(ticket.contact))?;
         // They were invitations to a mesh of one, which is no more.
         self.change_access(cx, |access| access.tickets.clear())?;

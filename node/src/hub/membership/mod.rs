@@ -34,7 +34,7 @@ pub enum Wait {
     /// For the roster, after that answer.
     Roster { inviter: NodeId },
     /// For peers to acknowledge that this node has left.
-    Leave,
+    Leave { is_copy: bool },
 }
 
 #[derive(Default)]
@@ -57,7 +57,7 @@ impl Membership {
 
     pub fn may_control(&self, cx: &Context, node: NodeId) -> bool {
         let members = cx.replica.members();
-        let is_own = !self.access.needs_allow && members.share_an_operator(cx.me(), node);
+        let is_own = !self.access.needs_allow && cx.replica.roster().is_own(node);
         members.contains(node) && self.access.grants.get(&node).copied().unwrap_or(is_own)
     }
 
@@ -97,7 +97,7 @@ impl Membership {
                 true => self.status(cx, peers, tabs),
                 false => Ok(Outcome::Pending),
             },
-            Wait::Leave => self.poll_leave(cx, peers, is_late),
+            Wait::Leave { is_copy } => self.poll_leave(cx, peers, is_copy, is_late),
         }
     }
 
@@ -106,7 +106,7 @@ impl Membership {
     }
 
     pub fn handle_roster_change(&mut self) {
-        self.is_planned = false;
+        (self.is_planned, self.has_changed) = (false, true);
         self.profile.request();
     }
 
@@ -140,7 +140,7 @@ impl Membership {
         if self.is_planned && !has_drained && tickets == planned {
             return;
         }
-        (self.is_planned, self.has_changed) = (true, true);
+        self.is_planned = true;
 
         let mut members = peers.contacts(cx);
         let draining = peers.draining().filter_map(|peer| cx.replica.members().get(peer));
@@ -165,7 +165,7 @@ impl Membership {
         change: impl FnOnce(&mut Access) -> T,
     ) -> sync::Result<()> {
         change(&mut self.access);
-        self.is_planned = false;
+        (self.is_planned, self.has_changed) = (false, true);
         self.access.save(cx.store())
     }
 
@@ -176,12 +176,18 @@ impl Membership {
         Ok(cx.listening.clone().transpose()?.ok_or_else(|| Outcome::Retry(slow(), PATIENCE)))
     }
 
-    /// Says that a node is the same person's, which is also consent to its control.
-    fn bond(&mut self, cx: &mut Context, node: NodeId) -> sync::Result<()> {
-        if self.access.needs_allow {
+    /// For either side of a join. To call a node one's own is also to consent to its control.
+    fn welcome(
+        &mut self,
+        cx: &mut Context,
+        node: NodeId,
+        is_own: bool,
+        accept: bool,
+    ) -> sync::Result<()> {
+        if is_own && self.access.needs_allow {
             self.change_access(cx, |access| *access.grants.entry(node).or_insert(true))?;
         }
-        cx.replica.bond(node)
+        if accept && !is_own { cx.replica.set_consent(node, None, true) } else { Ok(()) }
     }
 }
 

@@ -1,4 +1,4 @@
-//! What the roster says of this node: its name, where it is reached, and its lease.
+//! What the roster says of this node: its name, its key, where it is reached, and its lease.
 
 use tabmesh_protocol::Name;
 use tabmesh_sync::{self as sync, Local, NodeId};
@@ -13,7 +13,8 @@ pub fn repair(cx: &mut Context) -> sync::Result<bool> {
     let name = name(cx)?;
     NAME.set(cx.store(), &name)?;
     let contact = cx.listening.clone().and_then(Result::ok).unwrap_or(listed.contact.clone());
-    let is_misdescribed = (&listed.chosen, &listed.contact) != (&name, &contact);
+    let is_misdescribed =
+        (&listed.chosen, &listed.contact) != (&name, &contact) || !listed.has_key();
     if is_misdescribed {
         cx.replica.describe(name, contact)?;
     }

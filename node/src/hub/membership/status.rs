@@ -16,7 +16,7 @@ impl Membership {
                 name: cx.names().node(id),
                 id: id.to_string(),
                 online: peers.is_linked(id),
-                mine: cx.replica.members().share_an_operator(cx.me(), id),
+                mine: cx.replica.roster().is_own(id),
                 allowed: self.may_control(cx, id),
                 path: None,
                 rtt_ms: None,
@@ -35,12 +35,12 @@ impl Membership {
             peers: listed,
             behind: peers.missing(cx, |_| true),
             cursor: cx.store().events().last()?,
-            warnings: [warnings(cx), peers.warnings(cx), tabs.warnings(cx)].concat(),
+            warnings: [warnings(cx)?, peers.warnings(cx), tabs.warnings(cx)].concat(),
         })))
     }
 }
 
-fn warnings(cx: &Context) -> Vec<String> {
+fn warnings(cx: &Context) -> Result<Vec<String>> {
     let errors = cx.outage.clone().into_iter().chain(cx.listening.clone().and_then(Result::err));
     let mut warnings = Vec::from_iter(errors.map(|it| format!("{}; {}", it.message, it.hint)));
     if !cx.names().is_member() {
@@ -53,5 +53,12 @@ fn warnings(cx: &Context) -> Vec<String> {
             "another node is named {name}; choose a free name with `tabmesh up --name NAME`"
         ));
     }
-    warnings
+    for (node, count) in cx.replica.unreadable()? {
+        warnings.push(format!(
+            "{count} entries from {} cannot be read by this version, and are kept; \
+            upgrade tabmesh here, and they are read again",
+            cx.names().node(node)
+        ));
+    }
+    Ok(warnings)
 }

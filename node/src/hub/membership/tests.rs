@@ -15,7 +15,7 @@ fn listening() -> (Context, Membership) {
 }
 
 fn invite(cx: &mut Context, membership: &mut Membership, seconds: u64) -> Ticket {
-    let call = Invite { mine: false, expires: Some(seconds) };
+    let call = Invite { expires: Some(seconds), ..Invite::default() };
     reply::<Invitation>(membership.invite(cx, &call)).ticket.parse().unwrap()
 }
 
@@ -27,8 +27,12 @@ fn present(
     node: u8,
     name: &str,
 ) -> Option<String> {
-    let request =
-        JoinRequest { name: name.parse().unwrap(), mine: false, contact: Contact::default() };
+    let request = JoinRequest {
+        name: name.parse().unwrap(),
+        bond: None,
+        contact: Contact::default(),
+        agents: Vec::new(),
+    };
     let answer =
         membership.answer_join_request(cx, NodeId([node; 32]), ticket.secret, &json(&request));
     let Ok(Response::JoinAnswer(answer)) = answer else { panic!("{answer:?}") };
@@ -74,7 +78,7 @@ fn a_closed_ticket_makes_room_for_a_new_one_and_an_open_one_does_not() {
     pass(&mut cx, SECOND);
     invite(&mut cx, &mut membership, 30 * 24 * 60 * 60);
     for expires in [Some(0), Some(30 * 24 * 60 * 60 + 1)] {
-        let call = Invite { mine: false, expires };
+        let call = Invite { expires, ..Invite::default() };
         assert_eq!(refusal(membership.invite(&mut cx, &call)), Code::Invalid);
     }
 }
@@ -113,9 +117,6 @@ fn a_change_of_grants_is_reported_once() {
     let mut cx = context();
     add_member(&mut cx, "laptop");
     let mut membership = Membership::load(&cx).unwrap();
-    membership.plan_network(&mut cx, &mut Peers::default());
-    membership.take_changed();
     membership.grant(&mut cx, "laptop", false).unwrap();
-    membership.plan_network(&mut cx, &mut Peers::default());
     assert_eq!([(); 2].map(|()| membership.take_changed()), [true, false]);
 }

@@ -1,6 +1,6 @@
 //! One link, from its first frame to what is remembered of it afterwards.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use tabmesh_protocol::EventKind;
@@ -17,6 +17,10 @@ use crate::hub::{
 };
 
 const RUNS_KEPT: usize = 8;
+/// Two copies of a home take each other's links far more often than this.
+const TWIN_MEMORY: Duration = Duration::from_secs(60);
+const TWIN_WARNING: &str = "two copies of this node's home are running, so its claims are not \
+    confirmed; on the machine that is the copy, run `tabmesh leave --copy`";
 const SEEN: Local<Seen> = Local::new("seen");
 
 /// What is remembered of a peer between links.
@@ -50,8 +54,17 @@ impl Peers {
         announce(cx, peer, false)
     }
 
-    pub fn handle_incompatible(&mut self, peer: NodeId) {
-        self.incompatible.insert(peer);
+    pub fn handle_incompatible(&mut self, peer: NodeId, is_behind: bool) {
+        self.incompatible.insert(peer, is_behind);
+    }
+
+    pub fn handle_twin(&mut self, cx: &mut Context, run: u64) -> sync::Result<()> {
+        if run != cx.run || self.twin_until.replace(cx.now.steady + TWIN_MEMORY).is_some() {
+            return Ok(());
+        }
+        cx.publish(Event::Twin);
+        let text = format!("On {}, {TWIN_WARNING}.", cx.names().here());
+        notices::tell_operator(cx, &("twin", cx.run), text)
     }
 
     pub fn handle_disowned(&mut self, peer: NodeId) {
@@ -112,6 +125,18 @@ impl Peers {
         Ok(own.map(|own| journals.length(own).saturating_sub(held(own.lane))).sum())
     }
 
+    /// How far every member is known to hold each of our journals. `None` if there is no other.
+    pub fn held_by_all(&self, cx: &Context) -> sync::Result<Option<BTreeMap<Lane, u64>>> {
+        let mut least: Option<BTreeMap<Lane, u64>> = None;
+        for peer in self.ids(cx) {
+            let confirmed = self.seen(cx, peer)?.confirmed;
+            for (lane, seq) in least.get_or_insert_with(|| confirmed.clone()) {
+                *seq = confirmed.get(lane).map_or(0, |held| *held.min(seq));
+            }
+        }
+        Ok(least)
+    }
+
     /// Whether a peer has said, on its present link, that it holds all that we have written.
     pub fn is_up_to_date(&self, cx: &Context, peer: NodeId) -> sync::Result<bool> {
         Ok(self.exchange.confirmed(peer).is_some() && self.backlog(cx, peer, |_| true)? == 0)
@@ -134,11 +159,17 @@ impl Peers {
             )
         });
         let cloned = self.cloned.iter().map(|&peer| clone_warning(cx, peer));
-        let incompatible = self.incompatible.iter().map(|&peer| {
-            let name = names.node(peer);
-            format!("{name} shares no wire version with this node; upgrade the older of the two")
+        let incompatible = self.incompatible.iter().filter(|(it, _)| self.is_peer(cx, **it));
+        let incompatible = incompatible.map(|(&peer, &is_behind)| {
+            let (name, here) = (names.node(peer), names.here());
+            let (older, newer) = if is_behind { (name, here) } else { (here, name) };
+            format!(
+                "{older} runs an older tabmesh than {newer}, so the two do not link and their mail \
+                waits; upgrade tabmesh on {older}, and run `tabmesh restart` there"
+            )
         });
-        disowning.chain(cloned).chain(incompatible).collect()
+        let twin = self.twin_until.map(|_| TWIN_WARNING.into());
+        disowning.chain(cloned).chain(twin).chain(incompatible).collect()
     }
 
     /// A restart never brings an earlier run back, so one that returns shows a second copy.
@@ -152,7 +183,10 @@ impl Peers {
         runs.drain(..runs.len().saturating_sub(RUNS_KEPT));
         if !has_returned {
             self.cloned.remove(&peer);
-        } else if self.cloned.insert(peer) {
+            return Ok(());
+        }
+        cx.send(peer, &Frame::Twin { run });
+        if self.cloned.insert(peer) {
             notices::tell_operator(cx, &("twin", cx.me(), peer, cx.run), clone_warning(cx, peer))?;
         }
         Ok(())
@@ -179,7 +213,7 @@ fn announce(cx: &mut Context, peer: NodeId, online: bool) -> sync::Result<()> {
 fn clone_warning(cx: &Context, peer: NodeId) -> String {
     let name = cx.names().node(peer);
     format!(
-        "two copies of {name}'s home are running; stop one, and give that machine a new home \
-         and a new ticket"
+        "two copies of {name}'s home are running; on the machine that is the copy, run \
+        `tabmesh leave --copy`"
     )
 }

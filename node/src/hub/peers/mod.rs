@@ -17,6 +17,7 @@ use super::{
     caller::Caller,
     context::Context,
     error::{Result, refuse},
+    event::Event,
     io::{Effect, Response},
     outcome::Outcome,
 };
@@ -43,7 +44,10 @@ pub struct Peers {
     /// The last few runs of each peer, by which two copies of one home show themselves.
     runs: BTreeMap<NodeId, Vec<u64>>,
     cloned: BTreeSet<NodeId>,
-    incompatible: BTreeSet<NodeId>,
+    /// Until when this node believes that its own home runs twice.
+    twin_until: Option<Duration>,
+    /// Each with whether it is the one that is behind.
+    incompatible: BTreeMap<NodeId, bool>,
     /// Peers that have refused us as a stranger since they last linked.
     disowning: BTreeSet<NodeId>,
     /// The node that this step has removed.
@@ -62,6 +66,11 @@ impl Peers {
         self.links.contains_key(&node)
     }
 
+    /// Whether it is up, and shares no wire version with this node.
+    pub fn is_incompatible(&self, node: NodeId) -> bool {
+        self.incompatible.contains_key(&node)
+    }
+
     pub fn linked(&self) -> impl Iterator<Item = NodeId> {
         self.links.keys().copied()
     }
@@ -73,6 +82,11 @@ impl Peers {
     /// Peers hold records of ours that we lack, as after a restore.
     pub fn is_recovering(&self) -> bool {
         self.is_recovering
+    }
+
+    /// A peer has lately seen two copies of this node's home running.
+    pub fn has_a_twin(&self) -> bool {
+        self.twin_until.is_some()
     }
 
     /// How many records peers are known to hold, of the journals chosen, that we lack.
@@ -143,7 +157,10 @@ impl Peers {
         Ok(())
     }
 
-    pub fn poll(&mut self, cx: &Context) {
+    pub fn poll(&mut self, cx: &mut Context) {
+        if self.twin_until.take_if(|until| *until <= cx.now.steady).is_some() {
+            cx.publish(Event::Twin);
+        }
         self.is_recovering = self.missing(cx, |journal| journal.author == cx.me()) > 0;
     }
 
@@ -153,7 +170,12 @@ impl Peers {
     }
 
     pub fn next_wake(&self) -> Option<Duration> {
-        self.draining.values().copied().chain(self.exchange.poll_timeout()).min()
+        self.draining
+            .values()
+            .copied()
+            .chain(self.twin_until)
+            .chain(self.exchange.poll_timeout())
+            .min()
     }
 
     /// Has another node serve a request.

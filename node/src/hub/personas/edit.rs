@@ -5,9 +5,9 @@ use tabmesh_protocol::{
     reply::{Imported, Persona},
     request::{self, PersonaSet},
 };
-use tabmesh_sync::{self as sync, shared::Document};
+use tabmesh_sync::{self as sync, Replica, texts::Texts};
 
-use super::{EXISTS, exists, find, front_matter, is_model, read};
+use super::{EXISTS, Key, all, exists, find, front_matter, is_model, read, read_for};
 use crate::hub::{
     caller::Caller,
     context::Context,
@@ -20,7 +20,24 @@ use crate::hub::{
 type Base = (Persona, Vec<RevisionId>);
 
 pub fn set(cx: &mut Context, caller: &Caller, call: &PersonaSet) -> Result<Outcome> {
+    let key = Key::own(cx, call.name.parse()?);
+    if !call.own && !call.only_new && !exists(cx, &key)? {
+        all(cx)?.iter().filter(|it| it.name == key.name).try_for_each(|it| must_be_own(cx, it))?;
+    }
     Ok(edit(cx, caller, call, None)?.0.into())
+}
+
+fn must_be_own(cx: &Context, Key { name, person }: &Key) -> Result<()> {
+    let Some(person) = cx.names().other_person(*person) else { return Ok(()) };
+    let hint = format!(
+        "only they can change it; `tabmesh persona export {name}@{person}` and \
+        `tabmesh persona import` make a copy of your own"
+    );
+    refuse(Code::Denied, format!("the persona {name} belongs to {person}"), hint)
+}
+
+fn own_texts(replica: &Replica) -> Texts<'_> {
+    replica.persona_texts(replica.me())
 }
 
 /// With a `base`, the request is an edit of that, and is merged with what has happened since.
@@ -31,7 +48,7 @@ fn edit(
     base: Option<Base>,
 ) -> Result<(Persona, Base)> {
     cx.names().must_be_a_member()?;
-    let name: Name = call.name.parse()?;
+    let key = Key::own(cx, call.name.parse()?);
     let prose = |what, text: &Option<String>| {
         text.as_ref().map(|text| validate::prose(what, text)).transpose()
     };
@@ -58,26 +75,34 @@ fn edit(
             "a persona holds no command or flags",
         );
     }
-    must_be_as_expected(cx, &name, call)?;
+    must_be_as_expected(cx, &key, call)?;
 
     // Only what differs is said, so that an edit of another field elsewhere survives.
-    let document = Document::Persona(name.clone());
-    let (mut old, mut parents) = base.map_or_else(|| present_base(cx, &name), Ok)?;
-    if let Some(description) = description.filter(|new| *new != old.description) {
+    // But to set a field by name is to choose among the values that it has.
+    let (document, is_choice) = (key.document(), base.is_none());
+    let (mut old, mut parents) = base.map_or_else(|| present_base(cx, &key), Ok)?;
+    let disputed = std::mem::take(&mut old.other_values);
+    let chooses = |field| is_choice && disputed.contains_key(field);
+    if let Some(description) =
+        description.filter(|new| *new != old.description || chooses("description"))
+    {
         cx.replica.set(&document, "description", &description)?;
         old.description = description;
     }
-    if call.roles.is_some() && !roles.iter().map(Name::as_str).eq(&old.roles) {
+    if call.roles.is_some() && (!roles.iter().map(Name::as_str).eq(&old.roles) || chooses("roles"))
+    {
         cx.replica.set(&document, "roles", &roles)?;
         old.roles = roles.iter().map(ToString::to_string).collect();
     }
-    if let Some(harness) =
-        harness.filter(|new| new.as_ref().map(Name::as_str) != old.harness.as_deref())
-    {
+    if let Some(harness) = harness.filter(|new| {
+        new.as_ref().map(Name::as_str) != old.harness.as_deref() || chooses("harness")
+    }) {
         cx.replica.set(&document, "harness", &harness)?;
         old.harness = harness.map(|name| name.to_string());
     }
-    if let Some(model) = model.filter(|&new| new != old.model.as_deref().unwrap_or_default()) {
+    if let Some(model) =
+        model.filter(|&new| new != old.model.as_deref().unwrap_or_default() || chooses("model"))
+    {
         cx.replica.set(&document, "model", &model)?;
         old.model = Some(model.into());
     }
@@ -85,22 +110,23 @@ fn edit(
         parents = revisions::revise(
             cx,
             &caller.party,
-            document.to_string(),
+            (own_texts, document.to_string()),
             parents,
             &format!("{instructions}\n"),
         )?;
         old.instructions = instructions;
     }
     cx.replica.set(&document, EXISTS, &true)?;
-    Ok((read(cx, &name)?, (old, parents)))
+    Ok((read(cx, &key)?, (old, parents)))
 }
 
-fn must_be_as_expected(cx: &Context, name: &Name, call: &PersonaSet) -> Result<()> {
-    if call.only_new && exists(cx, name)? {
+fn must_be_as_expected(cx: &Context, key: &Key, call: &PersonaSet) -> Result<()> {
+    let name = &key.name;
+    if call.only_new && exists(cx, key)? {
         return refuse(Code::Conflict, format!("{name} exists already"), "edit it instead");
     }
     let Some(was) = &call.if_was else { return Ok(()) };
-    let now = read(cx, name)?;
+    let now = read(cx, key)?;
     let fields = [
         ("description", call.description.is_some() && was.description != now.description),
         ("instructions", call.instructions.is_some() && was.instructions != now.instructions),
@@ -118,15 +144,18 @@ fn must_be_as_expected(cx: &Context, name: &Name, call: &PersonaSet) -> Result<(
     }
 }
 
-fn present_base(cx: &Context, name: &Name) -> sync::Result<Base> {
-    Ok((read(cx, name)?, cx.replica.texts().heads(&Document::Persona(name.clone()).to_string())?))
+fn present_base(cx: &Context, key: &Key) -> sync::Result<Base> {
+    Ok((read(cx, key)?, own_texts(&cx.replica).heads(&key.document().to_string())?))
 }
 
-pub fn export(cx: &Context, caller: &Caller, name: &str) -> Result<Outcome> {
-    let name = find(cx, name)?;
-    let base = present_base(cx, &name)?;
-    revisions::base(&caller.party, name.as_str()).set(cx.store(), &base)?;
-    Ok(front_matter::write(&base.0).into())
+pub fn export(cx: &Context, caller: &Caller, address: &str) -> Result<Outcome> {
+    let key = find(cx, address)?;
+    if cx.replica.roster().is_own(key.person) {
+        revisions::base(&caller.party, key.name.as_str())
+            .set(cx.store(), &present_base(cx, &key)?)?;
+    }
+    let persona = Persona { name: key.name.to_string(), ..read_for(cx, &key, &caller.party)? };
+    Ok(front_matter::write(&persona).into())
 }
 
 pub fn import(cx: &mut Context, caller: &Caller, call: &request::PersonaImport) -> Result<Outcome> {
@@ -148,6 +177,8 @@ pub fn import(cx: &mut Context, caller: &Caller, call: &request::PersonaImport) 
 
 pub fn remove(cx: &mut Context, name: &str) -> Result<Outcome> {
     cx.names().must_be_a_member()?;
-    cx.replica.set(&Document::Persona(find(cx, name)?), EXISTS, &false)?;
+    let key = find(cx, name)?;
+    must_be_own(cx, &key)?;
+    cx.replica.set(&key.document(), EXISTS, &false)?;
     done()
 }

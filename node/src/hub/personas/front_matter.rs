@@ -143,8 +143,10 @@ mod tests {
             ["plain words", "no", "1.10", "a: b # c", "two\n---\nlines", "\"quoted\"", "C:\\new"]
         {
             let (name, instructions) = ("x".into(), "Go.".into());
-            let (roles, harness, model) = Default::default();
+            let (roles, harness, model, other_values, person) = Default::default();
             let persona = Persona {
+                other_values,
+                person,
                 name,
                 description: description.into(),
                 instructions,

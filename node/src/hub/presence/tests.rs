@@ -6,18 +6,12 @@ use crate::hub::testing::*;
 #[test]
 fn held_mail_is_a_stall_after_a_minute_and_each_change_is_one_event() {
     let (mut cx, mut monitor) = (context(), Monitor::default());
-    let (peers, delivery, sessions, approvals) = Default::default();
+    let idle = IdleParts::default();
     let mut tabs = Tabs::load(&cx).unwrap();
     let (tab, agent) = start_agent(&mut cx, &mut tabs, &run("ann"));
     let report = Report { hold: Some("a draft".into()), ..report(Activity::Idle) };
     tabs.handle_report(&mut cx, tab, true, report).unwrap();
-    let parts = Sources {
-        peers: &peers,
-        tabs: &tabs,
-        delivery: &delivery,
-        sessions: &sessions,
-        approvals: &approvals,
-    };
+    let parts = idle.beside(&tabs);
     let mut look_after = |cx: &mut Context, seconds| {
         pass(cx, SECOND * seconds);
         monitor.poll(cx);

@@ -9,7 +9,7 @@ use tabmesh_sync::{
 use tabmesh_terminal::wire::{Activity, Trouble};
 
 use super::{Sources, View};
-use crate::hub::{context::Context, tabs::Tab, wire::Presence};
+use crate::hub::{consent, context::Context, tabs::Tab, wire::Presence};
 
 const DIRECT: [Kind; 6] =
     [Kind::Message, Kind::Fyi, Kind::Ask, Kind::Reply, Kind::Decline, Kind::Notice];
@@ -49,6 +49,12 @@ impl View<'_> {
         }
         let (state, hold) = match agent.place.tenure {
             Tenure::Forgotten => (Stopped, format!("{name} has been forgotten")),
+            Tenure::Running if peers.is_incompatible(agent.host) => (
+                Unreachable,
+                format!(
+                    "{host} runs another version of tabmesh; mail goes once the older is upgraded"
+                ),
+            ),
             Tenure::Running if !is_here && !peers.is_linked(agent.host) => (
                 Unreachable,
                 format!("{host} is out of reach; mail goes by itself when it is back"),
@@ -57,6 +63,17 @@ impl View<'_> {
                 match self.monitor.reported.get(&agent.host).and_then(|it| it.get(&agent.id)) {
                     Some(reported) => return reported.clone(),
                     None => (Undeclared, format!("{host} has not reported on it yet")),
+                }
+            }
+            _ if let Some(person) = cx.names().other_person(agent.person) => {
+                match cx.replica.members().machines(agent.person).is_empty() {
+                    true => (
+                        Stopped,
+                        format!(
+                            "{person} has left the mesh; `tabmesh forget {name}` drops their agent"
+                        ),
+                    ),
+                    false => (Stopped, format!("{name} is stopped; {person} can start it")),
                 }
             }
             _ if !is_here && !cx.replica.members().contains(agent.host) => {
@@ -91,6 +108,9 @@ impl View<'_> {
         let Party::Agent(agent) = stored.message.to else { return None };
         let agent =
             cx.replica.agents().get(agent).filter(|agent| self.is_waiting(stored, agent))?;
+        if stored.is_gated && !agent.is_forgotten() {
+            return Some(consent::hold(cx, stored));
+        }
         let fyi = || format!("an FYI wakes nobody; it goes with {}'s next message", agent.label);
         self.presence(cx, agent).hold.or_else(|| (stored.message.kind == Kind::Fyi).then(fyi))
     }
@@ -121,14 +141,14 @@ impl View<'_> {
             state: presence.state,
             held: self.held(cx, agent)?,
             error: presence.trouble.error,
-            needs_you: stalled.is_some()
-                && cx.replica.members().share_an_operator(cx.me(), agent.host),
+            needs_you: stalled.is_some() && cx.replica.roster().is_own(agent.person),
             stalled,
             pid: presence.pid,
             roles: agent.place.roles.iter().map(ToString::to_string).collect(),
             unread: 0,
             owes: 0,
             you: false,
+            person: cx.names().other_person(agent.person),
         })
     }
 

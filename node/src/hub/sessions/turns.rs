@@ -200,8 +200,8 @@ impl Sessions {
         id: TabId,
         stored: Option<Conversation>,
     ) -> sync::Result<Turn> {
-        let (run, now, mark, session) =
-            (cx.run, cx.now.wall, cx.fresh_id(), &self.harness(id).session);
+        let mark = MessageId::from_bits(cx.fresh_seed().0);
+        let (run, now, session) = (cx.run, cx.now.wall, &self.harness(id).session);
         // The clock may have been set back, so a pause counts only if it is no longer than it can be.
         let pause = now + 1..=now + gate::retry_pause(session.retries).as_millis() as u64;
         let prompt = match session.error {

@@ -6,7 +6,7 @@ use tabmesh_protocol::{Code, Request, TabId, reply, request};
 use tabmesh_sync::{self as sync, AgentId, NodeId, mail::Party, roster::Tenure};
 use tabmesh_terminal::wire::{Activity, Order};
 
-use super::{Tab, Tabs, Wait, conversations::last_conversation, ending::LAST_SCREEN};
+use super::{Tab, Tabs, Wait, conversations::last_conversation, screens};
 use crate::hub::{
     caller::Caller,
     context::Context,
@@ -80,9 +80,7 @@ impl Tabs {
                 must_have_a_screen(tab)?;
                 Ok(Outcome::Done(Response::Screen { tab: tab.id, history: call.history }))
             }
-            Err(Absent::Stopped(agent))
-                if let Some(text) = LAST_SCREEN.of_agent(agent).get(cx.store())? =>
-            {
+            Err(Absent::Stopped(agent)) if let Some(text) = screens::last(cx, agent)? => {
                 Ok(reply::Screen { text }.into())
             }
             Err(absent) => without_tab(cx, peers, caller, absent, call.clone()),

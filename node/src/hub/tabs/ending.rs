@@ -1,14 +1,11 @@
 //! What is put on record when a tab ends.
 
 use tabmesh_protocol::TabId;
-use tabmesh_sync::{self as sync, Local};
+use tabmesh_sync as sync;
 use tabmesh_terminal::wire::Exit;
 
-use super::{Tabs, conversations, hosting};
+use super::{Tabs, conversations, hosting, screens};
 use crate::hub::{context::Context, io::Effect};
-
-/// Of an agent that has stopped.
-pub const LAST_SCREEN: Local<String> = Local::new("screen");
 
 impl Tabs {
     /// The tab's last receipts must be on record already: the next host waits for those alone.
@@ -39,9 +36,8 @@ impl Tabs {
             _ if is_last => self.supervisor.handle_end(cx, &tab, status)?,
             _ => {}
         }
-        if let Some(exit) = exit.filter(|_| tab.record.without_terminal().is_none()) {
-            LAST_SCREEN.of_agent(agent).set(cx.store(), &exit.screen)?;
-        }
+        let shown = exit.filter(|_| tab.record.without_terminal().is_none());
+        screens::keep(cx, id, agent, shown.map(|exit| &*exit.screen))?;
         if is_last { hosting::vacate(cx, agent) } else { Ok(()) }
     }
 }

@@ -53,9 +53,17 @@ impl Tabs {
         let running =
             cx.names().find_agent(&name).ok().and_then(|it| self.of(it.id)).filter(has_roles);
         let agent = match running {
-            Some(tab) => tab.record.agent,
+            Some(tab) => {
+                persona
+                    .iter()
+                    .try_for_each(|it| personas::must_reach(cx, &it.name, tab.record.agent))?;
+                tab.record.agent
+            }
             None => {
                 let record = self.new_record(cx, &Run { name, roles, ..Run::default() })?;
+                persona
+                    .iter()
+                    .try_for_each(|it| personas::must_reach(cx, &it.name, record.agent))?;
                 hosting::register(cx, &record)?;
                 let last = Recipe::load(cx, record.agent)?;
                 let spoke_in =
@@ -90,7 +98,7 @@ impl Tabs {
             |tab: &&Tab| tab.record.without_terminal().is_some_and(|it| it.process == process);
         let around = caller.agent().and_then(|agent| self.of(agent)).filter(|tab| !is_its(tab));
         let named =
-            Vec::from_iter(call.names.iter().filter_map(|name| cx.names().lookup_agent(name)));
+            Vec::from_iter(call.names.iter().flat_map(|name| cx.names().find_own_agent(name)));
         if let Some(tab) =
             around.or(named.iter().filter_map(|agent| self.of(agent.id)).find(is_its))
         {
@@ -118,7 +126,7 @@ impl Tabs {
         let &Drive { process, turns_per_hour, approval_seconds, .. } = call;
         let kind = Kind::Driven { turns_per_hour, approval_seconds };
         let (name, agent) =
-            cx.names().find_agent(&call.name).map(|it| (it.label.clone(), it.id))?;
+            cx.names().find_own_agent(&call.name).map(|it| (it.label.clone(), it.id))?;
         let Some(tab @ &Tab { id, .. }) = self.of(agent) else {
             let agent = self.open_external(cx, name, External { process, kind, in_tab: false })?;
             return Ok(bound(cx, agent));

@@ -62,20 +62,34 @@ impl Tabs {
         for Agent { id, name, place, top_term, .. } in hosted.iter().cloned() {
             let tenure = if self.of(id).is_some() { Tenure::Running } else { Tenure::Stopped };
             let term = top_term.next(cx.me());
-            cx.replica.create_agent(id, name)?;
+            cx.replica.create_agent(id, None, name)?;
             cx.replica
                 .place_agent(id, Placement { term, tenure, receipts: Vec::new(), ..place })?;
         }
         Ok(())
     }
 
-    /// Tells an agent of this node, once, if another was given its name while they were apart.
+    /// In a copy of a home, the agents stay the original's. Each tab gets a new one.
+    pub fn handle_left_as_copy(&mut self, cx: &mut Context) -> sync::Result<()> {
+        let bound = self.all().filter(|tab| !tab.record.displaced).map(|tab| tab.id);
+        for id in Vec::from_iter(bound) {
+            let seed = cx.fresh_seed();
+            let agent = AgentId::new(seed, cx.me());
+            self.change_record(cx, id, |it| {
+                (it.agent, it.seed, it.placed) = (agent, Some(seed), false)
+            })?;
+            self.place(cx, id)?;
+        }
+        Ok(())
+    }
+
+    /// Tells an agent of this node, once, if another of its person's was given its name while they were apart.
     pub fn tell_of_namesakes(cx: &mut Context, agent: &Agent) -> sync::Result<()> {
         if agent.host != cx.me() || agent.is_forgotten() {
             return Ok(());
         }
-        let namesakes =
-            cx.replica.agents().current().filter(|it| it.name == agent.name && it.id != agent.id);
+        let own = cx.replica.agents().current().filter(|it| it.person == agent.person);
+        let namesakes = own.filter(|it| it.name == agent.name && it.id != agent.id);
         for other in Vec::from_iter(namesakes.cloned()) {
             let text = format!(
                 "Two agents were named {} while their nodes were apart. Each keeps its own mail. \
@@ -93,6 +107,11 @@ impl Tabs {
     pub fn forget(&self, cx: &mut Context, name: &str) -> Result<Outcome> {
         cx.names().must_be_a_member()?;
         let agent = cx.names().find_agent(name)?.clone();
+        // Anyone may forget an agent whose person has left.
+        let has_a_person = !cx.replica.members().machines(agent.person).is_empty();
+        if has_a_person {
+            cx.names().find_own_agent(name)?;
+        }
         let (name, host) = (&agent.label, cx.names().node(agent.host));
         if agent.place.tenure == Tenure::Running || self.of(agent.id).is_some() {
             let hint = format!(
@@ -100,12 +119,16 @@ impl Tabs {
             );
             return refuse(Code::Conflict, format!("{name} is running on {host}"), hint);
         }
-        for question in cx.replica.mail().first(List::Owed, &Party::Agent(agent.id), usize::MAX)? {
-            let id = question.message.id;
+        let owed = cx.replica.mail().first(List::Owed, &Party::Agent(agent.id), usize::MAX)?;
+        for question in owed.iter().map(|stored| &stored.message) {
+            let id = question.id;
+            if !has_a_person && !cx.replica.roster().speaks_for(cx.me(), &question.from) {
+                continue;
+            }
             cx.replica.append(Entry::Resolve { id })?;
             let text =
                 format!("{name} has been forgotten, so your question {id} will get no answer.");
-            notices::send(cx, question.message.from, &("unanswered", id), text)?;
+            notices::send_about(cx, question, &question.from, &("unanswered", id), text)?;
         }
         let (term, tenure) = (agent.top_term.next(cx.me()), Tenure::Forgotten);
         cx.replica.place_agent(agent.id, Placement { term, tenure, ..agent.place })?;
@@ -142,7 +165,7 @@ impl Tabs {
             }
             was_wrong = true;
         }
-        // What a node wrote after its removal is void, in its next mesh too.
+        // The agent's birth has been lost with a store, or left behind in a former mesh.
         for Tab { record, .. } in self.all().filter(|it| it.record.placed && !it.record.displaced) {
             if is_member && cx.replica.agents().get(record.agent).is_none() {
                 claim(cx, record, None)?;
@@ -171,7 +194,7 @@ pub fn register(cx: &mut Context, record: &TabRecord) -> sync::Result<()> {
 
 /// Puts on the roster that this node has stopped typing for an agent.
 pub fn vacate(cx: &mut Context, id: AgentId) -> sync::Result<()> {
-    // What a removed node writes is void, so it would write this for ever.
+    // A removed node's agents read as stopped, so it would write this for ever.
     let Some(agent) = cx.replica.agents().get(id).filter(|_| cx.names().is_member()) else {
         return Ok(());
     };
@@ -202,7 +225,10 @@ fn claim(cx: &mut Context, record: &TabRecord, earlier: Option<Term>) -> sync::R
 fn next_term(cx: &mut Context, record: &TabRecord) -> sync::Result<Term> {
     let top = match cx.replica.agents().get(record.agent) {
         Some(agent) => agent.top_term,
-        None => cx.replica.create_agent(record.agent, record.name.clone()).map(|()| Term(0))?,
+        None => cx
+            .replica
+            .create_agent(record.agent, record.seed, record.name.clone())
+            .map(|()| Term(0))?,
     };
     Ok(top.next(cx.me()))
 }

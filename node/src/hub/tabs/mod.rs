@@ -8,6 +8,7 @@ mod external;
 mod hosting;
 mod recipe;
 mod run;
+mod screens;
 mod supervision;
 #[cfg(test)]
 mod tests;

@@ -57,7 +57,10 @@ impl Tabs {
             return peers.forward(cx, caller, node.id, remote, call.caller_cwd.clone());
         }
         let named = cx.names().lookup_agent(&directory::tidy(&call.name)?);
-        if call.takeover && named.is_some_and(|agent| runs_elsewhere(cx, agent)) {
+        if call.takeover
+            && named.is_some()
+            && runs_elsewhere(cx, cx.names().find_own_agent(&call.name)?)
+        {
             caller.must_be_a_person("take over another agent")?;
         }
         let agent = self.launch(cx, call.clone(), caller.is_agent, Some(caller.client))?;
@@ -74,8 +77,9 @@ impl Tabs {
         let Some(tab) = self.open.get_mut(&id) else { return Ok(()) };
         let (agent, start) = (tab.record.agent, tab.start.take());
         let reply = match result {
-            Ok(Started { pid, notes }) => {
+            Ok(Started { pid, mut notes }) => {
                 tab.pid = Some(pid);
+                notes.extend(namesake_note(cx, &tab.record));
                 self.place(cx, id)?;
                 start.as_ref().map_or(Ok(()), |start| start.remember(cx, agent))?;
                 cx.publish(Event::TabStarted(agent));
@@ -129,15 +133,22 @@ impl Tabs {
         let mut roles =
             call.roles.iter().map(|role| role.parse()).collect::<Result<Vec<Name>, _>>()?;
         let address = directory::tidy(&call.name)?;
-        let (agent, name) = match cx.names().lookup_agent(&address) {
-            Some(agent) => {
+        // Another person's agent of that name is not this person's to start.
+        let is_meant =
+            |agent: &&Agent| cx.replica.roster().is_own(agent.person) || address.contains('@');
+        let (agent, seed, name) = match cx.names().lookup_agent(&address).filter(is_meant) {
+            Some(_) => {
+                let agent = cx.names().find_own_agent(&address)?;
                 self.must_be_free(cx, agent, call.takeover)?;
                 if roles.is_empty() {
                     roles.clone_from(&agent.place.roles);
                 }
-                (agent.id, agent.name.clone())
+                (agent.id, None, agent.name.clone())
             }
-            None => (AgentId(cx.rng.random()), new_name(&address)?),
+            None => {
+                let seed = cx.fresh_seed();
+                (AgentId::new(seed, cx.me()), Some(seed), new_name(&address)?)
+            }
         };
         if self.all().any(|tab| !tab.record.placed && tab.record.name == name) {
             let hint = format!("`tabmesh attach {name}` shows it");
@@ -147,6 +158,7 @@ impl Tabs {
         roles.dedup();
         Ok(TabRecord {
             agent,
+            seed,
             name,
             roles,
             automated: false,
@@ -171,6 +183,7 @@ impl Tabs {
         call.roles.extend(named.iter().flat_map(|persona| persona.roles.clone()));
         let record = self.new_record(cx, &call)?;
         let (id, agent) = (TabId::from_bits(cx.rng.random()), record.agent);
+        named.iter().try_for_each(|persona| personas::must_reach(cx, &persona.name, agent))?;
 
         // A persona's harness is the default where the agent has run nothing, or another persona.
         let (last, remembered) = (Recipe::load(cx, agent)?, personas::of_agent(cx, agent)?);
@@ -230,6 +243,14 @@ impl Start {
         self.recipe.save(cx, agent)?;
         if self.resumes { Ok(()) } else { conversations::forget(cx, agent) }
     }
+}
+
+/// For a new agent whose name has so far meant another person's.
+fn namesake_note(cx: &Context, record: &TabRecord) -> Option<String> {
+    let other = cx.names().lookup_agent(record.name.as_str()).filter(|_| record.seed.is_some())?;
+    let (person, host) = (cx.names().other_person(other.person)?, cx.names().node(other.host));
+    let name = &record.name;
+    Some(format!("this is a new agent of your own; {person}'s of that name is now {name}@{host}"))
 }
 
 fn runs_elsewhere(cx: &Context, agent: &Agent) -> bool {

@@ -12,7 +12,7 @@ use tabmesh_protocol::{
     request::{self, Checkout, Resources, Work},
 };
 use tabmesh_sync::{
-    Lane,
+    Lane, NodeId,
     mail::Party,
     work::{Claim, ClaimId, Ending, Resource},
 };
@@ -27,6 +27,7 @@ const PATHS: [&str; 4] = ["src", "src/a.rs", "src/b.rs", "docs"];
 struct Grant {
     tab: Option<TabId>,
     host: Host,
+    node: NodeId,
     holder: Party,
     resource: String,
     bid: Written,
@@ -85,6 +86,10 @@ impl Claims {
 
     fn move_term(world: &mut World, host: Host) {
         let Some(old) = world.arbiter(host).filter(|&old| old != host) else { return };
+        // An arbiter may do much of what a hostile member tries.
+        if world.hostile == Some(world.replica(host).me()) {
+            return;
+        }
         if world.dice.one_in(2) {
             let node = Some(format!("n{host}"));
             return world.call(world.as_operator(old, request::Arbiter { node, force: false }));
@@ -101,8 +106,11 @@ impl Claims {
         self.rivals.watch_endings(world, host);
         self.check_lapses(world, host);
         let (me, mut claims) = (world.replica(host).me(), held(world, host));
+        // The step that takes over may give a fence, before its reply tells of the takeover.
+        let is_rival = |it| world.share_a_mesh(host, it) && world.epoch(it) != world.epoch(host);
+        let has_rivals = self.rivals.are_possible || world.hosts().any(is_rival);
         for (fence, id) in claims.iter().filter_map(|(_, it)| Some((it.fence?, it.id))) {
-            self.fences.held(world, host, fence, id, self.rivals.are_possible);
+            self.fences.held(world, host, fence, id, has_rivals);
         }
         claims.retain(|(_, claim)| claim.fence.is_some() && claim.node == me);
         self.fenced.insert(host, claims);
@@ -122,7 +130,7 @@ impl Claims {
                 let is_due = seen.is_some_and(|claim| claim.ending == Some(Ending::Lapsed))
                     && world.arbiter(host) == Some(host)
                     && !self.rivals.excuse(world, holder, &own.1)
-                    && world.departing != Some(holder)
+                    && !world.is_departing(holder)
                     && world.share_a_mesh(host, holder);
                 check!(
                     !is_due || !is_called_confirmed(world, holder, own),
@@ -136,14 +144,11 @@ impl Claims {
 
     /// Asks any two nodes whose own claims conflict what they make of them.
     fn probe(&mut self, world: &mut World, stepped: Host) {
-        if self.probed_at == world.now || world.departing == Some(stepped) {
+        if self.probed_at == world.now || world.is_departing(stepped) {
             return;
         }
-        for (&other, theirs) in self
-            .fenced
-            .iter()
-            .filter(|(host, _)| world.departing != Some(**host))
-            .collect::<Vec<_>>()
+        for (&other, theirs) in
+            self.fenced.iter().filter(|(host, _)| !world.is_departing(**host)).collect::<Vec<_>>()
         {
             let ours = self.fenced.get(&stepped).into_iter().flatten();
             let pairs = ours.flat_map(|ours| theirs.iter().map(move |theirs| (ours, theirs)));
@@ -180,24 +185,24 @@ impl Claims {
             .filter(is_it)
             .reduce(|a, b| if b.1.beats(&a.1) { b } else { a });
         if let Some((_, claim)) = best {
-            if let Some(fence) = told.fence.filter(|_| world.departing != Some(call.host)) {
+            if let Some(fence) = told.fence.filter(|_| !world.is_departing(call.host)) {
                 self.fences.told(world.replica(call.host).identity().founder, fence, claim.id);
             }
             let (tab, host, resource) = (call.tab, call.host, told.resource.clone());
-            let bid = world.written(host, Lane::WORK);
-            self.granted.insert(claim.id, Grant { tab, host, holder, resource, bid });
+            let (bid, node) = (world.written(host, Lane::WORK), claim.node);
+            self.granted.insert(claim.id, Grant { tab, host, node, holder, resource, bid });
         }
     }
 
     fn verify_grant(world: &mut World, id: ClaimId, grant: &Grant) {
-        let Grant { tab, host, holder, resource, bid } = grant;
+        let Grant { tab, host, node, holder, resource, bid } = grant;
+        // Its node has left the mesh since, and set all claims aside.
+        if *node != world.replica(*host).me() {
+            return;
+        }
         let Some(claim) = world.replica(*host).claims().get(id).expect("it can be read") else {
             return check!(world.may_be_lost(*bid), "every loser is told", "{resource} is gone");
         };
-        // Its node has left the mesh since, and a departing node's claims are not counted.
-        if claim.node != world.replica(*host).me() {
-            return;
-        }
         // An agent that runs again before a lost claim has come back from peers inherits it.
         let has_died = tab.is_some_and(|tab| !world.keepers[&tab].is_open())
             && world.machines[*host].lost_store_at.is_none();

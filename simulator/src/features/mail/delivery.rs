@@ -9,7 +9,10 @@ use tabmesh_sync::{
 };
 
 use super::{Mail, stored};
-use crate::world::{Host, OfferedMessage, World};
+use crate::{
+    features::has_only_a_forged_birth,
+    world::{Host, OfferedMessage, World},
+};
 
 /// One giving of a message to an agent.
 #[derive(Clone, Copy)]
@@ -21,12 +24,20 @@ pub struct Copy {
     again: bool,
 }
 
-/// Whether the receipt for a copy may have been lost with a store, or voided by a removal.
+/// Whether the receipt for a copy may have been lost with a store, or have stayed with a removed node.
 fn is_forgotten(world: &World, copy: &Copy, by: Host) -> bool {
     let first = &world.keepers[&copy.tab];
     world.machines[first.host].lost_store_at >= Some(copy.at)
         || by != first.host && world.machines[by].lost_store_at >= Some(first.started)
         || !world.replica(by).members().contains(copy.node)
+}
+
+/// `accept` counts as reading the notice that asked for it.
+fn is_answered_request(world: &World, host: Host, id: MessageId) -> bool {
+    stored(world, host, id).is_some_and(|Stored { message, .. }| {
+        matches!((&message.from, &message.to), (Party::Mesh, Party::Operator(_)))
+            && world.deciders.iter().any(|&it| world.people.owns(it, &message.to))
+    })
 }
 
 impl Mail {
@@ -42,9 +53,15 @@ impl Mail {
             Delivery::Queued => true,
             Delivery::Arrived => self.has_arrived(world, host, id),
             Delivery::Typed => read || self.copies.contains_key(&id),
-            Delivery::Received => read || self.confirmed.contains_key(&id),
+            Delivery::Received => {
+                read || self.confirmed.contains_key(&id) || is_answered_request(world, host, id)
+            }
         };
-        check!(is_true, "receipts never overstate", "n{host} calls {id} {delivery}");
+        let is_forged = || {
+            stored(world, host, id)
+                .is_some_and(|it| has_only_a_forged_birth(world, host, &it.message.to))
+        };
+        check!(is_true || is_forged(), "receipts never overstate", "n{host} calls {id} {delivery}");
     }
 
     /// Whether it has been on a machine that its recipient has.
@@ -58,12 +75,7 @@ impl Mail {
                     || world.keepers.values().any(|it| (it.agent, it.host) == (agent, holder))
             }
             Party::Operator(node) => {
-                let replica = world.replica(holder);
-                // A key that it has given up, or a bond that it has lost, is off its roster.
-                replica.members().share_an_operator(node, replica.me())
-                    || !replica.members().contains(node)
-                    || world.departing.is_some()
-                    || world.machines[holder].lost_store_at.is_some()
+                world.people.keys(holder).iter().any(|&it| world.people.are_one(it, node))
             }
             _ => false,
         })
@@ -103,7 +115,12 @@ impl Mail {
             check!(self.may_repeat(world, id, earlier, &copy), "typed once", "{}", story());
         }
         if !copy.again && !self.copies.contains_key(&id) && !self.read.contains(&id) {
-            let mut later = self.accepted.iter().filter(|(_, later)| later.after.contains(&id));
+            let mut later = self.accepted.iter().filter(|(_, later)| {
+                // Another person's answer needs no consent, and so passes their mail that does.
+                let Stored { message, author, .. } = &later.stored;
+                let may_pass = message.re.is_some() && !world.people.owns(*author, &message.to);
+                later.after.contains(&id) && !may_pass
+            });
             if let Some((early, _)) = later.find(|(later, _)| self.copies.contains_key(later)) {
                 fail!("typed in order", "{keeper} got {id} after {early}, which was sent later");
             }
@@ -125,6 +142,9 @@ impl Mail {
             .map(|since| since.max(first.started.min(second.started)));
         let apart = first.host != second.host
             && in_touch.is_none_or(|since| first.started.max(second.started) < since + moment);
-        tab_died || apart || is_forgotten(world, earlier, second.host)
+        let agent = Party::Agent(first.agent);
+        let changed_hands =
+            world.people.was_taken_along(&agent) && !world.people.are_one(earlier.node, copy.node);
+        tab_died || apart || changed_hands || is_forgotten(world, earlier, second.host)
     }
 }

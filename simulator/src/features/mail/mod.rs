@@ -13,11 +13,11 @@ use tabmesh_protocol::{
     request::{self, Channels::Post, Mail as Verb},
 };
 use tabmesh_sync::{
-    Journal, Lane,
-    mail::{List, Party, Stage, Stored},
+    Lane, NodeId,
+    mail::{Access, ChannelId, List, Party, Stage, Stored},
 };
 
-use super::Feature;
+use super::{Feature, has_set_aside, is_disowned, is_for_a_former_person, stored};
 use crate::world::{Call, Host, Observation, World, Written};
 
 /// A node that has just started waits a second for its keepers, and one whose disk has
@@ -30,6 +30,10 @@ struct Accepted {
     stored: Stored,
     /// The sender's earlier messages to the same recipient, as far as its node held them.
     after: Vec<MessageId>,
+    /// A machine of the person for whom it was sealed.
+    reader: Option<NodeId>,
+    /// The machines that its node took for removed, and so gave no key.
+    shut_out: Vec<NodeId>,
     record: Written,
     /// Its sender's node lost its store between two attempts, and the key with it.
     has_lost_key: bool,
@@ -48,10 +52,6 @@ pub struct Mail {
     /// Shown to its recipient, or replied to.
     read: BTreeSet<MessageId>,
     holders: BTreeMap<MessageId, BTreeSet<Host>>,
-}
-
-fn stored(world: &World, host: Host, id: MessageId) -> Option<Stored> {
-    world.replica(host).mail().get(id).expect("a store in memory can be read")
 }
 
 fn text_of(request: &Request) -> Option<&str> {
@@ -104,6 +104,14 @@ impl Mail {
     fn accept(&mut self, world: &mut World, call: &Call, id: MessageId, text: &str) {
         world.count("message accepted");
         let Some(new) = stored(world, call.host, id) else {
+            if world.pruned.get(&id).is_some_and(|it| it.2.contains(&call.host)) {
+                return;
+            }
+            if world.people.has_left_at(call.host, world.now)
+                && has_set_aside(world, call.host, text)
+            {
+                return;
+            }
             fail!("nothing accepted is lost", "{text} is not on n{}'s disk", call.host)
         };
         let is_earlier = |(&other, earlier): (&MessageId, &Accepted)| {
@@ -119,32 +127,60 @@ impl Mail {
         let has_lost_key =
             tried_at.is_some() && world.machines[call.host].lost_store_at >= tried_at;
         let lane = if new.message.kind == Kind::Post { Lane::POSTS } else { Lane::MAIL };
-        let record = world.known(call.host, |it| it == Journal { lane, author: new.author });
+        let record = world.known(call.host, |it| {
+            it.author == new.author && [lane, Lane::MAIL].contains(&it.lane)
+        });
+        let reader = world.replica(call.host).roster().person_of(&new.message.to);
+        let removed = world.replica(call.host).members().ever().filter(|it| it.removed);
+        let shut_out = removed.map(|it| it.id).collect();
         self.accepted.insert(
             id,
-            Accepted { at: world.now, text: text.into(), stored: new, after, record, has_lost_key },
+            Accepted {
+                at: world.now,
+                text: text.into(),
+                stored: new,
+                after,
+                reader,
+                shut_out,
+                record,
+                has_lost_key,
+            },
         );
     }
 
     fn verify_kept(&self, world: &World, id: MessageId, accepted: &Accepted) {
-        let (anchor, text) = (world.replica(world.anchor()), &accepted.text);
-        if world.may_be_lost(accepted.record) {
+        let (anchor, text) = (world.replica(world.anchor), &accepted.text);
+        let Stored { message, author, .. } = &accepted.stored;
+        if world.may_be_lost(accepted.record) || is_disowned(world, &message.from, *author) {
             return;
         }
-        for host in world.hosts() {
-            let body = world.replica(host).mail().body(id).ok();
-            check!(
-                body.as_ref() == Some(text),
-                "nothing accepted is lost",
-                "n{host} lacks {text}, {id}"
-            );
+        let author = *author;
+        let pruners = world.pruned.get(&id).map_or(&[][..], |it| &it.2);
+        for host in world.hosts().filter(|host| !pruners.contains(host)) {
+            let (node, held) = (world.replica(host), stored(world, host, id));
+            let is_reader = node.roster().is_own(author)
+                || matches!(message.to, Party::Channel(ChannelId { maker: None, .. }))
+                || accepted.reader.is_some_and(|it| node.roster().is_own(it));
+            let is_kept = held.as_ref().is_some_and(|it| match it.access {
+                Access::Open => node.mail().body(id).is_ok_and(|body| body == *text),
+                Access::Retracted => world.retracted.contains(&id),
+                Access::Locked => !is_reader || accepted.shut_out.contains(&node.me()),
+                Access::Lacking => !pruners.is_empty() || world.retracted.contains(&id),
+            });
+            check!(is_kept, "nothing accepted is lost", "n{host} has {text}, {id}, as {held:?}");
         }
-        let message = &accepted.stored.message;
         if let Party::Agent(agent) = message.to
-            && anchor.agents().get(agent).is_some_and(|agent| !agent.is_forgotten())
+            && anchor.agents().get(agent).is_some_and(|agent| {
+                !agent.is_forgotten()
+                    && anchor.members().contains(agent.host)
+                    && Some(agent.person) == accepted.reader.map(|it| anchor.roster().person(it))
+            })
             && message.kind != Kind::Fyi
         {
-            let settled = stored(world, world.anchor(), id).is_some_and(|it| it.settled);
+            let held = stored(world, world.anchor, id);
+            // Nobody can accept a person who has gone.
+            let has_gone = anchor.members().machines(anchor.roster().person(author)).is_empty();
+            let settled = held.is_none_or(|it| it.settled || it.is_gated && has_gone);
             let got = self.copies.contains_key(&id) || self.read.contains(&id);
             check!(got || settled, "all mail is typed", "{text}, {id}, never reached its agent");
         }
@@ -159,10 +195,10 @@ impl Feature for Mail {
     fn act(&mut self, world: &mut World) {
         let Some((host, tab)) = world.any_caller() else { return };
         let to = world.any_agent(host).filter(|_| !world.dice.one_in(12));
-        let to = to.unwrap_or_else(|| "operator@n0".into());
+        let to = to.unwrap_or_else(|| format!("operator@n{}", world.dice.within(0..3)));
         let mut delay = Duration::ZERO;
         for _ in 0..world.dice.choose(&[1, 1, 2, 3]) {
-            let (to, text) = (to.clone(), format!("m{}", world.serial()));
+            let (to, text) = (to.clone(), world.fresh_text());
             let key = Some(text.clone());
             let request: Request = match world.dice.within(0..12) {
                 0 => request::Inbox {}.into(),
@@ -184,7 +220,7 @@ impl Feature for Mail {
                 for &message in messages {
                     self.given(world, *tab, message);
                     if message.is_ask && !world.dice.one_in(4) {
-                        let (id, text) = (message.id.to_string(), format!("m{}", world.serial()));
+                        let (id, text) = (message.id.to_string(), world.fresh_text());
                         let key = Some(text.clone());
                         let reply = request::Reply { id, text, key, ..Default::default() };
                         let delay = world.dice.any_scale(3_000);
@@ -210,14 +246,19 @@ impl Feature for Mail {
 
     fn verify(&mut self, world: &mut World) {
         self.accepted.iter().for_each(|(&id, accepted)| self.verify_kept(world, id, accepted));
-        let anchor = world.replica(world.anchor());
-        let mut bodies = BTreeSet::new();
-        for held in anchor.mail().arrived_after(0, usize::MAX >> 1).expect("it can be read") {
-            let body = anchor.mail().body(held.message.id).expect("it can be read");
-            check!(!self.refused.contains(&body), "a refusal has no effect", "{body} was sent");
-            let is_sent = held.message.kind != Kind::Notice && !held.message.is_repeat();
-            let is_new = !is_sent || bodies.insert(body.clone());
-            check!(is_new, "one key is one message", "{body} was sent twice");
+        let mut bodies = BTreeMap::new();
+        for mail in world.hosts().map(|host| world.replica(host).mail()) {
+            let all = mail.arrived_after(0, usize::MAX >> 1).expect("it can be read");
+            for Stored { message, .. } in
+                all.iter().filter(|it| it.access == Access::Open && !it.is_local)
+            {
+                let body = mail.body(message.id).expect("it can be read");
+                check!(!self.refused.contains(&body), "a refusal has no effect", "{body} was sent");
+                let is_sent = message.kind != Kind::Notice && !message.is_repeat();
+                let is_new =
+                    !is_sent || *bodies.entry(body.clone()).or_insert(message.id) == message.id;
+                check!(is_new, "one key is one message", "{body} was sent twice");
+            }
         }
         for node in world.hosts().map(|host| world.replica(host)) {
             for agent in node.agents().current().filter(|agent| agent.host == node.me()) {
@@ -225,7 +266,7 @@ impl Feature for Mail {
                 let untyped = waiting
                     .expect("it can be read")
                     .into_iter()
-                    .find(|it| it.stage < Stage::Unconfirmed);
+                    .find(|it| it.stage < Stage::Unconfirmed && !is_for_a_former_person(world, it));
                 check!(
                     untyped.is_none(),
                     "all mail is typed",

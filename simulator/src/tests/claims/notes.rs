@@ -11,7 +11,7 @@ use crate::{
 /// Sends n0 roll calls from a peer that holds a record of n1's which n0 lacks.
 fn call_ahead(s: &mut Simulation, from: Host, count: usize) {
     let journal = Journal { lane: Lane::WORK, author: s.id(1) };
-    let frontier = vec![(s.id(1), s.world.replica(1).journals().tips(journal)[0])];
+    let frontier = vec![(journal, s.world.replica(1).journals().tips(journal)[0])];
     (0..count).for_each(|_| s.forge(0, from, (NOTE, &frontier, ROLL_CALL)));
     s.run_for(MOMENT);
 }

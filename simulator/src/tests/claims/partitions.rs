@@ -146,7 +146,7 @@ fn a_node_that_leaves_keeps_no_claim_and_tells_only_its_own_holders() {
         s.spread(ann, claim(&["a"]));
         s.spread(bob, claim(&["b"]));
         s.isolate(1);
-        s.ok(1, Leave { force: true });
+        s.ok(1, Leave { force: true, copy: false });
         assert!(s.claims(1).is_empty());
         assert_says(s.notices_to_agent(bob), &["claim on b: this node has left the mesh"]);
         let ann = Party::Agent(s.world.keepers[&ann].agent);
@@ -160,7 +160,7 @@ fn a_running_agent_is_told_of_the_claim_that_it_loses_when_its_node_leaves_in_go
     story(2, |s| {
         let ann = s.agent(1, "ann");
         s.spread(ann, claim(&["src"]));
-        s.ok(1, Leave { force: false });
-        assert_says(s.notices_to_agent(ann), &["claim on src: this node has left the mesh"]);
+        s.ok(1, Leave { force: false, copy: false });
+        assert_says(s.notices_to_agent(ann), &["claim on src: its node is no longer in the mesh"]);
     });
 }

@@ -37,7 +37,7 @@ impl Simulation {
 
     /// Three machines, of which the first is the arbiter, with agents dealt round them.
     fn team(&mut self, agents: usize) -> Vec<TabId> {
-        (0..3).for_each(|_| _ = self.add_member(false));
+        (0..3).for_each(|_| _ = self.add_member(true, false));
         let tabs =
             (0..agents).map(|n| self.add_agent(n % 3, &format!("agent{n}"), "cat")).collect();
         self.run_for(3 * SECOND);

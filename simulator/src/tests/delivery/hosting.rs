@@ -187,14 +187,16 @@ fn a_roster_that_calls_an_agent_stopped_while_its_tab_is_open_is_put_right() {
 }
 
 #[test]
-fn an_agent_that_was_voided_by_its_nodes_removal_is_listed_again_once_that_node_leaves() {
+fn an_agent_that_no_member_had_heard_of_stays_on_its_removed_node_and_goes_along_when_that_leaves()
+{
     story(2, |s| {
         s.world.withhold(0, 1, Lane::AGENTS);
         s.tab(1, "ann");
         let records = s.records(1, Lane::AGENTS);
         s.spread(0, Remove { node: "n1".into() });
-        assert_eq!((s.ok(1, Agents {}), s.records(1, Lane::AGENTS)), (Vec::new(), records));
-        s.spread(1, Leave { force: false });
+        assert_eq!((s.ok(0, Agents {}), s.records(1, Lane::AGENTS)), (Vec::new(), records));
+        assert_eq!(s.listed(1, "ann").state, AgentState::Idle);
+        s.spread(1, Leave { force: false, copy: false });
         assert_eq!(s.listed(1, "ann").state, AgentState::Idle);
     });
 }

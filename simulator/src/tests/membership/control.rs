@@ -24,7 +24,7 @@ fn an_agent_changes_nothing_of_the_mesh() {
         s.refused(ann, Invite::default(), denied, "an agent cannot invite");
         s.refused(ann, join(&ticket), denied, "an agent cannot join");
         s.refused(ann, remove("n1"), denied, "an agent cannot remove");
-        s.refused(ann, Leave { force: true }, denied, "an agent cannot leave");
+        s.refused(ann, Leave { force: true, copy: false }, denied, "an agent cannot leave");
         s.refused(ann, Allow { node: node() }, denied, "an agent cannot grant");
         s.refused(ann, Disallow { node: node() }, denied, "an agent cannot grant");
         s.refused(ann, Person { action: "approve".into() }, denied, "an agent cannot approve");
@@ -64,8 +64,9 @@ fn after_a_restore_on_a_new_machine_only_a_new_bond_gives_control() {
         s.world.back_up(0);
         s.world.replace_store(0, true);
         s.run_for(3 * SECOND);
-        let (new, ticket) = (s.machine(), s.ok(0, Invite { mine: true, expires: None }).ticket);
-        s.ok(new, Join { ticket, mine: true });
+        let (new, ticket) =
+            (s.machine(), s.ok(0, Invite { mine: true, expires: None, accept: false }).ticket);
+        s.ok(new, Join { ticket, mine: true, accept: false });
         assert_eq!(rights(s, 0), [(true, false), (true, true)]);
     });
 }

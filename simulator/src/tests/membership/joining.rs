@@ -17,7 +17,7 @@ use crate::{
 fn a_node_listens_only_once_it_has_invited_or_joined_and_then_across_restarts() {
     story(1, |s| {
         assert!(s.world.network.plan(0).is_none() && s.status(0).addresses.is_empty());
-        s.ok(0, Invite { mine: false, expires: Some(1) });
+        s.ok(0, Invite { mine: false, expires: Some(1), accept: false });
         s.run_for(2 * SECOND);
         s.restart_and_link(0);
         assert_eq!(s.status(0).addresses, ["n0.place0.test:8226"]);
@@ -57,7 +57,7 @@ fn a_join_whose_rosters_do_not_cross_times_out_and_completes_by_itself() {
 fn a_ticket_is_checked_before_any_port_is_opened() {
     story(1, |s| {
         let (host, ticket) = (s.machine(), s.ticket(0));
-        let own = s.ok(0, Invite { mine: true, expires: None }).ticket;
+        let own = s.ok(0, Invite { mine: true, expires: None, accept: false }).ticket;
         s.refused(host, join("nonsense"), Code::Invalid, "ticket");
         s.refused(host, join(&own), Code::Invalid, "if both are yours, add `--mine`");
         s.refused(host, Join { mine: true, ..join(&ticket) }, Code::Invalid, "drop `--mine`");
@@ -74,7 +74,7 @@ fn a_node_that_has_or_has_had_other_members_must_leave_before_it_joins() {
         s.refused(0, join(&ticket), Code::Invalid, "in a mesh already");
         s.ok(0, remove("n1"));
         s.refused(0, join(&ticket), Code::Invalid, "in a mesh already");
-        s.ok(0, Leave { force: false });
+        s.ok(0, Leave { force: false, copy: false });
         s.ok(0, join(&ticket));
     });
 }
@@ -95,7 +95,7 @@ fn a_node_joins_one_mesh_at_a_time() {
 fn an_unanswered_join_request_blames_the_ticket_only_if_that_has_expired() {
     story(1, |s| {
         let host = s.machine();
-        let ticket = s.ok(0, Invite { mine: false, expires: Some(12) }).ticket;
+        let ticket = s.ok(0, Invite { mine: false, expires: Some(12), accept: false }).ticket;
         s.isolate(host);
         s.refused(host, join(&ticket), Code::Unreachable, "not answered");
         s.refused(host, join(&ticket), Code::Denied, "that ticket has expired");

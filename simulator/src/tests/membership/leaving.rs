@@ -15,7 +15,7 @@ use crate::{
     world::Host,
 };
 
-const LEAVE: Leave = Leave { force: false };
+const LEAVE: Leave = Leave { force: false, copy: false };
 const PATIENCE: Duration = Duration::from_secs(5);
 
 fn to(address: &str) -> Send {
@@ -73,7 +73,7 @@ fn a_node_that_is_cut_off_leaves_only_by_force() {
             s.refused(1, LEAVE, Code::Unreachable, "no other member is in reach"),
             PATIENCE,
         );
-        assert_near(time_to_leave(s, 1, Leave { force: true }), Duration::ZERO);
+        assert_near(time_to_leave(s, 1, Leave { force: true, copy: false }), Duration::ZERO);
         assert_eq!(s.peers(0), ["n1"]);
     });
 }
@@ -134,7 +134,7 @@ fn a_node_takes_its_own_agents_along_as_they_are() {
 fn the_mail_of_every_mesh_that_a_node_has_left_keeps_its_names_and_its_place_in_the_inbox() {
     story(2, |s| {
         let ann = s.agent(0, "ann");
-        let id = s.spread(ann, to("operator")).id.to_string();
+        let id = s.spread(ann, to("operator@n1")).id.to_string();
         s.ok(1, LEAVE);
         s.ticket(1);
         s.ok(1, LEAVE);

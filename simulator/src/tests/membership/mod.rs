@@ -16,7 +16,7 @@ use super::story::Simulation;
 use crate::world::Host;
 
 fn join(ticket: &str) -> Join {
-    Join { ticket: ticket.into(), mine: false }
+    Join { ticket: ticket.into(), mine: false, accept: false }
 }
 
 fn remove(node: &str) -> Remove {
@@ -29,7 +29,7 @@ impl Simulation {
         self.ok(host, Invite::default()).ticket
     }
 
-    fn colleague(&mut self, inviter: Host) -> Host {
+    pub(super) fn colleague(&mut self, inviter: Host) -> Host {
         let (host, ticket) = (self.machine(), self.ticket(inviter));
         self.spread(host, join(&ticket));
         host
@@ -40,7 +40,7 @@ impl Simulation {
         self.world.network.plan(host).map_or(0, |plan| plan.tickets.len())
     }
 
-    fn peers(&mut self, host: Host) -> Vec<String> {
+    pub(super) fn peers(&mut self, host: Host) -> Vec<String> {
         self.status(host).peers.into_iter().map(|peer| peer.name).collect()
     }
 

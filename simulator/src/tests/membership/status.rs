@@ -67,8 +67,9 @@ fn a_peer_of_another_version_or_one_that_disowns_this_node_is_named_until_it_lin
     story(3, |s| {
         s.isolate(0);
         s.input(0, Input::Disowned(s.id(1)));
-        s.input(0, Input::Incompatible { peer: s.id(2) });
-        let warnings = ["n1 does not count this node as a member", "n2 shares no wire version"];
+        s.input(0, Input::Incompatible { peer: s.id(2), is_behind: false });
+        let warnings =
+            ["n1 does not count this node as a member", "n0 runs an older tabmesh than n2"];
         assert_says(s.status(0).warnings, &warnings);
         s.heal();
         assert!(s.status(0).warnings.is_empty());

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tabmesh_net::Ticket;
 use tabmesh_node::hub::Input;
 use tabmesh_protocol::{Code, Error, request::Invite};
-use tabmesh_sync::{Identity, roster::Contact};
+use tabmesh_sync::{Identity, Replica, Store, roster::Contact};
 
 use super::{join, remove};
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
 };
 
 fn lasting(seconds: u64) -> Invite {
-    Invite { mine: false, expires: Some(seconds) }
+    Invite { mine: false, expires: Some(seconds), accept: false }
 }
 
 /// A stranger with the key that `seed` gives asks n0 to join, and never links.
@@ -28,8 +28,13 @@ fn request_join(
     serde_json::from_slice(&s.world.answer_to_knock(0, from, secret, request)).unwrap()
 }
 
-fn application(name: &str, mine: bool) -> Value {
-    json!({ "name": name, "mine": mine, "contact": Contact::default() })
+fn stranger(seed: u8) -> Replica {
+    let store = Store::new(rusqlite::Connection::open_in_memory().unwrap()).unwrap();
+    Replica::open(store, Identity::lone([seed; 32]), 0).unwrap()
+}
+
+fn application(name: &str) -> Value {
+    json!({ "node_name": name, "contact": Contact::default(), "agents": [] })
 }
 
 #[track_caller]
@@ -93,17 +98,13 @@ fn a_ticket_outlasts_a_restart_and_admits_one_node() {
 fn a_node_whose_answer_was_lost_may_present_its_ticket_again_and_no_other_may() {
     story(2, |s| {
         let ticket = s.ticket(0);
-        let welcome = Ok(json!({ "founder": s.id(0) }));
-        assert_eq!(request_join(s, 1, &ticket, application("new", false)), welcome);
+        let welcome = Ok(json!({ "founder": s.id(0), "elder": null }));
+        assert_eq!(request_join(s, 1, &ticket, application("new")), welcome);
         // Another member's link does not spend it.
         s.isolate(1);
         s.heal();
-        assert_eq!(request_join(s, 1, &ticket, application("new", false)), welcome);
-        assert_refusal(
-            request_join(s, 2, &ticket, application("other", false)),
-            Code::Denied,
-            "used",
-        );
+        assert_eq!(request_join(s, 1, &ticket, application("new")), welcome);
+        assert_refusal(request_join(s, 2, &ticket, application("other")), Code::Denied, "used");
     });
 }
 
@@ -112,12 +113,14 @@ fn the_inviter_checks_the_secret_the_request_and_whose_machine_it_is() {
     story(1, |s| {
         let (ticket, other) = (s.ticket(0), s.machine());
         let (own, foreign) =
-            (s.ok(0, Invite { mine: true, expires: None }).ticket, s.ticket(other));
+            (s.ok(0, Invite { mine: true, expires: None, accept: false }).ticket, s.ticket(other));
+        let mut bonded = application("new");
+        bonded["bond"] = json!(stranger(1).bond(s.id(0)));
         for (ticket, application, code, words) in [
-            (&foreign, application("new", false), Code::Denied, "does not know that ticket"),
+            (&foreign, application("new"), Code::Denied, "does not know that ticket"),
             (&ticket, json!("?"), Code::Version, "cannot read this node's request"),
-            (&ticket, application("new", true), Code::Invalid, "not made with `--mine`"),
-            (&own, application("new", false), Code::Invalid, "of the same person"),
+            (&ticket, bonded.clone(), Code::Invalid, "not made with `--mine`"),
+            (&own, application("new"), Code::Invalid, "of the same person"),
         ] {
             assert_refusal(request_join(s, 1, ticket, application), code, words);
         }
@@ -129,10 +132,10 @@ fn the_inviter_checks_the_secret_the_request_and_whose_machine_it_is() {
 fn a_removed_key_is_not_admitted_again() {
     story(1, |s| {
         let ticket = s.ticket(0);
-        request_join(s, 1, &ticket, application("new", false)).unwrap();
+        request_join(s, 1, &ticket, application("new")).unwrap();
         s.ok(0, remove("new"));
         let ticket = s.ticket(0);
-        let answer = request_join(s, 1, &ticket, application("new", false));
+        let answer = request_join(s, 1, &ticket, application("new"));
         assert_refusal(answer, Code::Denied, "was removed from that mesh");
     });
 }
@@ -148,7 +151,7 @@ fn at_most_256_tickets_are_open_and_a_closed_one_makes_room() {
         s.run_for(5 * SECOND);
         s.ticket(0);
         assert_eq!(s.open_tickets(0), 256);
-        request_join(s, 1, &first, application("new", false)).unwrap();
+        request_join(s, 1, &first, application("new")).unwrap();
     });
 }
 

@@ -106,12 +106,15 @@ impl App {
             let Some(chat) = app.chats.get_mut(&room) else { return };
             chat.composer.sending -= 1;
             chat.freshness.invalidate();
-            if let Err(error) = sent {
-                let since = chat.composer.draft.text();
-                let gap = if since.is_empty() { "" } else { "\n" };
-                chat.composer.draft = Editor::from(&*format!("{text}{gap}{since}"));
-                chat.composer.doubtful = Some((text, key));
-                app.complain(&error);
+            match sent {
+                Ok(sent) => app.warn(sent.warning),
+                Err(error) => {
+                    let since = chat.composer.draft.text();
+                    let gap = if since.is_empty() { "" } else { "\n" };
+                    chat.composer.draft = Editor::from(&*format!("{text}{gap}{since}"));
+                    chat.composer.doubtful = Some((text, key));
+                    app.complain(&error);
+                }
             }
         });
     }

@@ -14,7 +14,7 @@ use crate::{
     app::{App, OPERATOR, Subject, Target},
     canvas::{Canvas, inset, take_bottom, take_left},
     text,
-    views::{mail::stage, spans},
+    views::{mail::stage, people::whose, spans},
 };
 
 /// Rows of a body that show in a list of messages.
@@ -34,6 +34,9 @@ impl App {
         let topic = channel.map(|channel| text::opening(&channel.topic)).unwrap_or_default();
         let title = spans![room.to_string() => Style::new().bold()];
         let mut body = canvas.heading(area, title, spans![topic => theme.faint()], focused);
+        if let Room::Channel(name) | Room::Thread(name, _) = room {
+            body = self.draw_channel_notes(canvas, name, body);
+        }
         if !matches!(room, Room::Search(_)) {
             body = self.draw_composer(canvas, chat, body, focused && chat.is_composing());
         }
@@ -77,7 +80,7 @@ impl App {
         let name = |name: &'a str| {
             Span::styled(if name == OPERATOR { "you" } else { name }, theme.person(name))
         };
-        let mut head = spans![name(from)];
+        let mut head = spans![name(from), whose(&message.person) => theme.warning()];
         match (kind, room) {
             (Kind::Post, Room::Search(_)) => {
                 head.push_span(Span::styled(format!(" in #{to}"), theme.faint()))
@@ -104,6 +107,7 @@ impl App {
         let mut add = |line: Line<'a>| {
             rows.push((Line::from_iter([Span::raw("  ")].into_iter().chain(line)), spans![]));
         };
+        let body = if message.retracted { "(retracted)" } else { body };
         let mut lines = text::wrap(body.trim_end(), width.saturating_sub(2));
         lines.by_ref().take(OPENING).for_each(|line| add(self.mentions(&line)));
         if lines.next().is_some() {

@@ -2,6 +2,7 @@
 //!
 //! Only the latest page is held until the person scrolls back, so a long history costs nothing.
 
+mod channel;
 mod composer;
 mod draw;
 
@@ -9,7 +10,7 @@ use std::{collections::VecDeque, fmt};
 
 use tabmesh_protocol::{
     EventKind, MessageId, Request, Result,
-    reply::{Kind, Message},
+    reply::{self, Kind, Message},
     request::{ChannelSet, Conversation, Log, Search},
 };
 
@@ -92,12 +93,20 @@ impl Chat {
     }
 
     pub fn hear(&mut self, what: &EventKind) {
+        // A selection holds back the next page, but an erased text must not stay in sight.
+        if let EventKind::Retracted { id } = what
+            && let Some(message) = self.messages.iter_mut().find(|message| message.id == *id)
+        {
+            (message.body, message.attachments, message.retracted) =
+                (String::new(), Vec::new(), true);
+        }
         let concerns = match (what, &self.room) {
             (EventKind::Delivery { id, .. } | EventKind::Settled { id }, Room::Direct(_))
             | (EventKind::Retracted { id }, _) => {
                 self.messages.iter().any(|message| message.id == *id)
             }
             (EventKind::Message { from, to, .. }, Room::Direct(name)) => from == name || to == name,
+            (EventKind::Changed { subject: reply::Subject::People, .. }, Room::Direct(_)) => true,
             (EventKind::Agent { name: agent, .. }, Room::Direct(name)) => agent == name,
             (EventKind::Message { to, .. }, Room::Channel(name) | Room::Thread(name, _)) => {
                 to == name

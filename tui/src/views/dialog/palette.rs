@@ -7,7 +7,7 @@ use crate::{
     canvas::{Canvas, take_left, take_top},
     editor::Editor,
     input::{CTRL, Code, Gesture, SHIFT},
-    views::{chat::Room, list::List, spans},
+    views::{chat::Room, list::List, people::whose, spans},
 };
 
 const ROWS: u16 = 12;
@@ -38,7 +38,7 @@ impl App {
         };
         let (agents, channels) = (self.mesh.agents.iter(), self.mesh.channels.iter());
         let mut entries = Vec::from_iter(agents.clone().map(|agent| {
-            let note = format!("{} on {}", agent.state, agent.node);
+            let note = format!("{} on {}{}", agent.state, agent.node, whose(&agent.person));
             (agent.name.clone(), note, Target::View(View::Tab(agent.name.clone())))
         }));
         entries.extend(channels.map(|it| chat(Room::Channel(it.name.clone()), "channel")));

@@ -5,7 +5,7 @@ mod rows;
 use ratatui::{layout::Rect, style::Style, text::Line};
 use tabmesh_protocol::{TaskId, reply::Task, request::TaskShow};
 
-use super::{chat::Room, spans};
+use super::{chat::Room, people::whose, spans};
 use crate::{
     action::Action,
     app::{App, Subject, Target, View},
@@ -18,10 +18,12 @@ pub enum List {
     Inbox,
     Tasks,
     Claims,
+    People,
 }
 
 impl List {
-    pub const ALL: [Self; 4] = [Self::Overview, Self::Inbox, Self::Tasks, Self::Claims];
+    pub const ALL: [Self; 5] =
+        [Self::Overview, Self::Inbox, Self::Tasks, Self::Claims, Self::People];
 
     pub fn title(self) -> &'static str {
         match self {
@@ -29,6 +31,7 @@ impl List {
             Self::Inbox => "Inbox",
             Self::Tasks => "Tasks",
             Self::Claims => "Claims",
+            Self::People => "People",
         }
     }
 }
@@ -98,6 +101,12 @@ impl App {
         match (action, subject) {
             (Action::Back, _) => self.show(View::List(List::Overview)),
             (Action::Find, _) => self.palette(false),
+            // The only request needs no selecting.
+            (Action::Accept, _)
+                if list == List::Overview && self.mesh.needs.requests.len() == 1 =>
+            {
+                self.accept(self.mesh.needs.requests[0].person.clone(), Vec::new());
+            }
             (Action::Open, Some(subject)) => self.open(&subject),
             (Action::Beside, Some(subject)) => {
                 if let Some(view) = self.view_of(&subject) {
@@ -108,6 +117,12 @@ impl App {
                 if let Some(message) = self.mesh.message(id).cloned() {
                     self.act_on_message(message, action);
                 }
+            }
+            (Action::Accept, Some(Subject::Request(who) | Subject::Person(who))) => {
+                self.accept(who, Vec::new());
+            }
+            (Action::Dismiss, Some(Subject::Request(who) | Subject::Person(who))) => {
+                self.withdraw(who);
             }
             (Action::Reply, Some(_)) => self.perform(Action::Message),
             (Action::Copy, Some(Subject::Task(id))) => self.copy(id.to_string()),
@@ -141,6 +156,12 @@ impl App {
                     self.open_approval(approval);
                 }
             }
+            (Subject::Request(person), _) => {
+                if let Some(request) = self.mesh.request(person).cloned() {
+                    self.open_request(request);
+                }
+            }
+            (Subject::Person(name), _) => self.open_person(name),
             (Subject::Task(id), _) => self.open_task(*id),
             (Subject::Message(id), _) => {
                 if let Some(message) = self.mesh.message(*id).cloned() {
@@ -153,7 +174,7 @@ impl App {
 
     fn open_task(&mut self, id: TaskId) {
         self.request(TaskShow { id: id.to_string() }, |app, task| {
-            let Task { id, title, state, holder, details, after, finished, .. } = task;
+            let Task { id, title, state, holder, details, after, finished, person, .. } = task;
             let holder = holder.map(|holder| format!(" by {holder}")).unwrap_or_default();
             let mut lines = vec![title, format!("{state}{holder}")];
             lines.extend(after.iter().map(|id| {
@@ -165,7 +186,10 @@ impl App {
                 let verb = if end.failed { "failed" } else { "finished" };
                 format!("{verb} by {} on {}{commit}. {}", end.by, end.node, end.note)
             }));
-            app.read(&format!("Task {id}"), &format!("{}\n\n{details}", lines.join("\n")));
+            app.read(
+                &format!("Task {id}{}", whose(&person)),
+                &format!("{}\n\n{details}", lines.join("\n")),
+            );
         });
     }
 

@@ -1,14 +1,19 @@
 //! What the overview, the inbox, the task board and the claims say.
 
 use ratatui::{style::Style, text::Line};
-use tabmesh_protocol::reply::{Agent, Claim, ClaimStatus, Message, Task, TaskState};
+use tabmesh_protocol::reply::{Agent, Claim, ClaimStatus, Message, Person, Task, TaskState};
 
 use super::{List, Row};
 use crate::{
     action::Action,
-    app::{App, OPERATOR, Subject},
+    app::{App, Need, OPERATOR, Subject},
     text,
-    views::{lamp, mail::stage, spans, unread},
+    views::{
+        lamp,
+        mail::stage,
+        people::{consent, whose},
+        privacy, spans, unread,
+    },
 };
 
 const NARROWEST_COLUMN: u16 = 20;
@@ -31,8 +36,9 @@ impl App {
     pub(super) fn columns(&self, list: List, width: u16) -> Vec<Vec<Row<'_>>> {
         match list {
             List::Overview => vec![self.overview(width)],
-            List::Inbox => vec![self.inbox()],
+            List::Inbox => vec![self.inbox(width)],
             List::Claims => vec![self.claims()],
+            List::People => vec![self.people()],
             List::Tasks => self.board(width),
         }
     }
@@ -45,6 +51,7 @@ impl App {
             List::Inbox => totals.map_or(0, |it| it.to_answer + it.to_consume + it.unread) as usize,
             List::Tasks => self.mesh.tasks.iter().filter(|it| it.state != TaskState::Done).count(),
             List::Claims => self.mesh.claims.len(),
+            List::People => self.mesh.people.iter().filter(|person| !person.you).count(),
         }
     }
 
@@ -58,11 +65,7 @@ impl App {
         if !needs.is_empty() {
             rows.extend(section("Needs you", theme.warning(), spans![]));
         }
-        rows.extend(needs.into_iter().map(|need| {
-            let who = theme.person(&need.who);
-            let line = spans![" ▲ " => theme.warning(), need.who => who, " ", need.what];
-            row(line, spans![], need.subject)
-        }));
+        rows.extend(needs.into_iter().flat_map(|need| self.need(need)));
         let mut nodes = vec![&status.node];
         let peers = status.peers.iter().map(|peer| &peer.name);
         for node in mesh.agents.iter().map(|agent| &agent.node).chain(peers) {
@@ -84,7 +87,8 @@ impl App {
         rows.extend(section("Channels", Style::new(), spans![]));
         rows.extend(mesh.channels.iter().filter(|channel| !channel.archived).map(|channel| {
             let topic = text::opening(&channel.topic);
-            let name = spans![" # " => theme.faint(), &channel.name, "  ", topic => theme.faint()];
+            let about = format!("{}  {topic}", privacy(channel));
+            let name = spans![" # " => theme.faint(), &channel.name, about => theme.faint()];
             let note = unread(channel).map(|count| format!("{count} unread"));
             let note = spans![note.unwrap_or_default() => theme.accent()];
             row(name, note, Subject::Channel(channel.name.clone()))
@@ -93,6 +97,22 @@ impl App {
             rows.push(Row::default());
             let lines = text::wrap(warning, width.saturating_sub(2));
             rows.extend(lines.map(|line| label(spans![line => theme.warning()])));
+        }
+        rows
+    }
+
+    /// A request for consent has a second row, with its first message.
+    fn need(&self, Need { subject, who, what }: Need) -> Vec<Row<'_>> {
+        let (theme, style) = (self.theme, self.theme.person(&who));
+        let line = spans![" ▲ " => theme.warning(), who => style, " ", what];
+        let mut rows = vec![row(line, spans![], subject.clone())];
+        if let Subject::Request(person) = &subject
+            && let Some(request) = self.mesh.request(person)
+        {
+            let Message { from, body, .. } = &request.first;
+            let first = spans![format!("   {from}: ") => theme.faint(), text::opening(body)];
+            let key = spans![format!("{} accepts", self.chord(Action::Accept)) => theme.accent()];
+            rows.push(row(first, key, subject));
         }
         rows
     }
@@ -107,7 +127,7 @@ impl App {
             lamp.clone(),
             format!(" {name:widest$}  ") => theme.person(name),
             format!("{state:13}") => lamp.style,
-            roles.join(", ") => theme.faint(),
+            format!("{}{}", roles.join(", "), whose(&agent.person)).trim().to_owned() => theme.faint(),
         ];
         let subject = || Subject::Agent(name.clone());
         let counts = [(*unread, "unread"), (*owes, "to answer")].into_iter().filter(|it| it.0 > 0);
@@ -136,7 +156,7 @@ impl App {
         task.map_or(&claim.resource, |task| &task.title)
     }
 
-    fn inbox(&self) -> Vec<Row<'_>> {
+    fn inbox(&self, width: u16) -> Vec<Row<'_>> {
         let (theme, mut rows) = (self.theme, Vec::new());
         let Some(inbox) = &*self.mesh.inbox else { return rows };
         for (title, messages, total) in [
@@ -151,14 +171,19 @@ impl App {
                 _ => total.to_string(),
             };
             rows.extend(section(title, Style::new(), spans![note => theme.faint()]));
-            rows.extend(messages.iter().map(|message| {
-                let Message { id, from, to, body, sent_at, .. } = message;
+            for message in messages {
+                let Message { id, from, to, body, sent_at, held, person, .. } = message;
                 let (who, mut note) =
                     if from == OPERATOR { (to, stage(message, theme)) } else { (from, spans![]) };
                 note.extend(spans![" ", text::age(self.now, *sent_at) => theme.faint()]);
-                let line = spans![" ", who => theme.person(who), "  ", text::opening(body)];
-                row(line, note, Subject::Message(*id))
-            }));
+                let line = spans![" ", who => theme.person(who), whose(person) => theme.warning(), "  ", text::opening(body)];
+                rows.push(row(line, note, Subject::Message(*id)));
+                let held = held.as_ref().map(|why| format!("held: {why}"));
+                for line in held.iter().flat_map(|held| text::wrap(held, width.saturating_sub(5))) {
+                    let line = spans!["   ", line => theme.warning()];
+                    rows.push(row(line, spans![], Subject::Message(*id)));
+                }
+            }
         }
         if rows.is_empty() {
             rows.extend(self.advice("Nothing to answer, and nothing unread.".into()));
@@ -182,6 +207,32 @@ impl App {
             row(left, right, Subject::Claim { resource: resource.clone(), holder: holder.clone() })
         });
         [Row::default()].into_iter().chain(rows).collect()
+    }
+
+    fn people(&self) -> Vec<Row<'_>> {
+        let (theme, mut rows) = (self.theme, Vec::new());
+        for person in self.mesh.people.iter() {
+            let Person { name, machines, you, owner, accepted, accepts_you, held, .. } = person;
+            let style = if *accepted { theme.good() } else { theme.warning() };
+            let mut head = spans![name => theme.person(name), "  ", consent(person) => style];
+            head.extend(spans![if *owner { "  owner" } else { "" } => theme.accent()]);
+            let held = (*held > 0).then(|| format!("{} held", text::count(*held, "message")));
+            let held = spans![held.unwrap_or_default() => theme.warning()];
+            let mutual = if *accepts_you && !you { " · accepts you" } else { "" };
+            let foot = spans![format!("  on {}{mutual}", machines.join(", ")) => theme.faint()];
+            // There is nothing to decide of oneself.
+            let subject = (!you).then(|| Subject::Person(name.clone()));
+            rows.extend([
+                Row::default(),
+                Row { left: head, right: held, subject: subject.clone() },
+                Row { left: foot, right: spans![], subject },
+            ]);
+        }
+        if self.mesh.people.len() == 1 {
+            let advice = format!("Nobody else is here; {} invites.", self.chord(Action::Invite));
+            rows.extend(self.advice(advice));
+        }
+        rows
     }
 
     /// A column for each stage, or one below another where there is no room for that.
@@ -227,7 +278,11 @@ impl App {
         let mut foot = spans![format!("{:.4} ", task.id) => theme.faint()];
         foot.extend(note);
         let title = text::wrap(&task.title, width.saturating_sub(3)).take(3).map(Line::from);
-        let card = title.chain([foot]).map(|line| row(line, spans![], Subject::Task(task.id)));
+        let author = task.person.iter().map(|it| spans![format!("from {it}") => theme.warning()]);
+        let card = title
+            .chain(author)
+            .chain([foot])
+            .map(|line| row(line, spans![], Subject::Task(task.id)));
         [Row::default()].into_iter().chain(card).collect()
     }
 }

@@ -2,7 +2,10 @@
 
 use alacritty_terminal::term::TermMode;
 use ratatui::layout::Position;
-use tabmesh_protocol::request::{Close, Find};
+use tabmesh_protocol::{
+    reply::Agent,
+    request::{Close, Find},
+};
 
 use super::{Placed, Tab, Trouble};
 use crate::{
@@ -106,10 +109,12 @@ impl App {
                 tab.emulator.return_to_live();
                 self.copy(text.unwrap_or_default());
             }
-            (Action::Open, None) if ended => {
-                let node = self.mesh.agent(name).map(|agent| agent.node.clone());
-                self.start(name, &node.unwrap_or_default());
-            }
+            (Action::Open, None) if ended => match self.mesh.agent(name).cloned() {
+                Some(Agent { person: Some(person), .. }) => {
+                    self.tell(format!("only {person} can start {name}, which is theirs"));
+                }
+                agent => self.start(name, &agent.map(|agent| agent.node).unwrap_or_default()),
+            },
             (Action::Back | Action::Open | Action::Reply | Action::Dismiss, None) => {}
             (_, None) => tab.emulator.act(action),
         }

@@ -8,7 +8,7 @@ use crate::{
     app::App,
     canvas::{Canvas, inset, take_bottom, take_left},
     text,
-    views::{lamp, spans},
+    views::{lamp, people::whose, spans},
 };
 
 impl App {
@@ -24,7 +24,8 @@ impl App {
         if let Some(agent) = self.mesh.agent(name) {
             let lamp = lamp(agent.state, theme);
             let state = format!(" {}", agent.state);
-            title.extend(spans![format!(" on {}  ", agent.node) => theme.faint(), lamp.clone(), state => lamp.style]);
+            let place = format!("{} on {}  ", whose(&agent.person), agent.node);
+            title.extend(spans![place => theme.faint(), lamp.clone(), state => lamp.style]);
         }
         let room = canvas.heading(area, title, self.tab_note(tab), focused);
 

@@ -149,6 +149,7 @@ impl App {
             app.request(ReviewSubmit { agent: tab.clone(), text }, |app, sent| {
                 let held = sent.held.map(|why| format!("; held: {why}")).unwrap_or_default();
                 app.tell(format!("review sent to {}: {}{held}", sent.to, sent.delivery));
+                app.warn(sent.warning);
             });
         });
     }

@@ -4,11 +4,11 @@ import { call } from "../../node/api.js";
 import { act, spoilAll } from "../../node/link.js";
 import { OPERATOR } from "../../node/mesh.js";
 import { dispatch } from "../../node/outbox.js";
-import { form } from "../../ui/dialog.js";
+import { form, inform } from "../../ui/dialog.js";
 import { html } from "../../ui/html.js";
 import { Prose } from "../../ui/prose.js";
 import { href } from "../../ui/router.js";
-import { complain, tell } from "../../ui/toast.js";
+import { complain } from "../../ui/toast.js";
 
 /** @param {Mesh.Message} message */
 export function isUnread({ to, kind, delivery }) {
@@ -73,12 +73,20 @@ export function reassign(message, agents) {
 export function retract(message) {
   form({
     title: "Retract this message?",
-    about: html`${quote(message)}<p>It is hidden everywhere, and not erased.</p>`,
+    about: html`${quote(message)}<p>Its text and attachments are erased on every node, for good.</p>`,
     action: "Retract it",
     dangerous: true,
     submit: async () => {
-      await act("retract", { id: message.id });
-      tell("Retracted");
+      const { out_of_reach } = await act("retract", { id: message.id });
+      inform(
+        "Erased",
+        html`
+          <div class="about">
+            <p>tabmesh cannot erase it from:</p>
+            <ul>${out_of_reach.map((place) => html`<li>${place}</li>`)}</ul>
+            <p>If it held a secret, replace that.</p>
+          </div>`,
+      );
     },
   });
 }

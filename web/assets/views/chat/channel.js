@@ -15,11 +15,18 @@ import { count, opening, safe } from "../../ui/text.js";
 
 import { Composer } from "./composer.js";
 import { Message } from "./message.js";
+import { Readers } from "./readers.js";
 import { PAGE, Transcript } from "./transcript.js";
+
+const AUDIENCES = [
+  ["all", "Every member"],
+  ["some", "Only me, and the people I add"],
+];
 
 /** @param {{parts: string[]}} props */
 export function Channel({ parts: [name = "commons", thread] }) {
-  const channel = useMesh().channels.find((it) => it.name === name);
+  const { channels, people } = useMesh();
+  const channel = channels.find((it) => it.name === name);
   // What a thread covers must not count as read.
   const isCovered = useAtom(narrow) && thread;
   const to = `#${name}`;
@@ -45,14 +52,21 @@ export function Channel({ parts: [name = "commons", thread] }) {
       placeholder: `Ask in ${to}; @mention who must answer`,
     },
   };
+  const { readers, other_topics } = channel;
+  const mayChange = !readers || people.some((it) => it.you && it.name === readers[0]);
+  const audience = readers ? "Only its readers and their agents" : "Every agent";
   const empty = html`
     <${Empty} icon="channel" title="Nothing in ${to} yet"
-      text="Every agent can read a channel, and a post wakes only those that it mentions" />`;
+      text="${audience} can read this channel, and a post wakes only those that it mentions" />`;
+  const topics = other_topics.map((topic) => `“${safe(topic)}”`).join(" or ");
+  const advice = mayChange ? "Save its settings to choose." : "Only its maker can choose.";
   const composer = channel.archived
     ? html`<${Warning}>This channel is archived.<//>`
     : html`<${Composer} room=${to} manners=${manners} />`;
   const room = html`
     <div class="room" key=${name}>
+      ${readers && html`<${Readers} channel=${name} readers=${readers} mayChange=${mayChange} />`}
+      ${topics && html`<${Warning}>Its topic was also set to ${topics}. ${advice}<//>`}
       <${Transcript} ...${shared} fields=${{ channel: name }} empty=${empty} draw=${drawPost}
         seen=${markSeen.bind(null, name)} />
       ${composer}
@@ -70,7 +84,7 @@ export function Channel({ parts: [name = "commons", thread] }) {
   return html`
     <${Page} title=${to} about=${safe(channel.topic)} fills
       actions=${html`<${Button} look="brief" icon="edit" label="Settings"
-        onClick=${() => configure(channel)} />`}>
+        onClick=${() => configure(channel, mayChange)} />`}>
       ${!isCovered && room}
       ${thread && aside}
     <//>`;
@@ -109,8 +123,8 @@ function drawPost(post, all) {
     <//>`;
 }
 
-/** @param {Mesh.Channel} channel */
-function configure({ name, topic, archived, joined }) {
+/** @param {Mesh.Channel} channel @param {boolean} mayChange */
+function configure({ name, topic, other_topics, archived, joined }, mayChange) {
   /** @type {(label: string, value: boolean, yes: string,
    *   no: string) => import("../../ui/dialog.js").Field} */
   const either = (label, value, yes, no) => ({
@@ -123,19 +137,21 @@ function configure({ name, topic, archived, joined }) {
     half: true,
   });
   /** @type {Record<string, import("../../ui/dialog.js").Field>} */
-  const fields = { topic: { label: "Topic", value: topic } };
+  const fields = {};
+  if (mayChange) fields.topic = { label: "Topic", value: topic, suggestions: other_topics };
   if (name !== "commons") {
     fields.joined = either("You are", joined, "A member", "Not a member");
-    fields.archived = either("It is", archived, "Archived", "Open");
+    if (mayChange) fields.archived = either("It is", archived, "Archived", "Open");
   }
   form({
     title: `Settings of #${name}`,
     fields,
     action: "Save",
-    submit: (_, changed) =>
+    submit: (values, changed) =>
       act("channel_set", {
         channel: name,
-        topic: changed.topic,
+        // Keeping the topic that is shown is a choice too.
+        topic: other_topics.length ? values.topic : changed.topic,
         joined: changed.joined && changed.joined === "true",
         archived: changed.archived && changed.archived === "true",
       }),
@@ -148,10 +164,12 @@ export function makeChannel() {
     fields: {
       channel: { label: "Name", placeholder: "release", required: true },
       topic: { label: "Topic", placeholder: "None" },
+      readers: { label: "Who can read it?", options: AUDIENCES },
     },
     action: "Make it",
-    submit: async ({ channel, topic }) => {
-      go("channels", (await act("channel_create", { channel, topic: topic.trim() || null })).name);
+    submit: async ({ channel, topic, readers }) => {
+      const fields = { channel, topic: topic.trim() || null, private: readers === "some" };
+      go("channels", (await act("channel_create", fields)).name);
     },
   });
 }

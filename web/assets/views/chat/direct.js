@@ -17,6 +17,7 @@ export function Direct({ name }) {
   const concerns = (it) => {
     if (it.type === "message") return it.from === name || it.to === name;
     if (it.type === "agent") return it.name === name;
+    if (it.type === "changed") return it.subject === "people";
     return ["delivery", "settled", "retracted"].includes(it.type);
   };
   const seen = (/** @type {Mesh.Message[]} */ page) => readUpTo(name, page).catch(complain);

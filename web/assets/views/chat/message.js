@@ -2,7 +2,7 @@
 
 import { OPERATOR, useMesh } from "../../node/mesh.js";
 import { classes, html } from "../../ui/html.js";
-import { Avatar, Badge, Button, Said, Time, who } from "../../ui/parts.js";
+import { Avatar, Badge, Button, Said, Time, Whose, who } from "../../ui/parts.js";
 import { Prose } from "../../ui/prose.js";
 import { go } from "../../ui/router.js";
 import { safe } from "../../ui/text.js";
@@ -25,7 +25,8 @@ const STAGES = {
 export function Message({ message, look, context, children }) {
   const { id, from, to, kind, body, prose, sent_at, owed, held, retracted, attachments } = message;
   const isDirect = kind !== "post";
-  const { channels } = useMesh();
+  const { channels, isOwner } = useMesh();
+  const mayRetract = !message.person || (!isDirect && isOwner);
   const answer = isDirect
     ? to === OPERATOR && kind !== "notice" && (() => reply(message))
     : channels.some(({ name }) => name === to) && (() => go("channels", to, message.re ?? id));
@@ -40,8 +41,11 @@ export function Message({ message, look, context, children }) {
           onClick=${answer} />`
       }
       <${Button} look="quiet" icon="copy" label="Copy its text" onClick=${() => copy(safe(body))} />
-      <${Button} look="quiet" icon="trash" label="Retract"
-        onClick=${() => retract(message)} />
+      ${
+        mayRetract &&
+        html`<${Button} look="quiet" icon="trash" label="Retract"
+          onClick=${() => retract(message)} />`
+      }
     </div>`;
   return html`
     <article class=${classes("message", look)}  tabindex="-1">
@@ -50,6 +54,7 @@ export function Message({ message, look, context, children }) {
       <div class="content">
         <header>
           <strong>${who(from)}</strong>
+          <${Whose} person=${message.person} />
           ${isDirect && html`<span>to ${who(to)}</span>`}
           ${
             isDirect && kind !== "message" && html`<${Badge} is=${owed ? "owed" : kind}>${kind}<//>`

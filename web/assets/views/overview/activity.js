@@ -1,10 +1,11 @@
 // The latest events, in words.
 
 import { news } from "../../node/link.js";
+import { useMesh } from "../../node/mesh.js";
 import { Atom, useAtom } from "../../ui/atom.js";
 import { html } from "../../ui/html.js";
 import { Icon } from "../../ui/icon.js";
-import { Section, Time, who } from "../../ui/parts.js";
+import { Section, Time, Whose, who } from "../../ui/parts.js";
 import { href } from "../../ui/router.js";
 import { count, opening } from "../../ui/text.js";
 import { whereIs } from "../chat/actions.js";
@@ -72,11 +73,13 @@ function tell(event) {
 }
 
 export function Activity() {
+  const { agents } = useMesh();
   const lines = useAtom(latest).map(
     ({ cursor, at, icon, actor, deed, to, times }) => html`
       <a key=${cursor} href=${to}>
         <${Icon} name=${icon} />
         <span class="label"><strong>${actor}</strong> ${deed}</span>
+        <${Whose} person=${agents.find(({ name }) => name === actor)?.person} />
         ${times > 1 && html`<small>${count(times, "time")}</small>`}
         <${Time} at=${at} />
       </a>`,

@@ -5,21 +5,28 @@ import { Button } from "../../ui/parts.js";
 import { count } from "../../ui/text.js";
 import { copy } from "../../ui/toast.js";
 
-const OWNERS = [
-  ["other", "Another person's machine"],
-  ["mine", "A machine of mine"],
+const ABOUT = [
+  "Your own machines share your agents and mail, and each can run any command on the others.",
+  `Another person sees the public channels with their history, tasks, claims, the store, shared
+    files, personas and their notes, all names, and who wrote to whom, when and how much. Direct
+    mail and private channels are sealed. Their words reach your agents only once you accept them.`,
 ];
+const OTHERS = [
+  ["other", "Another person's machine"],
+  ["accepted", "Another person's, whom I accept now"],
+];
+const MINE = ["mine", "A machine of mine"];
 
-export function invite() {
+/** Only an owner invites another person. @param {import("../../node/mesh.js").Known} mesh */
+export function invite({ isOwner }) {
   form({
     title: "Invite a machine",
-    about: `Members share all history, direct messages too, and may message every agent. Your own
-      machines also share your inbox, and each can run any command on the others.`,
-    fields: { owner: { label: "Whose is it?", options: OWNERS } },
+    about: ABOUT.map((text) => html`<p>${text}</p>`),
+    fields: { owner: { label: "Whose is it?", options: isOwner ? [...OTHERS, MINE] : [MINE] } },
     action: "Make a ticket",
     submit: async ({ owner }) => {
       const mine = owner === "mine";
-      const { ticket, expires } = await call("invite", { mine });
+      const { ticket, expires } = await call("invite", { mine, accept: owner === "accepted" });
       const command = `tabmesh join ${mine ? "--mine " : ""}${ticket}`;
       inform(
         "Run this on the other machine",

@@ -36,7 +36,8 @@ function wire(map, here, label, there) {
 }
 
 export function MeshMap() {
-  const { status } = useMesh();
+  const mesh = useMesh();
+  const { status } = mesh;
   const ref = useRef(/** @type {HTMLElement | null} */ (null));
   const [wires, setWires] = useState(/** @type {string[]} */ ([]));
   const measure = () => {
@@ -60,7 +61,7 @@ export function MeshMap() {
       <span class="link" data-state="none">no link yet</span>
       <div class="host vacant">
         <p>Agents on your other machines can join this mesh.</p>
-        <${Button} icon="plus" label="Add a host" onClick=${invite} />
+        <${Button} icon="plus" label="Add a host" onClick=${() => invite(mesh)} />
       </div>
     </div>`;
   const states = peers.length ? status.peers.map(linkTo) : ["none"];
@@ -91,7 +92,8 @@ function Host({ name, peer }) {
   const agents = mesh.agents
     .filter(({ node }) => node === name)
     .sort((a, b) => ORDER.indexOf(a.state) - ORDER.indexOf(b.state));
-  const whose = peer?.mine ? "yours" : "another person's";
+  const person = mesh.people.find(({ machines }) => machines.includes(name))?.name ?? name;
+  const whose = peer?.mine ? "yours" : `${person === name ? "another person" : person}'s`;
   const behind = peer ? isAway && peer.backlog : mesh.status.behind;
   const start = () => startAgent(mesh, { node: name });
   return html`
@@ -113,10 +115,12 @@ function Host({ name, peer }) {
 }
 
 /** @param {{agent: Mesh.Agent}} props */
-function Resident({ agent: { name, state, held, unread, owes, roles } }) {
+function Resident({ agent: { name, state, held, unread, owes, roles, person } }) {
   const task = useMesh().tasks.find((it) => it.state === "claimed" && it.holder === name);
   const facts = [unread > 0 && `${unread} unread`, owes > 0 && `owes ${count(owes, "answer")}`];
-  const note = [opening(task?.title ?? roles.join(", ")), ...facts].filter(Boolean).join(" · ");
+  const note = [person && `${person}'s`, opening(task?.title ?? roles.join(", ")), ...facts]
+    .filter(Boolean)
+    .join(" · ");
   return html`
     <a class="resident" href=${href("agents", name)} title=${safe(held ?? "")}>
       <${Dot} state=${state} />

@@ -12,6 +12,7 @@ import { count } from "../../ui/text.js";
 import { startAgent } from "../agents.js";
 import { ApprovalCards } from "../approvals.js";
 import { Letter } from "../chat/message.js";
+import { RequestCards } from "../people.js";
 import { Activity } from "./activity.js";
 import { invite } from "./invite.js";
 import { MeshMap } from "./map.js";
@@ -23,7 +24,8 @@ export function Overview() {
   const mesh = useMesh();
   const { status, agents } = mesh;
   const actions = html`
-    <${Button} look="brief" icon="host" label="Invite a machine" onClick=${invite} />
+    <${Button} look="brief" icon="host" label="Invite a machine" 
+      onClick=${() => invite(mesh)} />
     <${Button} look="brief primary" icon="plus" label="Start an agent"
       onClick=${() => startAgent(mesh)} />`;
   const welcome = html`
@@ -49,7 +51,8 @@ function Needs() {
   const calm = html`<p class="calm"><${Icon} name="check" />Nothing needs you.</p>`;
   if (needs.count === 0) return isKnown && calm;
   const mail = needs.mail.slice(0, MAIL_SHOWN);
-  const more = needs.count - approvals.length - needs.stalled.length - mail.length;
+  const above = approvals.length + needs.stalled.length;
+  const more = needs.count - above - needs.requests.length - mail.length;
   const stalled = needs.stalled.map(
     ({ name, node, stalled }) => html`
       <article key=${name} class="card need message">
@@ -70,6 +73,7 @@ function Needs() {
       <div class="needs">
         <${ApprovalCards} approvals=${approvals} />
         ${stalled}
+        <${RequestCards} above=${above} />
         ${mail.map((it) => html`<${Letter} key=${it.id} message=${it} />`)}
       </div>
     <//>`;

@@ -4,7 +4,7 @@ import { useMesh } from "../../node/mesh.js";
 import { html } from "../../ui/html.js";
 import { Icon } from "../../ui/icon.js";
 import { Page } from "../../ui/page.js";
-import { Badge, Button, Empty, Said } from "../../ui/parts.js";
+import { Badge, Button, Empty, Said, Whose } from "../../ui/parts.js";
 import { href } from "../../ui/router.js";
 import { deliver, forget, interrupt, resume, stop } from "../agents.js";
 import { Direct } from "../chat/direct.js";
@@ -23,7 +23,9 @@ export function Agent({ parts: [name = "", view] }) {
 
   const mail = [...inbox.to_answer, ...inbox.to_consume, ...inbox.unread];
   const waiting = mail.filter(({ from }) => from === name).length;
-  const about = html`<${Badge} is=${agent.state} /><span class="label">on ${agent.node}</span>`;
+  const about = html`
+    <${Badge} is=${agent.state} /><${Whose} person=${agent.person} />
+    <span class="label">on ${agent.node}</span>`;
   const held = html`
     <span class="held label" title=${agent.held}><${Said} text="mail waits: ${agent.held}" /></span>
     ${agent.pid !== null && html`<${Button} label="Deliver" onClick=${() => deliver(agent)} />`}`;
@@ -50,6 +52,7 @@ export function Agent({ parts: [name = "", view] }) {
 function Controls({ agent }) {
   if (agent.state === "unreachable") return null;
   if (agent.state === "stopped") {
+    if (agent.person) return null;
     return html`
       <${Button} look="brief" icon="trash" label="Forget" onClick=${() => forget(agent)} />
       <${Button} look="brief primary" icon="play" label="Start again"

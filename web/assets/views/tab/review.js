@@ -4,7 +4,7 @@ import { call } from "../../node/api.js";
 import { form } from "../../ui/dialog.js";
 import { html } from "../../ui/html.js";
 import { safe } from "../../ui/text.js";
-import { complain, tell } from "../../ui/toast.js";
+import { complain, tell, warn } from "../../ui/toast.js";
 
 /** @param {string} agent @param {(pane: number) => void} opened */
 export function openPanel(agent, opened) {
@@ -69,7 +69,10 @@ export function submitReview(agent) {
     about: "They go as one message, with every path, line and quote.",
     fields: { text: { label: "Summary", placeholder: "None", rows: 3 } },
     action: "Send",
-    submit: ({ text }) =>
-      call("review_submit", { agent, text }).then(() => tell(`Sent to ${agent}`)),
+    submit: async ({ text }) => {
+      const { warning } = await call("review_submit", { agent, text });
+      tell(`Sent to ${agent}`);
+      warn(warning);
+    },
   });
 }

@@ -5,7 +5,7 @@ import { OPERATOR, useMesh } from "../../node/mesh.js";
 import { onChanged, useQuery } from "../../node/query.js";
 import { html } from "../../ui/html.js";
 import { Aside } from "../../ui/page.js";
-import { Badge, Button, Section, Time, Trouble, who } from "../../ui/parts.js";
+import { Badge, Button, Section, Time, Trouble, Whose, who } from "../../ui/parts.js";
 import { Prose } from "../../ui/prose.js";
 import { href } from "../../ui/router.js";
 import { safe } from "../../ui/text.js";
@@ -47,6 +47,7 @@ function About({ task }) {
       ${status === "provisional" && html`<${Badge} is=${status} />`}
       ${holder && html`<span>held by ${who(holder)}</span>`}
       ${role && html`<${Badge} is="plain">role:${role}<//>`}
+      <${Whose} person=${task.person} />
       <code>${id}</code>
     </p>
     ${details && html`<${Prose} tree=${prose} text=${details} />`}

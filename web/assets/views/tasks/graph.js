@@ -143,13 +143,14 @@ function pixels(lengths) {
 }
 
 /** @param {{task: Mesh.Task, chosen?: string, style?: object}} props */
-function Card({ task: { id, title, state, holder, role, finished }, chosen, style }) {
+function Card({ task: { id, title, state, holder, role, finished, person }, chosen, style }) {
   const by = holder ?? finished[0]?.by;
+  const facts = [person && `from ${person}`, by ? who(by) : role && `role:${role}`];
   return html`
     <a class="task" data-state=${tone(state)} href=${href("tasks", id)} style=${style}
       aria-current=${id === chosen && "true"}>
       <strong>${safe(title)}</strong>
       <footer><${TaskState} state=${state} /><small
-        class="label">${by ? who(by) : role && `role:${role}`}</small></footer>
+        class="label">${facts.filter(Boolean).join(" · ")}</small></footer>
     </a>`;
 }

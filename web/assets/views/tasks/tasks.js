@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 import { useMesh } from "../../node/mesh.js";
 import { html } from "../../ui/html.js";
 import { Column, Page } from "../../ui/page.js";
-import { Button, Empty, Segments, Table, who } from "../../ui/parts.js";
+import { Button, Empty, Segments, Table, Whose, who } from "../../ui/parts.js";
 import { href } from "../../ui/router.js";
 import { safe } from "../../ui/text.js";
 import { addTask } from "./actions.js";
@@ -44,9 +44,9 @@ export function Tasks({ parts: [chosen] }) {
 
 /** @param {{tasks: Mesh.Task[]}} props */
 function List({ tasks }) {
-  const rows = tasks.map(({ id, title, state, holder, role }) => [
+  const rows = tasks.map(({ id, title, state, holder, role, person }) => [
     id,
-    html`<a href=${href("tasks", id)}>${safe(title)}</a>`,
+    html`<a href=${href("tasks", id)}>${safe(title)}</a> <${Whose} person=${person} />`,
     html`<${TaskState} state=${state} />`,
     holder && who(holder),
     role,

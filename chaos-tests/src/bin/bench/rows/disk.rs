@@ -1,11 +1,13 @@
-//! How much a home grows with each post, on whichever of two hosts it grows more.
+//! How much a home grows with each post, on whichever of two hosts it grows more, and how much
+//! `prune` gives back.
 
 use tabmesh_chaos_tests::{Host, Lan, await_links};
 
 use crate::{
     commons::{self, BODY},
-    report::{Figure, Finding},
+    report::{Figure, Finding, count},
     roles::crowd,
+    timing::{moment_of, run},
 };
 
 /// Posts that are made one at a time share no signature.
@@ -21,6 +23,26 @@ pub fn measure(posts: usize) -> Vec<Finding> {
     vec![
         against_body("Disk for each post by `post --lines`, with its index", in_bulk),
         against_body("The same for posts made one at a time", singly),
+    ]
+}
+
+pub fn pruned(messages: usize) -> Vec<Finding> {
+    let [desk, laptop] = Lan::mesh(["desk", "laptop"]);
+    let (_, writing) = commons::post_lines(&laptop, &commons::bodies(messages));
+    moment_of(|| laptop.status().peers[0].backlog == 0);
+    let before = bytes_at_rest(&desk);
+    let (_, pruning) = run(&desk, &mut desk.verb(&["prune", "--before", "now"]));
+    assert!(commons::latest(&desk, 1).is_empty(), "the posts must be gone");
+    let [after, before] = [bytes_at_rest(&desk), before].map(|it| Figure::new(it / 1e6, " MB"));
+    let measure = format!("A home of {} messages after `prune`", count(messages));
+    vec![
+        Finding::new(&measure, after, "before", before).at_most(0.5),
+        Finding::new(
+            "Pruning them",
+            Figure::seconds(pruning),
+            "writing them",
+            Figure::seconds(writing),
+        ),
     ]
 }
 

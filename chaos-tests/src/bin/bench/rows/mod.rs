@@ -3,6 +3,7 @@
 mod attachment;
 mod catch_up;
 mod disk;
+mod earlier;
 mod echo;
 mod history;
 mod hook;
@@ -13,8 +14,11 @@ mod output;
 mod posts;
 mod process;
 mod recovery;
+mod sealing;
 mod tabs;
 mod turn;
+
+use std::path::PathBuf;
 
 use clap::{ValueEnum, builder::RangedU64ValueParser};
 
@@ -49,6 +53,10 @@ pub enum Row {
     CatchUp,
     /// Bytes on disk for each post
     Disk,
+    /// What `prune` leaves of a long history
+    Prune,
+    /// The share of a message's processor time that sealing takes
+    Sealing,
     /// Output through a tab, with no viewer and with one on another host
     Output,
     /// From a key to its echo, in a tab on another host
@@ -63,6 +71,8 @@ pub enum Row {
     Recovery,
     /// Peak memory for the largest attachment
     Attachment,
+    /// Bulk posts and catching up, against the build that `--earlier` names
+    Earlier,
 }
 
 #[derive(clap::Args)]
@@ -71,7 +81,7 @@ pub struct Sizes {
     /// Samples of each short time
     #[arg(long, default_value_t = 400, value_parser = at_least(1))]
     samples: usize,
-    /// Messages stored, for history
+    /// Messages stored, for history and prune
     #[arg(long, default_value_t = 1_000_000, value_parser = at_least(1_000))]
     messages: usize,
     /// Posts for catch-up and disk; each sample of posts makes a share of them
@@ -92,6 +102,9 @@ pub struct Sizes {
     /// Seconds that each outage lasts, for recovery
     #[arg(long, value_delimiter = ',', default_value = "1,2,3,4,5,6,8,15,40")]
     outages: Vec<f64>,
+    /// Another tabmesh binary, for earlier
+    #[arg(long, value_name = "FILE", required_if_eq("rows", "earlier"), help_heading = "Options")]
+    earlier: Option<PathBuf>,
 }
 
 fn at_least(least: u64) -> RangedU64ValueParser<usize> {
@@ -100,7 +113,7 @@ fn at_least(least: u64) -> RangedU64ValueParser<usize> {
 
 impl Row {
     pub fn usual() -> Vec<Self> {
-        let on_request = [Self::Recovery, Self::Attachment];
+        let on_request = [Self::Recovery, Self::Attachment, Self::Earlier];
         Vec::from_iter(Self::value_variants().iter().copied().filter(|it| !on_request.contains(it)))
     }
 
@@ -127,6 +140,11 @@ impl Row {
             Self::History => history::measure(sizes.messages, sizes.samples),
             Self::CatchUp => catch_up::measure(sizes.posts),
             Self::Disk => disk::measure(sizes.posts),
+            Self::Prune => disk::pruned(sizes.messages),
+            Self::Sealing => sealing::measure(),
+            Self::Earlier => {
+                earlier::measure(sizes.posts, sizes.earlier.as_ref().expect("it is required"))
+            }
             Self::Output => output::measure(sizes.megabytes),
             Self::Echo => echo::measure(sizes.samples),
             Self::Idle => idle::measure(sizes.seconds),

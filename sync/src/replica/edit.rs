@@ -1,0 +1,73 @@
+//! Reading and editing documents.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::Replica;
+use crate::{
+    Error, NodeId, Result,
+    documents::{self, Change, Document, Fields},
+    entry::Entry,
+    work::{ClaimField, ClaimId},
+};
+
+impl Replica {
+    /// Of a document that each person has, this person's.
+    pub fn fields(&self, document: &Document) -> Result<Fields> {
+        self.fields_of(document, document.owner().unwrap_or(self.me()))
+    }
+
+    /// That of the person to whom `node` belongs.
+    pub fn fields_of(&self, document: &Document, node: NodeId) -> Result<Fields> {
+        Fields::read(&self.store, document, document.home(self.roster(), node))
+    }
+
+    /// The documents of one kind, such as `channel`, each with the person whose it is.
+    pub fn documents(&self, kind: &str) -> Result<Vec<(Document, NodeId)>> {
+        let mut all = documents::list(&self.store, kind)?;
+        all.retain(|(it, home)| {
+            it.owner().is_none_or(|owner| it.home(self.roster(), owner) == *home)
+        });
+        Ok(all)
+    }
+
+    pub fn set(&mut self, document: &Document, field: &str, value: &impl Serialize) -> Result<()> {
+        self.set_all(document, [(field, serde_json::to_value(value).map_err(Error::damaged)?)])
+    }
+
+    /// Sets in one change each field that does not have just that value already.
+    pub fn set_all<'a>(
+        &mut self,
+        document: &Document,
+        fields: impl IntoIterator<Item = (&'a str, Value)>,
+    ) -> Result<()> {
+        let known = self.fields_of(document, self.me())?;
+        let mut fields =
+            Vec::from_iter(fields.into_iter().map(|(name, it)| (name, it.to_string())));
+        fields.retain(|(field, json)| !known.is_only(field, json));
+        if fields.is_empty() {
+            return Ok(());
+        }
+        let actor = documents::actor(self.me(), self.state.start);
+        let change = documents::edit(&self.store, self.roster(), document, actor, &fields)?;
+        change.map_or(Ok(()), |change| self.append_entry(&Entry::Change(change), None))
+    }
+
+    pub fn add_to_claim(&mut self, id: ClaimId, field: ClaimField) -> Result<()> {
+        let change = self.claim_change(self.me(), id, &field)?;
+        self.append_entry(&Entry::Change(change), None)
+    }
+
+    pub(crate) fn claim_change(
+        &mut self,
+        author: NodeId,
+        id: ClaimId,
+        field: &ClaimField,
+    ) -> Result<Change> {
+        let tagged = serde_json::to_value(field).map_err(Error::damaged)?;
+        let (name, value) =
+            tagged.as_object().and_then(|it| it.iter().next()).expect("it has a tag");
+        let actor = documents::actor(author, self.unique().cast_unsigned());
+        documents::add(&Document::Claim(id), actor, name, value.to_string())
+    }
+}
