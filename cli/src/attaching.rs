@@ -54,6 +54,10 @@ pub fn send_ahead(cx: &Context, id: impl ToString, attachments: &[Attachment]) {
         return;
     }
     output::note(render::attachments(attachments).trim_end());
+    await_sent(cx, id);
+}
+
+pub fn await_sent(cx: &Context, id: impl ToString) {
     let sent = follow(cx, SendAhead { id: id.to_string() }, "sending");
     if sent.is_err() || sent.is_ok_and(|last| last.bytes < last.total) || is_any_away(cx) {
         output::note(

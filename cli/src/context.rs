@@ -18,17 +18,22 @@ const RECONNECT_EVERY: Duration = Duration::from_millis(100);
 pub struct Context {
     pub json: bool,
     pub acting_as: Option<String>,
+    pub project: Option<String>,
 }
 
 impl Context {
     /// Connects, starting the node if it is not running.
     pub fn client(&self) -> Result<Client> {
-        Ok(daemon::connect(&Home::from_env()?)?.acting_as(self.acting_as.clone()))
+        Ok(self.place(daemon::connect(&Home::from_env()?)?))
     }
 
     /// Connects only to a node that is running.
     pub fn running_client(&self) -> Result<Client> {
-        Ok(Client::connect(&Home::from_env()?)?.acting_as(self.acting_as.clone()))
+        Ok(self.place(Client::connect(&Home::from_env()?)?))
+    }
+
+    fn place(&self, client: Client) -> Client {
+        client.acting_as(self.acting_as.clone()).in_project(self.project.clone())
     }
 
     pub fn call<C: Call>(&self, call: C) -> Result<C::Reply> {

@@ -32,8 +32,8 @@ use crate::{
 const CONVENTIONS: &str = "\
 With no command, on a terminal, it opens the whole mesh on one screen; ? there lists the keys.
 
-An address is NAME, NAME@NODE, role:ROLE, operator or #CHANNEL. TEXT may be - for standard input.
-An id may be cut to any unique prefix. TABMESH_HOME holds one node's state and config.
+An address is NAME, PROJECT/NAME, NAME@NODE, role:ROLE, operator or #CHANNEL. TEXT may be - for
+standard input. An id may be cut to any unique prefix. TABMESH_HOME holds one node's state and config.
 
 Exit status: 0 done, 1 refused or failed, 2 wrong usage, 3 conflict, 4 timed out.";
 
@@ -49,14 +49,19 @@ struct Cli {
     /// Act as this agent of this node
     #[arg(long = "as", value_name = "NAME", global = true, help_heading = "Global options")]
     acting_as: Option<String>,
+    /// Act in this project [default: that of the current folder]
+    #[arg(long, value_name = "NAME", global = true, help_heading = "Global options")]
+    project: Option<String>,
 }
 
 fn main() -> ExitCode {
     ExitCode::from(match parse() {
-        Ok(Cli { verb, json, acting_as }) => match run(verb, &Context { json, acting_as }) {
-            Ok(()) => 0,
-            Err(failure) => failure.report(json),
-        },
+        Ok(Cli { verb, json, acting_as, project }) => {
+            match run(verb, &Context { json, acting_as, project }) {
+                Ok(()) => 0,
+                Err(failure) => failure.report(json),
+            }
+        }
         Err(error) => explain(error),
     })
 }
@@ -81,7 +86,7 @@ fn parse() -> Result<Cli, clap::Error> {
     let arguments = Vec::from_iter(env::args_os().skip(1));
     let words: Option<Vec<_>> = arguments.iter().map(|word| word.to_str()).collect();
     match words.and_then(|words| plain::parse(&words)) {
-        Some(verb) => Ok(Cli { verb: Some(verb), json: false, acting_as: None }),
+        Some(verb) => Ok(Cli { verb: Some(verb), json: false, acting_as: None, project: None }),
         None => Cli::try_parse(),
     }
 }
@@ -89,10 +94,9 @@ fn parse() -> Result<Cli, clap::Error> {
 fn run(verb: Option<Verb>, cx: &Context) -> Outcome {
     match verb {
         Some(verb) => verb.run(cx),
-        None if cx.json || cx.acting_as.is_some() => {
-            let hint =
-                "the terminal UI acts as you, and takes neither; `--help` lists the commands";
-            Err(Failure::new(Code::Usage, "--json and --as need a command", hint))
+        None if cx.json || cx.acting_as.is_some() || cx.project.is_some() => {
+            let hint = "the terminal UI acts as you, in every project; `--help` lists the commands";
+            Err(Failure::new(Code::Usage, "--json, --as and --project need a command", hint))
         }
         None if ui::has_terminal() && context::tab().is_some() => {
             let hint = "run it outside the tab; `tabmesh --help` lists the commands that work here";

@@ -5,12 +5,15 @@
 
 mod backup;
 mod blob_files;
+mod blocking;
 mod contact;
 mod doctor;
 mod driver;
 mod git;
+mod group;
 mod guard;
 pub mod hub;
+mod locks;
 mod mutex;
 mod panel;
 mod path;

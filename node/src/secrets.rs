@@ -1,7 +1,7 @@
 //! What looks like a credential. It errs towards silence: only shapes that issuers have made
 //! recognisable on purpose are known.
 
-use std::path::Path;
+use std::{fs::File, io::Read, path::Path};
 
 /// How each kind of token starts, and the fewest characters that follow.
 const TOKENS: [(&str, usize); 19] = [
@@ -50,6 +50,18 @@ const EXTENSIONS: [&str; 9] =
 const COPIES: [&str; 5] = [".backup", ".bak", ".old", ".orig", ".swp"];
 /// `.env.example` and the like are made to be shared.
 const TEMPLATES: [&str; 4] = ["dist", "example", "sample", "template"];
+
+/// Bytes at the start of a file that are searched.
+const SCANNED: u64 = 1 << 20;
+
+/// By its name or by what it holds.
+pub fn is_a_credential(file: &Path) -> bool {
+    let mut start = Vec::new();
+    names_a_credential(file)
+        || file.symlink_metadata().is_ok_and(|it| it.is_file())
+            && File::open(file).and_then(|it| it.take(SCANNED).read_to_end(&mut start)).is_ok()
+            && holds_a_credential(&start)
+}
 
 pub fn holds_a_credential(bytes: &[u8]) -> bool {
     let is_token = |word: &[u8]| {

@@ -212,18 +212,20 @@ CREATE TABLE term (one INTEGER PRIMARY KEY, term BLOB NOT NULL) STRICT;
 CREATE TABLE spent (fence INTEGER PRIMARY KEY) STRICT;
 
 -- `waits` counts unfinished prerequisites, and `held` says that a claim or a bid is on it.
--- `height` is the longest chain behind it, or null while that is not worked out.
+-- `height` is the longest chain behind it, or null while that is not worked out. An `outcome` of 3
+-- marks one that has been deleted.
 CREATE TABLE tasks (
     id      INTEGER PRIMARY KEY,
     clock   INTEGER NOT NULL,
     role    TEXT NOT NULL,
+    project TEXT,
     outcome INTEGER NOT NULL DEFAULT 0,
     waits   INTEGER NOT NULL DEFAULT 0,
     held    INTEGER NOT NULL DEFAULT 0,
     height  INTEGER
 ) STRICT;
 
-CREATE INDEX ready      ON tasks (role, height DESC, clock) WHERE outcome = 0 AND waits = 0 AND held = 0;
+CREATE INDEX ready      ON tasks (role, height DESC, clock, id, project) WHERE outcome = 0 AND waits = 0 AND held = 0;
 CREATE INDEX by_age     ON tasks (clock);
 CREATE INDEX unfinished ON tasks (clock) WHERE outcome < 2;
 

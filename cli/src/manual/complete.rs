@@ -60,15 +60,17 @@ fn source(verb: &str, argument: &str) -> Option<Source> {
     Some(match (verb.split(' ').next()?, argument) {
         _ if verb == "channel create" && argument == "channel" => return None,
         (_, "channel") => channels,
+        ("move", "to") => members,
         (_, "to") => addresses,
         ("arbiter", "node") => members,
         (_, "who") => people,
-        (_, "node") | ("run", "on") => nodes,
+        (_, "node") | ("run" | "worktree", "on") => nodes,
         (_, "harness") => harnesses,
         (_, "persona") | ("persona", "name") => personas,
         (_, "acting_as" | "agent")
         | ("run" | "setup" | "drive" | "deliver" | "attach" | "screen", "name")
-        | ("wait" | "interrupt" | "stop" | "forget", "name") => agents,
+        | ("wait" | "interrupt" | "stop" | "forget", "name")
+        | ("diff" | "land" | "move" | "worktree", "name" | "names") => agents,
         _ => return None,
     })
 }
@@ -76,7 +78,7 @@ fn source(verb: &str, argument: &str) -> Option<Source> {
 /// It starts no node. The thread is for one that is suspended, where even connecting can block.
 fn candidates(source: Source) -> Vec<CompletionCandidate> {
     let (answer, answered) = mpsc::channel();
-    let ask = move || source(&mut Client::connect(&Home::from_env()?)?);
+    let ask = move || source(&mut Client::connect(&Home::from_env()?)?.in_project(None));
     thread::spawn(move || answer.send(ask().unwrap_or_default()));
     let patience = env::var(PATIENCE_VARIABLE).ok().and_then(|it| time::period(&it).ok());
     let names = answered.recv_timeout(patience.unwrap_or(PATIENCE)).unwrap_or_default().into_iter();

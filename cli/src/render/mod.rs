@@ -1,12 +1,13 @@
 //! Replies as compact text, for people and for models. All that a peer wrote is made safe
 //! here, and in a list a body is indented, so that it cannot pass for another entry.
 
+mod branches;
 mod mail;
 mod panes;
 mod people;
 mod work;
 
-pub use self::{mail::*, panes::*, people::*, work::*};
+pub use self::{branches::*, mail::*, panes::*, people::*, work::*};
 use tabmesh_protocol::{
     Error, now,
     reply::{Agent, Status},
@@ -110,7 +111,7 @@ pub fn agents(agents: &[Agent]) -> String {
     if agents.is_empty() {
         return "no agents; `tabmesh run NAME` starts one".into();
     }
-    table(agents.iter().map(|agent| {
+    let rows = table(agents.iter().map(|agent| {
         let you = if agent.you { " (you)" } else { "" };
         let roles: Vec<_> = agent.roles.iter().map(|role| format!("role:{role}")).collect();
         let error = agent.error.as_ref().map(|why| format!("error: {why}"));
@@ -123,10 +124,26 @@ pub fn agents(agents: &[Agent]) -> String {
             name,
             format!("on {}", agent.node),
             agent.state.to_string(),
+            agent.branch.clone().unwrap_or_default(),
+            agent
+                .changes
+                .as_ref()
+                .filter(|it| it.files > 0)
+                .map(ToString::to_string)
+                .unwrap_or_default(),
             roles.join(" "),
             notes.join("  "),
         ]
-    }))
+    }));
+    if agents.iter().all(|agent| agent.project.is_none()) {
+        return rows;
+    }
+    let (mut rows, mut text) = (rows.lines(), String::new());
+    for group in agents.chunk_by(|a, b| a.project == b.project) {
+        text += &format!("{}:\n", inline(group[0].project.as_deref().unwrap_or("no project")));
+        text.extend(rows.by_ref().take(group.len()).map(indent));
+    }
+    text
 }
 
 pub fn indent(text: &str) -> String {

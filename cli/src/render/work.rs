@@ -18,20 +18,17 @@ pub fn claims(claims: &[Claim]) -> String {
     if claims.is_empty() {
         return "no claims".into();
     }
-    let repositories =
-        BTreeSet::from_iter(claims.iter().filter_map(|claim| claim.repository.as_ref()));
     table(claims.iter().map(|claim| {
         let holder =
             format!("{}{} on {}", claim.holder, if claim.you { " (you)" } else { "" }, claim.node);
         let status = claim
             .fence
             .map_or(claim.status.to_string(), |fence| format!("{}, fence {fence}", claim.status));
-        let repository = claim.repository.as_ref().filter(|_| repositories.len() > 1);
         [
             claim.resource.clone(),
             holder,
             status,
-            repository.map(|root| format!("in {root:.12}")).unwrap_or_default(),
+            claim.project.as_ref().map(|name| format!("in {name}")).unwrap_or_default(),
         ]
     }))
 }
@@ -73,9 +70,17 @@ pub fn tasks(tasks: &[Task]) -> String {
     if tasks.is_empty() {
         return "no tasks".into();
     }
+    let has_several = BTreeSet::from_iter(tasks.iter().flat_map(|task| &task.project)).len() > 1;
     table(tasks.iter().map(|task| {
+        let project = task.project.clone().filter(|_| has_several).unwrap_or_default();
         let role = task.role.as_ref().map(|role| format!("role:{role}")).unwrap_or_default();
-        [task.id.to_string(), standing(task), role, task.title.clone() + &whose(&task.person)]
+        [
+            task.id.to_string(),
+            project,
+            standing(task),
+            role,
+            task.title.clone() + &whose(&task.person),
+        ]
     }))
 }
 
@@ -102,6 +107,7 @@ pub fn task(task: &Task) -> String {
         ));
         text += &format!("\n{}", indent(&safe(note)));
     }
+    text.extend(task.work.map(|_| format!("its work is kept, for `tabmesh land {}`\n", task.id)));
     text + &attachments(&task.attachments)
 }
 
@@ -183,6 +189,7 @@ pub fn personas(personas: &[Persona]) -> String {
         );
         [
             persona.name.clone() + &whose(&persona.person),
+            persona.project.as_ref().map(|name| format!("in {name}")).unwrap_or_default(),
             harness,
             model,
             roles.join(" "),

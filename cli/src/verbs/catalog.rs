@@ -67,7 +67,7 @@ pub enum Verb {
     /// Start an agent in a new tab, and attach to it
     ///
     /// A local tab gets this folder and environment. A remote one gets that node's login
-    /// environment, and its checkout of this repository if it knows one.
+    /// environment and its clone of this repository, which is sent there if it has none.
     Run(run::Args),
     /// Register an agent, and wire this workspace's hooks, MCP server and instructions for it
     ///
@@ -109,6 +109,20 @@ pub enum Verb {
     Approve(approvals::Approve),
     /// Refuse what a harness asks
     Deny(approvals::Deny),
+
+    /// Print an agent's work, committed or not, against where it branched
+    Diff(diff::Args),
+    /// Merge an agent's or a task's work into this branch, if the result passes its check
+    ///
+    /// It exits 3 on a conflict and 1 on a failed check. Either leaves the branch and your files
+    /// untouched, and goes back to the agent as a question.
+    Land(land::Args),
+    /// Take an agent to another of your machines, with its conversation, work, claims and task
+    ///
+    /// It waits for the agent's turn to end, and returns once the agent has started there.
+    Move(moving::Args),
+    /// List and remove agents' own work trees
+    Worktree(worktree::Args),
 
     /// Show a file, a diff, standard input or a command's output in a new pane of a tab
     ///
@@ -155,6 +169,11 @@ pub enum Verb {
     Save(save::Args),
     /// Make a git work tree of a message's attached code, and print its path
     Checkout(checkout::Args),
+    /// Merge a message's attached code into this work tree's files; exit 3 on a conflict
+    ///
+    /// Your own edits and your index stay. A reply brings only what was changed in the code that you
+    /// sent. A conflict is left between markers.
+    Apply(apply::Args),
     /// Post to a channel; it wakes only the agents that it mentions with @
     Post(post::Args),
     /// Print a channel's messages, oldest first

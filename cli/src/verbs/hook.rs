@@ -198,7 +198,7 @@ impl Caller {
 
     /// A connection as the harness's agent. It starts no node.
     fn node(&self, may_arrive: bool) -> Option<Client> {
-        let mut client = Client::connect(&self.home).ok()?;
+        let mut client = Client::connect(&self.home).ok()?.in_project(None);
         platform::give_up_after(Some(PATIENCE));
         if self.tab.is_some() || !may_arrive {
             return Some(client);

@@ -3,6 +3,7 @@
 mod accept;
 mod agents;
 mod allow;
+mod apply;
 mod approvals;
 mod arbiter;
 mod ask;
@@ -16,6 +17,7 @@ mod claims;
 mod close;
 mod deliver;
 mod demo;
+mod diff;
 mod disallow;
 mod doctor;
 mod down;
@@ -34,10 +36,12 @@ mod inbox;
 mod interrupt;
 mod invite;
 mod join;
+mod land;
 mod layout;
 mod leave;
 mod log;
 mod mcp;
+mod moving;
 mod open;
 mod panel;
 mod people;
@@ -75,6 +79,7 @@ mod update;
 mod verify;
 mod wait;
 mod web;
+mod worktree;
 
 pub use self::catalog::Verb;
 use crate::{
@@ -115,6 +120,11 @@ impl Verb {
             Self::Approvals(args) => approvals::list(cx, args),
             Self::Approve(args) => approvals::approve(cx, args),
             Self::Deny(args) => approvals::deny(cx, args),
+            Self::Diff(args) => diff::run(cx, args),
+            Self::Land(args) => land::run(cx, args),
+            Self::Move(args) => moving::run(cx, args),
+            Self::Worktree(args) => worktree::run(cx, args),
+            Self::Apply(args) => apply::run(cx, args),
             Self::Open(args) => open::run(cx, args),
             Self::Close(args) => close::run(cx, args),
             Self::Focus(args) => focus::run(cx, args),

@@ -107,8 +107,12 @@ pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
                 .file_stem()
                 .filter(|&stem| stem != "-")
                 .map(|stem| stem.to_string_lossy().into());
-            let imported =
-                cx.call(PersonaImport { markdown: input::file(&file)?, name, default_name })?;
+            let imported = cx.call(PersonaImport {
+                markdown: input::file(&file)?,
+                name,
+                default_name,
+                in_project: false,
+            })?;
             if !imported.ignored.is_empty() {
                 output::note(&format!(
                     "a persona holds no tools, commands or flags; left out: {}",

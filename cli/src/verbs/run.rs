@@ -10,7 +10,7 @@ use super::attach;
 use crate::{
     context::{self, Context},
     failure::Outcome,
-    output,
+    output, progress,
     render::inline,
 };
 
@@ -30,7 +30,7 @@ pub struct Args {
     /// Start in this folder
     #[arg(long, value_name = "DIR")]
     cwd: Option<PathBuf>,
-    /// Give it a git work tree of its own, on the branch tabmesh/NAME; it is never removed
+    /// Give it a git work tree of its own, on the branch tabmesh/NAME, starting from your HEAD
     #[arg(long)]
     worktree: bool,
     /// Answer to `role:ROLE`; repeatable
@@ -81,6 +81,7 @@ pub fn run(cx: &Context, args: Args) -> Outcome {
         When::Always => Restart::Always,
     });
     let size = attach::terminal();
+    let spinner = (worktree || on.is_some()).then(|| progress::spinner("starting"));
     let launched = cx.call(Run {
         name,
         on,
@@ -94,9 +95,10 @@ pub fn run(cx: &Context, args: Args) -> Outcome {
         cwd,
         caller_cwd: env::current_dir().ok(),
         caller_env: Some(context::environment()),
-        checkout: None,
         size,
+        ..Run::default()
     })?;
+    drop(spinner);
 
     let Launched { name, node, pid, notes } = &launched;
     cx.print(&launched, |_| inline(&format!("started {name} on {node} (pid {pid})")))?;

@@ -15,7 +15,7 @@ pub struct Args {
 
 pub fn run(cx: &Context, Args { id, dir }: Args) -> Outcome {
     attaching::fetch(cx, &id)?;
-    let saved = cx.call(Save { id, folder: Some(input::absolute(dir)?), only: None })?;
+    let saved = cx.call(Save { id, folder: Some(input::absolute(dir)?), ..Save::default() })?;
     cx.print(&saved, |saved| {
         saved.iter().map(|path| inline(&path.to_string_lossy()) + "\n").collect()
     })

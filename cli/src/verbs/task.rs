@@ -4,13 +4,14 @@ use tabmesh_protocol::{
     Result,
     reply::Task,
     request::{
-        TaskAdd, TaskFinish, TaskLink, TaskList, TaskNext, TaskRelease, TaskReopen, TaskShow,
+        TaskAdd, TaskDelete, TaskEdit, TaskFinish, TaskLink, TaskList, TaskNext, TaskRelease,
+        TaskReopen, TaskShow,
     },
 };
 
 use crate::{
     attaching::{self, Attaching},
-    context::Context,
+    context::{self, Context},
     failure::Outcome,
     input, render,
 };
@@ -36,6 +37,22 @@ enum Action {
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         details: Option<String>,
     },
+    /// Change a task; whoever holds it is told
+    #[command(group = clap::ArgGroup::new("change").required(true).multiple(true))]
+    Edit {
+        id: String,
+        #[arg(long, group = "change", allow_hyphen_values = true)]
+        title: Option<String>,
+        /// Or - for standard input
+        #[arg(long, group = "change", value_name = "TEXT", allow_hyphen_values = true)]
+        details: Option<String>,
+        /// An empty one lets anyone take it
+        #[arg(long, group = "change")]
+        role: Option<String>,
+    },
+    /// Delete a task; what came after it waits for it no more
+    #[command(alias = "remove", alias = "rm")]
+    Delete { id: String },
     /// Claim the ready task for your roles that has the longest chain behind it; exit 1 if there is none
     Next {
         /// Go on without the arbiter, at the risk that another does the same task
@@ -81,7 +98,7 @@ struct Ending {
     /// What was done or went wrong, or - for standard input
     #[arg(allow_hyphen_values = true)]
     note: Option<String>,
-    /// The commit that holds the work [default: this folder's HEAD]
+    /// The commit that holds the work [default: this folder's HEAD, with what is uncommitted]
     #[arg(long, value_name = "REV")]
     commit: Option<String>,
     #[command(flatten)]
@@ -90,6 +107,9 @@ struct Ending {
 
 #[derive(clap::Args)]
 struct Listing {
+    /// Those of every project
+    #[arg(long)]
+    all: bool,
     /// Leave out those that are done
     #[arg(long)]
     unfinished: bool,
@@ -99,7 +119,7 @@ struct Listing {
 }
 
 pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
-    let list = |Listing { unfinished, last }| cx.call(TaskList { unfinished, last });
+    let list = |Listing { all, unfinished, last }| cx.call(TaskList { all, unfinished, last });
     let task = match action {
         Action::List(listing) => return cx.print(&list(listing)?, |all| render::tasks(all)),
         Action::Tree(listing) => return cx.print(&list(listing)?, |all| render::tree(all)),
@@ -109,6 +129,12 @@ pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
             role,
             details: input::text(details.unwrap_or_default())?,
         }),
+        Action::Delete { id } => {
+            return cx.print(&cx.call(TaskDelete { id })?, |_| "deleted".into());
+        }
+        Action::Edit { id, title, details, role } => {
+            cx.call(TaskEdit { id, title, details: details.map(input::text).transpose()?, role })
+        }
         Action::Next { provisional } => cx.call(TaskNext { id: None, provisional }),
         Action::Take { id, provisional } => cx.call(TaskNext { id: Some(id), provisional }),
         Action::Done(ending) => finish(cx, ending, false),
@@ -135,8 +161,11 @@ fn finish(
         note,
         commit,
         caller_cwd,
+        caller_env: Some(context::environment()),
         attachments: attachments.clone(),
+        ..TaskFinish::default()
     })?;
     attaching::send_ahead(cx, task.id, &attachments);
+    task.work.inspect(|work| attaching::await_sent(cx, work));
     Ok(task)
 }

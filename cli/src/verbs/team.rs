@@ -84,11 +84,15 @@ pub fn run(cx: &Context, Args { action, file }: Args) -> Outcome {
     let contents = input::file(&path)?;
     let files = if stop { Vec::new() } else { persona_files(cx, &path, &contents)? };
     let personas = files.into_iter().map(|(_, text)| text).collect();
-    let Team { imports, personas, agents } =
+    let Team { project, imports, personas, agents } =
         cx.call(TeamPlan { path, contents, personas, stop })?;
+    let cx = &Context { project, ..cx.clone() };
     imports.into_iter().try_for_each(|import| cx.call(import).map(drop))?;
     personas.into_iter().try_for_each(|set| cx.call(set).map(drop))?;
-    let known = cx.call(Agents {})?;
+    let mut known = cx.call(Agents {})?;
+    known.retain(|agent| {
+        agent.project.is_none() || cx.project.is_none() || agent.project == cx.project
+    });
     let steps = Vec::from_iter(agents.into_iter().map(|run| {
         let name = run.name.clone();
         let is_running =

@@ -15,7 +15,7 @@ fn a_folder_conflicts_with_what_is_under_it_in_every_clone_and_paths_come_all_or
     [exit 3]
     ");
     snapshot!(desk.run(&["claims"]), @r"
-    src  builder on laptop  confirmed, fence 1
+    src  builder on laptop  confirmed, fence 1  in repo
     [exit 0]
     ");
     assert_eq!(desk.refusal(&["claim", "repo"]), "conflict");

@@ -57,11 +57,14 @@ fn typed_tools_carry_a_conversation_across_a_crash() {
     let tools = tools.map(|tool| format!("{} {}", tool["name"], tool["inputSchema"]["required"]));
     snapshot!(Vec::from_iter(tools).join("\n"), @r#"
     "agents" null
+    "apply" ["id"]
     "ask" ["to","text"]
     "claim" null
+    "commit" ["message"]
     "fetch" ["id"]
     "file" null
     "inbox" null
+    "land" ["name"]
     "note" null
     "pane" null
     "read" null
@@ -199,7 +202,10 @@ fn an_agent_claims_takes_a_task_and_shares_its_result_but_reaches_no_file_outsid
     hint: copy it in first
     ");
     let saved = tool("fetch", json!({ "id": sent[..12], "folder": ".claude" }));
-    assert!(saved.ends_with(&format!("/home/saved/{}/report\n", &sent[..12])), "{saved}");
+    assert!(
+        saved.ends_with(&format!("/.tabmesh/fetched/{}-files/report\n", &sent[..12])),
+        "{saved}"
+    );
 }
 
 #[test]

@@ -118,7 +118,13 @@ impl Harness {
             launch.conversation.take().filter(|it| may_resume && it.harness == self.name)
         {
             match self.find_conversation(last, env) {
-                Ok(conversation) => added.extend(self.resume(Some(&conversation))),
+                Ok(conversation) => {
+                    let is_given =
+                        given.iter().any(|word| word.starts_with("-C") || is_option(word, "--cd"));
+                    let folder = launch.cwd.to_str().filter(|_| !is_given);
+                    added.extend(words(&self.resume_in, "{folder}", folder));
+                    added.extend(self.resume(Some(&conversation)));
+                }
                 Err(note) => notes.push(note),
             }
             given = self.without_choice(given);
@@ -275,6 +281,7 @@ mod tests {
         ] {
             let mut line = wired(command, "/bin/tabmesh");
             assert_eq!(line.extract_if(.., |word| word.contains("terminal_title")).count(), 1);
+            assert_eq!(line.extract_if(.., |word| word.starts_with("--cd=/")).count(), 1);
             let line = line.join(" ");
             assert!(line.starts_with(&format!("{before} -c hooks=")), "{line}");
             assert!(line.ends_with(&format!("}} {after}")), "{line}");

@@ -65,13 +65,14 @@ fn names(own: &Descriptions) -> impl Iterator<Item = &str> {
 pub struct Harness {
     #[serde(skip)]
     pub name: String,
-    program: String,
+    pub program: String,
     package: Option<String>,
     pub note: Option<String>,
     switches: Vec<String>,
     env: BTreeMap<String, String>,
     model: Vec<String>,
     resume: Vec<String>,
+    resume_in: Vec<String>,
     resumes: Vec<String>,
     never_resumes: Vec<String>,
     turn: Option<Vec<String>>,
@@ -216,6 +217,14 @@ impl Harness {
         } else {
             JobMark { variable: template.clone(), workspace: Some(workspace?.into()) }
         })
+    }
+
+    /// The files and folders in a workspace from which a built-in harness takes commands to run.
+    pub fn settings_names() -> Vec<String> {
+        let all = BUILTIN.iter().filter_map(|(name, _)| Self::builtin(name).ok());
+        let paths =
+            all.flat_map(|harness| harness.setup.into_keys()).filter(|path| !path.ends_with(".md"));
+        paths.filter_map(|path| path.split('/').next().map(Into::into)).collect()
     }
 
     /// The files that a tool call is about to change, as far as its input says.

@@ -12,6 +12,7 @@ use tabmesh_protocol::{Code, Error, Home, Result};
 
 use super::{
     Harness, Workspace, edit,
+    file::hex,
     setup::find_program,
     workspace::{read, unreadable},
 };
@@ -137,8 +138,7 @@ fn hook_hash(event: &str, hook: &Value) -> String {
     let mut identity = json!({ "event_name": event, "hooks": [hook] });
     identity["hooks"][0]["async"] = false.into();
     identity.sort_all_objects();
-    let digest = Sha256::digest(identity.to_string());
-    digest.iter().fold("sha256:".into(), |text, byte| format!("{text}{byte:02x}"))
+    format!("sha256:{}", hex(&Sha256::digest(identity.to_string())))
 }
 
 fn snake_case(name: &str) -> String {

@@ -6,6 +6,7 @@ use std::{
     io::{self, BufRead, BufReader, Write},
     marker::PhantomData,
     os::unix::net::UnixStream,
+    path::PathBuf,
     time::Duration,
 };
 
@@ -20,6 +21,8 @@ pub struct Client {
     stream: BufReader<UnixStream>,
     tab: Option<String>,
     acting_as: Option<String>,
+    folder: Option<PathBuf>,
+    project: Option<String>,
 }
 
 impl Client {
@@ -45,8 +48,8 @@ impl Client {
                 "only the node's own user can; from an agent's sandbox, use the MCP tools",
             ),
         })?;
-        let tab = Self::own_tab();
-        Ok(Self { stream: BufReader::with_capacity(READ_BYTES, stream), tab, acting_as: None })
+        let (stream, tab) = (BufReader::with_capacity(READ_BYTES, stream), Self::own_tab());
+        Ok(Self { stream, tab, acting_as: None, folder: None, project: None })
     }
 
     /// What this process gives as an [`Envelope`]'s `tab`.
@@ -58,6 +61,12 @@ impl Client {
     /// Makes later requests as an agent of this node.
     pub fn acting_as(self, agent: Option<String>) -> Self {
         Self { acting_as: agent, ..self }
+    }
+
+    /// Makes later requests in this project, or else in that of this process's folder.
+    pub fn in_project(self, project: Option<String>) -> Self {
+        let folder = env::current_dir().ok().filter(|folder| folder.to_str().is_some());
+        Self { folder, project, ..self }
     }
 
     /// Has later requests fail with [`Code::TimedOut`] after this long.
@@ -86,9 +95,15 @@ impl Client {
     /// The line that makes a request, for a caller that drives the connection itself.
     pub fn encode(&self, request: Request) -> Result<Vec<u8>> {
         let (tab, acting_as) = (self.tab.clone(), self.acting_as.clone());
-        let mut line =
-            serde_json::to_vec(&Envelope { tab, acting_as, ..Envelope::new(request) })
-                .map_err(|e| Error::cannot("encode the request", e, "paths must be valid UTF-8"))?;
+        let (folder, project) = (self.folder.clone(), self.project.clone());
+        let mut line = serde_json::to_vec(&Envelope {
+            tab,
+            acting_as,
+            folder,
+            project,
+            ..Envelope::new(request)
+        })
+        .map_err(|e| Error::cannot("encode the request", e, "paths must be valid UTF-8"))?;
         if line.len() > limits::LINE {
             return Err(Error::request_too_large());
         }

@@ -36,3 +36,8 @@ pub const VERSION: u32 = 1;
 pub fn now() -> u64 {
     std::time::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64)
 }
+
+/// Whether this is the whole id of a git object. Only such text from a peer is ever given to git.
+pub fn is_commit(text: &str) -> bool {
+    [40, 64].contains(&text.len()) && text.bytes().all(|it| matches!(it, b'0'..=b'9' | b'a'..=b'f'))
+}

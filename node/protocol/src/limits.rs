@@ -52,3 +52,5 @@ pub const ROWS: usize = 1_000;
 pub const QUOTE: usize = 16 << 10;
 /// Bytes in all the comments of one tab.
 pub const REVIEW: usize = 256 << 10;
+/// Commits in one request of a peer.
+pub const COMMITS: usize = 1_024;

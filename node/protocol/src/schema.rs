@@ -53,8 +53,9 @@ impl Builder {
         let fields = &mut request["properties"];
         fields["v"] = json!({ "const": VERSION });
         fields["op"] = json!({ "const": op });
-        fields["tab"] = json!({ "type": ["string", "null"] });
-        fields["as"] = json!({ "type": ["string", "null"] });
+        for common in ["tab", "as", "in", "project"] {
+            fields[common] = json!({ "type": ["string", "null"] });
+        }
         let reply = self.written.subschema_for::<C::Reply>();
 
         self.requests.push(json!({ "$ref": format!("#/$defs/request.{op}") }));

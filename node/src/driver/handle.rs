@@ -8,10 +8,12 @@ use std::{
     },
 };
 
+use serde::de::DeserializeOwned;
+use tabmesh_protocol::{Code, Error, Result};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::{
-    hub::{ClientId, Input, Response},
+    hub::{ClientId, Input, Response, code_job::Step},
     mutex::lock,
 };
 
@@ -46,6 +48,17 @@ impl HubHandle {
     pub async fn tell(&self, input: Input) {
         // It fails only when the node is ending.
         let _ = self.inputs.send(input).await;
+    }
+
+    /// `T` is what the step says that it gives.
+    pub async fn step<T: DeserializeOwned>(&self, step: Step) -> Result<T> {
+        let step = Box::new(step);
+        let ending =
+            || Error::new(Code::NodeDown, "the node is ending", "try again once it is back");
+        match self.ask(|client| Input::Step { client, step }, std::future::pending()).await {
+            Some(Response::Reply(reply)) => serde_json::from_value(reply?).map_err(|_| ending()),
+            _ => Err(ending()),
+        }
     }
 
     /// The hub's response, unless `gone` comes first.

@@ -56,3 +56,22 @@ pub async fn closed(socket: &mut BufReader<impl Socket>) {
         Err(_) => {}
     }
 }
+
+/// The work is dropped if its client goes.
+pub async fn while_open<T>(
+    socket: &mut BufReader<impl Socket>,
+    work: impl Future<Output = T>,
+) -> io::Result<T> {
+    tokio::select! {
+        result = work => Ok(result),
+        () = closed(socket) => Err(io::ErrorKind::BrokenPipe.into()),
+    }
+}
+
+pub async fn answer<T: Serialize>(
+    socket: &mut BufReader<impl Socket>,
+    work: impl Future<Output = Result<T, Error>>,
+) -> io::Result<()> {
+    let line = encode(&while_open(socket, work).await?.map_or_else(Line::Error, Line::Ok));
+    socket.write_all(&line).await
+}

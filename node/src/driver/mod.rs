@@ -4,7 +4,9 @@
 //! [`handle`], and other nodes through [`peers`].
 
 mod clients;
+mod code;
 mod environment;
+mod exchange;
 mod handle;
 mod jsonl;
 mod keepers;
@@ -13,6 +15,8 @@ mod network;
 mod notify;
 mod panes;
 mod peers;
+mod project_file;
+mod shell;
 mod transfers;
 
 use std::{path::Path, sync::Arc, time::Duration};
@@ -28,6 +32,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::{
     clients::Server,
+    code::Repositories,
     handle::Inbox,
     keepers::{Keepers, external},
     network::Network,
@@ -125,6 +130,7 @@ struct Driver {
     network: Network,
     panes: Arc<Panes>,
     transfers: Arc<Transfers>,
+    repositories: Arc<Repositories>,
     epoch: Duration,
     /// Inputs for the next step.
     batch: Vec<Input>,
@@ -155,12 +161,19 @@ impl Driver {
         let panes =
             Arc::new(Panes::new(home.clone(), exe.into(), handle.clone(), shutdown.clone()));
         let transfers = Arc::new(Transfers::new(home.clone(), handle.clone(), peers.clone()));
+        let repositories = Arc::new(Repositories::new(
+            home.clone(),
+            handle.clone(),
+            peers.clone(),
+            transfers.clone(),
+        ));
         let server = Arc::new(Server::new(
             home.clone(),
             handle.clone(),
             peers,
             panes.clone(),
             transfers.clone(),
+            repositories.clone(),
             shutdown.clone(),
         ));
         Ok(Self {
@@ -173,6 +186,7 @@ impl Driver {
             server,
             panes,
             transfers,
+            repositories,
             epoch: uptime(),
             batch: Vec::new(),
         })
@@ -249,6 +263,8 @@ impl Driver {
                 Effect::Fetch(want) => self.transfers.fetch_in_background(want),
                 Effect::CheckBlobs(held) => self.transfers.check(held),
                 Effect::Erase(erasure) => self.transfers.erase(erasure),
+                Effect::Tidy(tidying) => self.transfers.tidy(*tidying),
+                Effect::Survey(place) => self.repositories.survey(place),
                 Effect::SaveRecoveryFile(recovery_file) => {
                     if let Err(error) = storage::write_recovery_file(&self.home, &recovery_file) {
                         tracing::warn!(%error, "the recovery file is out of date");

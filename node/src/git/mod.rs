@@ -1,11 +1,21 @@
-//! The node's use of git: running it, identifying a repository, and making an agent's work tree.
+//! The node's use of git. It knows nothing of the hub or of other nodes.
 
+pub mod clone;
 mod command;
-mod group;
+pub mod diff;
+mod furnish;
+pub mod history;
+mod isolated;
+pub mod merge;
+pub mod pack;
 mod repository;
+pub mod snapshot;
+mod tree;
 pub mod worktree;
 
 pub use self::{
-    command::{Git, OLDEST},
-    repository::{locate, root_commit, split},
+    command::{Argument, Git, OLDEST},
+    isolated::Isolated,
+    repository::{FETCHED, identify, is_fetched, root_commit, split},
+    tree::{Mark, Tree},
 };

@@ -54,8 +54,12 @@ impl Guard {
     }
 
     /// What a commit would change. Both ends of a rename count, and what a merge only brings in
-    /// does not. The first commit has nothing, since nothing can be claimed before it.
+    /// does not. The first commit has nothing, since nothing can be claimed before it, and nor
+    /// has one in a fetched copy.
     pub fn staged(&self) -> Result<Vec<PathBuf>> {
+        if crate::git::is_fetched(&self.top) {
+            return Ok(Vec::new());
+        }
         let mut changed: Option<BTreeSet<String>> = None;
         for parent in ["HEAD", "MERGE_HEAD"] {
             if git(&self.top, &["rev-parse", "--verify", parent]).is_ok() {

@@ -1,6 +1,6 @@
 //! What is attached to messages and to finished tasks.
 
-use tabmesh_protocol::{Code, limits, reply::Attachment};
+use tabmesh_protocol::{Code, MessageId, limits, reply::Attachment};
 use tabmesh_sync::{
     self as sync, NodeId,
     mail::{Blob, Content, Stored},
@@ -40,6 +40,12 @@ pub fn of_task(task: &Task) -> Option<(NodeId, Vec<Attachment>)> {
     Some((*node, finish.attachments.iter().cloned().map(Attachment::from).collect()))
 }
 
+/// The message that holds the code of that finish, if it did not attach any.
+pub fn work_of_task(task: &Task) -> Option<MessageId> {
+    let (_, finish) = task.finishes.iter().min_by_key(|(_, finish)| finish.failed)?;
+    finish.work.map(MessageId::from_bits)
+}
+
 /// A message's text as its recipient is given it, after lines on whose it is and what is attached.
 pub fn text_for_recipient(cx: &Context, stored: &Stored) -> sync::Result<String> {
     let Content { text: body, attachments } = cx.replica.mail().content_of(stored)?;
@@ -47,7 +53,7 @@ pub fn text_for_recipient(cx: &Context, stored: &Stored) -> sync::Result<String>
     if attachments.iter().any(|it| it.code.is_some()) {
         text += &format!(
             "[Code is attached: the fetch tool or `tabmesh checkout {id}` makes a work tree \
-            of it.]\n"
+            of it, and apply merges it into yours.]\n"
         );
     }
     if attachments.iter().any(|it| it.code.is_none()) {

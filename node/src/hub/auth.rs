@@ -97,7 +97,11 @@ fn sole_owner<'a>(
 }
 
 fn act_as(cx: &Context, tabs: &Tabs, caller: Caller, name: &str) -> Result<Caller> {
-    let agent = cx.names().find_agent(name)?;
+    // Another project may have come to use the name since the caller was told it.
+    let own = caller.agent().and_then(|own| cx.replica.agents().get(own));
+    let agent = own
+        .filter(|it| it.short_label() == name)
+        .map_or_else(|| cx.names().find_agent(name), Ok)?;
     if !caller.agent().is_some_and(|own| own == agent.id || tabs.share_a_process(own, agent.id)) {
         caller.must_be_a_person("act as another")?;
     }

@@ -7,7 +7,9 @@ use tabmesh_sync::{
 };
 use tabmesh_terminal::text::safe;
 
-use super::{claims::Claims, consent, context::Context, error::Result, peers::Peers, personas};
+use super::{
+    claims::Claims, consent, context::Context, error::Result, peers::Peers, personas, tabs,
+};
 
 /// Past about 10,000 characters, harnesses move a hook's text to a file. Only a persona's
 /// instructions are worth that.
@@ -23,6 +25,9 @@ pub fn compose(cx: &Context, peers: &Peers, claims: &Claims, agent: AgentId) -> 
              tools.\n",
         cx.names().label(&me)
     );
+    if tabs::has_its_own_tree(cx, agent)? {
+        text += "You have a git work tree of your own, and all that is in it is your work. The commit tool records it.\n";
+    }
     text += &debt(cx, &me)?;
     let mut claims = claims.list(cx, peers, &me, &Resources::default())?;
     claims.retain(|claim| claim.you);
@@ -36,7 +41,7 @@ pub fn compose(cx: &Context, peers: &Peers, claims: &Claims, agent: AgentId) -> 
         text += &format!("\nYour persona is {name}. Its instructions:\n\n{mark}{instructions}\n");
         let mut room = BUDGET.saturating_sub(text.len());
         let mut notes = Vec::new();
-        for note in personas::notes(cx, &key.name, &me, NOTES)?.iter().rev() {
+        for note in personas::notes(cx, &key.stored, &me, NOTES)?.iter().rev() {
             let body = marked(cx, note)?;
             let whole = body.trim().replace('\n', "\n  ");
             let note = if whole.len() < room { whole } else { opening(&body) };

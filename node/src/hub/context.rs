@@ -35,6 +35,8 @@ pub struct Context {
     pub outage: Option<Error>,
     /// Those that several channels have.
     pub shared_channel_names: BTreeSet<Name>,
+    /// While a request is being served, the root commit of its project.
+    pub scope: Option<String>,
     past: Past,
     outbox: Outbox,
 }
@@ -62,6 +64,7 @@ impl Context {
             listening: None,
             outage: None,
             shared_channel_names: BTreeSet::new(),
+            scope: None,
             outbox: Outbox::default(),
         })
     }
@@ -89,7 +92,7 @@ impl Context {
     }
 
     pub fn names(&self) -> Directory<'_> {
-        Directory::new(&self.replica, &self.past, &self.shared_channel_names)
+        Directory::new(&self.replica, &self.past, &self.shared_channel_names, self.scope.as_deref())
     }
 
     pub fn fresh_seed(&mut self) -> Seed {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use tabmesh_protocol::{Code, Error, MessageId, Name, limits};
+use tabmesh_protocol::{Code, Error, MessageId, Name, is_commit, limits};
 use tabmesh_sync::{
     self as sync, Local, NodeId, Replica, Store,
     mail::{ChannelId, Message, Party, Stored},
@@ -37,7 +37,7 @@ pub fn unknown(
     known: impl Iterator<Item = (String, String)>,
     lister: &str,
 ) -> Error {
-    let bare = wanted.split('@').next().unwrap_or(wanted);
+    let bare = wanted.split('@').next().and_then(|it| it.rsplit('/').next()).unwrap_or(wanted);
     let mut near: Vec<_> = known
         .map(|(name, described)| (strsim::damerau_levenshtein(bare, &name), name, described))
         .filter(|(distance, name, _)| *distance <= 1 + name.len() / 3 || name.contains(bare))
@@ -83,6 +83,8 @@ pub struct Directory<'a> {
     replica: &'a Replica,
     past: &'a Past,
     shared_channel_names: &'a BTreeSet<Name>,
+    /// The root commit of the project in which names are looked up.
+    scope: Option<&'a str>,
 }
 
 impl<'a> Directory<'a> {
@@ -90,30 +92,106 @@ impl<'a> Directory<'a> {
         replica: &'a Replica,
         past: &'a Past,
         shared_channel_names: &'a BTreeSet<Name>,
+        scope: Option<&'a str>,
     ) -> Self {
-        Self { replica, past, shared_channel_names }
+        Self { replica, past, shared_channel_names, scope }
+    }
+
+    /// A project's root commit, by its name or by that commit.
+    pub fn find_project(self, name: &str) -> Result<String> {
+        let name = tidy(name)?;
+        let agents = self.replica.agents().current().filter_map(|agent| agent.project.clone());
+        let known = Vec::from_iter(self.replica.projects().all().chain(agents));
+        match known.iter().find(|project| project.name.as_str() == name) {
+            Some(project) => Ok(project.root.clone()),
+            None if is_commit(&name) => Ok(name),
+            None => {
+                let names = BTreeSet::from_iter(known.into_iter().map(|project| project.name));
+                Err(unknown_among("project", &name, Vec::from_iter(names), "agents").into())
+            }
+        }
+    }
+
+    pub fn project(self, root: &str) -> String {
+        self.replica.projects().get(root).name.to_string()
+    }
+
+    /// Whether something of this project is of the caller's. No project matches any.
+    pub fn is_in_scope(self, root: Option<&str>) -> bool {
+        self.scope.zip(root).is_none_or(|(scope, root)| scope == root)
     }
 
     pub fn lookup_agent(self, address: &str) -> Option<&'a Agent> {
+        match self.candidates(address)[..] {
+            [only] => Some(only),
+            _ => None,
+        }
+    }
+
+    /// The agents that an address could mean equally well.
+    pub fn candidates(self, address: &str) -> Vec<&'a Agent> {
         let (agents, members) = (self.replica.agents(), self.replica.members());
-        agents.current().find(|agent| agent.label == address).or_else(|| {
-            let (name, node) = address.split_once('@')?;
-            agents
-                .current()
-                .find(|agent| agent.name.as_str() == name && members.name(agent.host) == node)
-        })
+        if let Some(agent) = agents.current().find(|agent| agent.label == address) {
+            return vec![agent];
+        }
+        let (project, short) =
+            address.split_once('/').map_or((None, address), |(it, short)| (Some(it), short));
+        let is_in_project = |agent: &&Agent| {
+            project.is_none_or(|name| {
+                agent.project.as_ref().is_some_and(|it| it.name.as_str() == name)
+            })
+        };
+        let among = || agents.current().filter(is_in_project);
+        let mut found = Vec::from_iter(among().filter(|agent| agent.short_label() == short));
+        if found.is_empty() {
+            found.extend(among().filter(|agent| match short.split_once('@') {
+                Some((name, node)) => {
+                    agent.name.as_str() == name && members.name(agent.host) == node
+                }
+                None => project.is_some() && agent.name.as_str() == short,
+            }));
+        }
+        // In the caller's project its own person's comes first. Outside it, none does.
+        let rank = |agent: &Agent| {
+            let is_here = project.is_some() || self.is_in_scope(agent.root());
+            (is_here, is_here && self.replica.roster().is_own(agent.person))
+        };
+        let best = found.iter().map(|agent| rank(agent)).max();
+        found.retain(|agent| Some(rank(agent)) == best);
+        found
+    }
+
+    /// An agent's address, without its project where the caller needs none.
+    pub fn address(self, agent: &'a Agent) -> &'a str {
+        let is_enough = self.scope.is_some()
+            && self.lookup_agent(agent.short_label()).is_some_and(|it| it.id == agent.id);
+        if is_enough { agent.short_label() } else { &agent.label }
     }
 
     pub fn find_agent(self, address: &str) -> Result<&'a Agent> {
         let address = tidy(address)?;
-        self.lookup_agent(&address).ok_or_else(|| {
-            let known = self.replica.agents().current().map(|agent| {
-                let host = self.replica.members().name(agent.host);
-                (agent.name.to_string(), format!("{:?} (on {host})", agent.label))
-            });
-            let known = known.chain([(OPERATOR.into(), format!("{OPERATOR:?}"))]);
-            unknown("agent", &address, known.filter(|(name, _)| *name != address), "agents").into()
-        })
+        let describe = |agent: &Agent| format!("{:?} (on {})", agent.label, self.node(agent.host));
+        match &self.candidates(&address)[..] {
+            [only] => Ok(only),
+            [] => {
+                let known = self.replica.agents().current();
+                let known = known.map(|agent| (agent.name.to_string(), describe(agent)));
+                let known = known.chain([(OPERATOR.into(), format!("{OPERATOR:?}"))]);
+                Err(unknown(
+                    "agent",
+                    &address,
+                    known.filter(|(name, _)| *name != address),
+                    "agents",
+                )
+                .into())
+            }
+            several => {
+                let mut labels = Vec::from_iter(several.iter().map(|agent| describe(agent)));
+                labels.sort();
+                let hint = format!("say {}", labels.join(" or "));
+                refuse(Code::Ambiguous, format!("several agents are named {address:?}"), hint)
+            }
+        }
     }
 
     /// As [`Self::find_agent`], where only its own person may go on.

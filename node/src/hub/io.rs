@@ -11,9 +11,9 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use tabmesh_net::Ticket;
 use tabmesh_protocol::{
-    Envelope, Error, MessageId, Size, TabId,
+    Envelope, Error, MessageId, Name, Size, TabId,
     reply::{Attachment, Conversation, Model, Status},
-    request::{self, Process},
+    request::{self, Process, Repository},
 };
 use tabmesh_sync::{
     AgentId, Identity, NodeId,
@@ -24,6 +24,7 @@ use tabmesh_terminal::wire::{Exit, Order, Report};
 
 use super::{
     board::{Board, Change, Job},
+    code_job::{Job as CodeJob, Packing, Parcel, Step, Summary, Tidying, Workplace},
     recovery_file::RecoveryFile,
 };
 
@@ -66,6 +67,11 @@ pub enum Input {
     Panes {
         client: ClientId,
         change: Box<Change>,
+    },
+    /// From a driver that is carrying out a [`Response::Code`], a transfer or a launch.
+    Step {
+        client: ClientId,
+        step: Box<Step>,
     },
     /// Whether a [`Response::Reading`] reached its client.
     Read {
@@ -113,16 +119,20 @@ pub enum Input {
         tab: TabId,
         result: Result<Started, Error>,
     },
-    /// The folder in which a tab is being started.
-    Folder {
+    /// Where a tab is being started.
+    Site {
         tab: TabId,
-        path: PathBuf,
+        site: Box<Site>,
     },
-    /// A tab was started in this clone of a repository.
-    Checkout {
+    /// An agent of a repository is about to be started in this clone.
+    Clone {
         root_commit: String,
         path: PathBuf,
     },
+    /// The outcome of an [`Effect::Survey`].
+    Surveyed(AgentId, Summary),
+    /// The outcome of an [`Effect::Tidy`], if the folder has gone.
+    Tidied(PathBuf),
     /// `first` marks a new connection, on which the keeper holds no offer.
     Report {
         tab: TabId,
@@ -148,6 +158,7 @@ impl Input {
             Self::Request { client, .. }
             | Self::Resume { client, .. }
             | Self::Panes { client, .. }
+            | Self::Step { client, .. }
             | Self::JoinRequest { client, .. } => Some(*client),
             _ => None,
         }
@@ -195,6 +206,8 @@ pub enum Effect {
     /// Say which of these this node does not have after all.
     CheckBlobs(Vec<Blob>),
     Erase(Erasure),
+    Tidy(Box<Tidying>),
+    Survey(Workplace),
 
     /// Keep this outside the store.
     SaveRecoveryFile(Box<RecoveryFile>),
@@ -225,7 +238,7 @@ pub enum Response {
         items: Vec<Reply>,
         next: Option<Resume>,
     },
-    /// Another node serves this request. For a `run`, `caller_cwd` gives its `checkout`.
+    /// Another node serves this request. For a `run`, it is first given the code in `caller_cwd`.
     Forward {
         node: NodeId,
         envelope: Box<Envelope>,
@@ -241,8 +254,9 @@ pub enum Response {
         tab: TabId,
         history: bool,
     },
-    Transfer(Transfer),
+    Transfer(Box<Transfer>),
     Panes(Box<Job>),
+    Code(Box<CodeJob>),
     JoinAnswer(Vec<u8>),
 }
 
@@ -302,11 +316,26 @@ pub struct Launch {
     pub cwd: PathBuf,
     /// Folders to use instead of `cwd`; the first that exists wins.
     pub preferred: Vec<PathBuf>,
+    /// Where the folder's repository may be, if it has been renamed.
+    pub clones: Vec<PathBuf>,
     /// Use the same place in the agent's own work tree of that folder's repository.
     pub worktree: bool,
+    /// For a new work tree, in place of that folder's `HEAD` and of its own `setup`.
+    pub start: Option<String>,
+    pub setup: Option<String>,
     /// `None` for the user's login environment.
     pub env: Option<BTreeMap<String, String>>,
     pub size: Size,
+}
+
+/// What a launch has come to here.
+#[derive(Debug, Clone, Default)]
+pub struct Site {
+    pub folder: PathBuf,
+    pub harness: Option<Name>,
+    pub repository: Option<Repository>,
+    pub head: Option<String>,
+    pub branch: Option<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -317,31 +346,38 @@ pub struct Started {
 
 #[derive(Debug, Clone)]
 pub enum Transfer {
-    Import(request::Import),
+    Import(request::Import, Packing),
     /// Get the blobs of the message or task with this id.
     Fetch {
         id: String,
         wanted: Vec<Want>,
     },
-    /// Do something with its attachments.
-    Of {
+    SendAhead {
         id: String,
-        owner: MessageId,
         attachments: Vec<Attachment>,
-        act: Act,
+        peers: Vec<NodeId>,
+    },
+    Save {
+        call: request::Save,
+        owner: MessageId,
+        holder: Party,
+        files: Vec<Attachment>,
+    },
+    CheckOut {
+        call: request::CheckOut,
+        holder: Party,
+        parcel: Parcel,
+    },
+    Apply {
+        call: request::Apply,
+        agent: Option<AgentId>,
+        parcel: Parcel,
     },
     /// Send a peer the rest of a blob.
     Serve {
         blob: Blob,
         offset: u64,
     },
-}
-
-#[derive(Debug, Clone)]
-pub enum Act {
-    SendAhead(Vec<NodeId>),
-    Save(request::Save),
-    CheckOut(request::CheckOut),
 }
 
 #[derive(Debug, Clone)]

@@ -17,26 +17,32 @@ mod briefing;
 mod caller;
 mod channels;
 mod claims;
+pub mod code_job;
 mod config;
 mod consent;
 mod context;
 mod debts;
 mod delivery;
+mod departures;
 mod directory;
 mod envelope;
 mod era;
 mod error;
 mod event;
 mod event_log;
+mod fetched;
 mod files;
 mod io;
+mod landing;
 mod lease;
 mod mail;
 mod membership;
+mod moves;
 mod notices;
 mod offline;
 mod outcome;
 mod panes;
+mod parcels;
 mod parts;
 mod peers;
 mod people;
@@ -48,9 +54,12 @@ mod receipts;
 mod recovery;
 mod recovery_file;
 mod repair;
+mod repositories;
 mod revisions;
 mod routes;
+mod scope;
 mod sessions;
+mod surveys;
 mod tab_record;
 mod tabs;
 mod tasks;
@@ -71,8 +80,8 @@ pub(crate) use self::offline::StoredClaims;
 pub use self::{
     config::Config,
     io::{
-        Act, ClientId, Effect, Erasure, Input, Launch, Network, Now, Origin, Reply, Response,
-        Resume, Started, Transfer, Want, WatchedTurn,
+        ClientId, Effect, Erasure, Input, Launch, Network, Now, Origin, Reply, Response, Resume,
+        Site, Started, Transfer, Want, WatchedTurn,
     },
     recovery::{finish_upgrade, restore_store},
     recovery_file::RecoveryFile,
@@ -188,6 +197,10 @@ impl Hub {
             Input::Resume { client, resume } => {
                 let waiting = Waiting::new(Wait::Stream(resume.0));
                 requests.conclude(cx, client, waiting, Ok(Outcome::Pending))?;
+            }
+            Input::Step { client, step } => {
+                let outcome = parts.serve_step(cx, client, &step);
+                requests.conclude(cx, client, Waiting::new(Wait::Step(step)), outcome)?;
             }
             Input::ClientGone(client) => requests.abandon(cx, client),
             Input::JoinRequest { client, from, secret, request } => {

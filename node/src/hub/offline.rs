@@ -5,7 +5,7 @@ use tabmesh_protocol::{
     reply::Claim,
     request::{Process, Resources},
 };
-use tabmesh_sync::{self as sync, Store, mail::Party};
+use tabmesh_sync::{self as sync, Store};
 
 use super::{
     auth,
@@ -31,7 +31,11 @@ impl StoredClaims {
     pub fn external_agents(&self) -> Vec<(TabId, String, Process)> {
         Vec::from_iter(self.parts.tabs.all().filter_map(|tab| {
             let process = tab.record.without_terminal()?.process;
-            Some((tab.id, self.cx.names().label(&Party::Agent(tab.record.agent)), process))
+            Some((
+                tab.id,
+                self.cx.replica.agents().get(tab.record.agent)?.short_label().into(),
+                process,
+            ))
         }))
     }
 

@@ -6,6 +6,7 @@ use serde::Serialize;
 use tabmesh_protocol::{Code, Error, reply};
 
 use super::{
+    code_job::Job,
     error::{Result, refuse},
     io::{Cursor, Response},
 };
@@ -53,6 +54,12 @@ impl Outcome {
 impl<T: Serialize, W> From<T> for Outcome<W> {
     fn from(reply: T) -> Self {
         Self::Done(Response::ok(reply))
+    }
+}
+
+impl<W> From<Job> for Outcome<W> {
+    fn from(job: Job) -> Self {
+        Self::Done(Response::Code(Box::new(job)))
     }
 }
 

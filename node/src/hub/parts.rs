@@ -18,8 +18,10 @@ use super::{
     debts::Debts,
     delivery::{self, Delivery},
     event::Event,
+    fetched::Fetches,
     io::{Erasure, Input},
     membership::Membership,
+    moves::Moves,
     panes,
     peers::Peers,
     people::People,
@@ -27,9 +29,10 @@ use super::{
     pruning::Pruning,
     receipts,
     recovery::RecoveryFileWriter,
-    revisions,
+    revisions, scope,
     sessions::Sessions,
-    tabs::{self, Tabs},
+    surveys::Surveys,
+    tabs::Tabs,
     values::{self, Values},
     wire::Frame,
 };
@@ -47,6 +50,9 @@ pub struct Parts {
     pub sessions: Sessions,
     pub approvals: Approvals,
     pub monitor: Monitor,
+    pub surveys: Surveys,
+    pub fetches: Fetches,
+    pub moves: Moves,
     pub debts: Debts,
     pub pruning: Pruning,
     pub recovery: RecoveryFileWriter,
@@ -66,6 +72,9 @@ impl Parts {
             sessions: Sessions::load(cx, &tabs)?,
             approvals: Approvals::default(),
             monitor: Monitor::default(),
+            surveys: Surveys::default(),
+            fetches: Fetches::load(cx)?,
+            moves: Moves::load(cx)?,
             debts: Debts::load(cx),
             pruning: Pruning::default(),
             recovery: RecoveryFileWriter::default(),
@@ -103,10 +112,17 @@ impl Parts {
             Input::Lost(blob) => blobs::handle_lost(cx, blob)?,
             Input::Erased(erasure) => blobs::handle_erased(cx, &erasure)?,
             Input::Launched { tab, result } => tabs.handle_launched(cx, tab, result)?,
-            Input::Folder { tab, path } => tabs.handle_folder(cx, tab, path)?,
-            Input::Checkout { root_commit, path } => {
-                tabs::remember_checkout(cx, &root_commit, path)?
+            Input::Site { tab, site } => {
+                if let Some(agent) = tabs.get(tab).map(|tab| tab.record.agent) {
+                    self.surveys.handle_start(cx, peers, agent, site.branch.clone())?;
+                }
+                tabs.handle_site(cx, tab, *site)?
             }
+            Input::Surveyed(agent, summary) => {
+                self.surveys.handle_surveyed(cx, peers, agent, summary)?
+            }
+            Input::Tidied(path) => self.fetches.handle_tidied(cx, &path)?,
+            Input::Clone { root_commit, path } => scope::remember_clone(cx, &root_commit, path)?,
             // A keeper whose program is a driver knows nothing of the agent.
             Input::Report { tab, .. }
                 if tabs.get(tab).is_some_and(|it| it.record.external.is_some()) => {}
@@ -119,6 +135,7 @@ impl Parts {
             | Input::Resume { .. }
             | Input::ClientGone(_)
             | Input::Panes { .. }
+            | Input::Step { .. }
             | Input::JoinRequest { .. } => {}
         }
         Ok(())
@@ -141,6 +158,9 @@ impl Parts {
                 membership.handle_link(cx, peer, is_up)?;
                 approvals.handle_link(cx, peer, is_up)?;
                 self.monitor.handle_link(cx, peer, is_up);
+                if is_up {
+                    self.surveys.handle_link(cx, peer);
+                }
             }
             Event::Twin => claims.mark_dirty(),
             Event::LeftMesh { hosted, held } => {
@@ -180,6 +200,7 @@ impl Parts {
     pub fn poll(&mut self, cx: &mut Context) -> sync::Result<()> {
         self.peers.poll(cx);
         self.membership.poll(cx, &self.peers)?;
+        self.moves.poll(cx, &mut self.tabs, &mut self.claims)?;
         self.tabs.poll(cx, &self.peers)?;
         if self.people.poll(cx)? {
             blobs::review_carried(cx)?;
@@ -187,6 +208,9 @@ impl Parts {
         self.delivery.poll(cx);
         self.monitor.poll(cx);
         self.debts.poll(cx)?;
+        self.surveys.poll(cx)?;
+        let Self { peers, tabs, delivery, sessions, approvals, monitor, fetches, .. } = self;
+        fetches.poll(cx, monitor.view(Sources { peers, tabs, delivery, sessions, approvals }))?;
         self.pruning.poll(cx, &self.peers)
     }
 
@@ -203,6 +227,8 @@ impl Parts {
         let sources = Sources { peers, tabs, delivery, sessions, approvals };
         monitor.refresh(cx, sources, &agent)?;
         debts.refresh(cx, monitor.view(sources), &agent)?;
+        self.surveys.refresh(cx, &agent, monitor.view(sources).presence(cx, &agent).state);
+        self.fetches.mark_dirty();
         panes::refresh(cx, &agent)
     }
 
@@ -221,6 +247,9 @@ impl Parts {
             self.tabs.next_wake(&self.peers),
             self.membership.next_wake(cx, &self.peers),
             self.monitor.next_wake(),
+            self.surveys.next_wake(),
+            self.fetches.next_wake(cx.now.steady),
+            self.moves.next_wake(cx.now.steady),
             self.debts.next_wake(),
             self.people.next_wake(cx),
             self.pruning.next_wake(cx),
@@ -243,12 +272,17 @@ impl Parts {
             }
             Some(Frame::Arbiter(frontier, note)) => self.claims.handle_note(peer, frontier, note),
             Some(Frame::Twin { run }) => self.peers.handle_twin(cx, run)?,
+            Some(Frame::Branch(agent, summary)) => {
+                self.surveys.handle_frame(cx, peer, agent, summary)?
+            }
+            Some(Frame::Listing) => self.surveys.handle_interest(cx),
             None => {}
         }
         Ok(())
     }
 
     fn handle_view_change(&mut self, cx: &mut Context, change: ViewChange) -> sync::Result<()> {
+        self.fetches.handle_view_change(&change);
         match change {
             ViewChange::Message { .. }
             | ViewChange::Envelope { .. }
@@ -267,8 +301,10 @@ impl Parts {
             ViewChange::Claim(id) => self.claims.handle_claim_change(id),
             ViewChange::Changed { subject, name } => {
                 self.claims.mark_dirty();
-                if subject == Subject::Channel {
-                    channels::note_namesakes(cx)?;
+                match (subject, name.parse()) {
+                    (Subject::Channel, _) => channels::note_namesakes(cx)?,
+                    (Subject::Task, Ok(task)) => self.claims.handle_task_change(cx, task)?,
+                    _ => {}
                 }
                 cx.emit(&EventKind::Changed { subject, name })?;
             }

@@ -15,9 +15,11 @@ use tabmesh_protocol::{
 use tabmesh_sync::{self as sync, Local, roster::Tenure};
 
 use super::{
+    code_job::Commands,
     context::Context,
     error::{Result, refuse},
     outcome::{Outcome, done},
+    personas,
 };
 
 /// The digests of each file that a person has trusted, by its path.
@@ -28,6 +30,12 @@ const TEAM: Local<PathBuf> = Local::new("team");
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct TeamFile {
+    /// It is read with every request, and so not here.
+    #[serde(rename = "name")]
+    _name: Option<String>,
+    setup: Option<String>,
+    check: Option<String>,
+    landers: Vec<Name>,
     #[serde(alias = "personas")]
     persona: BTreeMap<Name, Persona>,
     #[serde(alias = "agents")]
@@ -88,7 +96,7 @@ fn team_files(request::TeamFiles { path, contents }: &request::TeamFiles) -> Res
     Ok(team.persona_files(path))
 }
 
-pub fn serve(cx: &Context, request: &request::Project) -> Result<Outcome> {
+pub fn serve(cx: &mut Context, request: &request::Project) -> Result<Outcome> {
     match request {
         request::Project::TeamFiles(call) => Ok(team_files(call)?.into()),
         request::Project::Trust(call) => trust(cx, call),
@@ -104,6 +112,19 @@ fn trust(cx: &Context, call: &request::Trust) -> Result<Outcome> {
             .set(cx.store(), &digests(&call.contents, &call.personas))?,
     }
     done()
+}
+
+/// The persona files that it names do not matter to these.
+pub fn commands(cx: &Context, paths: &[PathBuf], contents: &str) -> Result<Commands> {
+    let path = paths.first().map_or(Path::new(""), PathBuf::as_path);
+    let TeamFile { setup, check, landers, .. } = read_team(path, contents)?;
+    let (digest, mut is_trusted) = (digests(contents, &[]), false);
+    for path in paths {
+        is_trusted |=
+            TRUSTED.of(path.display()).get(cx.store())?.is_some_and(|it| it.starts_with(&digest));
+    }
+    let [setup, check] = [setup, check].map(|line| line.filter(|line| !line.trim().is_empty()));
+    Ok(Commands { setup, check, landers, is_trusted })
 }
 
 pub fn is_trusted(cx: &Context, path: &Path, contents: &str) -> sync::Result<bool> {
@@ -133,10 +154,12 @@ fn must_be_trusted(
     }
 }
 
-/// A name is one agent across the mesh, and two projects may well choose the same.
+/// An agent that has no project is the same to every file, and two may well choose one name.
 fn must_not_be_another_teams(cx: &Context, name: &Name, path: &Path) -> Result<()> {
     let is_running = cx.names().lookup_agent(name.as_str()).is_some_and(|it| {
-        it.place.tenure == Tenure::Running && cx.replica.roster().is_own(it.person)
+        it.place.tenure == Tenure::Running
+            && cx.replica.roster().is_own(it.person)
+            && it.project.is_none()
     });
     match TEAM.of(name).get(cx.store())? {
         Some(other) if is_running && other != path => refuse(
@@ -148,18 +171,33 @@ fn must_not_be_another_teams(cx: &Context, name: &Name, path: &Path) -> Result<(
     }
 }
 
+fn was_started_without_a_project(cx: &Context, file: &TeamFile, path: &Path) -> sync::Result<bool> {
+    for name in file.agent.keys() {
+        if TEAM.of(name).get(cx.store())?.is_some_and(|last| last == path)
+            && cx.names().lookup_agent(name.as_str()).is_some_and(|it| it.project.is_none())
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 fn plan_team(
-    cx: &Context,
+    cx: &mut Context,
     request::TeamPlan { path, contents, personas, stop }: &request::TeamPlan,
 ) -> Result<Outcome> {
     let file = read_team(path, contents)?;
     file.agent.keys().try_for_each(|name| must_not_be_another_teams(cx, name, path))?;
+    let project = cx.scope.as_ref().map(|root| cx.names().project(root));
     if *stop {
         let agents = file.agent.keys().map(|name| Run { name: name.to_string(), ..Run::default() });
-        return Ok(Team { agents: agents.collect(), ..Team::default() }.into());
+        return Ok(Team { project, agents: agents.collect(), ..Team::default() }.into());
     }
     let with_files = file.persona.iter().filter(|(_, persona)| persona.file.is_some());
     must_be_trusted(cx, path, &file.persona_files(path), &digests(contents, personas))?;
+    if was_started_without_a_project(cx, &file, path)? {
+        file.persona.keys().try_for_each(|name| personas::adopt(cx, name))?;
+    }
     file.agent.keys().try_for_each(|name| TEAM.of(name).set(cx.store(), path))?;
     let folder = path.parent().unwrap_or(path);
     let imports =
@@ -167,6 +205,7 @@ fn plan_team(
             markdown: markdown.clone(),
             name: Some(name.to_string()),
             default_name: None,
+            in_project: true,
         }));
     let personas = file.persona.into_iter().map(|(name, persona)| {
         let Persona { description, instructions, roles, harness, model, .. } = persona;
@@ -179,12 +218,20 @@ fn plan_team(
             harness,
             model,
             own: true,
+            in_project: true,
             ..Default::default()
         }
     });
     let agents = file.agent.into_iter().map(|(name, agent)| {
-        let Agent { on, persona, harness, command, roles, cwd, restart, worktree } = agent;
-        let (name, caller_cwd) = (name.to_string(), Some(folder.into()));
+        let Agent { on, persona, harness, command, roles, mut cwd, restart, worktree } = agent;
+        // On another node, a folder of the project is the same in its clone.
+        let is_in_clone = |cwd: &mut PathBuf| {
+            on.is_some() && project.is_some() && cwd.is_relative() && !cwd.starts_with("~")
+        };
+        let caller_cwd = Some(
+            folder.iter().chain(cwd.take_if(is_in_clone).iter().flat_map(|it| it.iter())).collect(),
+        );
+        let name = name.to_string();
         Run {
             name,
             on,
@@ -199,7 +246,7 @@ fn plan_team(
             ..Run::default()
         }
     });
-    Ok(Team { imports, personas: personas.collect(), agents: agents.collect() }.into())
+    Ok(Team { imports, personas: personas.collect(), agents: agents.collect(), project }.into())
 }
 
 #[cfg(test)]
@@ -211,13 +258,16 @@ mod tests {
 
     #[test]
     fn a_team_starts_only_from_the_contents_that_were_trusted() {
-        let cx = context();
+        let mut cx = context();
         let file = |contents| json!({ "path": "/p/tabmesh.toml", "contents": contents });
         let (trusted, changed) =
             ("[agent.ann]\ncommand = ['cat']", "[agent.ann]\ncommand = ['rm']");
-        assert_eq!(refusal(plan_team(&cx, &call(file(trusted)))), Code::Denied);
+        assert_eq!(refusal(plan_team(&mut cx, &call(file(trusted)))), Code::Denied);
         trust(&cx, &call(file(trusted))).unwrap();
-        assert_eq!(reply::<Team>(plan_team(&cx, &call(file(trusted)))).agents[0].command, ["cat"]);
-        assert_eq!(refusal(plan_team(&cx, &call(file(changed)))), Code::Denied);
+        assert_eq!(
+            reply::<Team>(plan_team(&mut cx, &call(file(trusted)))).agents[0].command,
+            ["cat"]
+        );
+        assert_eq!(refusal(plan_team(&mut cx, &call(file(changed)))), Code::Denied);
     }
 }

@@ -1,27 +1,30 @@
 //! Which part serves each request, and which takes it up again if it has to wait.
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use tabmesh_protocol::{
-    Code, Envelope, Error, Request, VERSION,
+    Code, Envelope, Error, Request, VERSION, reply,
     request::{self, Channels, Transfers},
 };
+use tabmesh_sync::mail::Party;
 
 use super::{
     approvals::{self, Approvals},
     auth, briefing,
     caller::Caller,
     claims,
+    code_job::{Step, Summary},
     context::Context,
     error::Result,
     event_log, files,
     io::{ClientId, Cursor, Origin, PAGE, Response, Resume},
+    landing,
     mail::{self, Mail},
-    membership,
+    membership, moves,
     outcome::{Outcome, done},
     panes,
     parts::Parts,
-    people, personas, presence, project, pruning, sessions, tabs,
+    people, personas, presence, project, pruning, repositories, scope, sessions, tabs,
     tasks::{self, Tasks},
     transfers, values,
 };
@@ -34,6 +37,7 @@ const TAB_START: Duration = Duration::from_secs(10);
 pub enum Wait {
     /// To be served afresh.
     Retry(Origin, Box<Envelope>),
+    Step(Box<Step>),
     Stream(Cursor),
     Membership(membership::Wait),
     Tabs(tabs::Wait),
@@ -68,7 +72,21 @@ impl Parts {
         if let Some(outcome) = self.hold_back(cx, origin, envelope)? {
             return Ok(outcome);
         }
+        let served = self.serve_in_scope(cx, client, origin, envelope);
+        cx.scope = None;
+        served
+    }
+
+    fn serve_in_scope(
+        &mut self,
+        cx: &mut Context,
+        client: ClientId,
+        origin: Origin,
+        envelope: &Envelope,
+    ) -> Served {
+        scope::enter(cx, envelope)?;
         let caller = &auth::admit(cx, &self.membership, &self.tabs, client, origin, envelope)?;
+        scope::follow_caller(cx, caller, envelope)?;
         match &envelope.request {
             Request::Mesh(request) => self.serve_mesh(cx, caller, request),
             Request::Persons(request) => Ok(people::serve(cx, request)?.widen()),
@@ -86,10 +104,17 @@ impl Parts {
             Request::Project(request) => Ok(project::serve(cx, request)?.widen()),
             Request::Transfers(request) => {
                 // Before any bytes are read.
-                if let Transfers::Import(request::Import { to: Some(to), .. }) = request {
-                    self.mail(cx).check_address(to, &caller.party)?;
-                }
-                Ok(transfers::serve(cx, &self.peers, caller, request)?.widen())
+                let to = match request {
+                    Transfers::Import(request::Import { to: Some(to), .. }) => {
+                        Some(self.mail(cx).addressee(to, &caller.party)?)
+                    }
+                    _ => None,
+                };
+                Ok(transfers::serve(cx, &self.peers, &self.fetches, (caller, to), request)?.widen())
+            }
+            Request::Branches(request) => {
+                let folder = envelope.folder.clone().filter(|_| envelope.project.is_none());
+                Ok(self.serve_branches(cx, caller, folder, request)?.widen())
             }
         }
     }
@@ -104,6 +129,7 @@ impl Parts {
         let Self { peers, claims, values, tabs, membership, delivery, sessions, .. } = self;
         Ok(match wait {
             Wait::Retry(origin, envelope) => self.serve(cx, client, *origin, envelope)?,
+            Wait::Step(step) => self.serve_step(cx, client, step)?,
             Wait::Stream(cursor) => self.next_page(cx, cursor)?,
             Wait::Membership(wait) => {
                 membership.poll_wait(cx, peers, tabs, wait, is_late)?.map(Wait::Membership)
@@ -173,7 +199,16 @@ impl Parts {
         let Self { peers, tabs, .. } = self;
         let outcome = match request {
             Run(call) => tabs.run(cx, peers, caller, call),
-            Agents(_) => Ok(self.agents().list(cx, caller.agent())?.into()),
+            Agents(_) => {
+                self.surveys.handle_listing(cx, peers);
+                let listed = self.agents().list(cx, |agent, listed| {
+                    let Summary { branch, changes } = self.surveys.of(agent);
+                    let (name, you) =
+                        (cx.names().address(agent).into(), caller.agent() == Some(agent.id));
+                    reply::Agent { name, you, branch, changes, ..listed }
+                });
+                Ok(listed?.into())
+            }
             Deliver(call) => tabs.deliver(cx, peers, caller, call),
             Attach(call) => tabs.attach(cx, peers, caller, call),
             Screen(call) => tabs.screen(cx, peers, caller, call),
@@ -247,9 +282,11 @@ impl Parts {
             }
             StoreList(call) => return Ok(values::list(cx, &call.prefix)?.widen()),
             TaskAdd(call) => Tasks::new(cx, peers, claims, you).add(call),
+            TaskEdit(call) => Tasks::new(cx, peers, claims, you).edit(call),
+            TaskDelete(call) => Tasks::new(cx, peers, claims, you).delete(&call.id),
             TaskLink(call) => Tasks::new(cx, peers, claims, you).link(call),
             TaskNext(call) => Tasks::new(cx, peers, claims, you).next(caller, call),
-            TaskFinish(call) => Tasks::new(cx, peers, claims, you).finish(caller, call),
+            TaskFinish(call) => Tasks::new(cx, peers, claims, you).finish(caller, call, None),
             TaskRelease(call) => Tasks::new(cx, peers, claims, you).release(caller, &call.id),
             TaskReopen(call) => Tasks::new(cx, peers, claims, you).reopen(&call.id),
             TaskShow(call) => Tasks::new(cx, peers, claims, you).show_named(&call.id),
@@ -274,6 +311,72 @@ impl Parts {
             FileList(_) => files::list(cx)?.widen(),
             FileHistory(call) => files::history(cx, &call.name)?.widen(),
         })
+    }
+
+    fn serve_branches(
+        &mut self,
+        cx: &mut Context,
+        caller: &Caller,
+        folder: Option<PathBuf>,
+        request: &request::Branches,
+    ) -> Result<Outcome> {
+        use request::Branches::*;
+        let Self { peers, tabs, fetches, moves, .. } = self;
+        match request {
+            Diff(call) => landing::diff(cx, peers, caller, call),
+            Land(call) => landing::land(cx, peers, caller, folder, call),
+            Commit(call) => repositories::commit(cx, caller, call),
+            Move(call) => moves::begin(cx, peers, caller, call),
+            WorktreeList(call) => {
+                repositories::trees(cx, (peers, tabs, fetches), caller, call.on.as_deref(), None)
+            }
+            WorktreeRemove(call) => repositories::trees(
+                cx,
+                (peers, tabs, fetches),
+                caller,
+                call.on.as_deref(),
+                Some(&call.name),
+            ),
+            CommitsHeld(call) => repositories::held(cx, call),
+            History(call) => repositories::history(cx, caller, call),
+            Provide(call) => repositories::provide(cx, caller, call),
+            TakeWork(call) => repositories::give_work(cx, call),
+            WorkLanded(call) => repositories::work_landed(cx, call),
+            Depart(call) => moves.departures.begin(cx, tabs, fetches, caller, call),
+        }
+    }
+
+    /// For a driver, which acts for a caller that has been admitted already.
+    pub fn serve_step(&mut self, cx: &mut Context, client: ClientId, step: &Step) -> Served {
+        if let Some(outage) = &cx.outage {
+            return Ok(Outcome::Retry(outage.clone(), OUTAGE));
+        }
+        let caller =
+            |party: &Party| Caller { client, party: party.clone(), is_agent: true, via: None };
+        let outcome = match step {
+            Step::Commands { paths, contents } => {
+                Ok(project::commands(cx, paths, contents)?.into())
+            }
+            Step::Guard { party, places } => {
+                self.claims.guard(cx, &self.peers, party, places).and(done())
+            }
+            Step::Finish { party, call, work } => {
+                let mut tasks = Tasks::new(cx, &self.peers, &mut self.claims, party);
+                return Ok(tasks.finish(&caller(party), call, Some(work))?.map(Wait::Task));
+            }
+            Step::Return(what) => landing::send_back(cx, self.agents(), what),
+            Step::Landed { subject, commit } => landing::handle_landed(cx, *subject, commit),
+            Step::Fetched(fetched) => self.fetches.add(cx, fetched.clone()).map(|()| done())?,
+            Step::Touched(agent) => {
+                self.surveys.touch(*agent);
+                done()
+            }
+            Step::Move(agent, step) => {
+                let is_at_rest = self.agents().is_at_rest(*agent);
+                self.moves.step(cx, &mut self.tabs, (*agent, is_at_rest), step)
+            }
+        };
+        Ok(outcome?.widen())
     }
 
     fn next_page(&self, cx: &mut Context, cursor: &mut Cursor) -> Served {

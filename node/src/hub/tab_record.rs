@@ -11,6 +11,9 @@ pub struct TabRecord {
     #[serde(default)]
     pub seed: Option<Seed>,
     pub name: Name,
+    /// The root commit of the project in which it is being started.
+    #[serde(default)]
+    pub project: Option<String>,
     pub roles: Vec<Name>,
     /// It runs a harness, or an agent started it, so no person is behind its requests.
     pub automated: bool,

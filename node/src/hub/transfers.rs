@@ -1,38 +1,58 @@
 //! Which attachments a request is about. The drivers move the bytes.
 
 use tabmesh_protocol::{
-    Code, Error, MessageId,
+    Code, Error, MessageId, TaskId,
     reply::Attachment,
-    request::{self, Transfers},
+    request::{CheckOut, Transfers},
 };
-use tabmesh_sync::mail::{Access, Blob, BlobState, Party};
+use tabmesh_sync::{
+    NodeId,
+    mail::{Access, Blob, BlobState, Message, Party},
+};
 
 use super::{
     attachments,
     caller::Caller,
+    code_job::{Packing, Parcel},
     consent,
     context::Context,
     error::{Fault, Result, refuse},
-    io::{Act, Response, Transfer, Want},
+    fetched::Fetches,
+    io::{Response, Transfer, Want},
     outcome::Outcome,
+    parcels,
     peers::Peers,
-    tasks,
+    tabs, tasks,
 };
 
 /// A peer may ask for a message's attachments just ahead of the message.
 const OVERTAKEN: std::time::Duration = std::time::Duration::from_secs(2);
 
-pub fn serve(cx: &Context, peers: &Peers, caller: &Caller, request: &Transfers) -> Result<Outcome> {
+/// `to` is whom an import is for, if it names an address.
+pub fn serve(
+    cx: &Context,
+    peers: &Peers,
+    fetches: &Fetches,
+    (caller, to): (&Caller, Option<Party>),
+    request: &Transfers,
+) -> Result<Outcome> {
+    let (you, holder) = (&caller.party, caller.party.clone());
     let transfer = match request {
         Transfers::Import(call) => {
-            call.id.as_deref().map(|id| must_exist(cx, id)).transpose()?;
-            Transfer::Import(call.clone())
+            let packing = match (&call.id, to) {
+                (Some(id), _) => packing_about(cx, fetches, you, id)?,
+                (None, Some(to)) => {
+                    Packing { readers: parcels::readers(cx, &to)?, ..Packing::default() }
+                }
+                (None, None) => Packing { readers: everyone(cx), ..Packing::default() },
+            };
+            Transfer::Import(call.clone(), packing)
         }
         Transfers::Blobs(call) => {
             Transfer::Serve { blob: held(cx, &call.hash)?, offset: call.offset }
         }
         Transfers::Attachments(call) => {
-            return Ok(attachments_of(cx, &caller.party, &call.id)?.1.into());
+            return Ok(attachments_of(cx, &caller.party, &call.id)?.attachments.into());
         }
         Transfers::Fetch(call) if caller.via.is_some() => match wanted_for_peer(cx, &call.id) {
             Err(Fault::Refused(error)) if error.code == Code::NotFound => {
@@ -41,18 +61,82 @@ pub fn serve(cx: &Context, peers: &Peers, caller: &Caller, request: &Transfers) 
             wanted => Transfer::Fetch { id: call.id.trim().into(), wanted: wanted? },
         },
         Transfers::Fetch(call) => {
-            let (_, attachments) = attachments_of(cx, &caller.party, &call.id)?;
+            let Found { attachments, .. } = attachments_of(cx, you, &call.id)?;
             let wanted =
                 attachments.iter().map(|it| Want { blob: Blob::of(it), is_carried: false });
             Transfer::Fetch { id: call.id.trim().into(), wanted: wanted.collect() }
         }
         Transfers::SendAhead(call) => {
-            act_on(cx, caller, &call.id, Act::SendAhead(peers.linked().collect()))?
+            let Found { owner, attachments, .. } = attachments_of(cx, you, &call.id)?;
+            Transfer::SendAhead {
+                id: owner.to_string(),
+                attachments,
+                peers: peers.linked().collect(),
+            }
         }
-        Transfers::Save(call) => act_on(cx, caller, &call.id, Act::Save(call.clone()))?,
-        Transfers::CheckOut(call) => act_on(cx, caller, &call.id, Act::CheckOut(call.clone()))?,
+        Transfers::Save(call) => {
+            let Found { owner, attachments: mut files, .. } = attachments_of(cx, you, &call.id)?;
+            files.retain(|it| {
+                it.code.is_none() && call.only.as_ref().is_none_or(|hash| it.hash == *hash)
+            });
+            if files.is_empty() {
+                let (id, hint) =
+                    (&call.id, format!("`tabmesh checkout {}` takes what it has", call.id));
+                return refuse(Code::Invalid, format!("{id} has no files attached"), hint);
+            }
+            Transfer::Save { call: call.clone(), owner, holder, files }
+        }
+        Transfers::CheckOut(call) => {
+            let place = caller
+                .agent()
+                .filter(|_| caller.is_agent)
+                .map(|it| tabs::workplace(cx, it))
+                .transpose()?;
+            let workspace = call.workspace.clone().or(place.flatten().map(|place| place.folder));
+            Transfer::CheckOut {
+                call: CheckOut { workspace, ..call.clone() },
+                holder,
+                parcel: parcel(cx, you, &call.id)?,
+            }
+        }
+        Transfers::Apply(call) => Transfer::Apply {
+            call: call.clone(),
+            agent: caller.agent(),
+            parcel: parcel(cx, you, &call.id)?,
+        },
     };
-    Ok(Outcome::Done(Response::Transfer(transfer)))
+    Ok(Outcome::Done(Response::Transfer(Box::new(transfer))))
+}
+
+/// For a reply to a message, or the end of a task.
+fn packing_about(cx: &Context, fetches: &Fetches, writer: &Party, id: &str) -> Result<Packing> {
+    let Some(stored) = cx.replica.mail().get(MessageId::from_bits(must_exist(cx, id)?))? else {
+        let message = Some(tasks::find(cx, id)?.about.title);
+        return Ok(Packing { readers: everyone(cx), message, ..Packing::default() });
+    };
+    let Message { from, to, .. } = &stored.message;
+    let readers = parcels::readers(cx, if matches!(to, Party::Channel(_)) { to } else { from })?;
+    let asked = parcels::of_message(cx, stored.message.id).ok().flatten().map(|it| it.snapshot);
+    let message = asked.as_ref().filter(|it| it.is_target).map(|it| {
+        format!("Merge {} and mend the work", it.branch.as_deref().unwrap_or("the branch"))
+    });
+    let question = asked.map(|it| (it.work.clone(), fetches.tree_of(&it.work, writer)));
+    Ok(Packing { readers, message, question, only_with_clones: false })
+}
+
+fn everyone(cx: &Context) -> Vec<NodeId> {
+    cx.replica.members().current().map(|member| member.id).filter(|&node| node != cx.me()).collect()
+}
+
+/// The code of a message or a task.
+pub fn parcel(cx: &Context, reader: &Party, id: &str) -> Result<Parcel> {
+    if let Some(task) = cx.replica.tasks().get(TaskId::from_bits(must_exist(cx, id)?))?
+        && let Some(work) = attachments::work_of_task(&task)
+    {
+        return parcel(cx, reader, &work.to_string());
+    }
+    let Found { owner, author, attachments } = attachments_of(cx, reader, id)?;
+    parcels::open(cx, owner, author, &attachments)
 }
 
 /// Any member may have any: without its key, which is in a message, a blob is of no use.
@@ -86,29 +170,6 @@ fn wanted_for_peer(cx: &Context, id: &str) -> Result<Vec<Want>> {
     Ok(wanted)
 }
 
-fn act_on(cx: &Context, caller: &Caller, id: &str, act: Act) -> Result<Transfer> {
-    let (owner, mut attachments) = attachments_of(cx, &caller.party, id)?;
-    if let Act::Save(request::Save { only: Some(hash), .. }) = &act {
-        attachments.retain(|attachment| attachment.hash == *hash);
-    }
-    let wanted = match act {
-        Act::Save(_) => Some((false, "files", "checkout")),
-        Act::CheckOut(_) => Some((true, "code", "save")),
-        _ => None,
-    };
-    if let Some((code, what, other)) = wanted {
-        attachments.retain(|attachment| attachment.code.is_some() == code);
-        if attachments.is_empty() {
-            return refuse(
-                Code::Invalid,
-                format!("{id} has no {what} attached"),
-                format!("`tabmesh {other} {id}` takes what it has"),
-            );
-        }
-    }
-    Ok(Transfer::Of { id: id.trim().into(), owner: MessageId::from_bits(owner), attachments, act })
-}
-
 /// The bits of the message or task with this id.
 fn must_exist(cx: &Context, id: &str) -> Result<u64> {
     match cx.names().find_message(id) {
@@ -119,9 +180,16 @@ fn must_exist(cx: &Context, id: &str) -> Result<u64> {
     }
 }
 
-fn attachments_of(cx: &Context, reader: &Party, id: &str) -> Result<(u64, Vec<Attachment>)> {
-    let (owner, mail) = (must_exist(cx, id)?, cx.replica.mail());
-    let attachments = match mail.get(MessageId::from_bits(owner))? {
+struct Found {
+    /// The message, or the bits of the task.
+    owner: MessageId,
+    author: NodeId,
+    attachments: Vec<Attachment>,
+}
+
+fn attachments_of(cx: &Context, reader: &Party, id: &str) -> Result<Found> {
+    let (owner, mail) = (MessageId::from_bits(must_exist(cx, id)?), cx.replica.mail());
+    let (author, attachments) = match mail.get(owner)? {
         Some(stored) if stored.access == Access::Locked => {
             let message = format!("{id} is sealed, and this node has no key to it");
             return refuse(Code::Denied, message, "only the people at its two ends can read it");
@@ -129,12 +197,18 @@ fn attachments_of(cx: &Context, reader: &Party, id: &str) -> Result<(u64, Vec<At
         Some(stored) if !consent::may_read(cx, reader, &stored) => {
             return consent::refuse_unaccepted(cx, id, stored.author);
         }
-        Some(stored) => mail.content_of(&stored)?.attachments,
+        Some(stored) => (stored.author, mail.content_of(&stored)?.attachments),
+        None if let task = tasks::find(cx, id)?
+            && let Some(work) = attachments::work_of_task(&task)
+            && attachments::of_task(&task).is_some_and(|(_, files)| files.is_empty()) =>
+        {
+            return attachments_of(cx, reader, &work.to_string());
+        }
         None => match attachments::of_task(&tasks::find(cx, id)?) {
             Some((author, _)) if !consent::reaches(cx, author, reader) => {
                 return consent::refuse_unaccepted(cx, &format!("the work on task {id}"), author);
             }
-            found => found.map(|(_, attachments)| attachments).unwrap_or_default(),
+            found => found.unwrap_or((cx.me(), Vec::new())),
         },
     };
     if attachments.is_empty() {
@@ -144,7 +218,7 @@ fn attachments_of(cx: &Context, reader: &Party, id: &str) -> Result<(u64, Vec<At
             "its sender can use `--attach FILE` or `--code`",
         );
     }
-    Ok((owner, attachments))
+    Ok(Found { owner, author, attachments })
 }
 
 #[cfg(test)]
@@ -159,7 +233,9 @@ mod tests {
         let mut cx = context();
         let (peer, id) = (add_member(&mut cx, "laptop"), MessageId::from_bits(1));
         let fetch = Transfers::Fetch(call(json!({ "id": id })));
-        let serve = |via| serve(&cx, &Peers::default(), &Caller { via, ..operator(&cx) }, &fetch);
+        let (peers, fetches) = (Peers::default(), Fetches::load(&cx).unwrap());
+        let serve =
+            |via| serve(&cx, &peers, &fetches, (&Caller { via, ..operator(&cx) }, None), &fetch);
         assert_eq!(refusal(serve(None)), Code::NotFound);
         assert!(matches!(serve(Some(peer)), Ok(Outcome::Retry(_, OVERTAKEN))));
     }

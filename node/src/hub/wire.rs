@@ -14,6 +14,8 @@ use tabmesh_sync::{
 };
 use tabmesh_terminal::wire::{Trouble, added};
 
+use super::code_job::Summary;
+
 /// The most bytes that are kept of any text in a frame.
 pub const MAX_TEXT: usize = 512;
 
@@ -37,6 +39,10 @@ pub enum Frame {
     Twin {
         run: u64,
     },
+    /// The branch of one of the sender's agents.
+    Branch(AgentId, Summary),
+    /// Somebody on the sender is looking at the list of agents.
+    Listing,
 }
 
 /// How an agent is at the moment. It goes over the wire and never into a document.

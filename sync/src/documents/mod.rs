@@ -1,4 +1,5 @@
-//! The Automerge documents: one for each member, person, agent, persona, channel, task and claim.
+//! The Automerge documents: one for each member, person, project, agent, persona, channel, task and
+//! claim.
 //!
 //! Each is a map from fields to JSON. None stays in memory: a document is small, so it is loaded for
 //! each change, and read through the `fields` view.
@@ -18,7 +19,7 @@ pub use fields::Fields;
 pub(crate) use fields::{all_fields, list};
 pub(crate) use merge::{Value, add, edit, inherit};
 use minicbor::{Decode, Encode};
-use tabmesh_protocol::{Name, TaskId, reply::Subject};
+use tabmesh_protocol::{Name, TaskId, is_commit, reply::Subject};
 
 use crate::{
     AgentId, Lane, NodeId, Result, Store,
@@ -37,7 +38,9 @@ pub enum Document {
     Member(NodeId),
     /// Whom a person has accepted.
     Person,
-    /// Its name, project and persona.
+    /// What a person calls the repository with this root commit.
+    Project(String),
+    /// Its name, project, persona and harness, and the move that is under way.
     Agent(AgentId),
     Persona(Name),
     /// Anyone edits a public one, and only its maker a private one.
@@ -62,7 +65,7 @@ impl Change {
     pub fn lane(&self) -> Lane {
         match Document::parse(&self.document) {
             Some(Document::Member(_) | Document::Person) => Lane::MEMBERS,
-            Some(Document::Agent(_)) => Lane::AGENTS,
+            Some(Document::Project(_) | Document::Agent(_)) => Lane::AGENTS,
             Some(Document::Claim(_)) => Lane::WORK,
             _ => Lane::SHARED,
         }
@@ -79,6 +82,7 @@ impl Document {
         let document = match text.split_once('/')? {
             ("member", node) => Self::Member(node.parse().ok()?),
             ("person", "") => Self::Person,
+            ("project", root) if is_commit(root) => Self::Project(root.into()),
             ("agent", id) => Self::Agent(AgentId(bits(id)?)),
             ("persona", name) => Self::Persona(name.parse().ok()?),
             ("channel", id) => Self::Channel(ChannelId::parse(id)?),
@@ -92,7 +96,8 @@ impl Document {
 
     pub(crate) fn is_personal(&self) -> bool {
         match self {
-            Self::Person | Self::Agent(_) | Self::Persona(_) | Self::Joined(_) => true,
+            Self::Person | Self::Project(_) | Self::Agent(_) => true,
+            Self::Persona(_) | Self::Joined(_) => true,
             Self::Channel(id) => id.maker.is_some(),
             Self::Member(_) | Self::Task(_) | Self::Claim(_) => false,
         }
@@ -122,6 +127,7 @@ impl fmt::Display for Document {
         match self {
             Self::Member(node) => write!(f, "member/{node}"),
             Self::Person => write!(f, "person/"),
+            Self::Project(root) => write!(f, "project/{root}"),
             Self::Agent(id) => write!(f, "agent/{:x}", id.0),
             Self::Persona(name) => write!(f, "persona/{name}"),
             Self::Channel(id) => write!(f, "channel/{id}"),
@@ -172,7 +178,9 @@ pub(crate) fn merge(views: &mut Projection, document: &Document, home: NodeId) -
     }
     let fields = Fields::write(views.store, document, home, values)?;
     match document {
-        Document::Member(_) | Document::Person | Document::Agent(_) => views.due.roster = true,
+        Document::Member(_) | Document::Person | Document::Project(_) | Document::Agent(_) => {
+            views.due.roster = true
+        }
         Document::Persona(name) => views.changed(Subject::Persona, name),
         Document::Channel(id) | Document::Joined(id) => {
             // Posts may have come ahead of the list of those who may post.

@@ -79,27 +79,65 @@ struct Code {
     changed: usize,
     #[n(6)]
     withheld: Vec<String>,
+    #[n(7)]
+    base: Option<String>,
+    #[n(8)]
+    shallow: Option<Vec<String>>,
+    #[n(9)]
+    is_target: Option<bool>,
+}
+
+impl From<Snapshot> for Code {
+    fn from(snapshot: Snapshot) -> Self {
+        let Snapshot { root_commit, branch, head, work, changes, changed, withheld, base, .. } =
+            snapshot;
+        let shallow = Some(snapshot.shallow).filter(|commits| !commits.is_empty());
+        let is_target = snapshot.is_target.then_some(true);
+        Self {
+            root_commit,
+            branch,
+            head,
+            work,
+            changes,
+            changed,
+            withheld,
+            base,
+            shallow,
+            is_target,
+        }
+    }
+}
+
+impl From<Code> for Snapshot {
+    fn from(code: Code) -> Self {
+        let Code { root_commit, branch, head, work, changes, changed, withheld, base, .. } = code;
+        let (shallow, is_target) = (code.shallow.unwrap_or_default(), code.is_target == Some(true));
+        Self {
+            root_commit,
+            branch,
+            head,
+            work,
+            changes,
+            changed,
+            withheld,
+            base,
+            shallow,
+            is_target,
+        }
+    }
 }
 
 impl From<Attachment> for Attached {
     fn from(Attachment { name, size, hash, code, sealed }: Attachment) -> Self {
         let sealed = sealed.map(|Sealed { hash, size, key }| (Blob { hash, size }, key));
-        let code =
-            code.map(|Snapshot { root_commit, branch, head, work, changes, changed, withheld }| {
-                Code { root_commit, branch, head, work, changes, changed, withheld }
-            });
-        Self { name, size, hash, sealed, code }
+        Self { name, size, hash, sealed, code: code.map(Into::into) }
     }
 }
 
 impl From<Attached> for Attachment {
     fn from(Attached { name, size, hash, sealed, code }: Attached) -> Self {
         let sealed = sealed.map(|(Blob { hash, size }, key)| Sealed { hash, size, key });
-        let code =
-            code.map(|Code { root_commit, branch, head, work, changes, changed, withheld }| {
-                Snapshot { root_commit, branch, head, work, changes, changed, withheld }
-            });
-        Self { name, size, hash, code, sealed }
+        Self { name, size, hash, code: code.map(Into::into), sealed }
     }
 }
 

@@ -110,7 +110,7 @@ impl Migration<'_> {
             work::Entry::Finish {
                 task,
                 round,
-                finish: Finish { by, failed, note, commit, fence, at, attachments },
+                finish: Finish { by, failed, note, commit, fence, at, attachments, work: None },
             }
         };
         self.write(author, row.get("clock")?, &Entry::Work(entry))

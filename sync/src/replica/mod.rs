@@ -24,7 +24,7 @@ use crate::{
     AgentId, Journal, Journals, Lane, Local, NodeId, Record, Result, Store, Tip,
     keys::Vault,
     mail::{Mail, Message, Party, Stage},
-    roster::{Agents, Members, Roster},
+    roster::{Agents, Members, Projects, Roster},
     texts::Texts,
     work::{ClaimId, Claims, Tasks, Values},
 };
@@ -249,6 +249,10 @@ impl Replica {
 
     pub fn members(&self) -> &Members {
         &self.state.roster.members
+    }
+
+    pub fn projects(&self) -> &Projects {
+        &self.state.roster.projects
     }
 
     pub fn agents(&self) -> &Agents {

@@ -7,13 +7,13 @@ use crate::{
     Journal, Lane, Local, NodeId, Result, Store,
     documents::{self, Document},
     journal, keys, mail,
-    roster::{Agents, Consents, Members, Trust, acts},
+    roster::{Agents, Consents, Members, Projects, Trust, acts},
     store::pack,
     work,
 };
 
 /// Raise it when the views' tables change, or when more entries can be read.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const BUILT: Local<u32> = Local::new("views");
 
 /// The views, or those of their columns, that are equal on all nodes that hold the same records.
@@ -146,7 +146,8 @@ impl Replica {
         let (store, state) = (&self.store, &mut self.state);
         let (roster, due) = (&mut state.roster, &mut state.due);
         let members = Members::read(store, &roster.trust)?;
-        let agents = Agents::read(store, roster.me, &members, &roster.trust)?;
+        let projects = Projects::read(store, roster.me, &roster.trust)?;
+        let agents = Agents::read(store, roster.me, &members, &roster.trust, &projects)?;
         let consents = Consents::read(store, &roster.trust)?;
         let is_withdrawn = agents.withdraws(&roster.agents, &roster.trust);
         due.retry |= !agents.has_same_rights(&roster.agents) || consents != roster.consents;
@@ -160,6 +161,7 @@ impl Replica {
             state.must_see_to_removed = true;
         }
         (roster.members, roster.agents, roster.consents) = (members, agents, consents);
+        roster.projects = projects;
         Ok(is_withdrawn)
     }
 

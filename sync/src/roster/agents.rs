@@ -7,10 +7,10 @@ use std::{
 
 use minicbor::{Decode, Encode};
 use serde::{Deserialize, Serialize};
-use tabmesh_protocol::Name;
+use tabmesh_protocol::{Name, is_commit};
 
 use super::{
-    Members, Trust,
+    Members, Project, Projects, Trust, labels,
     placements::{self, Current},
 };
 use crate::{
@@ -97,15 +97,28 @@ pub struct Birth {
     pub place: Option<NodeId>,
 }
 
+/// An agent's host has stopped it for good in this term, and another node is to start it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Handover {
+    pub to: NodeId,
+    pub term: Term,
+    /// Tells this move from an earlier one that was given up.
+    pub attempt: u32,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Agent {
     pub id: AgentId,
     pub name: Name,
-    /// Its address: the name, or `name@node` if that is not its alone. It differs between people,
-    /// since each one's own agents come first.
+    /// Its address: the name, with `project/` or `@node` if that is not its alone. It differs between
+    /// people, since each one's own agents come first.
     pub label: String,
     pub person: NodeId,
-    pub project: Option<String>,
+    pub project: Option<Project>,
+    /// That of its last run, on any node.
+    pub harness: Option<Name>,
+    /// The move that its host has committed to, until another term begins.
+    pub handover: Option<Handover>,
     /// Its persona's name, and a machine of the person whose that is.
     pub persona: Option<(Name, NodeId)>,
     pub host: NodeId,
@@ -125,6 +138,17 @@ impl Agent {
     pub(crate) const NAME: &str = "name";
     pub const PROJECT: &str = "project";
     pub const PERSONA: &str = "persona";
+    pub const HARNESS: &str = "harness";
+    pub const HANDOVER: &str = "handover";
+
+    /// Its address within its own project.
+    pub fn short_label(&self) -> &str {
+        self.label.split_once('/').map_or(&self.label, |(_, name)| name)
+    }
+
+    pub fn root(&self) -> Option<&str> {
+        self.project.as_ref().map(|project| &*project.root)
+    }
 
     pub(super) fn obeys(&self, trust: &Trust, node: NodeId) -> bool {
         self.makers.iter().any(|&maker| trust.is_same_person(maker, node))
@@ -149,6 +173,7 @@ impl Agents {
         me: NodeId,
         members: &Members,
         trust: &Trust,
+        projects: &Projects,
     ) -> Result<Self> {
         let present = BTreeSet::from_iter(members.current().map(|member| member.person));
         let mut documents = documents::all_fields(store, "agent")?;
@@ -178,12 +203,15 @@ impl Agents {
             let had_it =
                 |it: &Born| !is_present(it) && (it.is_proven || it.is_vouched && !is_at_home);
             let makers = births.iter().filter(|it| trust.person(it.author) == person || had_it(it));
+            let root = fields.get::<String>(Agent::PROJECT).filter(|root| is_commit(root));
             let mut agent = Agent {
                 id,
                 label: name.to_string(),
                 name,
                 person,
-                project: fields.get(Agent::PROJECT),
+                project: root.map(|root| projects.get(&root)),
+                harness: fields.get(Agent::HARNESS),
+                handover: fields.get(Agent::HANDOVER),
                 persona: fields.get(Agent::PERSONA),
                 host: first.author,
                 place: NEVER_RUN,
@@ -194,6 +222,7 @@ impl Agents {
             };
             let placed = placed.remove(&id).unwrap_or_default();
             place(store, members, trust, &mut agent, placed, is_present(first))?;
+            agent.handover.take_if(|it| it.term != agent.top_term);
             // Until its admission has come, this node cannot tell that the agent is another person's.
             if is_joining && births.iter().any(|it| it.author == me) {
                 agent.makers.insert(me);
@@ -201,7 +230,8 @@ impl Agents {
             agents.push((first.clock, first.place, agent));
         }
         agents.sort_by_key(|(clock, place, agent)| (*clock, *place, agent.id));
-        label(&mut agents, trust.person(me), &present, members);
+        let entries = agents.iter_mut().map(|(_, place, agent)| (*place, agent));
+        labels::assign(entries, trust.person(me), &present, members);
         Ok(Self(agents.into_iter().map(|(.., agent)| (agent.id, agent)).collect()))
     }
 
@@ -308,34 +338,4 @@ fn place(
     let former = said.into_iter().filter(|(_, node, ..)| *node != agent.host);
     agent.former = former.map(|(_, node, _, place)| (node, place)).collect();
     Ok(())
-}
-
-/// A bare name means the earliest such agent of this person's. If they have none, it means that of
-/// the only person who has one, so that nobody takes another's mail by choosing the same name.
-fn label(
-    agents: &mut [(u64, NodeId, Agent)],
-    own: NodeId,
-    present: &BTreeSet<NodeId>,
-    members: &Members,
-) {
-    let mut people = BTreeMap::<Name, BTreeSet<NodeId>>::new();
-    for (.., agent) in agents.iter().filter(|(.., agent)| !agent.is_forgotten()) {
-        people.entry(agent.name.clone()).or_default().insert(agent.person);
-    }
-    for people in people.values_mut() {
-        if people.contains(&own) {
-            *people = [own].into();
-        } else if !people.is_disjoint(present) {
-            people.retain(|person| present.contains(person));
-        }
-    }
-    let mut labels = BTreeSet::new();
-    for (_, birthplace, agent) in agents.iter_mut().filter(|(.., agent)| !agent.is_forgotten()) {
-        if !people[&agent.name].iter().eq([&agent.person]) || !labels.insert(agent.label.clone()) {
-            agent.label = format!("{}@{}", agent.name, members.name(*birthplace));
-            while !labels.insert(agent.label.clone()) {
-                agent.label = format!("{}-{:x}", agent.label, agent.id.0 & 0xfff);
-            }
-        }
-    }
 }

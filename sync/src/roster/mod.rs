@@ -6,16 +6,19 @@ mod agents;
 mod consent;
 mod elders;
 mod entry;
+mod labels;
 mod members;
 pub(crate) mod placements;
+mod projects;
 mod trust;
 
 pub use acts::{Admission, Bond};
-pub use agents::{Agent, Agents, Birth, Placement, Tenure, Term};
+pub use agents::{Agent, Agents, Birth, Handover, Placement, Tenure, Term};
 pub use consent::{Consent, Consents};
 pub(crate) use elders::Elder;
 pub(crate) use entry::{Entry, project};
 pub use members::{Contact, Lease, Member, Members};
+pub use projects::{Project, Projects};
 pub(crate) use trust::Trust;
 
 use crate::{AgentId, NodeId, mail::Party};
@@ -26,14 +29,15 @@ pub struct Roster {
     pub(crate) founder: NodeId,
     pub(crate) trust: Trust,
     pub(crate) members: Members,
+    pub(crate) projects: Projects,
     pub(crate) agents: Agents,
     pub(crate) consents: Consents,
 }
 
 impl Roster {
     pub(crate) fn empty(me: NodeId, founder: NodeId) -> Self {
-        let (trust, members, agents, consents) = Default::default();
-        Self { me, founder, trust, members, agents, consents }
+        let (trust, members, projects, agents, consents) = Default::default();
+        Self { me, founder, trust, members, projects, agents, consents }
     }
 
     /// The same for all the machines of one person, those that have been removed too.

@@ -41,7 +41,7 @@ fn edges_that_are_added_apart_and_make_a_cycle_are_broken_in_the_same_place_ever
     mesh.meet(0, 1);
     let blocked = tasks.map(|id| mesh.at(0).tasks().get(id).unwrap().unwrap().is_blocked);
     assert_ne!(blocked[0], blocked[1]);
-    let best = mesh.at(1).tasks().best(&[], &[], |_| true).unwrap();
+    let best = mesh.at(1).tasks().best(None, &[], &[], |_| true).unwrap();
     assert_eq!(best, Some(tasks[usize::from(blocked[0])]));
     mesh.assert_level(&[0, 1]);
 }

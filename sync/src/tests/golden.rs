@@ -48,6 +48,7 @@ fn content() -> Content {
         changes: vec!["M a".into()],
         changed: 1,
         withheld: vec![".env".into()],
+        ..Snapshot::default()
     };
     let sealed = Some(Sealed { hash: "dd".into(), size: 9, key: "ee".into() });
     let file =
@@ -155,6 +156,7 @@ fn work_entries() -> [(&'static str, Any); 8] {
         fence: Some(3),
         at: 4,
         attachments,
+        work: None,
     };
     let write = Write {
         id: WriteId(1),

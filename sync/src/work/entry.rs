@@ -167,6 +167,9 @@ pub struct Finish {
     pub at: u64,
     #[n(6)]
     pub attachments: Vec<Attached>,
+    /// The bits of the message, sealed for the finisher's person, that holds the code.
+    #[n(7)]
+    pub work: Option<u64>,
 }
 
 /// A write to the store.

@@ -59,7 +59,7 @@ fn leads(store: &Store, first: u64, last: u64, limit: Edge) -> Result<bool> {
 pub(super) fn recount(store: &Store, task: u64) -> Result<()> {
     let sql = "UPDATE tasks SET waits = (
                    SELECT count(*) FROM edges LEFT JOIN tasks AS earlier ON earlier.id = after
-                   WHERE task = ?1 AND NOT ignored AND earlier.outcome IS NOT 2)
+                   WHERE task = ?1 AND NOT ignored AND coalesce(earlier.outcome, 0) < 2)
                WHERE id = ?1";
     store.execute(sql, [task]).map(drop)
 }

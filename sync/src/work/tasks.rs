@@ -4,7 +4,7 @@
 use std::{collections::BTreeMap, ops::RangeInclusive};
 
 use serde_json::{Value, json};
-use tabmesh_protocol::{Name, TaskId, limits, reply::Subject};
+use tabmesh_protocol::{Name, TaskId, is_commit, limits, reply::Subject};
 
 use super::{Finish, Resource, graph};
 use crate::{
@@ -14,18 +14,23 @@ use crate::{
     replica::Projection,
 };
 
+/// No project, on either side, matches any.
+const MATCHES: &str = "coalesce(project = ?2, TRUE)";
+
 /// What a task is. Each is a field of its document.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct About {
     pub title: String,
     pub details: String,
     pub role: Option<Name>,
+    /// The root commit of its repository.
     pub project: Option<String>,
 }
 
 impl About {
     /// It is never written again, so its Lamport counter is the task's age.
     pub(crate) const MADE: &str = "made";
+    pub const DELETED: &str = "deleted";
     const EDGE: &str = "after/";
 
     /// Those of a new task.
@@ -42,7 +47,8 @@ impl About {
 
     fn read(fields: &Fields) -> Self {
         let [title, details] = ["title", "details"].map(|it| fields.get(it).unwrap_or_default());
-        Self { title, details, role: fields.get("role"), project: fields.get("project") }
+        let project = fields.get::<String>("project").filter(|root| is_commit(root));
+        Self { title, details, role: fields.get("role"), project }
     }
 
     /// The field that says, true or false, whether the task comes after another.
@@ -56,6 +62,8 @@ pub enum Outcome {
     Open = 0,
     Failed = 1,
     Done = 2,
+    /// It is listed no more, and holds up nothing.
+    Deleted = 3,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -92,7 +100,7 @@ impl Tasks<'_> {
             id,
             about: About::read(&fields),
             authors: authors(&fields),
-            outcome: outcome(&finishes),
+            outcome: outcome(&fields, &finishes),
             is_blocked,
             edges,
             round,
@@ -117,28 +125,37 @@ impl Tasks<'_> {
 
     /// Up to `limit` ids in a range.
     pub fn within(self, ids: RangeInclusive<TaskId>, limit: usize) -> Result<Vec<TaskId>> {
-        let sql = "SELECT id FROM tasks WHERE id BETWEEN ? AND ? LIMIT ?";
+        let sql = "SELECT id FROM tasks WHERE id BETWEEN ? AND ? AND outcome < 3 LIMIT ?";
         self.0.rows(sql, (ids.start().bits(), ids.end().bits(), limit), task_id)
     }
 
-    /// The latest tasks, oldest first.
-    pub fn last(self, unfinished: bool, limit: usize) -> Result<Vec<TaskId>> {
-        let among = if unfinished { "unfinished WHERE outcome < 2" } else { "by_age" };
-        let sql =
-            format!("SELECT id FROM tasks INDEXED BY {among} ORDER BY clock DESC, id DESC LIMIT ?");
-        Ok(self.0.rows(&sql, [limit], task_id)?.into_iter().rev().collect())
+    /// The latest tasks that match `project`, oldest first.
+    pub fn last(
+        self,
+        project: Option<&str>,
+        unfinished: bool,
+        limit: usize,
+    ) -> Result<Vec<TaskId>> {
+        let among =
+            if unfinished { "unfinished WHERE outcome < 2" } else { "by_age WHERE outcome < 3" };
+        let sql = format!(
+            "SELECT id FROM tasks INDEXED BY {among} AND {MATCHES} ORDER BY clock DESC, id DESC LIMIT ?1"
+        );
+        Ok(self.0.rows(&sql, (limit, project), task_id)?.into_iter().rev().collect())
     }
 
-    /// Of the ready tasks that need no role or one of `roles`, are not among `except`, and have only
-    /// authors that are `accepted`, the one with the longest chain behind it, and then the oldest.
+    /// Of the ready tasks that match `project`, need no role or one of `roles`, are not among `except`,
+    /// and have only authors that are `accepted`, the one with the longest chain behind it, and then the
+    /// oldest.
     pub fn best(
         self,
+        project: Option<&str>,
         roles: &[Name],
         except: &[TaskId],
         accepted: impl Fn(NodeId) -> bool,
     ) -> Result<Option<TaskId>> {
         const READY: &str = "FROM tasks INDEXED BY ready
-                             WHERE role = ? AND outcome = 0 AND waits = 0 AND held = 0";
+                             WHERE role = ?1 AND outcome = 0 AND waits = 0 AND held = 0";
         let mut candidates = Vec::new();
         for role in roles.iter().map(Name::as_str).chain([""]) {
             for id in
@@ -146,8 +163,10 @@ impl Tasks<'_> {
             {
                 graph::measure(self.0, id.bits())?;
             }
-            let sql = format!("SELECT id, -height, clock {READY} ORDER BY height DESC, clock, id");
-            self.0.scan(&sql, [role], |row| {
+            let sql = format!(
+                "SELECT id, -height, clock {READY} AND {MATCHES} ORDER BY height DESC, clock, id"
+            );
+            self.0.scan(&sql, (role, project), |row| {
                 let id = task_id(row)?;
                 let suits =
                     !except.contains(&id) && authors(&self.fields(id)?).into_iter().all(&accepted);
@@ -175,7 +194,10 @@ fn authors(fields: &Fields) -> Vec<NodeId> {
     ["title", "details"].iter().filter_map(|field| fields.author(field)).collect()
 }
 
-fn outcome(finishes: &[(NodeId, Finish)]) -> Outcome {
+fn outcome(fields: &Fields, finishes: &[(NodeId, Finish)]) -> Outcome {
+    if fields.get(About::DELETED) == Some(true) {
+        return Outcome::Deleted;
+    }
     let of = |finish: &Finish| if finish.failed { Outcome::Failed } else { Outcome::Done };
     finishes.iter().map(|(_, finish)| of(finish)).max().unwrap_or(Outcome::Open)
 }
@@ -184,9 +206,10 @@ fn outcome(finishes: &[(NodeId, Finish)]) -> Outcome {
 pub(crate) fn describe(to: &mut Projection, id: TaskId, fields: &Fields) -> Result<()> {
     let Some(born) = fields.clock(About::MADE) else { return Ok(()) };
     let about = About::read(fields);
-    let sql = "INSERT INTO tasks (id, clock, role) VALUES (?1, ?2, ?3)
-               ON CONFLICT DO UPDATE SET clock = ?2, role = ?3";
-    to.store.execute(sql, (id.bits(), born, about.role.as_ref().map_or("", Name::as_str)))?;
+    let sql = "INSERT INTO tasks (id, clock, role, project) VALUES (?1, ?2, ?3, ?4)
+               ON CONFLICT DO UPDATE SET clock = ?2, role = ?3, project = ?4";
+    let role = about.role.as_ref().map_or("", Name::as_str);
+    to.store.execute(sql, (id.bits(), born, role, &about.project))?;
     let edges = fields.under(About::EDGE).filter(|(field, _)| fields.get(field) == Some(true));
     let edge = |(field, after): (_, &str)| {
         Some((after.parse::<TaskId>().ok()?.bits(), fields.clock(field)?))
@@ -215,7 +238,8 @@ pub(super) fn finish(
 }
 
 fn recheck_outcome(to: &Projection, id: TaskId) -> Result<()> {
-    let outcome = outcome(&Tasks(to.store).finishes(id)?.1);
+    let tasks = Tasks(to.store);
+    let outcome = outcome(&tasks.fields(id)?, &tasks.finishes(id)?.1);
     let sql = "UPDATE tasks SET outcome = ?2 WHERE id = ?1 AND outcome <> ?2";
     if to.store.execute(sql, (id.bits(), outcome as u8))? > 0 {
         for later in graph::dependents(to.store, id.bits())? {

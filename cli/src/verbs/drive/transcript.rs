@@ -21,7 +21,7 @@ pub struct Transcript {
 impl Transcript {
     pub fn new(home: &Home, agent: &str, shown: bool) -> Self {
         let (path, limit) = (
-            home.logs().join(format!("drive-{agent}.log")),
+            home.logs().join(format!("drive-{}.log", agent.replace('/', "-"))),
             ContentLimit::BytesSurpassed(FILE_BYTES),
         );
         let file = FileRotate::new(&path, AppendCount::new(1), limit, Compression::None, None);

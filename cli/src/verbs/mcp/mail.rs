@@ -2,13 +2,12 @@
 
 use std::path::PathBuf;
 
-use indicatif::HumanBytes;
 use rmcp::{handler::server::wrapper::Parameters, tool, tool_router};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tabmesh_protocol::{
     Call, Code, Result,
-    reply::{Attachment, Message, Progress, Sent},
+    reply::{Attachment, Message, Sent},
     request,
 };
 
@@ -89,12 +88,6 @@ struct Read {
     /// Words to find
     #[serde(default)]
     search: String,
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Fetch {
-    /// Of a message or task
-    id: String,
 }
 
 #[tool_router(router = mail_tools, vis = "pub(super)")]
@@ -187,39 +180,6 @@ impl Tools {
             },
         };
         Ok(render::hits(&messages, Reader::Model))
-    }
-
-    /// Save what is attached to a message or task, and get the paths.
-    #[tool]
-    async fn fetch(&self, Parameters(Fetch { id }): Parameters<Fetch>) -> Said {
-        let workspace = input::absolute(".").map_err(said)?;
-        let (attached, mut text) =
-            (self.call(request::Attachments { id: id.clone() }).await?, String::new());
-        self.let_others_pass();
-        let report = |Progress { bytes, total }| {
-            self.report(format!("fetching: {} of {}", HumanBytes(bytes), HumanBytes(total)));
-        };
-        match self.each(request::Fetch { id: id.clone() }, report).await {
-            // The requests below start a node that went away, and fetch the rest.
-            Err(error) if error.code != Code::NodeDown => return Err(said(error)),
-            _ => self.report("writing the files"),
-        }
-        if attached.iter().any(|attachment| attachment.code.is_none()) {
-            let save = request::Save { id: id.clone(), ..Default::default() };
-            text.extend(
-                self.call(save)
-                    .await?
-                    .iter()
-                    .map(|path| format!("saved {}\n", render::inline(&path.to_string_lossy()))),
-            );
-        }
-        if attached.iter().any(|attachment| attachment.code.is_some()) {
-            let tree = self
-                .call(request::CheckOut { id, caller_cwd: Some(workspace), folder: None })
-                .await?;
-            text += &format!("{} has {}", tree.path.display(), render::snapshot(&tree.snapshot));
-        }
-        Ok(text)
     }
 }
 

@@ -1,5 +1,6 @@
 //! The verbs that agents need, as MCP tools. A model pays for every word here, on every turn.
 
+mod code;
 mod connection;
 mod mail;
 mod panes;

@@ -24,8 +24,9 @@ pub struct Tools {
 
 impl Tools {
     pub fn router() -> &'static ToolRouter<Self> {
-        static ROUTER: LazyLock<ToolRouter<Tools>> =
-            LazyLock::new(|| Tools::mail_tools() + Tools::work_tools() + Tools::pane_tools());
+        static ROUTER: LazyLock<ToolRouter<Tools>> = LazyLock::new(|| {
+            Tools::mail_tools() + Tools::code_tools() + Tools::work_tools() + Tools::pane_tools()
+        });
         &ROUTER
     }
 

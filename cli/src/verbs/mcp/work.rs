@@ -9,7 +9,7 @@ use tabmesh_protocol::request;
 
 use super::{Said, Tools, page, said};
 use crate::{
-    attaching,
+    attaching, context,
     output::to_json,
     render::{self, Reader},
     verbs::{claim::resources, store},
@@ -62,7 +62,7 @@ struct Task {
     /// next: even without the arbiter, at the risk of doubled work
     #[serde(default)]
     provisional: bool,
-    /// done: attach your uncommitted work
+    /// done: let other people have your code too
     #[serde(default)]
     code: bool,
 }
@@ -123,7 +123,11 @@ impl Tools {
             Action::List => {
                 return Ok(render::tasks(
                     &self
-                        .call(request::TaskList { unfinished: true, last: Some(LISTED_TASKS) })
+                        .call(request::TaskList {
+                            all: false,
+                            unfinished: true,
+                            last: Some(LISTED_TASKS),
+                        })
                         .await?,
                 ));
             }
@@ -151,9 +155,10 @@ impl Tools {
                     id: id.clone(),
                     failed: matches!(action, Action::Fail),
                     note: text,
-                    commit: None,
+                    caller_env: Some(context::environment()),
                     caller_cwd: env::current_dir().ok(),
                     attachments: self.import(&[], code, attaching::about(&id)).await?,
+                    ..Default::default()
                 })
                 .await
             }

@@ -1,6 +1,7 @@
 //! A node in a temporary home, and ways to run verbs against it.
 
 mod agents;
+mod git;
 mod output;
 mod running;
 
@@ -16,7 +17,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub(crate) use self::{agents::*, output::*, running::Running};
+pub(crate) use self::{agents::*, git::*, output::*, running::Running};
 
 pub const BIN: &str = env!("CARGO_BIN_EXE_tabmesh");
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -119,6 +120,10 @@ impl Node {
     /// Runs a shell script where verbs run, as a user who has git set up.
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
+        self.try_sh(script).ok()
+    }
+
+    pub fn try_sh(&self, script: &str) -> Output {
         let mut shell = Command::new("sh");
         shell.args(["-ec", script]).env_clear().envs(self.env()).current_dir(self.folder.path());
         for role in ["AUTHOR", "COMMITTER"] {
@@ -128,7 +133,7 @@ impl Node {
                 shell.env(format!("GIT_{role}_{field}"), value);
             }
         }
-        Output::of(shell.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()).ok()
+        Output::of(shell.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
     }
 
     /// Makes `repo` in the node's folder. Its first commit is the same on every node.

@@ -38,6 +38,7 @@ macro_rules! words {
     };
 }
 
+mod branches;
 mod mail;
 mod mesh;
 mod panes;
@@ -50,6 +51,6 @@ mod transfers;
 mod work;
 
 pub use self::{
-    mail::*, mesh::*, panes::*, people::*, project::*, sessions::*, shared::*, tabs::*,
-    transfers::*, work::*,
+    branches::*, mail::*, mesh::*, panes::*, people::*, project::*, sessions::*, shared::*,
+    tabs::*, transfers::*, work::*,
 };

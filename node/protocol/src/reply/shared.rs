@@ -23,6 +23,9 @@ pub struct Persona {
     /// Whose it is, if it is another person's than this node's.
     #[serde(default)]
     pub person: Option<String>,
+    /// That of the `tabmesh.toml` which declares it.
+    #[serde(default)]
+    pub project: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

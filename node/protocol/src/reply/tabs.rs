@@ -28,7 +28,15 @@ pub struct Launched {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Agent {
+    /// Its address, for this caller.
     pub name: String,
+    #[serde(default)]
+    pub project: Option<String>,
+    /// That of the folder in which it works, as its host last said.
+    #[serde(default)]
+    pub branch: Option<String>,
+    #[serde(default)]
+    pub changes: Option<super::Changes>,
     pub node: String,
     pub state: AgentState,
     /// Why mail waits, and what would release it.

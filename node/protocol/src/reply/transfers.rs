@@ -27,13 +27,14 @@ pub struct Sealed {
     pub key: String,
 }
 
-/// A branch and its uncommitted work. Bundles are applied in the order attached.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+/// A branch and its uncommitted work. Bundles are applied in the order attached, and the last says
+/// what they come to. They leave out the history that their reader has.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Snapshot {
     pub root_commit: String,
     pub branch: Option<String>,
     pub head: String,
-    /// A commit on top of `head` that holds the work tree.
+    /// The commit that holds the work tree: `head`, or one on top of it.
     pub work: String,
     /// The first of the uncommitted changes, each as a status letter, a space and a path.
     pub changes: Vec<String>,
@@ -42,6 +43,25 @@ pub struct Snapshot {
     /// Untracked files that look like credentials, and were not sent.
     #[serde(default)]
     pub withheld: Vec<String>,
+    /// The `work` of the message that this answers, if it was made from that.
+    #[serde(default)]
+    pub base: Option<String>,
+    /// Commits in this bundle whose parents its sender lacks.
+    #[serde(default)]
+    pub shallow: Vec<String>,
+    /// It is the branch on which its reader's work is to land, so `apply` begins a merge of it.
+    #[serde(default)]
+    pub is_target: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Applied {
+    /// The top of the work tree.
+    pub folder: PathBuf,
+    /// Each is a status letter, a space and a path.
+    pub changes: Vec<String>,
+    /// A merge has been begun, which the next commit ends.
+    pub is_merging: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

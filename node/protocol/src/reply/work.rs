@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Attachment;
-use crate::TaskId;
+use crate::{MessageId, TaskId};
 
 words! {
     /// A kind of thing that the mesh shares.
@@ -18,6 +18,8 @@ words! {
         File = "file",
         /// The members, who owns the mesh, who is accepted, or whose mail waits for that.
         People = "people",
+        /// An agent's branch, or how much it has changed.
+        Branch = "branch",
     }
 }
 
@@ -35,6 +37,9 @@ pub struct Claim {
     pub resource: String,
     /// For a path, the root commit of its repository.
     pub repository: Option<String>,
+    /// That repository's name.
+    #[serde(default)]
+    pub project: Option<String>,
     pub holder: String,
     pub node: String,
     pub status: ClaimStatus,
@@ -76,12 +81,17 @@ pub struct Task {
     /// Empty in a list.
     pub details: String,
     pub role: Option<String>,
+    #[serde(default)]
+    pub project: Option<String>,
     pub after: Vec<TaskId>,
     /// Edges that closed a cycle when two nodes met, and so do not count.
     pub ignored: Vec<TaskId>,
     /// Since it was last reopened. With more than one, it was finished twice across a cut.
     pub finished: Vec<Finish>,
     pub attachments: Vec<Attachment>,
+    /// Where none of those is code: the message that holds its work, for its finisher's person.
+    #[serde(default)]
+    pub work: Option<MessageId>,
     /// Whose words its title and details are, if they are another person's than this node's.
     #[serde(default)]
     pub person: Option<String>,

@@ -20,9 +20,17 @@ pub struct Envelope {
     /// An agent of this node for the operator to act as.
     #[serde(default, rename = "as", skip_serializing_if = "Option::is_none")]
     pub acting_as: Option<String>,
-    /// The node fills it in. It is never on the socket.
+    /// The caller's folder. Its repository is the project in which names are looked up.
+    #[serde(default, rename = "in", skip_serializing_if = "Option::is_none")]
+    pub folder: Option<PathBuf>,
+    /// A project's name or root commit, in place of that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+    /// The node fills in these two. They are never on the socket.
     #[serde(skip)]
     pub environment: CallerEnvironment,
+    #[serde(skip)]
+    pub repository: Option<Repository>,
     #[serde(flatten)]
     pub request: Request,
 }
@@ -34,10 +42,23 @@ impl Envelope {
             v: crate::VERSION,
             tab: None,
             acting_as: None,
+            folder: None,
+            project: None,
             environment: CallerEnvironment::default(),
+            repository: None,
             request: request.into(),
         }
     }
+}
+
+/// What the node has found around a caller's folder.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Repository {
+    pub root_commit: String,
+    /// The name that its `tabmesh.toml` gives it, if any.
+    pub declared_name: Option<String>,
+    /// Its main work tree.
+    pub clone: PathBuf,
 }
 
 /// What the node has read of a calling process that descends from no agent.
@@ -151,6 +172,7 @@ macro_rules! requests {
     };
 }
 
+mod branches;
 mod channels;
 mod mail;
 mod mesh;
@@ -164,8 +186,8 @@ mod transfers;
 mod work;
 
 pub use self::{
-    channels::*, mail::*, mesh::*, panes::*, people::*, project::*, sessions::*, shared::*,
-    tabs::*, transfers::*, work::*,
+    branches::*, channels::*, mail::*, mesh::*, panes::*, people::*, project::*, sessions::*,
+    shared::*, tabs::*, transfers::*, work::*,
 };
 
 macro_rules! groups {
@@ -204,4 +226,7 @@ macro_rules! groups {
     };
 }
 
-groups!(Mesh, Persons, Tabs, Panes, Sessions, Mail, Channels, Transfers, Work, Shared, Project);
+groups!(
+    Mesh, Persons, Tabs, Panes, Sessions, Mail, Channels, Transfers, Work, Shared, Project,
+    Branches
+);

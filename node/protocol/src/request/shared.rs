@@ -21,6 +21,8 @@ requests! {
         pub only_new: bool,
         /// If the name is only another person's, make one's own instead of failing.
         pub own: bool,
+        /// It is to belong to the caller's project.
+        pub in_project: bool,
         /// The persona as the caller read it. Fail if a field that is given has changed since.
         pub if_was: Option<reply::Persona>,
     } -> reply::Persona, allow [Agent, Browser];
@@ -32,6 +34,8 @@ requests! {
         pub name: Option<String>,
         /// The name to use if there is no other, such as the file's.
         pub default_name: Option<String>,
+        /// It is to belong to the caller's project.
+        pub in_project: bool,
     } -> reply::Imported, allow [Agent];
 
     PersonaExport { pub name: String } -> String, allow [Agent];

@@ -33,8 +33,12 @@ pub takeover: bool,
         pub caller_cwd: Option<PathBuf>,
         /// The caller's environment. It never leaves this node.
         pub caller_env: Option<BTreeMap<String, String>>,
-        /// Set by the node that forwards the request: where the caller is in its repository.
+        /// Set by the caller's node: where the caller is in its repository.
         pub checkout: Option<Checkout>,
+        /// Set by the node that forwards the request: the commit at which a new work tree starts, and
+        /// the command that its person trusts to set one up.
+        pub start: Option<String>,
+        pub setup: Option<String>,
         pub size: Option<Size>,
     } -> reply::Launched, allow [Agent, Browser, Controller];
 

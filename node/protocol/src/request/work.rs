@@ -1,6 +1,6 @@
 //! Claims, tasks and the store.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -49,6 +49,17 @@ requests! {
         pub role: Option<String>,
     } -> reply::Task, allow [Agent, Browser];
 
+    /// Changes what is given. An empty role clears it.
+    TaskEdit {
+        pub id: String,
+        pub title: Option<String>,
+        pub details: Option<String>,
+        pub role: Option<String>,
+    } -> reply::Task, allow [Agent, Browser];
+
+    /// What came after it waits for it no more, and whoever holds it is told.
+    TaskDelete { pub id: String } -> reply::Done, allow [Agent, Browser];
+
     /// Adds or removes one edge of the graph.
     TaskLink {
         pub id: String,
@@ -71,7 +82,13 @@ requests! {
         pub note: String,
         /// The commit that holds the work. The node resolves it in `caller_cwd`, if given.
         pub commit: Option<String>,
+        /// Unless code is attached, the work in this folder is kept for `land`.
         pub caller_cwd: Option<PathBuf>,
+        /// Says where git finds its settings. It never leaves this node.
+        pub caller_env: Option<BTreeMap<String, String>>,
+        /// The node sets it where `commit` was left to it. It is never on the socket.
+        #[serde(skip)]
+        pub is_head: bool,
         pub attachments: Vec<Attachment>,
     } -> reply::Task, allow [Agent, Browser];
 
@@ -81,8 +98,10 @@ requests! {
 
     TaskShow { pub id: String } -> reply::Task, allow [Agent, Browser];
 
-    /// The latest tasks, oldest first.
+    /// The latest tasks of the caller's project, oldest first.
     TaskList {
+        /// Those of every project.
+        pub all: bool,
         /// Leave out those that are done.
         pub unfinished: bool,
         /// How many at most; 1,000 if absent.

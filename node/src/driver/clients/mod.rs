@@ -17,10 +17,11 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use self::prepare::{environment_of, prepare};
+use self::prepare::{environment_of, locate_caller, prepare};
 use super::{
+    code::Repositories,
     handle::HubHandle,
-    jsonl::{Socket, closed, encode, write, write_error},
+    jsonl::{Socket, closed, encode, while_open, write, write_error},
     keepers::TabPids,
     panes::{LocalServer, Panes},
     peers::Peers,
@@ -46,6 +47,7 @@ pub struct Server {
     peers: Peers,
     panes: Arc<Panes>,
     transfers: Arc<Transfers>,
+    repositories: Arc<Repositories>,
     shutdown: CancellationToken,
     long_requests: Semaphore,
 }
@@ -57,10 +59,11 @@ impl Server {
         peers: Peers,
         panes: Arc<Panes>,
         transfers: Arc<Transfers>,
+        repositories: Arc<Repositories>,
         shutdown: CancellationToken,
     ) -> Self {
         let long_requests = Semaphore::new(LONG_REQUESTS);
-        Self { home, hub, peers, panes, transfers, shutdown, long_requests }
+        Self { home, hub, peers, panes, transfers, repositories, shutdown, long_requests }
     }
 
     pub async fn accept(self: Arc<Self>, listener: UnixListener, pids: TabPids) {
@@ -204,15 +207,25 @@ impl Server {
                         continue;
                     }
                 }
-                Some(Response::Forward { node, envelope, caller_cwd }) => {
-                    return proxy::forward(socket, &self.peers, node, *envelope, caller_cwd).await;
+                Some(Response::Forward { node, mut envelope, caller_cwd }) => {
+                    if let Some(folder) = caller_cwd {
+                        let provided =
+                            Box::pin(self.repositories.provide(node, &mut envelope, &folder));
+                        if let Err(error) = while_open(socket, provided).await? {
+                            return write_error(socket, error).await.map(|()| true);
+                        }
+                    }
+                    return proxy::forward(socket, &self.peers, node, *envelope).await;
+                }
+                Some(Response::Code(job)) => {
+                    return Box::pin(self.repositories.serve(socket, *job)).await;
                 }
                 Some(Response::Panes(job)) => {
                     response = self.panes.serve(socket, self, *job).await?;
                     continue;
                 }
                 Some(Response::Transfer(transfer)) => {
-                    return self.transfers.serve(socket, transfer).await;
+                    return Box::pin(self.transfers.serve(socket, *transfer)).await;
                 }
                 Some(Response::View { tab, size }) => {
                     return proxy::view(socket, &self.home, tab, size).await;
@@ -258,7 +271,8 @@ impl LocalServer for Server {
 
 async fn parse_and_prepare(line: Vec<u8>, origin: Origin) -> Result<Box<Envelope>, Error> {
     let mut envelope = parse(line)?;
-    if matches!(origin, Origin::Local(_)) {
+    if let Origin::Local(tab) = origin {
+        locate_caller(&mut envelope, tab.is_some()).await;
         prepare(&mut envelope.request).await?;
     }
     Ok(envelope)

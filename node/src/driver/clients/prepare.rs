@@ -1,15 +1,54 @@
 //! Filling in what a request needs from this machine's files, which the hub does not touch.
 
-use std::{collections::BTreeMap, fs};
+use std::{collections::BTreeMap, fs, path::PathBuf};
 
 use tabmesh_harness::Workspace;
 use tabmesh_protocol::{
-    Code, Error, Home, Request, Result,
-    request::{CallerEnvironment, Checkout, Claim, Claims, Release, Resources, TaskFinish, Work},
+    Code, Envelope, Error, Home, Request, Result,
+    request::{
+        CallerEnvironment, Checkout, Claim, Claims, Project, Release, Resources, Run, Sessions,
+        Tabs, TaskFinish, TeamPlan, Trust, Work,
+    },
 };
 use tabmesh_terminal::platform;
 
-use crate::git::{self, Git, root_commit};
+use crate::{
+    driver::project_file,
+    git::{self, Git, root_commit},
+};
+
+/// Finds the project that a request is made in. A tab's mail and hooks are in its agent's, and so wait
+/// for no git.
+pub async fn locate_caller(envelope: &mut Envelope, is_in_tab: bool) {
+    let own = envelope.folder.clone();
+    let folder = match &envelope.request {
+        Request::Mesh(_) => None,
+        Request::Tabs(Tabs::Run(Run { cwd, caller_cwd, on, .. })) => {
+            let start = caller_cwd.clone().or(own).unwrap_or_default();
+            Some(match cwd.as_ref().filter(|_| on.is_none()) {
+                Some(cwd) if cwd.starts_with("~") => PathBuf::new(),
+                cwd => start.join(cwd.cloned().unwrap_or_default()),
+            })
+        }
+        Request::Sessions(Sessions::Enrol(call)) => Some(call.cwd.clone()),
+        Request::Project(
+            Project::TeamPlan(TeamPlan { path, .. }) | Project::Trust(Trust { path, .. }),
+        ) => path.parent().map(Into::into),
+        Request::Work(Work::Claim(Claim { resources, .. })) => {
+            resources.paths.first().cloned().or(own)
+        }
+        Request::Mail(_) | Request::Channels(_) | Request::Sessions(_) if is_in_tab => None,
+        _ => own,
+    };
+    let Some((repository, folder)) = project_file::repository(&folder.unwrap_or_default()).await
+    else {
+        return;
+    };
+    if let Request::Tabs(Tabs::Run(run)) = &mut envelope.request {
+        run.checkout = Some(Checkout { root_commit: repository.root_commit.clone(), folder });
+    }
+    envelope.repository = Some(repository);
+}
 
 pub async fn prepare(request: &mut Request) -> Result<()> {
     match request {
@@ -47,6 +86,14 @@ async fn place(resources: &mut Resources) -> Result<()> {
     }
     let mut roots = BTreeMap::new();
     for (top, folder) in found.into_iter().collect::<Result<Vec<_>>>()? {
+        if git::is_fetched(&top) {
+            let message = format!("{} is a fetched copy, to which no claim applies", top.display());
+            return Err(Error::new(
+                Code::Invalid,
+                message,
+                "edit it freely, and reply with the code",
+            ));
+        }
         if !roots.contains_key(&top) {
             roots.insert(top.clone(), root_commit(&top).await?);
         }
@@ -58,6 +105,7 @@ async fn place(resources: &mut Resources) -> Result<()> {
 /// Without a commit, the caller's `HEAD` is recorded if it has one.
 async fn resolve_commit(finish: &mut TaskFinish) -> Result<()> {
     let Some(cwd) = &finish.caller_cwd else { return Ok(()) };
+    finish.is_head = finish.commit.is_none();
     let revision = format!("{}^{{commit}}", finish.commit.as_deref().map_or("HEAD", str::trim));
     let found =
         Git::at(cwd).run(&[&"rev-parse", &"--verify", &"--end-of-options", &revision]).await;

@@ -2,7 +2,7 @@
 //!
 //! Where a function returns a `bool`, it is whether the client can make another request.
 
-use std::{io, path::PathBuf, time::Duration};
+use std::{io, time::Duration};
 
 use serde::de::IgnoredAny;
 use tabmesh_protocol::{
@@ -16,13 +16,10 @@ use tokio::{
     time::timeout,
 };
 
-use crate::{
-    driver::{
-        jsonl::{Socket, write, write_error},
-        keepers::connection,
-        peers::Peers,
-    },
-    git,
+use crate::driver::{
+    jsonl::{Socket, while_open, write, write_error},
+    keepers::connection,
+    peers::Peers,
 };
 
 const MAX_VIEWER_LINE: u64 = 1 << 20;
@@ -94,22 +91,23 @@ pub async fn view(
 }
 
 pub async fn forward(
-    client: &mut impl Socket,
+    client: &mut BufReader<impl Socket>,
     peers: &Peers,
     node: NodeId,
-    mut envelope: Envelope,
-    caller_cwd: Option<PathBuf>,
+    envelope: Envelope,
 ) -> io::Result<bool> {
-    if let (Request::Tabs(Tabs::Run(run)), Some(cwd)) = (&mut envelope.request, caller_cwd) {
-        run.checkout = git::locate(&cwd).await.ok().map(|(_, checkout)| checkout);
-    }
+    // These take as long as a repository, a setup or a turn does. They end with the link all the same.
+    let patience = match envelope.request {
+        Request::Tabs(Tabs::Run(_)) | Request::Branches(_) => Duration::MAX,
+        _ => PEER_TIMEOUT,
+    };
     let exchange = async {
         let mut peer = peers.request(node, &envelope).await.ok()?;
         let mut line = Vec::new();
         (&mut peer).take(2 * MAX_FRAME as u64).read_until(b'\n', &mut line).await.ok()?;
         line.ends_with(b"\n").then_some((peer, line))
     };
-    let Ok(Some((mut peer, line))) = timeout(PEER_TIMEOUT, exchange).await else {
+    let Ok(Some((mut peer, line))) = while_open(client, timeout(patience, exchange)).await? else {
         let hint = "the request may or may not have taken effect; see `tabmesh agents`";
         return write_error(
             client,

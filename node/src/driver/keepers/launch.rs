@@ -1,23 +1,18 @@
 //! Starting a keeper: the command, folder and environment that a launch comes to here.
 
-use std::{
-    io,
-    path::{Path, PathBuf},
-    process::Stdio,
-};
+use std::{io, path::PathBuf, process::Stdio};
 
 use tabmesh_harness::{BIN_VARIABLE, Harness};
-use tabmesh_protocol::{Error, Home, Result, request::Checkout};
+use tabmesh_protocol::{Error, Home, Result};
 use tabmesh_terminal::{platform, wire};
 use tokio::{io::AsyncWriteExt, process::Command};
 
-use super::{connection, pids::TabPids};
+use super::{connection, pids::TabPids, site::Finder};
 use crate::{
     driver::{
         environment::{self, Login},
         handle::HubHandle,
     },
-    git::{self, worktree},
     hub::{Input, Launch, Started},
     settings::Config,
 };
@@ -42,18 +37,14 @@ impl Launcher {
         };
         // It spoke of the launch of whoever asked for this one.
         env.remove(BIN_VARIABLE);
-        let user_home = Path::new(env.get("HOME").map_or("/", String::as_str));
-        let named = user_home.join(launch.cwd.strip_prefix("~").unwrap_or(&launch.cwd));
-        launch.cwd =
-            launch.preferred.iter().find(|folder| folder.is_dir()).cloned().unwrap_or(named);
-        let (mut notes, clone) = (Vec::from_iter(note), launch.cwd.clone());
-        if launch.worktree {
-            launch.cwd = worktree::of(&self.home, &clone, &launch.agent).await?;
-            notes.push(format!("{} works in {}", launch.agent, launch.cwd.display()));
-        }
-        let Launch { tab, agent, command, harness, model, conversation, cwd, size, .. } = launch;
+        let (mut notes, home, hub) = (Vec::from_iter(note), &self.home, &self.hub);
+        let finder = Finder { home, hub, launch: &launch, env: &env, notes: &mut notes };
+        let mut site = finder.site().await?;
+        let Launch { tab, agent, command, harness, model, conversation, size, .. } = launch;
         let harness =
             Harness::of(&Config::load(&self.home)?.harness, harness.as_deref(), &command)?;
+        site.harness = harness.as_ref().and_then(|harness| harness.name.parse().ok());
+        let cwd = site.folder.clone();
         let mut launch = tabmesh_harness::Launch { agent, command, model, conversation, cwd };
         let profile = harness.as_ref().map(Harness::profile).transpose()?;
         if let Some(harness) = harness {
@@ -62,7 +53,7 @@ impl Launcher {
             launch.command.push(environment::shell(&env).into());
         }
         let tabmesh_harness::Launch { agent, command, cwd, .. } = launch;
-        self.hub.tell(Input::Folder { tab, path: cwd.clone() }).await;
+        self.hub.tell(Input::Site { tab, site: Box::new(site) }).await;
         let home = self.home.path().into();
         let launch = wire::Launch {
             version: wire::VERSION,
@@ -80,13 +71,6 @@ impl Launcher {
             .spawn_keeper(&launch)
             .await
             .map_err(|error| Error::cannot("start the tab's keeper", error, hint))??;
-
-        let hub = self.hub.clone();
-        tokio::spawn(async move {
-            if let Ok((path, Checkout { root_commit, .. })) = git::locate(&clone).await {
-                hub.tell(Input::Checkout { root_commit, path }).await;
-            }
-        });
         Ok(Started { pid, notes })
     }
 

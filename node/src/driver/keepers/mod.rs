@@ -4,6 +4,7 @@ pub mod connection;
 pub mod external;
 mod launch;
 mod pids;
+mod site;
 mod transcripts;
 
 use std::{collections::HashMap, fs, io, path::PathBuf, sync::Arc, time::Duration};

@@ -11,8 +11,9 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{blocking::blocking, files};
+use super::files;
 use crate::{
+    blocking::blocking,
     driver::{environment, handle::HubHandle},
     hub::{Input, Origin, Response, board::Command},
 };

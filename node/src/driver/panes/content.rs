@@ -12,11 +12,11 @@ use tabmesh_protocol::{
 };
 
 use super::{
-    blocking::blocking,
     diff,
     files::{self, Stamp},
 };
 use crate::{
+    blocking::blocking,
     hub::board::{Board, Panel, Source, no_pane},
     mutex::lock,
     panel::{Doc, shown},

@@ -1,7 +1,6 @@
 //! What panels show. A source is read when someone asks or follows, so panels that nobody
 //! looks at cost nothing, but for their commands.
 
-mod blocking;
 mod command;
 mod content;
 mod diff;
@@ -28,12 +27,13 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 pub use self::review::LocalServer;
-use self::{blocking::blocking, command::Runner, tab::TabPanels};
+use self::{command::Runner, tab::TabPanels};
 use super::{
     handle::HubHandle,
     jsonl::{Socket, write},
 };
 use crate::{
+    blocking::blocking,
     hub::{
         Input, Response,
         board::{Board, Change, Edit, Job, Reader, Source, Task},

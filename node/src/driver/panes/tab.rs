@@ -12,12 +12,12 @@ use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    blocking::blocking,
     command::Runner,
     content::{Content, Slot},
     files,
 };
 use crate::{
+    blocking::blocking,
     hub::board::{Board, Reader, Source, no_pane},
     mutex::lock,
     panel::Sheet,

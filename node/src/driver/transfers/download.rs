@@ -11,14 +11,12 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{
-    blobs::{self, Blobs, PIECE, store_error},
-    locks::Locks,
-};
+use super::blobs::{self, Blobs, PIECE, store_error};
 use crate::{
     blob_files,
     driver::{jsonl, peers::Peers},
     hub::{Input, Want},
+    locks::Locks,
 };
 
 /// A peer that adds nothing for this long loses its turn.

@@ -100,11 +100,13 @@ fn place(draft: PathBuf, attachment: &Attachment, folder: &Path) -> io::Result<P
 }
 
 fn is_copy(path: &Path, attachment: &Attachment) -> io::Result<bool> {
-    let metadata = path.symlink_metadata()?;
-    Ok(metadata.is_file()
-        && metadata.len() == attachment.size
+    Ok(path.symlink_metadata()?.len() == attachment.size && has_hash(path, &attachment.hash)?)
+}
+
+pub fn has_hash(path: &Path, hash: &str) -> io::Result<bool> {
+    Ok(path.symlink_metadata()?.is_file()
         && *blake3::Hasher::new().update_reader(fs::File::open(path)?)?.finalize().to_hex()
-            == attachment.hash)
+            == *hash)
 }
 
 #[cfg(test)]

@@ -1,11 +1,17 @@
 //! Carrying out what clients and peers ask of attachments.
 
+mod apply;
 mod blobs;
-mod code;
+mod bundles;
+mod checkout;
 mod download;
 mod files;
-mod locks;
+mod memo;
+mod packing;
+mod tidy;
 mod unfinished;
+mod unpacking;
+mod workspace;
 
 use std::{
     collections::HashMap,
@@ -15,27 +21,34 @@ use std::{
     time::Duration,
 };
 
-use serde::Serialize;
 use tabmesh_protocol::{
-    Code, Envelope, Error, Home, Line, Result, limits,
+    Code, Envelope, Error, Home, Line, MessageId, Result, limits,
     reply::{Attachment, Done, Progress},
-    request::{Fetch, Import},
+    request::{Fetch, Import, Save},
 };
-use tabmesh_sync::{NodeId, mail::Blob};
+use tabmesh_sync::{
+    NodeId,
+    mail::{Blob, Party},
+};
+use tempfile::TempDir;
 use tokio::{
     io::BufReader,
     task::{AbortHandle, spawn_blocking},
     time::{Instant, sleep, timeout_at},
 };
 
-use self::{blobs::Blobs, download::Downloader, locks::Locks};
+use self::{blobs::Blobs, download::Downloader};
 use super::{
     handle::HubHandle,
-    jsonl::{self, Socket, closed, write, write_error},
+    jsonl::{self, Socket, answer, write, write_error},
     peers::Peers,
 };
 use crate::{
-    hub::{Act, Erasure, Input, Transfer, Want},
+    hub::{
+        Erasure, Input, Transfer, Want,
+        code_job::{Fetched, Packing, Step},
+    },
+    locks::Locks,
     mutex::lock,
 };
 
@@ -51,8 +64,10 @@ pub struct Transfers {
     downloader: Downloader,
     /// The fetches that nobody is waiting for, by hash.
     background: Mutex<HashMap<String, AbortHandle>>,
-    /// One checkout into a folder at a time.
+    /// One change to a folder at a time.
     checkouts: Locks<PathBuf>,
+    /// One use of a repository's memo at a time, by its root commit.
+    packings: Locks<String>,
 }
 
 impl Transfers {
@@ -67,7 +82,12 @@ impl Transfers {
             downloader,
             background: Mutex::default(),
             checkouts: Locks::new(),
+            packings: Locks::new(),
         }
+    }
+
+    pub fn scratch(&self) -> Result<Arc<TempDir>> {
+        self.blobs.scratch().map(Arc::new)
     }
 
     /// Learns from the hub's inputs which peers are linked.
@@ -123,43 +143,30 @@ impl Transfers {
         transfer: Transfer,
     ) -> io::Result<bool> {
         match transfer {
-            Transfer::Import(import) => answer(socket, self.import(import)).await?,
+            Transfer::Import(import, packing) => {
+                answer(socket, self.import(import, &packing)).await?
+            }
             Transfer::Fetch { id, wanted } => {
                 match self.fetch_with_progress(socket, &id, &wanted).await? {
                     Ok(()) => write(socket, &Line::<()>::End {}).await?,
                     Err(error) => write_error(socket, error).await?,
                 }
             }
-            Transfer::Of { id, owner, attachments, act } => match act {
-                Act::SendAhead(peers) => self.send_ahead(socket, &id, &attachments, peers).await?,
-                Act::Save(call) => {
-                    let folder = call
-                        .folder
-                        .unwrap_or_else(|| self.home.path().join("saved").join(owner.to_string()));
-                    let saved = async {
-                        self.fetch_intact(&id, &attachments).await?;
-                        files::save(&self.blobs, &attachments, &folder).await
-                    };
-                    answer(socket, saved).await?
+            Transfer::SendAhead { id, attachments, peers } => {
+                self.send_ahead(socket, &id, &attachments, peers).await?
+            }
+            Transfer::Save { call, owner, holder, files } => {
+                answer(socket, self.save(call, owner, holder, &files)).await?
+            }
+            Transfer::CheckOut { call, holder, parcel } => {
+                answer(socket, self.check_out(call, holder, parcel)).await?
+            }
+            Transfer::Apply { call, agent, parcel } => {
+                answer(socket, self.apply(call, parcel)).await?;
+                if let Some(agent) = agent {
+                    let _ = self.hub.step::<Done>(Step::Touched(agent)).await;
                 }
-                Act::CheckOut(call) => {
-                    let folder = call.folder.unwrap_or_else(|| {
-                        self.home.path().join("checkouts").join(owner.to_string())
-                    });
-                    let made = async {
-                        self.fetch_intact(&id, &attachments).await?;
-                        code::check_out(
-                            &self.blobs,
-                            &self.checkouts,
-                            &attachments,
-                            call.caller_cwd,
-                            folder,
-                        )
-                        .await
-                    };
-                    answer(socket, made).await?
-                }
-            },
+            }
             Transfer::Serve { blob, offset } => {
                 write(socket, &Line::Ok(Done {})).await?;
                 return self.blobs.serve(socket, &blob, offset).await.map(|()| false);
@@ -171,12 +178,13 @@ impl Transfers {
     async fn import(
         &self,
         Import { files, code, within, caller_env, .. }: Import,
+        packing: &Packing,
     ) -> Result<Vec<Attachment>> {
-        if files.len() + code.as_ref().map_or(0, |_| code::BUNDLES) > limits::ATTACHMENTS {
+        if files.len() + code.as_ref().map_or(0, |_| bundles::MOST) > limits::ATTACHMENTS {
             let message = format!(
                 "a message has at most {} attachments, of which code takes {}",
                 limits::ATTACHMENTS,
-                code::BUNDLES
+                bundles::MOST
             );
             return Err(Error::new(Code::TooLarge, message, "put them in an archive"));
         }
@@ -186,9 +194,39 @@ impl Transfers {
             attachments.push(files::attach(&self.blobs, file).await?);
         }
         if let Some(folder) = code {
-            attachments.extend(code::pack(&self.blobs, &folder, caller_env.as_ref()).await?);
+            attachments.extend(self.pack_work(&folder, &caller_env, packing).await?);
         }
         Ok(attachments)
+    }
+
+    async fn save(
+        &self,
+        call: Save,
+        id: MessageId,
+        holder: Party,
+        attachments: &[Attachment],
+    ) -> Result<Vec<PathBuf>> {
+        self.fetch_intact(&call.id, attachments).await?;
+        let (None, Some(within)) = (&call.folder, &call.workspace) else {
+            let folder =
+                call.folder.unwrap_or_else(|| self.home.path().join("saved").join(id.to_string()));
+            return files::save(&self.blobs, attachments, &folder).await;
+        };
+        let path = workspace::folder(within, &format!("{id}-files"))?;
+        let saved = files::save(&self.blobs, attachments, &path).await?;
+        let files =
+            saved.iter().cloned().zip(attachments.iter().map(|it| it.hash.clone())).collect();
+        self.hub
+            .step::<Done>(Step::Fetched(Fetched {
+                path,
+                id,
+                holder,
+                tree: None,
+                files,
+                is_temporary: true,
+            }))
+            .await?;
+        Ok(saved)
     }
 
     /// With any that this node holds, and that turn out to be damaged.
@@ -273,16 +311,4 @@ impl Transfers {
         write(socket, &Line::Item(Progress { bytes: done, total })).await?;
         write(socket, &Line::<()>::End {}).await
     }
-}
-
-/// The work is dropped if its client goes.
-async fn answer<T: Serialize>(
-    socket: &mut BufReader<impl Socket>,
-    work: impl Future<Output = Result<T>>,
-) -> io::Result<()> {
-    let result = tokio::select! {
-        result = work => result,
-        () = closed(socket) => return Err(io::ErrorKind::BrokenPipe.into()),
-    };
-    write(socket, &result.map_or_else(Line::Error, Line::Ok)).await
 }

@@ -2,6 +2,7 @@
 
 use tabmesh_protocol::{Code, reply::ClaimStatus};
 use tabmesh_sync::{
+    self as sync,
     mail::Party,
     work::{Bid, ClaimField, ClaimId, ClaimState, Ending, Resource},
 };
@@ -31,6 +32,19 @@ pub enum Verdict {
     Unconfirmed(String),
 }
 
+/// If it loses and no request waits for it, its holder is told.
+pub fn place_bid(
+    cx: &mut Context,
+    holder: &Party,
+    resources: Vec<Resource>,
+) -> sync::Result<ClaimId> {
+    let (seed, bound) = (cx.fresh_seed(), judge::runs_here(cx, holder));
+    let lease = cx.config.lease.as_millis().try_into().unwrap_or(u32::MAX);
+    let id = ClaimId::new(seed, cx.me());
+    let bid = Bid { seed: Some(seed), holder: holder.clone(), resources, lease, bound };
+    cx.replica.add_to_claim(id, ClaimField::Bid(bid)).map(|()| id)
+}
+
 impl Claims {
     pub fn bid(
         &mut self,
@@ -41,11 +55,7 @@ impl Claims {
         must_be_confirmed: bool,
     ) -> Result<PendingBid> {
         cx.names().must_be_a_member()?;
-        let (seed, bound) = (cx.fresh_seed(), judge::runs_here(cx, holder));
-        let lease = cx.config.lease.as_millis().try_into().unwrap_or(u32::MAX);
-        let id = ClaimId::new(seed, cx.me());
-        let bid = Bid { seed: Some(seed), holder: holder.clone(), resources, lease, bound };
-        cx.replica.add_to_claim(id, ClaimField::Bid(bid))?;
+        let id = place_bid(cx, holder, resources)?;
         self.bids.insert(client, id);
         Ok(PendingBid { id, client, holder: holder.clone(), must_be_confirmed })
     }

@@ -2,16 +2,16 @@
 
 use std::{collections::BTreeMap, mem};
 
-use tabmesh_protocol::{EventKind, reply::Subject};
+use tabmesh_protocol::{EventKind, TaskId, reply::Subject};
 use tabmesh_sync::{
     self as sync, Lane,
     mail::Party,
     roster::Tenure,
-    work::{Claim, ClaimField, ClaimId, ClaimState, Ending, Outcome},
+    work::{Claim, ClaimField, ClaimId, ClaimState, Ending, Outcome, Resource},
 };
 
 use super::{Claims, losses};
-use crate::hub::{context::Context, peers::Peers};
+use crate::hub::{context::Context, departures, peers::Peers};
 
 impl Claims {
     pub(super) fn judge_bids(&mut self, cx: &mut Context, peers: &Peers) -> sync::Result<()> {
@@ -85,10 +85,11 @@ impl Claims {
             let is_own = near.node == cx.me();
             let ending = match near.state {
                 _ if !(is_own || is_arbiter && near.fence.is_some()) => None,
-                _ if is_own && has_outlived_its_holder(cx, &near) => {
+                _ if is_own && has_outlived_its_holder(cx, &near)? => {
                     self.must_check_holders |= peers.is_recovering();
                     (!peers.is_recovering()).then_some(Ending::Released)
                 }
+                _ if is_own && is_on_a_deleted_task(cx, &near)? => Some(Ending::Released),
                 ClaimState::Bid => None,
                 ClaimState::Refused => near.refusal,
                 ClaimState::Provisional if defers => None,
@@ -150,9 +151,19 @@ fn depending_on_the_roster(cx: &Context) -> sync::Result<Vec<ClaimId>> {
     Ok(found.iter().map(|claim| claim.id).collect())
 }
 
-fn has_outlived_its_holder(cx: &Context, claim: &Claim) -> bool {
-    let Party::Agent(agent) = claim.holder else { return false };
+pub(super) fn is_deleted(cx: &Context, task: TaskId) -> sync::Result<bool> {
+    Ok(cx.replica.tasks().get(task)?.is_some_and(|task| task.outcome == Outcome::Deleted))
+}
+
+fn is_on_a_deleted_task(cx: &Context, claim: &Claim) -> sync::Result<bool> {
+    let task = cx.replica.claims().resources(claim)?.first().and_then(Resource::as_task);
+    task.map_or(Ok(false), |task| is_deleted(cx, task))
+}
+
+fn has_outlived_its_holder(cx: &Context, claim: &Claim) -> sync::Result<bool> {
+    let Party::Agent(agent) = claim.holder else { return Ok(false) };
     // The agents of a node that is leaving read as stopped, and are to be told of their loss.
-    claim.bound && cx.names().is_member() && !runs_here(cx, &claim.holder)
-        || cx.replica.agents().get(agent).is_some_and(|agent| agent.is_forgotten())
+    let has_stopped = claim.bound && cx.names().is_member() && !runs_here(cx, &claim.holder);
+    Ok(has_stopped && departures::of(cx, agent)?.is_none()
+        || cx.replica.agents().get(agent).is_some_and(|agent| agent.is_forgotten()))
 }

@@ -74,7 +74,7 @@ pub fn explain(cx: &Context, ending: &Ending) -> String {
         Ending::Lost { to, node, resource } => {
             format!("{resource} is held by {} on {}", cx.names().label(to), cx.names().node(*node))
         }
-        Ending::Moot => "the task has been finished".into(),
+        Ending::Moot => "the task has been finished or deleted".into(),
         Ending::Lapsed => "its node was out of the arbiter's reach for a whole lease".into(),
         Ending::Removed => "its node is no longer in the mesh".into(),
         Ending::Released => "the claim was released".into(),

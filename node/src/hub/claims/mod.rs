@@ -20,18 +20,19 @@ use std::{
     time::Duration,
 };
 
+use tabmesh_protocol::TaskId;
 use tabmesh_sync::{
     self as sync, NodeId,
-    work::{ArbiterTerm, ClaimId},
+    work::{ArbiterTerm, ClaimId, Resource},
 };
 
 pub use self::{
     arbiter::{latest_term, restore_term},
-    bids::{PendingBid, Verdict},
+    bids::{PendingBid, Verdict, place_bid},
     losses::{conflict, handle_left_mesh},
     notes::send_note,
     recovery::plan_recovery,
-    requests::{Wait, own_claim},
+    requests::{Wait, held_by, own_claim},
 };
 use super::{context::Context, io::ClientId, peers::Peers};
 
@@ -63,6 +64,15 @@ impl Claims {
     pub fn handle_claim_change(&mut self, id: ClaimId) {
         self.changed.insert(id);
         self.mark_dirty();
+    }
+
+    /// Claims on a task end when it is deleted.
+    pub fn handle_task_change(&mut self, cx: &Context, task: TaskId) -> sync::Result<()> {
+        let on_it = cx.replica.claims().overlapping(&Resource::task(task))?;
+        if !on_it.is_empty() && judge::is_deleted(cx, task)? {
+            self.changed.extend(on_it.into_iter().map(|(_, claim)| claim.id));
+        }
+        Ok(())
     }
 
     pub fn handle_roster_change(&mut self) {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use tabmesh_protocol::{
     Code, limits,
     reply::{self, ClaimStatus},
-    request::{self, Resources},
+    request::{self, Checkout, Resources},
 };
 use tabmesh_sync::{
     self as sync, Lane,
@@ -102,6 +102,30 @@ impl Claims {
         Ok(listed.collect::<sync::Result<_>>()?)
     }
 
+    /// Refuses a change to places that another has claimed.
+    pub fn guard(
+        &self,
+        cx: &Context,
+        peers: &Peers,
+        party: &Party,
+        places: &[Checkout],
+    ) -> Result<()> {
+        let resources = Resources { places: places.into(), ..Resources::default() };
+        let claims =
+            if places.is_empty() { Vec::new() } else { self.list(cx, peers, party, &resources)? };
+        match claims.into_iter().find(|claim| !claim.you) {
+            Some(reply::Claim { resource, holder, node, .. }) => {
+                let message = format!("{resource} is claimed by {holder} on {node}");
+                refuse(
+                    Code::Conflict,
+                    message,
+                    format!("nothing was changed; ask {holder} to release it"),
+                )
+            }
+            None => Ok(()),
+        }
+    }
+
     pub fn release(
         &self,
         cx: &mut Context,
@@ -112,11 +136,7 @@ impl Claims {
         if !call.all {
             return self.release_resources(cx, peers, caller, &parse_some(&call.resources)?);
         }
-        let (claims, mut own) = (cx.replica.claims(), Vec::new());
-        for claim in claims.of(&caller.party)? {
-            own.extend(claims.resources(&claim)?.into_iter().map(|held| (held, claim.clone())));
-        }
-        Ok(self.give_up(cx, peers, &caller.party, own)?)
+        Ok(self.give_up(cx, peers, &caller.party, held_by(cx, &caller.party)?)?)
     }
 
     pub fn release_resources(
@@ -190,6 +210,7 @@ impl Claims {
         Ok(reply::Claim {
             resource: resource.to_string(),
             repository: resource.repository().map(Into::into),
+            project: resource.repository().map(|root| cx.names().project(root)),
             holder: cx.names().label(&claim.holder),
             node: cx.names().node(claim.node),
             status,
@@ -197,6 +218,17 @@ impl Claims {
             you: claim.holder == *caller,
         })
     }
+}
+
+/// All that a holder has claimed, on any node.
+pub fn held_by(cx: &Context, holder: &Party) -> sync::Result<Vec<(Resource, Claim)>> {
+    let (claims, mut held) = (cx.replica.claims(), Vec::new());
+    for claim in claims.of(holder)? {
+        held.extend(
+            claims.resources(&claim)?.into_iter().map(|resource| (resource, claim.clone())),
+        );
+    }
+    Ok(held)
 }
 
 /// The best claim that a holder has made on this node, on exactly this resource.

@@ -160,10 +160,14 @@ impl Delivery {
             // What it was given now counts as typed, and the next host must know so first.
             ledger::record(cx, tabs, id, &self.queue(id).ledger, 0)?;
         }
-        let is_clear = tabs
-            .ever_of(agent.id)
-            .all(|tab| tab.report.is_some() && self.queue(tab.id).exposed.is_empty());
+        let is_clear =
+            tabs.ever_of(agent.id).all(|tab| tab.report.is_some() && self.is_clear(tab.id));
         if is_clear { tabs.yield_agent(cx, agent) } else { Ok(()) }
+    }
+
+    /// Whether the tab's keeper has confirmed that it holds no mail.
+    pub fn is_clear(&self, tab: TabId) -> bool {
+        self.queues.get(&tab).is_none_or(|queue| queue.exposed.is_empty())
     }
 
     fn queue(&mut self, tab: TabId) -> &mut Queue {

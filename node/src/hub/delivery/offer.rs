@@ -37,6 +37,12 @@ impl Delivery {
             let id = displacement_id(tab.id);
             let notice = Item { id, wakes: true, again: false, is_retracted: false };
             (Vec::from_iter((!tab.record.told).then_some(notice)), None)
+        } else if let Some(node) = tab.moving_to {
+            let node = cx.names().node(node);
+            (
+                Vec::new(),
+                Some(format!("{} is moving to {node}; mail follows it there", agent.label)),
+            )
         } else if let Some(hold) = hold_for_receipts(cx, peers, agent)? {
             self.behind.insert(agent.id);
             (Vec::new(), Some(hold))

@@ -1,5 +1,7 @@
 //! Whom an address or a mention means.
 
+use std::collections::BTreeSet;
+
 use tabmesh_protocol::{Code, reply::AgentState};
 use tabmesh_sync::mail::{List, Party};
 
@@ -13,7 +15,11 @@ impl Mail<'_> {
     pub(super) fn recipient(&self, address: &str, sender: &Party) -> Result<Party> {
         let address = tidy(address)?;
         if let Some(role) = address.strip_prefix("role:") {
-            return self.pick_for_role(role.trim(), sender);
+            return self.pick_for_role(role.trim(), self.scope_of_roles(), sender);
+        }
+        if let Some((project, role)) = address.split_once("/role:") {
+            let root = self.cx.names().find_project(project)?;
+            return self.pick_for_role(role.trim(), Some(&root), sender);
         }
         match address.split_once('@') {
             None if address == OPERATOR => Ok(Party::Operator(self.cx.me())),
@@ -25,12 +31,13 @@ impl Mail<'_> {
     /// Whom a word after `@` means, if anyone.
     pub(super) fn mentioned(&self, word: &str, sender: &Party) -> Result<Option<Party>> {
         let word = word.to_lowercase();
-        let is_special = word.starts_with("role:") || word.starts_with(OPERATOR);
+        let is_special = word.contains("role:") || word.starts_with(OPERATOR);
         match self.cx.names().lookup_agent(&word) {
             None if is_special => match self.recipient(&word, sender) {
                 Err(Fault::Refused(_)) => Ok(None),
                 found => found.map(Some),
             },
+            None if let Some((name, _)) = word.rsplit_once('/') => self.mentioned(name, sender),
             agent => Ok(agent.map(|agent| Party::Agent(agent.id))),
         }
     }
@@ -51,12 +58,19 @@ impl Mail<'_> {
         }
     }
 
+    /// A caller that stands in some repository where no agent works is in no project.
+    fn scope_of_roles(&self) -> Option<&str> {
+        let scope = self.cx.scope.as_deref();
+        scope.filter(|_| self.cx.replica.agents().current().any(|agent| agent.root() == scope))
+    }
+
     /// The agent likeliest to answer soon, and the sender only if nobody else has the role. Anyone
     /// can give an agent any role, so only those of this person and of people they accept count.
-    fn pick_for_role(&self, role: &str, sender: &Party) -> Result<Party> {
+    fn pick_for_role(&self, role: &str, project: Option<&str>, sender: &Party) -> Result<Party> {
         use AgentState::{Blocked, Idle, Stopped, Undeclared, Unreachable, Working};
         let agents = self.cx.replica.agents();
         let (mut candidates, mut unaccepted) = (Vec::new(), None);
+        let (mut within, mut beyond) = (BTreeSet::new(), BTreeSet::new());
         for agent in agents.current().filter(|agent| {
             self.cx.replica.members().contains(agent.host)
                 && agent.place.roles.iter().any(|r| r.as_str() == role)
@@ -75,6 +89,12 @@ impl Mail<'_> {
                 unaccepted = Some(agent);
                 continue;
             }
+            let address = agent.project.as_ref().map(|it| format!("\"{}/role:{role}\"", it.name));
+            if project.zip(agent.root()).is_some_and(|(project, root)| project != root) {
+                beyond.extend(address);
+                continue;
+            }
+            within.extend(address);
             candidates.push((
                 party == *sender,
                 !roster.reaches(me, agent.id),
@@ -82,6 +102,18 @@ impl Mail<'_> {
                 self.cx.replica.mail().count(List::Owed, &party)?,
                 party,
             ));
+        }
+        let say = |addresses| format!("say {}", Vec::from_iter(addresses).join(" or "));
+        if within.len() > 1 {
+            return refuse(
+                Code::Ambiguous,
+                format!("several projects have the role {role}"),
+                say(within),
+            );
+        }
+        if candidates.is_empty() && !beyond.is_empty() {
+            let message = format!("no agent of this project has the role {role}");
+            return refuse(Code::NotFound, message, say(beyond));
         }
         if let Some(agent) = unaccepted.filter(|_| candidates.is_empty()) {
             let (name, person) = (&agent.label, self.cx.names().person(agent.person));
@@ -91,7 +123,7 @@ impl Mail<'_> {
             return refuse(Code::NotFound, message, hint);
         }
         candidates.into_iter().min().map(|(.., party)| party).ok_or_else(|| {
-            let roles: std::collections::BTreeSet<_> =
+            let roles: BTreeSet<_> =
                 agents.current().flat_map(|agent| &agent.place.roles).collect();
             let known =
                 roles.into_iter().map(|role| (role.to_string(), format!("\"role:{role}\"")));
@@ -99,11 +131,11 @@ impl Mail<'_> {
         })
     }
 
-    /// Refuses an address that means nothing.
-    pub fn check_address(&self, address: &str, sender: &Party) -> Result<()> {
+    /// A channel, an agent or a person.
+    pub fn addressee(&self, address: &str, sender: &Party) -> Result<Party> {
         match self.channel_addressed(address)? {
-            Some(_) => Ok(()),
-            None => self.recipient(address, sender).map(drop),
+            Some(channel) => Ok(Party::Channel(channel)),
+            None => self.recipient(address, sender),
         }
     }
 }

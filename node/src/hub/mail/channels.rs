@@ -28,7 +28,7 @@ impl Mail<'_> {
     /// The channel that an address means: `#NAME`, or a name that no agent has.
     pub(super) fn channel_addressed(&self, address: &str) -> Result<Option<ChannelId>> {
         let address = directory::tidy(address)?;
-        let agent = self.cx.names().lookup_agent(&address);
+        let agent = self.cx.names().candidates(&address).pop();
         let anothers = agent.filter(|agent| !self.cx.replica.roster().is_own(agent.person));
         let is_name = address != directory::OPERATOR && address.parse::<Name>().is_ok();
         let named = match is_name && (agent.is_none() || anothers.is_some()) {

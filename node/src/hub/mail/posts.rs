@@ -29,15 +29,20 @@ const REPEATED: usize = 64 << 10;
 
 /// What follows each `@` that starts a word outside backticks.
 fn at_words(text: &str) -> impl Iterator<Item = &str> {
-    let is_part = |c: char| c.is_alphanumeric() || "-_.@:".contains(c);
+    let is_part = |c: char| c.is_alphanumeric() || "-_.@:/".contains(c);
     // What follows a last backtick that has no partner is prose.
     let last = text.matches('`').count();
     let prose =
         text.split('`').enumerate().filter(move |(index, _)| index % 2 == 0 || *index == last);
     let words = prose.flat_map(move |(_, prose)| prose.split(move |c| !is_part(c)));
-    words
-        .filter_map(|word| word.strip_prefix('@'))
-        .map(|word| word.trim_end_matches(['.', ':', '-']))
+    // A slash may join a project to a name, or two mentions.
+    let joined = words.flat_map(|word| {
+        word.split("/@").enumerate().filter_map(|(index, part)| match index {
+            0 => part.strip_prefix('@'),
+            _ => Some(part),
+        })
+    });
+    joined.map(|word| word.trim_end_matches(['.', ':', '-', '/']))
 }
 
 fn echo_seed(reply: MessageId) -> Seed {

@@ -119,7 +119,7 @@ impl Mail<'_> {
 
     pub fn needs(&self, caller: &Caller) -> Result<Outcome<Wait>> {
         let approvals = self.agents.parts.approvals.list(self.cx);
-        let mut stalled = self.agents.list(self.cx, None)?;
+        let mut stalled = self.agents.list(self.cx, |_, agent| agent)?;
         stalled
             .retain(|agent| agent.needs_you && approvals.iter().all(|it| it.agent != agent.name));
         let (questions, owed) = self.inbox_list(&caller.party, &[List::Owed], None)?;

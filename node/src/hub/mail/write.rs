@@ -6,7 +6,7 @@ use tabmesh_protocol::{
     request,
 };
 use tabmesh_sync::{
-    self as sync, Seed,
+    self as sync, AgentId, Seed,
     mail::{self, Access, Message, Party, Stage},
 };
 
@@ -80,16 +80,36 @@ impl Mail<'_> {
         )
     }
 
+    /// A question that the node puts in a caller's name.
+    pub fn ask_agent(
+        &mut self,
+        from: &Party,
+        agent: AgentId,
+        text: &str,
+        code: &[Attachment],
+    ) -> Result<MessageId> {
+        let to = Party::Agent(agent);
+        if !self.cx.names().is_present(&to) {
+            return refuse(
+                Code::NotFound,
+                "its agent is no longer in the mesh",
+                "mend it yourself",
+            );
+        }
+        let content = Content::new(Kind::Ask, text, code, &None);
+        match self.identify(from, content, |_| true)? {
+            Identity::New(seed) => Ok(self.write_message(seed, from, to, content)?),
+            Identity::Written(id) => Ok(id),
+        }
+    }
+
     fn address(
         &mut self,
         caller: &Caller,
         address: &str,
         content: Content,
     ) -> Result<Outcome<Wait>> {
-        let to = match self.channel_addressed(address)? {
-            Some(channel) => Party::Channel(channel),
-            None => self.recipient(address, &caller.party)?,
-        };
+        let to = self.addressee(address, &caller.party)?;
         // A role may mean another agent by the time that a request is repeated.
         let is_same = |earlier: &Party| address.contains(':') || *earlier == to;
         let id = match (self.identify(&caller.party, content, is_same)?, to) {

@@ -192,17 +192,22 @@ impl Peers {
             // This node's own rights on a third are not the caller's to use.
             return refuse(Code::Conflict, format!("that agent has moved to {name}"), "try again");
         }
-        if !self.is_linked(node) {
-            let hint = "`tabmesh status` shows the links";
-            let error = Error::new(Code::Unreachable, format!("{name} is out of reach"), hint);
-            return Ok(Outcome::Retry(
-                error,
-                (cx.started + FIRST_LINK).saturating_sub(cx.now.steady),
-            ));
+        if let Some(retry) = self.await_link(cx, node) {
+            return Ok(retry);
         }
         let tab = caller.is_agent.then(String::new);
-        let envelope = Box::new(Envelope { tab, ..Envelope::new(request) });
+        let envelope =
+            Box::new(Envelope { tab, project: cx.scope.clone(), ..Envelope::new(request) });
         Ok(Outcome::Done(Response::Forward { node, envelope, caller_cwd }))
+    }
+
+    /// What becomes of a request that needs a node which is out of reach.
+    pub fn await_link<W>(&self, cx: &Context, node: NodeId) -> Option<Outcome<W>> {
+        (!self.is_linked(node)).then(|| {
+            let message = format!("{} is out of reach", cx.names().node(node));
+            let error = Error::new(Code::Unreachable, message, "`tabmesh status` shows the links");
+            Outcome::Retry(error, (cx.started + FIRST_LINK).saturating_sub(cx.now.steady))
+        })
     }
 
     fn is_peer(&self, cx: &Context, node: NodeId) -> bool {

@@ -1,5 +1,6 @@
 //! Making, changing and removing personas, by field or as Markdown.
 
+use serde_json::json;
 use tabmesh_protocol::{
     Code, Name, RevisionId, limits,
     reply::{Imported, Persona},
@@ -7,7 +8,11 @@ use tabmesh_protocol::{
 };
 use tabmesh_sync::{self as sync, Replica, texts::Texts};
 
-use super::{EXISTS, Key, all, exists, find, front_matter, is_model, read, read_for};
+use super::{
+    front_matter, is_model,
+    key::{EXISTS, Key, NAME, PROJECT, all, find},
+    read, read_for,
+};
 use crate::hub::{
     caller::Caller,
     context::Context,
@@ -20,14 +25,14 @@ use crate::hub::{
 type Base = (Persona, Vec<RevisionId>);
 
 pub fn set(cx: &mut Context, caller: &Caller, call: &PersonaSet) -> Result<Outcome> {
-    let key = Key::own(cx, call.name.parse()?);
-    if !call.own && !call.only_new && !exists(cx, &key)? {
+    let key = Key::to_edit(cx, &call.name, call.in_project)?;
+    if !call.own && !call.only_new && !key.exists(cx)? {
         all(cx)?.iter().filter(|it| it.name == key.name).try_for_each(|it| must_be_own(cx, it))?;
     }
     Ok(edit(cx, caller, call, None)?.0.into())
 }
 
-fn must_be_own(cx: &Context, Key { name, person }: &Key) -> Result<()> {
+fn must_be_own(cx: &Context, Key { name, person, .. }: &Key) -> Result<()> {
     let Some(person) = cx.names().other_person(*person) else { return Ok(()) };
     let hint = format!(
         "only they can change it; `tabmesh persona export {name}@{person}` and \
@@ -48,7 +53,7 @@ fn edit(
     base: Option<Base>,
 ) -> Result<(Persona, Base)> {
     cx.names().must_be_a_member()?;
-    let key = Key::own(cx, call.name.parse()?);
+    let key = Key::to_edit(cx, &call.name, call.in_project)?;
     let prose = |what, text: &Option<String>| {
         text.as_ref().map(|text| validate::prose(what, text)).transpose()
     };
@@ -116,13 +121,17 @@ fn edit(
         )?;
         old.instructions = instructions;
     }
-    cx.replica.set(&document, EXISTS, &true)?;
+    let mut identity = vec![(EXISTS, true.into())];
+    if key.stored != key.name {
+        identity.extend([(NAME, json!(key.name)), (PROJECT, json!(key.project))]);
+    }
+    cx.replica.set_all(&document, identity)?;
     Ok((read(cx, &key)?, (old, parents)))
 }
 
 fn must_be_as_expected(cx: &Context, key: &Key, call: &PersonaSet) -> Result<()> {
     let name = &key.name;
-    if call.only_new && exists(cx, key)? {
+    if call.only_new && key.exists(cx)? {
         return refuse(Code::Conflict, format!("{name} exists already"), "edit it instead");
     }
     let Some(was) = &call.if_was else { return Ok(()) };
@@ -151,7 +160,7 @@ fn present_base(cx: &Context, key: &Key) -> sync::Result<Base> {
 pub fn export(cx: &Context, caller: &Caller, address: &str) -> Result<Outcome> {
     let key = find(cx, address)?;
     if cx.replica.roster().is_own(key.person) {
-        revisions::base(&caller.party, key.name.as_str())
+        revisions::base(&caller.party, key.stored.as_str())
             .set(cx.store(), &present_base(cx, &key)?)?;
     }
     let persona = Persona { name: key.name.to_string(), ..read_for(cx, &key, &caller.party)? };
@@ -168,11 +177,22 @@ pub fn import(cx: &mut Context, caller: &Caller, call: &request::PersonaImport) 
             "add one, or give `--name`",
         );
     };
-    let last_got = revisions::base(&caller.party, name.parse::<Name>()?.as_str());
-    set.name = name;
+    let key = Key::to_edit(cx, &name, call.in_project)?;
+    let last_got = revisions::base(&caller.party, key.stored.as_str());
+    (set.name, set.in_project) = (name, call.in_project);
     let (persona, base) = edit(cx, caller, &set, last_got.get(cx.store())?)?;
     last_got.set(cx.store(), &base)?;
     Ok(Imported { persona, ignored }.into())
+}
+
+/// Gives the caller's project a persona that its file declared before there were projects, so that
+/// it keeps its notes.
+pub fn adopt(cx: &mut Context, name: &Name) -> Result<()> {
+    let key = Key::to_edit(cx, name.as_str(), false)?;
+    if key.project.is_none() && cx.scope.is_some() && key.exists(cx)? {
+        cx.replica.set(&key.document(), PROJECT, &cx.scope.clone())?;
+    }
+    Ok(())
 }
 
 pub fn remove(cx: &mut Context, name: &str) -> Result<Outcome> {

@@ -147,6 +147,7 @@ mod tests {
             let persona = Persona {
                 other_values,
                 person,
+                project: None,
                 name,
                 description: description.into(),
                 instructions,

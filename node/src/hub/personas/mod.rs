@@ -1,9 +1,11 @@
 //! Instructions and notes that any agent on any host can take on.
 //!
-//! Each person has their own. A name means this person's, or else another's of that name.
+//! Each person has their own. A name means this person's, or else another's of that name. One that a
+//! `tabmesh.toml` declares belongs to that project.
 
 mod edit;
 mod front_matter;
+mod key;
 
 use std::collections::BTreeMap;
 
@@ -12,43 +14,28 @@ use tabmesh_protocol::{
     reply::{Model, Persona},
 };
 use tabmesh_sync::{
-    self as sync, AgentId, Document, Fields, NodeId,
+    self as sync, AgentId, Document, Fields,
     mail::{Party, Stored},
     roster::Agent,
 };
 
-pub use self::edit::{export, import, remove, set};
+use self::key::{all, find};
+pub use self::{
+    edit::{adopt, export, import, remove, set},
+    key::Key,
+};
 use super::{
     caller::Caller,
     consent,
     context::Context,
-    directory,
     error::{Result, refuse},
 };
-
-const EXISTS: &str = "exists";
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Key {
-    pub name: Name,
-    pub person: NodeId,
-}
-
-impl Key {
-    fn own(cx: &Context, name: Name) -> Self {
-        Self { name, person: cx.replica.roster().person(cx.me()) }
-    }
-
-    fn document(&self) -> Document {
-        Document::Persona(self.name.clone())
-    }
-}
 
 pub fn list(cx: &Context, reader: &Party) -> sync::Result<Vec<Persona>> {
     let all = all(cx)?;
     let is_own = |key: &Key| cx.replica.roster().is_own(key.person);
-    let is_hidden =
-        |key: &Key| !is_own(key) && all.iter().any(|it| is_own(it) && it.name == key.name);
+    let hides = |own: &Key, key: &Key| own.name == key.name && own.project == key.project;
+    let is_hidden = |key: &Key| !is_own(key) && all.iter().any(|it| is_own(it) && hides(it, key));
     all.iter().filter(|key| !is_hidden(key)).map(|key| read_for(cx, key, reader)).collect()
 }
 
@@ -56,12 +43,12 @@ pub fn get(cx: &Context, reader: &Party, address: &str) -> Result<Persona> {
     Ok(read_for(cx, &find(cx, address)?, reader)?)
 }
 
-pub fn named(cx: &Context, address: &str) -> Result<Persona> {
-    Ok(read(cx, &find(cx, address)?)?)
+pub fn named(cx: &Context, address: &str) -> Result<(Key, Persona)> {
+    let key = find(cx, address)?;
+    Ok((key.clone(), read(cx, &key)?))
 }
 
-pub fn must_reach(cx: &Context, address: &str, agent: AgentId) -> Result<()> {
-    let Key { name, person } = find(cx, address)?;
+pub fn must_reach(cx: &Context, &Key { ref name, person, .. }: &Key, agent: AgentId) -> Result<()> {
     match consent::reaches(cx, person, &Party::Agent(agent)) {
         true => Ok(()),
         false => consent::refuse_unaccepted(cx, &format!("the persona {name}"), person),
@@ -72,8 +59,8 @@ pub fn must_reach(cx: &Context, address: &str, agent: AgentId) -> Result<()> {
 pub fn named_or_own(cx: &Context, caller: &Caller, named: &Option<String>) -> Result<Name> {
     let own = caller.agent().map(|agent| key_of_agent(cx, agent)).transpose()?.flatten();
     match (named, own) {
-        (Some(address), _) => Ok(find(cx, address)?.name),
-        (None, Some(own)) => Ok(own.name),
+        (Some(address), _) => Ok(find(cx, address)?.stored),
+        (None, Some(own)) => Ok(own.stored),
         (None, None) => {
             let hint = "name one; `tabmesh persona list` lists them";
             refuse(Code::Usage, "you have no persona of your own", hint)
@@ -85,21 +72,16 @@ pub fn named_or_own(cx: &Context, caller: &Caller, named: &Option<String>) -> Re
 pub fn key_of_agent(cx: &Context, agent: AgentId) -> sync::Result<Option<Key>> {
     let given = cx.replica.agents().get(agent).and_then(|agent| agent.persona.clone());
     let Some((name, node)) = given else { return Ok(None) };
-    let key = Key { name, person: cx.replica.roster().person(node) };
-    Ok((exists(cx, &key)? && consent::reaches(cx, node, &Party::Agent(agent))).then_some(key))
+    let key = Key::load(cx, name, cx.replica.roster().person(node))?;
+    Ok(key.filter(|_| consent::reaches(cx, node, &Party::Agent(agent))))
 }
 
-pub fn of_agent(cx: &Context, agent: AgentId) -> sync::Result<Option<Persona>> {
-    key_of_agent(cx, agent)?.map(|key| read(cx, &key)).transpose()
+pub fn of_agent(cx: &Context, agent: AgentId) -> sync::Result<Option<(Key, Persona)>> {
+    key_of_agent(cx, agent)?.map(|key| Ok((key.clone(), read(cx, &key)?))).transpose()
 }
 
-/// `address` is a [`Persona::name`].
-pub fn assign(cx: &mut Context, agent: AgentId, address: Option<&str>) -> sync::Result<()> {
-    let all = all(cx)?;
-    let Some(key) = all.iter().find(|key| Some(&*label(cx, key, &all)) == address) else {
-        return Ok(());
-    };
-    cx.replica.set(&Document::Agent(agent), Agent::PERSONA, &(&key.name, key.person))
+pub fn assign(cx: &mut Context, agent: AgentId, key: &Key) -> sync::Result<()> {
+    cx.replica.set(&Document::Agent(agent), Agent::PERSONA, &(&key.stored, key.person))
 }
 
 pub fn model(persona: &Persona) -> Option<Model> {
@@ -115,47 +97,6 @@ pub fn notes(
 ) -> sync::Result<Vec<Stored>> {
     let persona = Party::Persona(persona.clone());
     cx.replica.mail().last_notes(&persona, last, |note| consent::may_read(cx, reader, note))
-}
-
-fn all(cx: &Context) -> sync::Result<Vec<Key>> {
-    let mut all = Vec::new();
-    for (document, person) in cx.replica.documents("persona")? {
-        let Document::Persona(name) = document else { continue };
-        let key = Key { name, person };
-        all.extend(exists(cx, &key)?.then_some(key));
-    }
-    Ok(all)
-}
-
-fn exists(cx: &Context, key: &Key) -> sync::Result<bool> {
-    Ok(cx.replica.fields_of(&key.document(), key.person)?.get(EXISTS) == Some(true))
-}
-
-/// Its name, or `NAME@PERSON` for another person's whose name is not its alone.
-fn label(cx: &Context, key: &Key, all: &[Key]) -> String {
-    let is_shared = all.iter().any(|other| other.name == key.name && other != key);
-    match cx.names().other_person(key.person).filter(|_| is_shared) {
-        Some(person) => format!("{}@{person}", key.name),
-        None => key.name.to_string(),
-    }
-}
-
-fn find(cx: &Context, address: &str) -> Result<Key> {
-    let (all, address) = (all(cx)?, directory::tidy(address)?);
-    let found = match address.split_once('@') {
-        Some((name, who)) => {
-            let key = Key { name: name.parse()?, person: cx.names().find_person(who)? };
-            all.contains(&key).then_some(key)
-        }
-        None => {
-            let name: Name = address.parse()?;
-            all.iter().find(|key| label(cx, key, &all) == name.as_str()).cloned()
-        }
-    };
-    found.ok_or_else(|| {
-        let labels = all.iter().map(|key| label(cx, key, &all)).collect();
-        directory::unknown_among("persona", &address, labels, "persona list").into()
-    })
 }
 
 fn read_for(cx: &Context, key: &Key, reader: &Party) -> sync::Result<Persona> {
@@ -174,9 +115,10 @@ pub fn read(cx: &Context, key: &Key) -> sync::Result<Persona> {
     let text = texts.read(&texts.heads(&document.to_string())?)?;
     let (roles, person): (Vec<Name>, _) =
         (fields.get("roles").unwrap_or_default(), cx.names().other_person(key.person));
-    let namesakes = if person.is_some() { all(cx)? } else { Vec::new() };
+    let namesakes = if person.is_some() || key.project.is_some() { all(cx)? } else { Vec::new() };
     Ok(Persona {
-        name: label(cx, key, &namesakes),
+        name: key.label(cx, &namesakes),
+        project: key.project.as_ref().map(|root| cx.names().project(root)),
         description: fields.get("description").unwrap_or_default(),
         instructions: text.text.trim_end().into(),
         roles: roles.iter().take(limits::ROLES).map(ToString::to_string).collect(),
@@ -219,8 +161,9 @@ mod tests {
         let caller = operator(&cx);
         for name in ["tester", "author", "tester"] {
             set(&mut cx, &caller, &call(json!({ "name": name, "instructions": "Work." }))).unwrap();
-            assign(&mut cx, agent, Some(name)).unwrap();
-            assert_eq!(of_agent(&cx, agent).unwrap().unwrap().name, name);
+            let key = find(&cx, name).unwrap();
+            assign(&mut cx, agent, &key).unwrap();
+            assert_eq!(of_agent(&cx, agent).unwrap().unwrap().1.name, name);
         }
     }
 }

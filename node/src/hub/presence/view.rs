@@ -83,12 +83,29 @@ impl View<'_> {
                 );
                 (Stopped, hold)
             }
+            _ if let Some(handover) = agent.handover => (
+                Stopped,
+                format!(
+                    "{name} is moving to {}; mail follows it there",
+                    cx.names().node(handover.to)
+                ),
+            ),
             _ if tabs.is_about_to_restart(agent.id) => {
                 (Stopped, format!("{name} is about to be restarted"))
             }
             _ => (Stopped, format!("{name} is stopped; `tabmesh run {name}` starts it")),
         };
         Presence { state, hold: Some(hold), pid: None, trouble: Trouble::default() }
+    }
+
+    /// Whether it can be stopped with no turn cut short and no message half given.
+    pub fn is_at_rest(self, agent: AgentId) -> bool {
+        self.parts.tabs.of(agent).is_none_or(|tab| {
+            let Presence { state, trouble, .. } = self.parts.of_tab(tab);
+            let is_in_no_turn =
+                trouble.starting || !matches!(state, AgentState::Working | AgentState::Blocked);
+            tab.report.is_some() && is_in_no_turn && self.parts.delivery.is_clear(tab.id)
+        })
     }
 
     /// Why mail waits for an agent, if any does.
@@ -115,14 +132,17 @@ impl View<'_> {
         self.presence(cx, agent).hold.or_else(|| (stored.message.kind == Kind::Fyi).then(fyi))
     }
 
-    /// `agents`, as the agent `caller` or a person sees it.
-    pub fn list(self, cx: &Context, caller: Option<AgentId>) -> sync::Result<Vec<reply::Agent>> {
+    /// `agents`, by project. `complete` adds what is particular to the request.
+    pub fn list(
+        self,
+        cx: &Context,
+        complete: impl Fn(&Agent, reply::Agent) -> reply::Agent,
+    ) -> sync::Result<Vec<reply::Agent>> {
         let mut listed = Vec::new();
         for agent in cx.replica.agents().current() {
-            listed
-                .push(reply::Agent { you: caller == Some(agent.id), ..self.describe(cx, agent)? });
+            listed.push(complete(agent, self.describe(cx, agent)?));
         }
-        listed.sort_by(|a, b| a.name.cmp(&b.name));
+        listed.sort_by(|a, b| (&a.project, &a.name).cmp(&(&b.project, &b.name)));
         Ok(listed)
     }
 
@@ -137,6 +157,9 @@ impl View<'_> {
         let (presence, stalled) = (self.presence(cx, agent), self.stall(cx, agent)?);
         Ok(reply::Agent {
             name: agent.label.clone(),
+            project: agent.project.as_ref().map(|project| project.name.to_string()),
+            branch: None,
+            changes: None,
             node: cx.names().node(agent.host),
             state: presence.state,
             held: self.held(cx, agent)?,

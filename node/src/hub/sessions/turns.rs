@@ -124,7 +124,7 @@ impl Sessions {
             session.reminded.extend(reasons.owed);
             session.task = reasons.task.or(session.task);
         })?;
-        let model = personas::of_agent(cx, agent)?.as_ref().and_then(personas::model);
+        let model = personas::of_agent(cx, agent)?.and_then(|(_, it)| personas::model(&it));
         Ok(Turn::Now { prompt, conversation, model }.into())
     }
 
@@ -176,8 +176,7 @@ impl Sessions {
         if matches!(tab.record.kind(), Some(Kind::Driven { .. })) {
             let mut owed = seen_and_owed(cx, agent)?;
             owed.retain(|id| !session.reminded.contains(id));
-            let task =
-                tasks::best(cx, &Party::Agent(agent), &[])?.filter(|&it| Some(it) != session.task);
+            let task = tasks::best(cx, agent)?.filter(|&it| Some(it) != session.task);
             return Ok(Reasons { mail, owed, task });
         }
         // A door takes a prompt at any time, and keeps it until the turn that runs is over.

@@ -159,7 +159,7 @@ impl Tabs {
         }
     }
 
-    fn order_stop(&mut self, cx: &mut Context, id: TabId) -> sync::Result<()> {
+    pub(super) fn order_stop(&mut self, cx: &mut Context, id: TabId) -> sync::Result<()> {
         self.open.entry(id).and_modify(|tab| tab.is_stopping = true);
         cx.effect(Effect::Order(id, Order::Stop));
         self.change_record(cx, id, |record| record.supervised = false)
@@ -180,10 +180,13 @@ impl Tabs {
 
     /// `NAME@NODE` also names the tab that an agent has left behind there.
     fn left_behind(&self, cx: &Context, address: &str) -> Option<(AgentId, NodeId)> {
-        let (name, node) = address.split_once('@')?;
+        let (name, node) = address.rsplit('/').next()?.split_once('@')?;
         let node = cx.names().find_node(node).ok()?.id;
         let may_have_a_tab = |agent| node != cx.me() || self.ever_of(agent).next().is_some();
-        let mut agents = cx.replica.agents().ever().filter(|agent| agent.name.as_str() == name);
+        let mut agents =
+            cx.replica.agents().ever().filter(|agent| {
+                agent.name.as_str() == name && cx.names().is_in_scope(agent.root())
+            });
         agents
             .find(|it| it.place_on(node).is_some() && may_have_a_tab(it.id))
             .map(|it| (it.id, node))

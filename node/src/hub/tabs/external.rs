@@ -12,7 +12,7 @@ use tabmesh_protocol::{
 };
 use tabmesh_sync::{self as sync, AgentId, Local, mail::Party};
 
-use super::{Tab, Tabs, UNBOUND, conversations, hosting, recipe::Recipe};
+use super::{Tab, Tabs, UNBOUND, conversations, hosting, recipe::Recipe, run};
 use crate::hub::{
     caller::Caller,
     context::Context,
@@ -44,26 +44,22 @@ impl Tabs {
     pub fn enrol(&self, cx: &mut Context, call: &Enrol) -> Result<Outcome> {
         cx.names().must_be_a_member()?;
         let Enrol { name, harness, cwd, mut roles, persona } = call.clone();
-        let persona = persona.map(|name| personas::named(cx, &name)).transpose()?;
+        let (key, persona) = persona.map(|name| personas::named(cx, &name)).transpose()?.unzip();
         roles.extend(persona.iter().flat_map(|persona| persona.roles.clone()));
         // Roles are given as an agent starts, so new ones are refused while it runs.
         let has_roles = |tab: &&Tab| {
             roles.iter().all(|role| role.parse().is_ok_and(|role| tab.record.roles.contains(&role)))
         };
-        let running =
-            cx.names().find_agent(&name).ok().and_then(|it| self.of(it.id)).filter(has_roles);
+        let running = run::existing(cx, &name)?.and_then(|it| self.of(it.id)).filter(has_roles);
         let agent = match running {
             Some(tab) => {
-                persona
-                    .iter()
-                    .try_for_each(|it| personas::must_reach(cx, &it.name, tab.record.agent))?;
+                key.iter().try_for_each(|it| personas::must_reach(cx, it, tab.record.agent))?;
                 tab.record.agent
             }
             None => {
                 let record = self.new_record(cx, &Run { name, roles, ..Run::default() })?;
-                persona
-                    .iter()
-                    .try_for_each(|it| personas::must_reach(cx, &it.name, record.agent))?;
+                let record = TabRecord { project: cx.scope.clone(), ..record };
+                key.iter().try_for_each(|it| personas::must_reach(cx, it, record.agent))?;
                 hosting::register(cx, &record)?;
                 let last = Recipe::load(cx, record.agent)?;
                 let spoke_in =
@@ -76,9 +72,9 @@ impl Tabs {
                 record.agent
             }
         };
-        let persona = persona.or(personas::of_agent(cx, agent)?);
-        personas::assign(cx, agent, persona.as_ref().map(|persona| persona.name.as_str()))?;
-        Ok(bound(cx, agent))
+        key.iter().try_for_each(|key| personas::assign(cx, agent, key))?;
+        let name = cx.replica.agents().get(agent).map(|agent| cx.names().address(agent).into());
+        Ok(Binding { name: name.unwrap_or_default(), node: cx.names().here() }.into())
     }
 
     /// Binds a harness that was started by hand to the first of its workspace's agents that is free.

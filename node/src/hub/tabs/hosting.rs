@@ -3,9 +3,9 @@
 
 use tabmesh_protocol::{Code, TabId};
 use tabmesh_sync::{
-    self as sync, AgentId, Local, Store,
+    self as sync, AgentId, Document, Local, Store,
     mail::{Entry, List, Party, Stage},
-    roster::{Agent, Placement, Tenure, Term},
+    roster::{Agent, Placement, Project, Tenure, Term},
 };
 
 use super::{Tab, Tabs, recipe};
@@ -14,7 +14,7 @@ use crate::hub::{
     error::{Result, refuse},
     notices,
     outcome::{Outcome, done},
-    receipts,
+    receipts, scope,
     tab_record::TabRecord,
 };
 
@@ -59,9 +59,13 @@ impl Tabs {
 
     /// Brings this node's agents along to its new mesh.
     pub fn handle_left_mesh(&self, cx: &mut Context, hosted: &[Agent]) -> sync::Result<()> {
-        for Agent { id, name, place, top_term, .. } in hosted.iter().cloned() {
+        for Agent { id, name, project, place, top_term, .. } in hosted.iter().cloned() {
             let tenure = if self.of(id).is_some() { Tenure::Running } else { Tenure::Stopped };
             let term = top_term.next(cx.me());
+            if let Some(Project { root, name }) = project {
+                scope::assign(cx, id, Some(&root))?;
+                cx.replica.set(&Document::Project(root), Project::NAME, &name)?;
+            }
             cx.replica.create_agent(id, None, name)?;
             cx.replica
                 .place_agent(id, Placement { term, tenure, receipts: Vec::new(), ..place })?;
@@ -89,7 +93,9 @@ impl Tabs {
             return Ok(());
         }
         let own = cx.replica.agents().current().filter(|it| it.person == agent.person);
-        let namesakes = own.filter(|it| it.name == agent.name && it.id != agent.id);
+        let is_apart = |it: &Agent| it.root().zip(agent.root()).is_some_and(|(a, b)| a != b);
+        let namesakes =
+            own.filter(|it| it.name == agent.name && it.id != agent.id && !is_apart(it));
         for other in Vec::from_iter(namesakes.cloned()) {
             let text = format!(
                 "Two agents were named {} while their nodes were apart. Each keeps its own mail. \
@@ -184,12 +190,35 @@ pub fn displacement(cx: &Context, agent: &Agent) -> String {
 
 /// Puts a stopped agent on the roster as this node's.
 pub fn register(cx: &mut Context, record: &TabRecord) -> sync::Result<()> {
+    scope::assign(cx, record.agent, record.project.as_deref())?;
     let is_listed = |agent: &Agent| agent.host == cx.me() && agent.place.roles == record.roles;
     if cx.replica.agents().get(record.agent).is_some_and(is_listed) {
         return Ok(());
     }
     let term = next_term(cx, record)?;
     place(cx, record, term, Tenure::Stopped)
+}
+
+/// Puts on the roster that an agent which another node has let go is this one's, and stopped.
+pub fn take_on(cx: &mut Context, agent: &Agent) -> sync::Result<()> {
+    let (term, roles) = (agent.top_term.next(cx.me()), agent.place.roles.clone());
+    cx.replica.place_agent(
+        agent.id,
+        Placement { term, roles, tenure: Tenure::Stopped, receipts: Vec::new() },
+    )
+}
+
+/// An agent of this node, by the id with which another node names it.
+pub fn hosted<'a>(cx: &'a Context, id: &str) -> Result<&'a Agent> {
+    let agent = id.parse().ok().and_then(|id| cx.replica.agents().get(AgentId(id)));
+    match agent.filter(|agent| agent.host == cx.me() && !agent.is_forgotten()) {
+        Some(agent) => Ok(agent),
+        None => refuse(
+            Code::Conflict,
+            format!("that agent is not on {}", cx.names().here()),
+            "it may just have moved; try again",
+        ),
+    }
 }
 
 /// Puts on the roster that this node has stopped typing for an agent.
@@ -209,10 +238,12 @@ pub fn vacate(cx: &mut Context, id: AgentId) -> sync::Result<()> {
 }
 
 fn claim(cx: &mut Context, record: &TabRecord, earlier: Option<Term>) -> sync::Result<()> {
+    scope::assign(cx, record.agent, record.project.as_deref())?;
     let is_ours = |agent: &&Agent| {
         agent.host == cx.me()
             && agent.place.term == agent.top_term.max(Term(1))
             && !agent.is_forgotten()
+            && agent.handover.is_none()
     };
     let term = match cx.replica.agents().get(record.agent).filter(is_ours) {
         Some(agent) => agent.place.term,

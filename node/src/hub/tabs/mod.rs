@@ -6,6 +6,7 @@ mod conversations;
 mod ending;
 mod external;
 mod hosting;
+mod moving;
 mod recipe;
 mod run;
 mod screens;
@@ -16,14 +17,16 @@ mod tests;
 use std::{collections::BTreeMap, mem, time::Duration};
 
 use tabmesh_protocol::{TabId, request::Process};
-use tabmesh_sync::{self as sync, AgentId, Local, Store};
+use tabmesh_sync::{self as sync, AgentId, Local, NodeId, Store};
 use tabmesh_terminal::wire::{Activity, Order, Report};
 
 use self::supervision::Supervisor;
 pub use self::{
     conversations::{is_conversation_id, last_conversation, set_conversation},
-    hosting::{displacement, restore_terms},
-    recipe::{folder_of, remember_checkout},
+    hosting::{displacement, hosted, restore_terms},
+    moving::program_of,
+    recipe::{folder_of, has_its_own_tree, must_have_a_workplace, workplace},
+    run::{LONGEST_LAUNCH, existing},
 };
 use super::{
     context::Context,
@@ -64,6 +67,8 @@ pub struct Tab {
     /// `None` until the keeper has spoken on its present connection.
     pub report: Option<Report>,
     pub pid: Option<u32>,
+    /// Its agent is to be stopped and moved there once its turn has ended.
+    pub moving_to: Option<NodeId>,
     /// What to remember of the launch, once it has worked.
     start: Option<run::Start>,
     is_stopping: bool,
@@ -71,7 +76,15 @@ pub struct Tab {
 
 impl Tab {
     fn new(id: TabId, record: TabRecord) -> Self {
-        Self { id, record, report: None, pid: None, start: None, is_stopping: false }
+        Self {
+            id,
+            record,
+            report: None,
+            pid: None,
+            moving_to: None,
+            start: None,
+            is_stopping: false,
+        }
     }
 
     pub fn activity(&self) -> Option<Activity> {

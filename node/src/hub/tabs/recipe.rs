@@ -5,17 +5,22 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use tabmesh_harness::Harness;
-use tabmesh_protocol::request::Restart;
-use tabmesh_sync::{self as sync, AgentId, Local};
+use tabmesh_protocol::{Code, request::Restart};
+use tabmesh_sync::{self as sync, AgentId, Local, mail::Party};
 
 use super::conversations;
-use crate::hub::context::Context;
+use crate::hub::{
+    code_job::Workplace,
+    context::Context,
+    error::{Result, refuse},
+    scope,
+};
 
 const RECIPE: Local<Recipe> = Local::new("recipe");
 /// Where an agent's tab was started.
 const FOLDER: Local<PathBuf> = Local::new("folder");
-/// This machine's clone of each repository, by its root commit.
-const CHECKOUT: Local<PathBuf> = Local::new("checkout");
+/// `HEAD` when it was first started there.
+const STARTED: Local<String> = Local::new("started");
 
 #[derive(Default, Clone, Serialize, Deserialize)]
 #[serde(default)]
@@ -30,6 +35,8 @@ pub struct Recipe {
     pub restart: Option<Restart>,
     /// An agent started it.
     pub automated: bool,
+    /// What the node that asked for it trusts to set up its work tree.
+    pub setup: Option<String>,
 }
 
 impl Recipe {
@@ -63,20 +70,52 @@ pub fn folder_of(cx: &Context, agent: AgentId) -> sync::Result<PathBuf> {
     FOLDER.of_agent(agent).get(cx.store())?.map_or_else(|| Ok(Recipe::load(cx, agent)?.cwd), Ok)
 }
 
-pub fn set_folder(cx: &Context, agent: AgentId, folder: PathBuf) -> sync::Result<()> {
-    FOLDER.of_agent(agent).set(cx.store(), &folder)
+pub fn set_folder(
+    cx: &Context,
+    agent: AgentId,
+    folder: PathBuf,
+    head: Option<String>,
+) -> sync::Result<()> {
+    let (last, started) = (FOLDER.of_agent(agent), STARTED.of_agent(agent));
+    if last.get(cx.store())?.as_ref() != Some(&folder) {
+        started.remove(cx.store())?;
+    }
+    if let (Some(head), None) = (head, started.get(cx.store())?) {
+        started.set(cx.store(), &head)?;
+    }
+    last.set(cx.store(), &folder)
 }
 
-pub fn checkout(cx: &Context, root_commit: &str) -> sync::Result<Option<PathBuf>> {
-    CHECKOUT.of(root_commit).get(cx.store())
+pub fn has_its_own_tree(cx: &Context, agent: AgentId) -> sync::Result<bool> {
+    Ok(Recipe::load(cx, agent)?.worktree)
 }
 
-pub fn remember_checkout(cx: &Context, root_commit: &str, path: PathBuf) -> sync::Result<()> {
-    CHECKOUT.of(root_commit).set(cx.store(), &path)
+/// `None` if it has never run here.
+pub fn workplace(cx: &Context, id: AgentId) -> sync::Result<Option<Workplace>> {
+    let folder = folder_of(cx, id)?;
+    let Some(agent) = cx.replica.agents().get(id).filter(|_| folder.is_absolute()) else {
+        return Ok(None);
+    };
+    let clones = agent.root().map(|root| scope::clones(cx, root)).transpose()?.unwrap_or_default();
+    let (name, started) = (agent.name.to_string(), STARTED.of_agent(id).get(cx.store())?);
+    Ok(Some(Workplace { agent: id, name, folder, started, clones }))
+}
+
+pub fn must_have_a_workplace(cx: &Context, agent: AgentId) -> Result<Workplace> {
+    let name = cx.names().label(&Party::Agent(agent));
+    let refusal = || {
+        refuse(
+            Code::Invalid,
+            format!("{name} has no folder yet"),
+            format!("`tabmesh run {name}` gives it one"),
+        )
+    };
+    workplace(cx, agent)?.map_or_else(refusal, Ok)
 }
 
 pub fn forget(cx: &Context, agent: AgentId) -> sync::Result<()> {
     conversations::forget(cx, agent)?;
     FOLDER.of_agent(agent).remove(cx.store())?;
+    STARTED.of_agent(agent).remove(cx.store())?;
     RECIPE.of_agent(agent).remove(cx.store())
 }

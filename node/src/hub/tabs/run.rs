@@ -6,9 +6,13 @@ use std::{
 };
 
 use rand::RngExt;
-use tabmesh_protocol::{Code, Error, Name, TabId, limits, reply::Launched, request::Run};
+use tabmesh_protocol::{
+    Code, Error, Name, TabId, is_commit, limits,
+    reply::Launched,
+    request::{Checkout, Run},
+};
 use tabmesh_sync::{
-    self as sync, AgentId,
+    self as sync, AgentId, Document,
     mail::Party,
     roster::{Agent, Tenure},
 };
@@ -20,25 +24,31 @@ use super::{
 use crate::hub::{
     caller::Caller,
     context::Context,
+    departures::{self, Stage},
     directory::{self, COMMONS, MESH, OPERATOR},
     error::{self, Result, refuse},
     event::Event,
-    io::{self, ClientId, Effect, Launch, Response, Started},
+    io::{self, ClientId, Effect, Launch, Response, Site, Started},
     outcome::Outcome,
     peers::Peers,
-    personas,
+    personas, scope,
     tab_record::TabRecord,
 };
 
 const MAX_TABS: usize = 512;
 const PATIENCE: Duration = Duration::from_secs(30);
+/// For one that may have to write a repository's files, and to run its `setup`.
+pub const LONGEST_LAUNCH: Duration = Duration::from_secs(60 * 60);
 
 /// A launch that is under way.
 pub struct Start {
     recipe: Recipe,
     /// It is the agent's last recipe again, and so takes up its conversation.
     resumes: bool,
-    persona: Option<String>,
+    /// It is to run where it last did.
+    stays: bool,
+    persona: Option<personas::Key>,
+    harness: Option<Name>,
     /// The request that waits for it, unless it is a restart.
     client: Option<ClientId>,
 }
@@ -51,21 +61,28 @@ impl Tabs {
         caller: &Caller,
         call: &Run,
     ) -> Result<Outcome<Wait>> {
+        let call = &in_named_project(cx, call)?;
         let node = call.on.as_ref().map(|name| cx.names().find_node(name)).transpose()?;
-        if let Some(node) = node.filter(|node| node.id != cx.me()) {
+        if let Some(node) = node.map(|node| node.id).filter(|&node| node != cx.me()) {
+            // A folder of the other node's own may be in any project.
+            cx.scope.take_if(|_| call.cwd.is_some());
+            let clones = cx.scope.as_ref().map(|root| scope::clones(cx, root)).transpose()?;
+            let folder = call.caller_cwd.clone().or(clones.into_iter().flatten().next());
             let remote = Run { on: None, caller_cwd: None, caller_env: None, ..call.clone() };
-            return peers.forward(cx, caller, node.id, remote, call.caller_cwd.clone());
+            return peers.forward(cx, caller, node, remote, folder.filter(|_| call.cwd.is_none()));
         }
         let named = cx.names().lookup_agent(&directory::tidy(&call.name)?);
         if call.takeover
-            && named.is_some()
+            && named.is_some_and(|it| cx.names().is_in_scope(it.root()))
             && runs_elsewhere(cx, cx.names().find_own_agent(&call.name)?)
         {
             caller.must_be_a_person("take over another agent")?;
         }
         let agent = self.launch(cx, call.clone(), caller.is_agent, Some(caller.client))?;
         self.supervisor.begin(cx, agent, call.caller_env.clone())?;
-        Ok(Outcome::Wait(Wait::Launch, PATIENCE))
+        let recipe = self.of(agent).and_then(|tab| Some(&tab.start.as_ref()?.recipe));
+        let is_long = recipe.is_some_and(|it| it.worktree || !it.preferred.is_empty());
+        Ok(Outcome::Wait(Wait::Launch, if is_long { LONGEST_LAUNCH } else { PATIENCE }))
     }
 
     pub fn handle_launched(
@@ -99,8 +116,15 @@ impl Tabs {
         Ok(())
     }
 
-    pub fn handle_folder(&self, cx: &Context, id: TabId, folder: PathBuf) -> sync::Result<()> {
-        self.get(id).map_or(Ok(()), |tab| recipe::set_folder(cx, tab.record.agent, folder))
+    pub fn handle_site(&mut self, cx: &mut Context, id: TabId, site: Site) -> sync::Result<()> {
+        let Some(tab) = self.open.get_mut(&id) else { return Ok(()) };
+        tab.start.iter_mut().for_each(|start| start.harness.clone_from(&site.harness));
+        recipe::set_folder(cx, tab.record.agent, site.folder, site.head)?;
+        let Some(repository) = site.repository else { return Ok(()) };
+        scope::handle_start(cx, &repository)?;
+        self.change_record(cx, id, |record| {
+            record.project.get_or_insert(repository.root_commit);
+        })
     }
 
     pub fn is_about_to_restart(&self, agent: AgentId) -> bool {
@@ -132,13 +156,8 @@ impl Tabs {
         }
         let mut roles =
             call.roles.iter().map(|role| role.parse()).collect::<Result<Vec<Name>, _>>()?;
-        let address = directory::tidy(&call.name)?;
-        // Another person's agent of that name is not this person's to start.
-        let is_meant =
-            |agent: &&Agent| cx.replica.roster().is_own(agent.person) || address.contains('@');
-        let (agent, seed, name) = match cx.names().lookup_agent(&address).filter(is_meant) {
-            Some(_) => {
-                let agent = cx.names().find_own_agent(&address)?;
+        let (agent, seed, name) = match existing(cx, &call.name)? {
+            Some(agent) => {
                 self.must_be_free(cx, agent, call.takeover)?;
                 if roles.is_empty() {
                     roles.clone_from(&agent.place.roles);
@@ -147,10 +166,11 @@ impl Tabs {
             }
             None => {
                 let seed = cx.fresh_seed();
-                (AgentId::new(seed, cx.me()), Some(seed), new_name(&address)?)
+                (AgentId::new(seed, cx.me()), Some(seed), new_name(&directory::tidy(&call.name)?)?)
             }
         };
-        if self.all().any(|tab| !tab.record.placed && tab.record.name == name) {
+        let mut starting = self.all().map(|tab| &tab.record).filter(|it| !it.placed);
+        if starting.any(|it| it.name == name && cx.names().is_in_scope(it.project.as_deref())) {
             let hint = format!("`tabmesh attach {name}` shows it");
             return refuse(Code::Conflict, format!("{name} is starting already"), hint);
         }
@@ -160,6 +180,7 @@ impl Tabs {
             agent,
             seed,
             name,
+            project: cx.scope.clone().filter(|_| seed.is_some()),
             roles,
             automated: false,
             placed: false,
@@ -180,28 +201,31 @@ impl Tabs {
     ) -> Result<AgentId> {
         cx.names().must_be_a_member()?;
         let named = call.persona.as_ref().map(|name| personas::named(cx, name)).transpose()?;
-        call.roles.extend(named.iter().flat_map(|persona| persona.roles.clone()));
+        call.roles.extend(named.iter().flat_map(|(_, persona)| persona.roles.clone()));
         let record = self.new_record(cx, &call)?;
         let (id, agent) = (TabId::from_bits(cx.rng.random()), record.agent);
-        named.iter().try_for_each(|persona| personas::must_reach(cx, &persona.name, agent))?;
+        named.iter().try_for_each(|(key, _)| personas::must_reach(cx, key, agent))?;
 
         // A persona's harness is the default where the agent has run nothing, or another persona.
         let (last, remembered) = (Recipe::load(cx, agent)?, personas::of_agent(cx, agent)?);
         let is_new = named.is_some() && named != remembered || !last.is_program();
-        let persona = named.or(remembered);
+        let (key, persona) = named.or(remembered).unzip();
         if call.command.first().map_or(is_new, |word| word.starts_with('-')) {
             call.harness = call.harness.or(persona.as_ref().and_then(|it| it.harness.clone()));
         }
+        let listed = cx.replica.agents().get(agent);
+        if call.command.first().is_none_or(|word| word.starts_with('-')) && !last.is_program() {
+            call.harness =
+                call.harness.or(listed.and_then(|it| Some(it.harness.as_ref()?.to_string())));
+        }
+        let project = listed.and_then(Agent::root).or(cx.scope.as_deref());
+        let clones = project.map(|root| scope::clones(cx, root)).transpose()?.unwrap_or_default();
         let model = persona.as_ref().and_then(personas::model);
-        let start = Start {
-            persona: persona.map(|it| it.name),
-            client,
-            ..plan_start(cx, is_agent, &call, last)?
-        };
+        let start = Start { persona: key, client, ..plan_start(cx, is_agent, &call, last)? };
 
-        let Recipe { command, harness, cwd, preferred, worktree, automated, .. } =
+        let Recipe { command, harness, cwd, preferred, worktree, automated, setup, .. } =
             start.recipe.clone();
-        let label = cx.replica.agents().get(agent).map(|agent| agent.label.clone());
+        let label = cx.replica.agents().get(agent).map(|agent| agent.short_label().into());
         let record =
             TabRecord { automated: automated || harness.is_some(), supervised: true, ..record };
         cx.effect(Effect::Launch(Box::new(Launch {
@@ -213,7 +237,10 @@ impl Tabs {
             conversation: conversations::last_conversation(cx, agent)?.filter(|_| start.resumes),
             cwd,
             preferred,
+            clones: if start.stays { clones } else { Vec::new() },
             worktree,
+            start: call.start.filter(|commit| is_commit(commit)),
+            setup,
             env: call.caller_env,
             size: call.size.unwrap_or_default(),
         })));
@@ -229,6 +256,15 @@ impl Tabs {
                 format!("`tabmesh attach {name}` shows it, and `tabmesh stop {name}` ends it");
             return refuse(Code::Conflict, format!("{name} is running on {host} already"), hint);
         }
+        let leaving =
+            departures::of(cx, agent.id)?.filter(|it| matches!(it.stage, Stage::Stopped(_)));
+        if let Some(to) =
+            leaving.map(|it| it.to).or(agent.handover.map(|it| it.to)).filter(|_| !takeover)
+        {
+            let to = cx.names().node(to);
+            let hint = format!("it starts there by itself; if {to} is gone, add `--takeover`");
+            return refuse(Code::Conflict, format!("{name} is moving to {to}"), hint);
+        }
         if runs_elsewhere(cx, agent) && !takeover {
             let hint = format!("`tabmesh stop {name}` first, or add `--takeover` to displace it");
             return refuse(Code::Conflict, format!("{name} is running on {host}"), hint);
@@ -239,8 +275,11 @@ impl Tabs {
 
 impl Start {
     fn remember(&self, cx: &mut Context, agent: AgentId) -> sync::Result<()> {
-        personas::assign(cx, agent, self.persona.as_deref())?;
+        self.persona.iter().try_for_each(|key| personas::assign(cx, agent, key))?;
         self.recipe.save(cx, agent)?;
+        if cx.replica.agents().get(agent).is_some_and(|it| it.harness != self.harness) {
+            cx.replica.set(&Document::Agent(agent), Agent::HARNESS, &self.harness)?;
+        }
         if self.resumes { Ok(()) } else { conversations::forget(cx, agent) }
     }
 }
@@ -248,9 +287,41 @@ impl Start {
 /// For a new agent whose name has so far meant another person's.
 fn namesake_note(cx: &Context, record: &TabRecord) -> Option<String> {
     let other = cx.names().lookup_agent(record.name.as_str()).filter(|_| record.seed.is_some())?;
+    other.root().zip(record.project.as_deref()).is_none_or(|(a, b)| a == b).then_some(())?;
     let (person, host) = (cx.names().other_person(other.person)?, cx.names().node(other.host));
     let name = &record.name;
     Some(format!("this is a new agent of your own; {person}'s of that name is now {name}@{host}"))
+}
+
+/// The agent that a name means to one who would start it. Another person's is not theirs to start,
+/// and one of another project is another agent.
+pub fn existing<'a>(cx: &'a Context, name: &str) -> Result<Option<&'a Agent>> {
+    let (names, address) = (cx.names(), directory::tidy(name)?);
+    let is_meant = |agent: &&Agent| {
+        address.contains(['@', '/'])
+            || cx.replica.roster().is_own(agent.person) && names.is_in_scope(agent.root())
+    };
+    let is_known = names.candidates(&address).iter().any(is_meant);
+    is_known.then(|| names.find_own_agent(&address)).transpose()
+}
+
+/// `PROJECT/NAME` is `NAME` in that project. If the caller is not in it, this machine's clone stands
+/// in for the caller's folder.
+fn in_named_project(cx: &mut Context, call: &Run) -> Result<Run> {
+    let mut call = call.clone();
+    if let Some((project, name)) = directory::tidy(&call.name)?.split_once('/') {
+        (cx.scope, call.name) = (Some(cx.names().find_project(project)?), name.into());
+    }
+    if cx.scope.is_none() && call.on.is_some() && call.checkout.is_none() {
+        cx.scope = existing(cx, &call.name)?.and_then(Agent::root).map(Into::into);
+    }
+    let is_elsewhere =
+        |root: &&String| call.checkout.as_ref().is_none_or(|it| it.root_commit != **root);
+    if let Some(root) = cx.scope.as_ref().filter(is_elsewhere).filter(|_| call.cwd.is_none()) {
+        call.caller_cwd = None;
+        call.checkout = Some(Checkout { root_commit: root.clone(), folder: PathBuf::new() });
+    }
+    Ok(call)
 }
 
 fn runs_elsewhere(cx: &Context, agent: &Agent) -> bool {
@@ -269,13 +340,16 @@ fn new_name(address: &str) -> Result<Name> {
 }
 
 /// What the caller gave, and for the rest, how the agent `last` ran here.
-fn plan_start(cx: &Context, is_agent: bool, call: &Run, last: Recipe) -> sync::Result<Start> {
+fn plan_start(cx: &Context, is_agent: bool, call: &Run, last: Recipe) -> Result<Start> {
     let again = call.command.is_empty() && call.harness.is_none();
     let has_run = last.is_program() || last.cwd != Path::new("") || !last.preferred.is_empty();
     let stays = again && call.cwd.is_none() && has_run && (last.worktree || !call.worktree);
     let resumes = stays && last.is_program();
     let mut recipe = Recipe { automated: is_agent, ..last };
     recipe.worktree = call.worktree || again && call.cwd.is_none() && recipe.worktree;
+    if !stays || call.start.is_some() {
+        recipe.setup.clone_from(&call.setup);
+    }
     if again {
         recipe.restart = call.restart.or(recipe.restart);
     } else {
@@ -286,14 +360,19 @@ fn plan_start(cx: &Context, is_agent: bool, call: &Run, last: Recipe) -> sync::R
         _ if stays => {}
         (None, None) => {
             let mut preferred = Vec::new();
-            if let Some(checkout) = &call.checkout
-                && let Some(clone) = recipe::checkout(cx, &checkout.root_commit)?
-            {
-                preferred = vec![clone.join(&checkout.folder), clone];
+            if let Some(Checkout { root_commit, folder }) = &call.checkout {
+                let clones = scope::clones(cx, root_commit)?.into_iter();
+                preferred.extend(clones.flat_map(|clone| [clone.join(folder), clone]));
             }
             let last = std::mem::take(&mut recipe.cwd);
             preferred
                 .extend(recipe.preferred.first().cloned().or(last.is_absolute().then_some(last)));
+            if let Some(checkout) = call.checkout.as_ref().filter(|_| preferred.is_empty()) {
+                let (here, project) =
+                    (cx.names().here(), cx.names().project(&checkout.root_commit));
+                let hint = "run this in a clone of it, or name a folder with `--cwd`";
+                return refuse(Code::NotFound, format!("{here} knows no clone of {project}"), hint);
+            }
             recipe.preferred = preferred;
         }
         (cwd, from) => {
@@ -303,5 +382,5 @@ fn plan_start(cx: &Context, is_agent: bool, call: &Run, last: Recipe) -> sync::R
             recipe.preferred.clear();
         }
     }
-    Ok(Start { recipe, resumes, persona: None, client: None })
+    Ok(Start { recipe, resumes, stays, persona: None, harness: None, client: None })
 }

@@ -7,7 +7,7 @@ use tabmesh_sync::{self as sync, AgentId, Local, Store, mail::Party};
 use tabmesh_terminal::wire::Exit;
 
 use super::{Tab, conversations::last_conversation, recipe::Recipe};
-use crate::hub::{context::Context, notices};
+use crate::hub::{code_job::Environment, context::Context, notices};
 
 const MAX_RESTARTS: usize = 3;
 const WINDOW: Duration = Duration::from_secs(60);
@@ -15,8 +15,6 @@ const WINDOW: Duration = Duration::from_secs(60);
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 
 const DUE: Local<Vec<AgentId>> = Local::new("restarts");
-
-type Environment = Option<BTreeMap<String, String>>;
 
 pub struct Supervisor(BTreeMap<AgentId, Supervised>);
 
@@ -46,6 +44,20 @@ impl Supervisor {
     /// Somebody has started the agent, so its count begins afresh.
     pub fn begin(&mut self, cx: &Context, agent: AgentId, env: Environment) -> sync::Result<()> {
         self.0.insert(agent, Supervised { env, ..Supervised::default() });
+        self.save(cx)
+    }
+
+    pub fn environment(&self, agent: AgentId) -> Environment {
+        self.0.get(&agent)?.env.clone()
+    }
+
+    pub fn start_soon(
+        &mut self,
+        cx: &Context,
+        agent: AgentId,
+        env: Environment,
+    ) -> sync::Result<()> {
+        self.0.insert(agent, Supervised { due: Some(cx.now.steady), env, restarts: Vec::new() });
         self.save(cx)
     }
 

@@ -109,3 +109,7 @@ pub fn wait(interests: &[Interest], timeout: Option<Duration>) -> io::Result<Vec
         Err(error) => Err(error.into()),
     }
 }
+
+pub fn folder(pid: u32) -> Option<std::path::PathBuf> {
+    fs::read_link(format!("/proc/{pid}/cwd")).ok()
+}

@@ -171,3 +171,10 @@ pub fn wait(interests: &[Interest], timeout: Option<Duration>) -> io::Result<Vec
         Ok(interests.iter().map(|it| libc::FD_ISSET(it.fd.as_raw_fd(), &read)).collect())
     }
 }
+
+/// The folder that the process was started in, as its shell noted that.
+pub fn folder(pid: u32) -> Option<std::path::PathBuf> {
+    let variables = environment(pid);
+    let noted = variables.split(|&byte| byte == 0).find_map(|it| it.strip_prefix(b"PWD="))?;
+    Some(String::from_utf8_lossy(noted).into_owned().into())
+}

@@ -30,6 +30,11 @@ pub fn parent(pid: u32) -> Option<u32> {
     process(pid).map(|process| process.parent)
 }
 
+/// Whether any process that this user can see has its current folder under this one.
+pub fn is_anyone_in(folder: &Path) -> bool {
+    pids().into_iter().filter_map(system::folder).any(|its| its.starts_with(folder))
+}
+
 /// Tells a living process from any other that has had or will have its pid.
 pub fn image(pid: u32) -> Option<[u64; 3]> {
     process(pid).map(|process| process.image)

@@ -35,6 +35,7 @@ fn a_claim_shows_its_holder_node_repository_and_fence() {
         let ann = s.agent(1, "ann");
         s.spread(0, claim(&["docs"]));
         let expected = reply::Claim {
+            project: Some("c0ffee".into()),
             resource: "src".into(),
             repository: Some("c0ffee".into()),
             holder: "ann".into(),

@@ -4,7 +4,7 @@ use std::{any::Any, io, process::Output, sync::Arc, time::Duration};
 
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 use tokio::{
-    process::Command,
+    process::{Child, Command},
     sync::oneshot,
     time::{sleep, timeout},
 };
@@ -16,9 +16,12 @@ const POLL: Duration = Duration::from_millis(10);
 /// Something, such as a folder, that must last until the processes have gone.
 pub type Kept = Arc<dyn Any + Send + Sync>;
 
-/// As [`Command::output`], for a command whose output is piped.
-pub async fn output(command: &mut Command, kept: Option<Kept>) -> io::Result<Output> {
-    let child = command.process_group(0).kill_on_drop(true).spawn()?;
+pub fn spawn(command: &mut Command) -> io::Result<Child> {
+    command.process_group(0).kill_on_drop(true).spawn()
+}
+
+/// As [`Child::wait_with_output`].
+pub async fn output(child: Child, kept: Option<Kept>) -> io::Result<Output> {
     let group = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
     let (mut sender, output) = oneshot::channel();
     tokio::spawn(async move {

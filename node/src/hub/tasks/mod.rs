@@ -1,15 +1,18 @@
 //! `task`: work that agents share out. Holding a task is a claim on it.
 
-use rand::RngExt;
+mod edit;
+mod finish;
+
 use tabmesh_protocol::{
     Code, TaskId, limits,
     reply::{self, ClaimStatus, TaskState},
     request,
 };
 use tabmesh_sync::{
-    self as sync, Document, NodeId,
-    mail::{Attached, Party},
-    work::{self, About, Claim, Entry, Finish, Resource, Task},
+    self as sync, AgentId, NodeId,
+    mail::Party,
+    roster::Agent,
+    work::{self, Claim, Entry, Finish, Resource, Task},
 };
 
 use super::{
@@ -35,8 +38,15 @@ const TAKE_ANYWAY: &str =
 pub struct Wait {
     bid: PendingBid,
     task: TaskId,
-    /// If any task will do: those that have been bid for so far.
-    tried: Option<Vec<TaskId>>,
+    /// If any task will do.
+    search: Option<Search>,
+}
+
+#[derive(Debug, Clone)]
+struct Search {
+    project: Option<String>,
+    /// Those that have been bid for so far.
+    tried: Vec<TaskId>,
 }
 
 impl Wait {
@@ -71,6 +81,7 @@ impl<'a> Tasks<'a> {
     fn show(&self, id: TaskId) -> Result<reply::Task> {
         let (task, claim) = (get(self.cx, id)?, claim_on(self.cx, id)?);
         let state = match task.outcome {
+            work::Outcome::Deleted => return refuse_deleted(id),
             work::Outcome::Done => TaskState::Done,
             work::Outcome::Failed => TaskState::Failed,
             work::Outcome::Open if claim.is_some() => TaskState::Claimed,
@@ -83,7 +94,9 @@ impl<'a> Tasks<'a> {
             .transpose()?;
         let reaches = |author| consent::reaches(self.cx, author, &self.reader);
         let attachments = attachments::of_task(&task).filter(|(author, _)| reaches(*author));
+        let work = attachments::work_of_task(&task);
         let person = task.authors.iter().find_map(|&author| self.cx.names().other_person(author));
+        let project = task.about.project.as_ref().map(|root| self.cx.names().project(root));
         let (title, details, role) = match self.unaccepted_author(&task) {
             Some(author) => (consent::withheld(self.cx, author), String::new(), None),
             None => (task.about.title, task.about.details, task.about.role),
@@ -114,9 +127,11 @@ impl<'a> Tasks<'a> {
             ignored: edges(true),
             finished: finished.collect(),
             attachments: attachments.map(|(_, attachments)| attachments).unwrap_or_default(),
+            work,
             title,
             details,
             role: role.map(|role| role.to_string()),
+            project,
             person,
         })
     }
@@ -126,48 +141,11 @@ impl<'a> Tasks<'a> {
     }
 
     pub fn list(&self, call: &request::TaskList) -> Result<Outcome<Wait>> {
-        let ids = self
-            .cx
-            .replica
-            .tasks()
-            .last(call.unfinished, call.last.unwrap_or(DEFAULT_LIST).min(limits::LOG))?;
+        let (project, most) = (self.cx.scope.as_deref(), call.last.unwrap_or(DEFAULT_LIST));
+        let project = project.filter(|_| !call.all);
+        let ids = self.cx.replica.tasks().last(project, call.unfinished, most.min(limits::LOG))?;
         let brief = |id| Ok(reply::Task { details: String::new(), ..self.show(id)? });
         Ok(ids.into_iter().map(brief).collect::<Result<Vec<_>>>()?.into())
-    }
-
-    pub fn add(&mut self, call: &request::TaskAdd) -> Result<Outcome<Wait>> {
-        self.cx.names().must_be_a_member()?;
-        check_prerequisites(call.after.len())?;
-        let about = About {
-            title: validate::label("title", &call.title)?,
-            details: validate::prose("details", &call.details)?,
-            role: call.role.as_deref().map(validate::role).transpose()?,
-            project: None,
-        };
-        let edges = call.after.iter().map(|id| Ok(About::edge(find(self.cx, id)?.id)));
-        let edges = edges.collect::<Result<Vec<_>>>()?;
-        let fields = about.fields().into_iter().chain(edges.iter().map(|it| (&**it, true.into())));
-        let id = TaskId::from_bits(self.cx.rng.random());
-        self.cx.replica.set_all(&Document::Task(id), fields)?;
-        Ok(self.show(id)?.into())
-    }
-
-    pub fn link(&mut self, call: &request::TaskLink) -> Result<Outcome<Wait>> {
-        self.cx.names().must_be_a_member()?;
-        let (Task { id, edges, .. }, after) =
-            (find(self.cx, &call.id)?, find(self.cx, &call.after)?.id);
-        if edges.iter().any(|(known, _)| *known == after) == call.remove {
-            if !call.remove {
-                check_prerequisites(edges.len() + 1)?;
-                if self.cx.replica.tasks().would_cycle(id, after)? {
-                    let message =
-                        format!("{id} cannot come after {after}, which would make a cycle");
-                    return refuse(Code::Invalid, message, "`tabmesh task tree` shows the graph");
-                }
-            }
-            self.cx.replica.set(&Document::Task(id), &About::edge(after), &!call.remove)?;
-        }
-        Ok(self.show(id)?.into())
     }
 
     pub fn next(&mut self, caller: &Caller, call: &request::TaskNext) -> Result<Outcome<Wait>> {
@@ -179,7 +157,8 @@ impl<'a> Tasks<'a> {
             return Ok(wait);
         }
         let Some(id) = &call.id else {
-            return self.bid_for_best(caller.client, &caller.party, !call.provisional, Vec::new());
+            let search = Search { project: self.cx.scope.clone(), tried: Vec::new() };
+            return self.bid_for_best(caller.client, &caller.party, !call.provisional, search);
         };
         let found = find(self.cx, id)?;
         if let Some(author) = self.unaccepted_author(&found) {
@@ -201,7 +180,7 @@ impl<'a> Tasks<'a> {
                     vec![resource],
                     !call.provisional,
                 )?;
-                Ok(Outcome::Wait(Wait { bid, task: id, tried: None }, PATIENCE))
+                Ok(Outcome::Wait(Wait { bid, task: id, search: None }, PATIENCE))
             }
             state => refuse_unready(id, state),
         }
@@ -209,10 +188,10 @@ impl<'a> Tasks<'a> {
 
     pub fn poll_wait(
         &mut self,
-        Wait { bid, task, tried }: &Wait,
+        Wait { bid, task, search }: &Wait,
         is_late: bool,
     ) -> Result<Outcome<Wait>> {
-        match (self.claims.poll_bid(self.cx, self.peers, bid, is_late)?, tried) {
+        match (self.claims.poll_bid(self.cx, self.peers, bid, is_late)?, search) {
             (None, _) => Ok(Outcome::Pending),
             // Word of a finish can come while the bid waits.
             (Some(Verdict::Won), _) if get(self.cx, *task)?.outcome != work::Outcome::Open => {
@@ -225,10 +204,10 @@ impl<'a> Tasks<'a> {
                         vec![(resource, claim)],
                     )?;
                 }
-                let Some(tried) = tried else {
+                let Some(search) = search else {
                     return refuse_unready(*task, self.show(*task)?.state);
                 };
-                self.bid_for_best(bid.client, &bid.holder, bid.must_be_confirmed, tried.clone())
+                self.bid_for_best(bid.client, &bid.holder, bid.must_be_confirmed, search.clone())
             }
             (Some(Verdict::Won), _) => {
                 if let Party::Agent(agent) = bid.holder {
@@ -236,8 +215,8 @@ impl<'a> Tasks<'a> {
                 }
                 Ok(self.show(*task)?.into())
             }
-            (Some(Verdict::Lost(_)), Some(tried)) => {
-                self.bid_for_best(bid.client, &bid.holder, bid.must_be_confirmed, tried.clone())
+            (Some(Verdict::Lost(_)), Some(search)) => {
+                self.bid_for_best(bid.client, &bid.holder, bid.must_be_confirmed, search.clone())
             }
             (Some(Verdict::Lost(ending)), None) => claims::conflict(self.cx, &ending),
             (Some(Verdict::Unconfirmed(why)), _) => refuse(Code::Unreachable, why, TAKE_ANYWAY),
@@ -249,13 +228,13 @@ impl<'a> Tasks<'a> {
         client: ClientId,
         holder: &Party,
         must_be_confirmed: bool,
-        mut tried: Vec<TaskId>,
+        mut search: Search,
     ) -> Result<Outcome<Wait>> {
-        let Some(task) = best(self.cx, holder, &tried)? else {
+        let Some(task) = best_of(self.cx, holder, &search)? else {
             let hint = "`tabmesh task list` shows what the others wait for";
             return refuse(Code::NotFound, "no task is ready for you", hint);
         };
-        tried.push(task);
+        search.tried.push(task);
         let bid = self.claims.bid(
             self.cx,
             client,
@@ -263,55 +242,7 @@ impl<'a> Tasks<'a> {
             vec![Resource::task(task)],
             must_be_confirmed,
         )?;
-        Ok(Outcome::Wait(Wait { bid, task, tried: Some(tried) }, PATIENCE))
-    }
-
-    pub fn finish(&mut self, caller: &Caller, call: &request::TaskFinish) -> Result<Outcome<Wait>> {
-        self.cx.names().must_be_a_member()?;
-        let Task { id, round, finishes, .. } = find(self.cx, &call.id)?;
-        let Some(claim) = claims::own_claim(self.cx, &caller.party, &Resource::task(id))? else {
-            if finishes
-                .iter()
-                .any(|(_, finish)| finish.by == caller.party && finish.failed == call.failed)
-            {
-                return Ok(self.show(id)?.into());
-            }
-            let task = self.show(id)?;
-            let now =
-                task.holder.map_or(task.state.to_string(), |holder| format!("held by {holder}"));
-            let hint = format!(
-                "nothing was recorded; `tabmesh task take {id}` claims a task that is ready"
-            );
-            return refuse(
-                Code::Conflict,
-                format!("you do not hold task {id}, which is {now}"),
-                hint,
-            );
-        };
-        let is_confirmed =
-            self.claims.status(self.cx, self.peers, &claim)? == ClaimStatus::Confirmed;
-        let finish = Finish {
-            by: caller.party.clone(),
-            failed: call.failed,
-            note: validate::prose("note", &call.note)?,
-            commit: call
-                .commit
-                .as_ref()
-                .map(|commit| validate::label("commit", commit))
-                .transpose()?,
-            fence: claim.fence.filter(|_| is_confirmed),
-            at: self.cx.now.wall,
-            attachments: call.attachments.iter().cloned().map(Attached::from).collect(),
-        };
-        attachments::check(self.cx, &call.attachments)?;
-        self.cx.replica.append_work(Entry::Finish { task: id, round, finish })?;
-        self.claims.give_up(
-            self.cx,
-            self.peers,
-            &caller.party,
-            vec![(Resource::task(id), claim)],
-        )?;
-        Ok(self.show(id)?.into())
+        Ok(Outcome::Wait(Wait { bid, task, search: Some(search) }, PATIENCE))
     }
 
     pub fn release(&mut self, caller: &Caller, id: &str) -> Result<Outcome<Wait>> {
@@ -355,6 +286,14 @@ fn get(cx: &Context, id: TaskId) -> Result<Task> {
     )
 }
 
+fn refuse_deleted<T>(id: TaskId) -> Result<T> {
+    refuse(
+        Code::NotFound,
+        format!("task {id} has been deleted"),
+        "`tabmesh task list` lists the rest",
+    )
+}
+
 fn refuse_unready<T>(id: TaskId, state: TaskState) -> Result<T> {
     let hint = "`tabmesh task next` takes one that is ready";
     refuse(Code::Conflict, format!("task {id} is {state}"), hint)
@@ -367,21 +306,20 @@ fn claim_on(cx: &Context, task: TaskId) -> sync::Result<Option<Claim>> {
 }
 
 /// The task that `task next` would now try for.
-pub fn best(cx: &Context, holder: &Party, except: &[TaskId]) -> sync::Result<Option<TaskId>> {
+pub fn best(cx: &Context, agent: AgentId) -> sync::Result<Option<TaskId>> {
+    let project = cx.replica.agents().get(agent).and_then(Agent::root).map(Into::into);
+    best_of(cx, &Party::Agent(agent), &Search { project, tried: Vec::new() })
+}
+
+fn best_of(cx: &Context, holder: &Party, search: &Search) -> sync::Result<Option<TaskId>> {
     let agent = match holder {
         Party::Agent(agent) => cx.replica.agents().get(*agent),
         _ => None,
     };
     let roles = agent.map_or(&[][..], |agent| &agent.place.roles);
-    cx.replica.tasks().best(roles, except, |author| consent::reaches(cx, author, holder))
-}
-
-fn check_prerequisites(count: usize) -> Result<()> {
-    if count > limits::PREREQUISITES {
-        let message = format!("a task comes after at most {} others", limits::PREREQUISITES);
-        return refuse(Code::TooLarge, message, "gather some of them behind a task of their own");
-    }
-    Ok(())
+    cx.replica.tasks().best(search.project.as_deref(), roles, &search.tried, |author| {
+        consent::reaches(cx, author, holder)
+    })
 }
 
 #[cfg(test)]
@@ -405,11 +343,11 @@ mod tests {
         assert_eq!(refusal(tasks.link(&cycle)), Code::Invalid);
 
         let finish = call(json!({ "id": first }));
-        assert_eq!(refusal(tasks.finish(&caller, &finish)), Code::Conflict);
+        assert_eq!(refusal(tasks.finish(&caller, &finish, None)), Code::Conflict);
         assert_eq!(wait(tasks.next(&caller, &request::TaskNext::default())).task, first);
         tasks.claims.mark_dirty();
         tasks.claims.poll(tasks.cx, &peers).unwrap();
-        tasks.finish(&caller, &finish).unwrap();
+        tasks.finish(&caller, &finish, None).unwrap();
         assert_eq!(tasks.show(second.id).unwrap().state, TaskState::Ready);
     }
 }

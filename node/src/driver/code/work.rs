@@ -1,0 +1,229 @@
+//! An agent's work, on the node that has it: showing it, committing it, and giving it to be landed.
+
+use std::sync::Arc;
+
+use tabmesh_protocol::{
+    Code, Error, Result, limits,
+    reply::{Attachment, Committed, Diff, Done, Snapshot, Task},
+    request::{Checkout, Commit, TaskFinish},
+};
+use tabmesh_sync::mail::Party;
+use tempfile::TempDir;
+use tokio::io::BufReader;
+
+use super::Repositories;
+use crate::{
+    driver::{exchange, jsonl::Socket},
+    git::{self, Git, Mark, Tree, diff, history, snapshot, worktree},
+    hub::code_job::{Environment, Host, Packing, Source, Step, Workplace},
+};
+
+/// Bytes in a patch, so that it fits in a reply however it is escaped.
+const LONGEST_PATCH: usize = limits::FILE;
+
+impl Repositories {
+    pub(super) async fn open(&self, place: &Workplace, env: &Environment) -> Result<Tree> {
+        let Workplace { name, folder, clones, .. } = place;
+        let own = worktree::own_around(&self.home, folder);
+        if !own.as_ref().unwrap_or(folder).is_dir() {
+            let message = format!("the folder of {name}, {}, is gone", folder.display());
+            return Err(Error::new(
+                Code::NotFound,
+                message,
+                format!("`tabmesh run {name}` gives it one again"),
+            ));
+        }
+        let mut opened = Tree::around(folder, env.as_ref()).await;
+        for clone in clones {
+            if opened.is_err() && own.is_some() {
+                worktree::repair(clone).await;
+                opened = Tree::around(folder, env.as_ref()).await;
+            }
+        }
+        opened.map_err(|error| Error {
+            hint: format!("that is where {name} works, and only work in git can be seen or landed"),
+            ..error
+        })
+    }
+
+    pub(super) fn is_own(&self, tree: &Tree) -> bool {
+        worktree::own_around(&self.home, &tree.top).is_some_and(|top| top == tree.top)
+    }
+
+    pub(super) async fn diff(&self, source: Source, stat: bool) -> Result<Diff> {
+        let scratch = self.transfers.scratch()?;
+        let (git, base, work) = match source {
+            Source::Host(Host::Here(place)) => {
+                let tree = self.open(&place, &None).await?.writing_to(&scratch)?;
+                let work = snapshot::take(&tree, &scratch, None).await?.snapshot;
+                (
+                    tree.git.clone(),
+                    history::branch_point(&tree, &work.work, place.started.as_deref()).await?,
+                    work,
+                )
+            }
+            Source::Parcel(parcel) => {
+                let (_, clone) = self
+                    .clone_of(&parcel.snapshot.root_commit, &parcel.project, &parcel.clones)
+                    .await?;
+                self.transfers.unpack(&parcel, &clone).await?;
+                let base =
+                    history::bases(&clone.git, &parcel.snapshot.work, &["HEAD".into()]).await.pop();
+                (clone.git, base.unwrap_or(parcel.snapshot.head.clone()), parcel.snapshot)
+            }
+            Source::Host(Host::Peer(..)) | Source::Commit(_) => {
+                return Err(Error::new(
+                    Code::Invalid,
+                    "that work has landed",
+                    "`git log` shows it",
+                ));
+            }
+        };
+        let paths = diff::counts(&git, &base, &work.work).await?;
+        let patch = if stat { String::new() } else { patch(&git, &base, &work.work).await? };
+        Ok(Diff {
+            branch: work.branch,
+            changes: diff::total(&base, &paths),
+            paths,
+            patch,
+            withheld: work.withheld,
+        })
+    }
+
+    pub(super) async fn commit(&self, place: &Workplace, call: Commit) -> Result<Committed> {
+        let (tree, scratch) =
+            (self.open(place, &call.caller_env).await?, self.transfers.scratch()?);
+        if !self.is_own(&tree) {
+            let message =
+                format!("{} is your user's work tree, and not one of your own", tree.top.display());
+            return Err(Error::new(Code::Denied, message, "use `git commit`"));
+        }
+        tree.must_be_at_rest(true).await?;
+        let snapshot = snapshot::take(&tree, &scratch, Some(&call.message)).await?.snapshot;
+        if snapshot.work != snapshot.head {
+            self.guard(place, &tree, &snapshot).await?;
+            if !snapshot::adopt(&tree, &snapshot.work).await? {
+                return Err(Error::new(
+                    Code::Conflict,
+                    "the branch has moved meanwhile",
+                    "commit again",
+                ));
+            }
+            self.hub.step::<Done>(Step::Touched(place.agent)).await?;
+        }
+        Ok(Committed { commit: snapshot.work.clone(), snapshot })
+    }
+
+    /// As the pre-commit hook would. What a merge only brings in does not count.
+    async fn guard(&self, place: &Workplace, tree: &Tree, snapshot: &Snapshot) -> Result<()> {
+        let mut changes = diff::names(&tree.git, &tree.head, &snapshot.work).await?;
+        if let Some(other) = tree.merging() {
+            let own = diff::names(&tree.git, &other, &snapshot.work).await?;
+            let own = std::collections::HashSet::<_>::from_iter(own.into_iter().map(|it| it.path));
+            changes.retain(|change| own.contains(&change.path));
+        }
+        let place_of = |path: String| Checkout {
+            root_commit: snapshot.root_commit.clone(),
+            folder: path.into(),
+        };
+        let places = changes.into_iter().map(|change| place_of(change.path)).collect();
+        self.hub
+            .step::<Done>(Step::Guard { party: Party::Agent(place.agent), places })
+            .await
+            .map(drop)
+    }
+
+    /// A task is done even if its work cannot be packed. `land` then says that it has none.
+    pub(super) async fn finish(
+        &self,
+        party: Party,
+        mut call: TaskFinish,
+        packing: &Packing,
+        project: Option<String>,
+    ) -> Result<Task> {
+        let work = self.pack_finish(&call, packing, project).await.unwrap_or_else(|error| {
+            tracing::warn!(%error, task = call.id, "cannot keep a task's work");
+            Vec::new()
+        });
+        if let Some(snapshot) = work.last().and_then(|bundle| bundle.code.as_ref()) {
+            call.commit = Some(snapshot.head.clone());
+        }
+        self.hub.step(Step::Finish { party, call: Box::new(call), work }).await
+    }
+
+    async fn pack_finish(
+        &self,
+        call: &TaskFinish,
+        packing: &Packing,
+        project: Option<String>,
+    ) -> Result<Vec<Attachment>> {
+        let Some((folder, commit)) = call.caller_cwd.as_ref().zip(call.commit.as_ref()) else {
+            return Ok(Vec::new());
+        };
+        let identity = git::identify(&git::split(folder)?.0).await?;
+        if project.is_some_and(|root| root != identity.root && !identity.is_shallow) {
+            return Ok(Vec::new());
+        }
+        if call.is_head {
+            return self.transfers.pack_work(folder, &call.caller_env, packing).await;
+        }
+        let tree = Tree::around(folder, call.caller_env.as_ref()).await?;
+        self.transfers.pack(&tree, snapshot::of_commit(&tree, commit).await?, packing).await
+    }
+
+    /// With its uncommitted changes as a commit that is on no branch.
+    pub(super) async fn take_work(
+        &self,
+        place: &Workplace,
+        scratch: &Arc<TempDir>,
+    ) -> Result<(Tree, Snapshot)> {
+        let tree = self.open(place, &None).await?;
+        tree.must_be_at_rest(true).await?;
+        let snapshot = snapshot::take(&tree, scratch, Some(&format!("Work by {}", place.name)))
+            .await?
+            .snapshot;
+        Ok((tree, snapshot))
+    }
+
+    pub(super) async fn give_work(
+        &self,
+        stream: &mut BufReader<impl Socket>,
+        place: &Workplace,
+    ) -> Result<()> {
+        let scratch = self.transfers.scratch()?;
+        let (tree, snapshot) = self.take_work(place, &scratch).await?;
+        exchange::send(stream, &snapshot).await?;
+        exchange::give(stream, &tree, &scratch, std::slice::from_ref(&snapshot.work)).await?;
+        self.note_given(&tree, &snapshot)
+    }
+
+    pub(super) fn note_given(&self, tree: &Tree, snapshot: &Snapshot) -> Result<()> {
+        let is_uncommitted = snapshot.work != snapshot.head;
+        if is_uncommitted && self.is_own(tree) {
+            tree.mark(Mark::Given, &snapshot.work)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// In the agent's own work tree, what was uncommitted is committed now, as it is where it landed.
+    pub(super) async fn note_landed(&self, place: &Workplace, commit: &str) -> Result<Done> {
+        let tree = self.open(place, &None).await?;
+        if history::has(&tree.git, commit).await? {
+            if tree.marks(Mark::Given).iter().any(|given| given == commit) {
+                snapshot::adopt(&tree, commit).await?;
+            }
+            tree.mark(Mark::Base, commit)?;
+        }
+        self.hub.step(Step::Touched(place.agent)).await
+    }
+}
+
+async fn patch(git: &Git, base: &str, work: &str) -> Result<String> {
+    let patch = git.bytes(&[&"diff-tree", &"-r", &"-p", &"-M", &base, &work]).await?;
+    if patch.len() > LONGEST_PATCH {
+        let message = format!("that diff is longer than {} MiB", LONGEST_PATCH >> 20);
+        return Err(Error::new(Code::TooLarge, message, "`--stat` lists its files"));
+    }
+    Ok(String::from_utf8_lossy(&patch).into())
+}

@@ -1,0 +1,129 @@
+//! `task done` and `task fail`.
+
+use tabmesh_protocol::{
+    Code, MessageId, TaskId,
+    reply::{Attachment, ClaimStatus, Kind},
+    request,
+};
+use tabmesh_sync::{
+    self as sync,
+    mail::{Attached, Content, Party, Stage},
+    work::{Claim, Entry, Finish, Resource, Task},
+};
+
+use super::{Tasks, Wait, find};
+use crate::hub::{
+    attachments,
+    caller::Caller,
+    claims,
+    code_job::{Job, Packing},
+    context::Context,
+    envelope,
+    error::{Result, refuse},
+    outcome::Outcome,
+    parcels, receipts, validate,
+};
+
+impl Tasks<'_> {
+    /// `work` is the code in the caller's folder, once a driver has packed that.
+    pub fn finish(
+        &mut self,
+        caller: &Caller,
+        call: &request::TaskFinish,
+        work: Option<&[Attachment]>,
+    ) -> Result<Outcome<Wait>> {
+        self.cx.names().must_be_a_member()?;
+        let Task { id, about, round, finishes, .. } = find(self.cx, &call.id)?;
+        let Some(claim) = claims::own_claim(self.cx, &caller.party, &Resource::task(id))? else {
+            if finishes
+                .iter()
+                .any(|(_, finish)| finish.by == caller.party && finish.failed == call.failed)
+            {
+                return Ok(self.show(id)?.into());
+            }
+            let task = self.show(id)?;
+            let now =
+                task.holder.map_or(task.state.to_string(), |holder| format!("held by {holder}"));
+            let hint = format!(
+                "nothing was recorded; `tabmesh task take {id}` claims a task that is ready"
+            );
+            return refuse(
+                Code::Conflict,
+                format!("you do not hold task {id}, which is {now}"),
+                hint,
+            );
+        };
+        let is_confirmed =
+            self.claims.status(self.cx, self.peers, &claim)? == ClaimStatus::Confirmed;
+        let mut finish = Finish {
+            by: caller.party.clone(),
+            failed: call.failed,
+            note: validate::prose("note", &call.note)?,
+            commit: call
+                .commit
+                .as_ref()
+                .map(|commit| validate::label("commit", commit))
+                .transpose()?,
+            fence: claim.fence.filter(|_| is_confirmed),
+            at: self.cx.now.wall,
+            attachments: call.attachments.iter().cloned().map(Attached::from).collect(),
+            work: None,
+        };
+        attachments::check(self.cx, &call.attachments)?;
+        let has_work = !call.failed
+            && call.caller_cwd.is_some()
+            && (about.project.is_some() || caller.agent().is_some());
+        match work {
+            None if has_work && parcels::snapshot_of(&call.attachments).is_none() => {
+                let readers = parcels::readers(self.cx, &Party::Operator(self.cx.me()))?;
+                let packing = Packing {
+                    readers,
+                    only_with_clones: true,
+                    message: Some(about.title),
+                    question: None,
+                };
+                let (party, call, project) = (caller.party.clone(), call.clone(), about.project);
+                return Ok(Job::Finish { party, call, packing, project }.into());
+            }
+            Some(code @ [_, ..]) => {
+                finish.work = Some(keep_work(self.cx, &caller.party, id, code)?.bits())
+            }
+            _ => {}
+        }
+        self.cx.replica.append_work(Entry::Finish { task: id, round, finish })?;
+        let mut ended = paths_held_for(self.cx, &caller.party, id, about.project.as_deref())?;
+        ended.push((Resource::task(id), claim));
+        self.claims.give_up(self.cx, self.peers, &caller.party, ended)?;
+        Ok(self.show(id)?.into())
+    }
+}
+
+/// What a task attaches is public, so its work goes in a message that is sealed for this person.
+fn keep_work(
+    cx: &mut Context,
+    from: &Party,
+    task: TaskId,
+    code: &[Attachment],
+) -> Result<MessageId> {
+    attachments::check(cx, code)?;
+    let seed = cx.fresh_seed();
+    let message = envelope::new(cx, seed, Kind::Fyi, from.clone(), Party::Operator(cx.me()))?;
+    let (id, text) = (message.id, format!("The work on task {task}, for `tabmesh land {task}`."));
+    cx.replica.send(seed, message, &Content { text, attachments: code.into() })?;
+    receipts::advance(cx, id, Stage::Received)?;
+    Ok(id)
+}
+
+/// The claims on paths that end with a task. While their holder has another, they may be for that.
+fn paths_held_for(
+    cx: &Context,
+    holder: &Party,
+    task: TaskId,
+    project: Option<&str>,
+) -> sync::Result<Vec<(Resource, Claim)>> {
+    let mut held = claims::held_by(cx, holder)?;
+    let has_another = held.iter().any(|(it, _)| it.as_task().is_some_and(|other| other != task));
+    let is_its = |root: &str| !has_another && project.is_none_or(|project| project == root);
+    held.retain(|(resource, _)| resource.repository().is_some_and(is_its));
+    Ok(held)
+}
