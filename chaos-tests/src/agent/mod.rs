@@ -1,6 +1,7 @@
 //! A fake agent: it reads its terminal as a harness does, logs what it gets, and does as the
 //! test orders. It declares with `tabmesh ready`, so its mail gets as far as `typed`.
 
+mod folders;
 mod letter;
 pub mod program;
 
@@ -10,7 +11,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tabmesh_protocol::{Error, reply::AgentState};
 use tempfile::TempDir;
 
-pub use self::letter::Letter;
+pub use self::{folders::folder_of, letter::Letter};
 use crate::{Host, built, host::read_json, until, until_true};
 
 /// In the agent's folder.

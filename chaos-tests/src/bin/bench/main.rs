@@ -7,6 +7,7 @@ mod commons;
 mod mcp;
 mod prose;
 mod report;
+mod repository;
 mod roles;
 mod rows;
 mod timing;
@@ -35,7 +36,7 @@ const LONGEST_ROW: Duration = Duration::from_secs(20 * 60);
 /// Markdown table. Needs root, and what `chaos-tests/install-baselines` installs.
 #[derive(Parser)]
 struct Args {
-    /// [default: all but recovery, attachment and earlier]
+    /// [default: all but recovery, attachment, code and earlier]
     #[arg(value_name = "ROW")]
     rows: Vec<Row>,
     /// Also draw each ratio against its goal, in this SVG file

@@ -1,11 +1,12 @@
 //! An OpenSSH server whose keys and settings are its own, and which trusts one key.
 
-use std::{fs, iter, net::SocketAddr, process::Command};
+use std::{fs, iter, net::SocketAddr, path::Path, process::Command};
 
 use tabmesh_chaos_tests::{Host, Process};
 
 use super::{Program, serve};
 
+pub const GIT: Program = Program::Debian("git");
 pub const SSH: Program = Program::Debian("ssh");
 pub const SSHD: Program = Program::Debian("sshd");
 
@@ -42,8 +43,26 @@ impl<'a> Sshd<'a> {
 
     /// Runs a command of this host in a terminal of the client's.
     pub fn from(&self, client: &Host, command: &Command) -> Command {
+        let mut ssh = self.ssh(client);
+        ssh.args(["-t", &self.host.link().address().to_string()]).arg(line(command));
+        ssh
+    }
+
+    /// Git on the client, which can reach any [`Self::url`].
+    pub fn git(&self, client: &Host, args: &[&str]) -> Command {
+        let mut git = GIT.on(client, args);
+        git.env("GIT_SSH_COMMAND", line(&self.ssh(client)));
+        git
+    }
+
+    /// Of a repository on this host.
+    pub fn url(&self, repository: &Path) -> String {
+        format!("{}:{}", self.host.link().address(), repository.display())
+    }
+
+    fn ssh(&self, client: &Host) -> Command {
         let file = |name| self.host.path("user").join(name).display().to_string();
-        let mut ssh = SSH.on(client, &["-t", "-F", "/dev/null", "-i", &file("user_key")]);
+        let mut ssh = SSH.on(client, &["-F", "/dev/null", "-i", &file("user_key")]);
         for option in [
             "BatchMode=yes",
             "IdentitiesOnly=yes",
@@ -54,9 +73,11 @@ impl<'a> Sshd<'a> {
         ] {
             ssh.args(["-o", option]);
         }
-        let words = iter::once(command.get_program()).chain(command.get_args());
-        ssh.arg(self.host.link().address().to_string());
-        ssh.arg(shell_words::join(words.map(|word| word.to_string_lossy())));
         ssh
     }
+}
+
+fn line(command: &Command) -> String {
+    let words = iter::once(command.get_program()).chain(command.get_args());
+    shell_words::join(words.map(|word| word.to_string_lossy()))
 }

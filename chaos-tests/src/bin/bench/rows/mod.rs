@@ -2,6 +2,7 @@
 
 mod attachment;
 mod catch_up;
+mod code;
 mod disk;
 mod earlier;
 mod echo;
@@ -27,7 +28,7 @@ use crate::{
         Program, TRUE,
         agorahub::AGORA,
         hcom::{HCOM, MOSQUITTO},
-        ssh::{SSH, SSHD},
+        ssh::{GIT, SSH, SSHD},
         tmux::TMUX,
     },
     report::Finding,
@@ -71,6 +72,8 @@ pub enum Row {
     Recovery,
     /// Peak memory for the largest attachment
     Attachment,
+    /// A repository and small changes to it, against git over SSH
+    Code,
     /// Bulk posts and catching up, against the build that `--earlier` names
     Earlier,
 }
@@ -99,6 +102,9 @@ pub struct Sizes {
     /// Nodes in the large mesh
     #[arg(long, default_value_t = 32, value_parser = at_least(2).range(..=120))]
     nodes: usize,
+    /// Files in the repository, for code; it takes about 10 kB for each
+    #[arg(long, default_value_t = 20_000, value_parser = at_least(100))]
+    files: usize,
     /// Seconds that each outage lasts, for recovery
     #[arg(long, value_delimiter = ',', default_value = "1,2,3,4,5,6,8,15,40")]
     outages: Vec<f64>,
@@ -113,7 +119,7 @@ fn at_least(least: u64) -> RangedU64ValueParser<usize> {
 
 impl Row {
     pub fn usual() -> Vec<Self> {
-        let on_request = [Self::Recovery, Self::Attachment, Self::Earlier];
+        let on_request = [Self::Recovery, Self::Attachment, Self::Code, Self::Earlier];
         Vec::from_iter(Self::value_variants().iter().copied().filter(|it| !on_request.contains(it)))
     }
 
@@ -125,6 +131,7 @@ impl Row {
             Self::Hook => &[TRUE, AGORA],
             Self::Posts | Self::Idle => &[AGORA],
             Self::Output | Self::Echo => &[TMUX, SSH, SSHD],
+            Self::Code => &[GIT, SSH, SSHD],
             _ => &[],
         }
     }
@@ -152,6 +159,7 @@ impl Row {
             Self::Nodes => nodes::measure(sizes.nodes),
             Self::Recovery => recovery::measure(&sizes.outages),
             Self::Attachment => attachment::measure(),
+            Self::Code => code::measure(sizes.files),
         }
     }
 }
