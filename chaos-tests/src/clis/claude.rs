@@ -6,6 +6,7 @@ pub const CLAUDE: Cli = Cli {
     name: "claude",
     settle_in,
     dialogs: &[],
+    trust: &[("Trust this repository?", &["\x1b[B", "\r"])],
     shell: |command| ("Bash", json!({ "command": command })),
     write: |path| ("Write", json!({ "file_path": path, "content": "new" })),
     habits: Habits {

@@ -6,6 +6,7 @@ pub const CODEX: Cli = Cli {
     name: "codex",
     settle_in,
     dialogs: &[("Hooks need review", &["2", "\r"])],
+    trust: &[("Trust this folder?", &["\r"])],
     shell: |command| {
         let call = json!({ "cmd": command, "sandbox_permissions": "require_escalated", "justification": "a test" });
         ("exec_command", call)

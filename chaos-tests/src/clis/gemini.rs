@@ -6,6 +6,7 @@ pub const GEMINI: Cli = Cli {
     name: "gemini",
     settle_in,
     dialogs: &[],
+    trust: &[("Do you trust the files in this folder?", &["\r"])],
     shell: |command| ("run_shell_command", json!({ "command": command })),
     write: |path| ("write_file", json!({ "file_path": path, "content": "new" })),
     habits: Habits {

@@ -26,13 +26,18 @@ const PREFIX_VARIABLE: &str = "TABMESH_AGENT_CLIS";
 pub const DEAF_AT_FIRST: Duration = Duration::from_secs(3);
 const DUMMY_KEY: &str = "dummy-key-for-the-scripted-model";
 
+/// Text of it, and the user's keys.
+pub type Dialog = (&'static str, &'static [&'static str]);
+
 pub struct Cli {
     /// Of the harness, and of its program.
     pub name: &'static str,
     /// Writes the settings of a user who has used it before, and returns its variables.
     settle_in: fn(&Setting) -> Vec<(&'static str, String)>,
-    /// What tabmesh's wiring makes it ask at first: text of each dialog, and the user's keys.
-    pub dialogs: &'static [(&'static str, &'static [&'static str])],
+    /// What tabmesh's wiring makes it ask at first.
+    pub dialogs: &'static [Dialog],
+    /// What it asks in a work tree of a repository that is new to it.
+    trust: &'static [Dialog],
     /// The call by which a model runs a command that needs a permission.
     pub shell: fn(&str) -> (&'static str, Value),
     /// The call by which it creates a file.
@@ -76,11 +81,16 @@ struct Setting<'a> {
 
 impl Host {
     pub fn project<'a>(&'a self, cli: &'a Cli) -> Project<'a> {
+        self.sh("git init --quiet project && cd project &&
+                 git -c user.name=test -c user.email=test@example.com commit -q --allow-empty -m start");
+        self.install(cli)
+    }
+
+    /// As [`Self::project`], but the project's folder is not there.
+    pub fn install<'a>(&'a self, cli: &'a Cli) -> Project<'a> {
         assert!(self.machine().is_some(), "a real CLI runs only on a host that has no way out");
         let model = Model::on(self);
         let (home, folder) = (self.path("user"), self.path("user/project"));
-        self.sh("git init --quiet project && cd project &&
-                 git -c user.name=test -c user.email=test@example.com commit -q --allow-empty -m start");
         let mut variables =
             (cli.settle_in)(&Setting { home: &home, project: &folder, model_url: &model.url });
         let path = env::var("PATH").unwrap_or_default();
@@ -115,6 +125,13 @@ impl Project<'_> {
         self.place(self.host.verb(args))
     }
 
+    /// Gives its variables to the user's login too, and so to what other nodes start here.
+    pub fn at_login(self) -> Self {
+        let lines = self.variables.iter().map(|(name, value)| format!("export {name}='{value}'\n"));
+        put(&self.host.path("user/.profile"), &String::from_iter(lines));
+        self
+    }
+
     /// The CLI itself.
     pub fn program(&self) -> Command {
         self.place(self.host.program(self.cli.folder().join(self.cli.name)))
@@ -135,7 +152,18 @@ impl Project<'_> {
     /// Answers the dialogs of an agent's first run.
     #[track_caller]
     pub fn await_prompt(&self, name: &str) {
-        for (question, keys) in self.cli.dialogs {
+        self.answer(name, self.cli.dialogs);
+    }
+
+    /// The same in a folder that the CLI has not been told to trust.
+    #[track_caller]
+    pub fn trust(&self, name: &str) {
+        self.answer(name, &[self.cli.trust, self.cli.dialogs].concat());
+    }
+
+    #[track_caller]
+    fn answer(&self, name: &str, dialogs: &[Dialog]) {
+        for (question, keys) in dialogs {
             self.host.await_screen(name, question);
             let mut terminal = self.host.attach(name);
             thread::sleep(DEAF_AT_FIRST);

@@ -6,6 +6,7 @@ pub const OPENCODE: Cli = Cli {
     name: "opencode",
     settle_in,
     dialogs: &[],
+    trust: &[],
     shell: |command| ("bash", json!({ "command": command, "description": "a test" })),
     write: |path| ("write", json!({ "filePath": path, "content": "new" })),
     habits: Habits {

@@ -20,6 +20,7 @@ macro_rules! for_each_cli {
 mod conversations;
 mod day;
 mod doors;
+mod homecoming;
 mod live;
 mod orphans;
 mod scene;
