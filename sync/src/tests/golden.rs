@@ -143,7 +143,7 @@ fn mail_entries() -> [(&'static str, Any); 11] {
     ]
 }
 
-fn work_entries() -> [(&'static str, Any); 8] {
+fn work_entries() -> [(&'static str, Any); 9] {
     let (mesh, task, by) = (NODE, TaskId::from_bits(5), Party::Agent(AGENT));
     let term =
         ArbiterTerm { epoch: 1, opener: NODE, handovers: 2, arbiter: NODE, after: <_>::default() };
@@ -158,6 +158,14 @@ fn work_entries() -> [(&'static str, Any); 8] {
         attachments,
         work: None,
     };
+    let mut reply = content().attachments.remove(0);
+    reply.code = reply.code.map(|code| Snapshot {
+        base: Some("dd".into()),
+        shallow: vec!["ee".into()],
+        is_target: true,
+        ..code
+    });
+    let with_work = Finish { work: Some(5), attachments: vec![reply.into()], ..finish.clone() };
     let write = Write {
         id: WriteId(1),
         key: "k".into(),
@@ -172,6 +180,7 @@ fn work_entries() -> [(&'static str, Any); 8] {
         ("term", Any::Work(work::Entry::Term { mesh, term })),
         ("spent", Any::Work(work::Entry::Spent { mesh, fence: 7 })),
         ("finish", Any::Work(work::Entry::Finish { task, round: 1, finish })),
+        ("finish-with-work", Any::Work(work::Entry::Finish { task, round: 1, finish: with_work })),
         ("reopen", Any::Work(work::Entry::Reopen { task, round: 2 })),
         ("write", Any::Work(work::Entry::Write(write))),
         ("piece", Any::Text(texts::Entry::Piece("text\n".into()))),
