@@ -4,8 +4,8 @@ mod tmux;
 
 use std::fs;
 
-use tabmesh_chaos_tests::{Host, Lan, clis::CLAUDE, until_true};
-use tabmesh_protocol::reply::AgentState;
+use tabmesh_chaos_tests::{Host, Lan, clis::CLAUDE, tabmesh, until_true};
+use tabmesh_protocol::reply::{AgentState, Task};
 
 use crate::tmux::Tmux;
 
@@ -145,4 +145,35 @@ fn the_demo_plays_in_the_ui_on_a_terminal_and_leaves_nothing() {
     terminal.press("\x02d");
     assert_eq!(terminal.await_exit(), 0, "{:?}", terminal.output());
     assert_eq!(fs::read_dir(host.path("tmp")).unwrap().count(), 0);
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn work_on_another_host_goes_from_diff_to_comment_to_landing() {
+    let [desk, laptop] = ["desk", "laptop"].map(Host::loopback);
+    laptop.ok(&["join", "--mine", desk.ok(&["invite", "--mine"]).trim()]);
+    let coder = "echo retries = 3 >> retry.toml; echo written; exec cat";
+    laptop.sh(&format!(
+        "git init -q -b main shop; cd shop; touch retry.toml; git add .
+        git -c user.name=a -c user.email=a@b commit -qm first
+        '{}' run coder -d --worktree --on desk -- sh -c '{coder}'",
+        tabmesh().display()
+    ));
+    until_true("the edit", || laptop.ok(&["agents"]).contains("1 file +1 -0"));
+    let mut tmux = Tmux::open_in(&laptop, "shop");
+    tmux.sees("1 file +1 -0");
+    tmux.press("V");
+    tmux.sees("retries = 3");
+    tmux.press("GrEnough.\r");
+    tmux.sees("1 unsent");
+
+    tmux.press("\x02L");
+    tmux.sees("Branch  main");
+    tmux.press("y");
+    tmux.sees("Landed coder");
+    assert_eq!(laptop.sh("cat shop/retry.toml"), "retries = 3\n");
+
+    tmux.press("\r\x02TShip it\r");
+    tmux.sees("added task");
+    assert_eq!(laptop.json::<Vec<Task>>(&["task", "list"])[0].project.as_deref(), Some("shop"));
 }

@@ -7,7 +7,7 @@ use tabmesh_chaos_tests::{Host, Output, PATIENCE, Terminal, tabmesh, within};
 const CONFIG: &str = "set -g status off; set -g prefix None; set -s escape-time 0
     set -s extended-keys on; set -s set-clipboard on";
 /// Records the terminal's settings before and after, and keeps the pane open.
-const SCRIPT: &str = r#"stty -g > before; sh -c 'echo $$ > pid; exec "$0"' "$0"
+const SCRIPT: &str = r#"stty -g > before; sh -c 'echo $$ > pid; cd "$1"; exec "$0"' "$0" "$1"
     status=$?; stty -g > after; echo "status $status"; exec cat"#;
 
 pub struct Tmux<'a> {
@@ -23,9 +23,14 @@ fn tmux(host: &Host, args: &[&str]) -> Command {
 
 impl<'a> Tmux<'a> {
     pub fn open(host: &'a Host) -> Self {
+        Self::open_in(host, ".")
+    }
+
+    /// `folder` is in the user's home.
+    pub fn open_in(host: &'a Host, folder: &str) -> Self {
         fs::write(host.path("tmp/tmux.conf"), CONFIG).expect("a file");
         let mut session = tmux(host, &["new-session", "sh", "-c", SCRIPT]);
-        Self { host, client: host.terminal(session.arg(tabmesh())) }
+        Self { host, client: host.terminal(session.arg(tabmesh()).arg(folder)) }
     }
 
     pub fn run(&self, args: &[&str]) -> Output {

@@ -2,7 +2,7 @@
 
 use tabmesh_protocol::{
     Size,
-    request::{Deliver, Interrupt, Invite, Run, Stop, TaskAdd},
+    request::{Deliver, Interrupt, Invite, Run, Stop},
 };
 
 use super::{App, Effect, View};
@@ -46,6 +46,9 @@ impl App {
                 let told = format!("released the mail of {name}");
                 app.request(Deliver { name }, |app, _| app.tell(told));
             }),
+            Action::Diff => self.show_work(),
+            Action::Land => self.land(),
+            Action::Move => self.with_agent(Self::move_agent),
             Action::Search => self.form("Search messages", [("Words", "", "")], |app, [words]| {
                 // No event refreshes results, so those of an earlier search may be out of date.
                 let room = Room::Search(words);
@@ -56,6 +59,7 @@ impl App {
             Action::NewPrivateChannel => self.new_channel(true),
             Action::Readers => self.change_readers(),
             Action::NewTask => self.new_task(),
+            Action::EditTask => self.edit_task(),
             Action::Invite => self.invite(),
             Action::Quit => self.quit(),
             _ => match self.view().clone() {
@@ -130,21 +134,6 @@ impl App {
         self.menu(&title, "Its program ends. It keeps its name and its mail.", vec![stop]);
     }
 
-    fn new_task(&mut self) {
-        let fields = [
-            ("Title", "", ""),
-            ("Details", "", "none"),
-            ("Role", "", "any agent"),
-            ("After", "", "ids of tasks"),
-        ];
-        self.form("Add a task", fields, |app, [title, details, role, after]| {
-            let after = after.split_whitespace().map(Into::into).collect();
-            app.request(TaskAdd { title, details, role: given(role), after }, |app, task| {
-                app.tell(format!("added task {}", task.id));
-            });
-        });
-    }
-
     fn invite(&mut self) {
         let invite = |mine, accept| {
             move |app: &mut Self| {
@@ -176,12 +165,14 @@ impl App {
 
     fn quit(&mut self) {
         let quit = |app: &mut Self| app.out.push(Effect::Quit);
-        match self.chats.values().find(|chat| chat.has_unsent()) {
-            Some(chat) => {
-                let about = format!("What you wrote in {} has not been sent.", chat.room);
-                self.menu("Quit?", &about, vec![Choice::new('y', "Quit and discard it", quit)]);
+        let unsent = self.chats.values().find(|chat| chat.has_unsent());
+        let unsent = unsent.map(|it| format!("What you wrote in {} has not been sent.", it.room));
+        let jobs = self.jobs.running.iter().map(|doing| format!("Quitting calls off {doing}."));
+        match &Vec::from_iter(unsent.into_iter().chain(jobs))[..] {
+            [] => quit(self),
+            losses => {
+                self.menu("Quit?", &losses.join("\n"), vec![Choice::new('y', "Quit anyway", quit)])
             }
-            None => quit(self),
         }
     }
 }

@@ -25,6 +25,7 @@ impl App {
             Gesture::Mouse(mouse) => self.mouse(mouse),
             Gesture::Key(_) | Gesture::Paste(_) => {
                 self.notice = None;
+                self.keys += 1;
                 self.tabs.values_mut().for_each(Tab::note_key);
                 self.keyboard(&gesture);
             }

@@ -21,7 +21,7 @@ const STATUS_EVERY: u64 = 5_000;
 #[derive(Default)]
 pub struct Mesh {
     pub status: Held<Option<Status>>,
-    /// This node's first, and then by node and name.
+    /// By project. Within one, this node's first, and then by node and name.
     pub agents: Held<Vec<Agent>>,
     pub inbox: Held<Option<Inbox>>,
     pub channels: Held<Vec<Channel>>,
@@ -76,6 +76,13 @@ impl Mesh {
 
     pub fn agent(&self, name: &str) -> Option<&Agent> {
         self.agents.iter().find(|agent| agent.name == name)
+    }
+
+    /// Each heading with its agents. Empty if no agent has a project.
+    pub fn projects(&self) -> Vec<(&str, &[Agent])> {
+        let any = self.agents.iter().any(|agent| agent.project.is_some());
+        let groups = self.agents.chunk_by(|a, b| a.project == b.project).filter(|_| any);
+        groups.map(|it| (it[0].project.as_deref().unwrap_or("No project"), it)).collect()
     }
 
     pub fn approval(&self, id: ApprovalId) -> Option<&Approval> {
@@ -162,10 +169,14 @@ impl Mesh {
         self.channels.freshness.invalidate();
     }
 
-    pub(super) fn tick(&mut self, now: u64) {
+    pub(super) fn tick(&mut self, now: u64, shows_changes: bool) {
         if !self.is_linked() || now.abs_diff(self.polled) >= STATUS_EVERY {
             self.polled = now;
             self.status.freshness.invalidate();
+            // During a turn, a host looks at an agent's files only when somebody lists the agents.
+            if shows_changes && self.agents.iter().any(|agent| agent.project.is_some()) {
+                self.agents.freshness.invalidate();
+            }
         }
     }
 }
@@ -212,7 +223,9 @@ impl App {
 
     fn take_stock(&mut self) {
         let here = self.mesh.node().to_owned();
-        let place = |agent: &Agent| (agent.node != here, agent.node.clone(), agent.name.clone());
+        let place = |Agent { project, node, name, .. }: &Agent| {
+            (project.is_none(), project.clone(), *node != here, node.clone(), name.clone())
+        };
         self.mesh.agents.value.sort_by_cached_key(place);
         let needs = self.mesh.needs();
         if let Some(new) = needs.iter().find(|need| !self.mesh.raised.contains(&need.subject)) {
@@ -265,6 +278,9 @@ impl App {
                 mesh.invalidate_agents();
             }
             EventKind::Agent { .. } => mesh.invalidate_agents(),
+            EventKind::Changed { subject: reply::Subject::Branch, .. } => {
+                mesh.agents.freshness.invalidate()
+            }
             EventKind::ApprovalOpened { .. } | EventKind::ApprovalClosed { .. } => {
                 mesh.needs.freshness.invalidate()
             }

@@ -3,6 +3,7 @@
 mod commands;
 mod gestures;
 mod io;
+mod jobs;
 mod mesh;
 mod navigate;
 
@@ -13,6 +14,7 @@ use tabmesh_protocol::{ApprovalId, Call, Error, MessageId, Size, TaskId};
 
 pub use self::{
     io::{Effect, Freshness, Input, Outbox, Ticket, decode},
+    jobs::{Jobs, Report},
     mesh::{Mesh, Need, OPERATOR},
 };
 use crate::{
@@ -64,6 +66,7 @@ pub enum Subject {
     Task(TaskId),
     Claim {
         resource: String,
+        repository: Option<String>,
         holder: String,
     },
 }
@@ -96,6 +99,9 @@ pub struct App {
     pub tabs: BTreeMap<String, Tab>,
     pub chats: BTreeMap<Room, Chat>,
     pub cursors: BTreeMap<List, Cursor>,
+    pub jobs: Jobs,
+    /// The agents for whose work a panel is being opened, so that a second key opens no other.
+    pub opening: Vec<String>,
 
     /// One or two.
     pub sides: Vec<View>,
@@ -111,6 +117,8 @@ pub struct App {
     pub notice: Option<Notice>,
     /// The last key was the prefix.
     pub prefixed: bool,
+    /// How many keys and pastes there have been.
+    keys: u64,
 }
 
 impl App {
@@ -128,6 +136,8 @@ impl App {
             tabs: BTreeMap::new(),
             chats: BTreeMap::new(),
             cursors: BTreeMap::new(),
+            jobs: Jobs::default(),
+            opening: Vec::new(),
             sides: if views.is_empty() { vec![home.clone()] } else { views },
             focus: 0,
             last: home,
@@ -137,6 +147,7 @@ impl App {
             submitted: None,
             notice: None,
             prefixed: false,
+            keys: 0,
         }
     }
 
@@ -147,7 +158,7 @@ impl App {
             Input::Tick(now) => {
                 self.now = now;
                 self.notice.take_if(|notice| !notice.error && now >= notice.at + NOTICE_LIFE);
-                self.mesh.tick(now);
+                self.mesh.tick(now, self.sides.contains(&View::List(List::Overview)));
                 self.tabs.values_mut().for_each(Tab::tick);
             }
             Input::Reply(ticket, reply) => {
@@ -220,6 +231,23 @@ impl App {
         self.out.call(call, |app, reply| match reply {
             Ok(reply) => then(app, reply),
             Err(error) => app.refuse(form, &error),
+        });
+    }
+
+    /// As [`Self::request`], but any key calls it off. A dialog that opened late would take keys
+    /// meant for something else, and a `y` among them would confirm it.
+    pub fn request_for_dialog<C: Call>(
+        &mut self,
+        call: C,
+        then: impl FnOnce(&mut Self, C::Reply) + 'static,
+    ) {
+        let keys = self.keys;
+        self.tell("asking the node; any key cancels");
+        self.request(call, move |app, reply| {
+            if app.keys == keys {
+                app.notice = None;
+                then(app, reply);
+            }
         });
     }
 }

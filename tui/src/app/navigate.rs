@@ -135,6 +135,9 @@ impl App {
 
     /// Each press goes on to the next need.
     pub(super) fn attend(&mut self) {
+        if let Some(report) = self.jobs.unread.pop_front() {
+            return self.read(&report.title, &report.text);
+        }
         let needs = self.mesh.needs();
         let is_here = |subject: &Subject| match subject {
             Subject::Stalled(name) => *self.view() == View::Tab(name.clone()),

@@ -13,6 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tabmesh_protocol::{
     Call, Client, Code, Error, FromViewer, Home, Line, Request, Result, limits,
+    request::{People, Work},
 };
 
 use super::Wake;
@@ -33,6 +34,9 @@ impl Links {
     pub fn new(home: Home, wake: SyncSender<Wake>) -> Self {
         let (mail, letters) = mpsc::channel();
         let links = Self { home: home.clone(), wake: wake.clone(), mail, followed: HashMap::new() };
+        let visited = home.clone();
+        // Any request from a clone makes it known to the node, as a place where work can land.
+        thread::spawn(move || Client::connect(&visited)?.in_project(None).call(People {}));
         thread::spawn(move || {
             letters.iter().for_each(|(ticket, it)| call(&home, ticket, it, &wake))
         });
@@ -83,6 +87,10 @@ impl Call for Any {
 
 fn open(home: &Home, request: Request) -> Result<Connection> {
     let mut client = Client::connect(home)?;
+    // A new task belongs to this folder's project. All else is asked of every project.
+    if matches!(request, Request::Work(Work::TaskAdd(_))) {
+        client = client.in_project(None);
+    }
     client.stream(Any(request))?;
     Ok(client.into_stream())
 }

@@ -6,7 +6,7 @@ use ratatui::{
     text::{Line, Span},
 };
 
-use super::{chat::Room, lamp, list::List, privacy, spans, unread};
+use super::{chat::Room, lamp, list::List, privacy, short_name, spans, unread};
 use crate::{
     action::Action,
     app::{App, Subject, Target, View},
@@ -73,13 +73,23 @@ impl App {
                 Some(View::List(list)),
             ));
         }
+        let mut projects = mesh.projects().into_iter();
         for (index, agent) in mesh.agents.iter().enumerate() {
-            if index == 0 || mesh.agents[index - 1].node != agent.node {
+            let above = mesh.agents[..index].last().filter(|it| it.project == agent.project);
+            if above.is_none_or(|above| above.node != agent.node) {
+                if above.is_none() || mesh.agents[0].project.is_none() {
+                    entries.push(Entry::default());
+                    let heading = |(name, _): (&str, _)| {
+                        (spans![name.to_owned() => theme.accent().bold()], spans![], None)
+                    };
+                    entries.extend(projects.next().map(heading));
+                }
                 let host = spans![&agent.node => Style::new().bold()];
-                entries.extend([Entry::default(), (host, self.link_note(&agent.node), None)]);
+                entries.push((host, self.link_note(&agent.node), None));
             }
             let number = if index < 9 { format!("{} ", index + 1) } else { "  ".into() };
-            let name = spans![number => theme.faint(), lamp(agent.state, theme), " ", &agent.name];
+            let name =
+                spans![number => theme.faint(), lamp(agent.state, theme), " ", short_name(agent)];
             let note = match (&agent.held, &agent.person) {
                 (Some(_), _) => spans!["held" => theme.warning()],
                 (None, Some(person)) => spans![format!("{person}'s") => theme.faint()],
@@ -117,12 +127,21 @@ impl App {
         let theme = self.theme;
         canvas.fill(bar, theme.bar());
         let mut room = bar;
-        if let count @ 1.. = self.mesh.needs().len() {
-            let verb = if count == 1 { "needs" } else { "need" };
-            let words = format!(" ▲ {count} {verb} you: {} ", self.chord(Action::Attention));
+        let waiting = match (self.jobs.unread.front(), self.mesh.needs().len()) {
+            (Some(report), _) => Some(text::shown(&report.title)),
+            (None, 0) => None,
+            (None, 1) => Some("1 needs you".into()),
+            (None, count) => Some(format!("{count} need you")),
+        };
+        if let Some(waiting) = waiting {
+            let words = format!(" ▲ {waiting}: {} ", self.chord(Action::Attention));
             room = canvas.put_right(bar, spans![words => theme.alert()]);
             let badge = take_left(bar, room.width).1;
             canvas.target(badge, Target::Action(Action::Attention));
+        }
+        if !self.jobs.running.is_empty() {
+            let doing = format!("{}… ", self.jobs.running.join(", "));
+            room = canvas.put_right(room, spans![doing => theme.accent()]);
         }
         let error = self.notice.as_ref().filter(|notice| notice.error).map(|notice| &notice.text);
         if let Some(trouble) = error.or(self.mesh.outage.as_ref().filter(|_| !self.prefixed)) {
@@ -186,6 +205,17 @@ impl App {
                 (Invite, "invite"),
                 (Back, "back"),
             ],
+            View::List(List::Overview) if self.is_on_work() => &[
+                (Open, "open"),
+                (Diff, "diff"),
+                (Land, "land"),
+                (Message, "message"),
+                (Beside, "beside"),
+                (Start, "start"),
+                (Stop, "stop"),
+                (Move, "move"),
+                (Quit, "quit"),
+            ],
             View::List(List::Overview) => &[
                 (Open, "open"),
                 (Beside, "beside"),
@@ -204,9 +234,34 @@ impl App {
                 (Back, "back"),
                 (Retract, "retract"),
             ],
-            View::List(List::Tasks) => &[(Open, "details"), (NewTask, "add"), (Back, "back")],
+            View::List(List::Tasks) if self.is_on_work() => &[
+                (Open, "details"),
+                (Diff, "diff"),
+                (Land, "land"),
+                (NewTask, "add"),
+                (EditTask, "edit"),
+                (Dismiss, "delete"),
+                (Back, "back"),
+            ],
+            View::List(List::Tasks) => &[
+                (Open, "details"),
+                (NewTask, "add"),
+                (EditTask, "edit"),
+                (Dismiss, "delete"),
+                (Back, "back"),
+            ],
             View::List(List::Claims) => &[(Open, "holder"), (Message, "message"), (Back, "back")],
             View::Tab(name) => match self.tabs.get(name) {
+                Some(tab) if tab.focus != 0 && self.is_on_work() => &[
+                    (Reply, "comment"),
+                    (Submit, "submit"),
+                    (Land, "land"),
+                    (Select, "select"),
+                    (Find, "find"),
+                    (Dismiss, "remove comment"),
+                    (Close, "close"),
+                    (Back, "back"),
+                ],
                 Some(tab) if tab.focus != 0 => &[
                     (Reply, "comment"),
                     (Submit, "submit"),

@@ -9,9 +9,11 @@ mod mail;
 mod pager;
 pub mod people;
 pub mod tab;
+mod tasks;
+mod work;
 
 use ratatui::text::Span;
-use tabmesh_protocol::reply::{AgentState, Channel};
+use tabmesh_protocol::reply::{Agent, AgentState, Channel};
 
 use crate::theme::Theme;
 
@@ -25,6 +27,12 @@ fn lamp(state: AgentState, theme: Theme) -> Span<'static> {
         AgentState::Stopped => Span::styled("■", theme.faint()),
         AgentState::Unreachable => Span::styled("✕", theme.bad()),
     }
+}
+
+/// For use under its project's heading.
+fn short_name(agent: &Agent) -> &str {
+    let short = |project: &String| agent.name.strip_prefix(&**project)?.strip_prefix('/');
+    agent.project.as_ref().and_then(short).unwrap_or(&agent.name)
 }
 
 /// Follows a channel's name.

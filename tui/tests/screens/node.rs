@@ -16,6 +16,8 @@ pub struct Node {
     pub warning: Option<&'static str>,
     pub inbox: Value,
     pub direct: Vec<Value>,
+    /// Replies by op, in place of the usual ones.
+    pub replies: Value,
     /// In #commons. Those beyond `posts` are made up as they are asked for.
     pub posts: Vec<Value>,
     pub history: usize,
@@ -24,6 +26,7 @@ pub struct Node {
     pub lines: usize,
     /// The op that fails.
     pub refused: &'static str,
+    pub refusal: &'static str,
 }
 
 pub fn id(number: usize) -> String {
@@ -44,7 +47,7 @@ pub fn agent(name: &str, node: &str, state: &str) -> Value {
     })
 }
 
-fn task(number: usize, title: &str, state: &str, holder: Option<&str>) -> Value {
+pub fn task(number: usize, title: &str, state: &str, holder: Option<&str>) -> Value {
     json!({
         "id": format!("{number}abcdefghjkm"), "title": title, "state": state, "holder": holder,
         "details": "Cap it at a minute.", "after": [], "ignored": [], "finished": [], "attachments": [],
@@ -91,10 +94,12 @@ impl Default for Node {
                 message(21, "post", "builder", "commons", "Back-off is in. 日本語 too."),
                 in_thread,
             ],
+            replies: json!({}),
             history: 0,
             unread: 2,
             lines: 50_000,
             refused: "",
+            refusal: "no",
         }
     }
 }
@@ -105,6 +110,7 @@ impl Node {
         let sent =
             json!({ "id": id(99), "delivery": "queued", "to": "builder", "warning": self.warning });
         match request["op"].as_str().unwrap() {
+            op if !self.replies[op].is_null() => self.replies[op].clone(),
             "status" => json!({
                 "node": "laptop", "id": "", "pid": 1, "version": "0", "addresses": [], "behind": 0,
                 "warnings": [], "cursor": 40,
@@ -151,7 +157,7 @@ impl Node {
                 task(3, "Document the limits", "ready", None),
                 task(4, "Release", "blocked", None),
             ]),
-            "task_show" | "task_add" => {
+            "task_show" | "task_add" | "task_edit" => {
                 task(2, "Add back-off to the retry loop", "claimed", Some("builder"))
             }
             "claims" => json!([

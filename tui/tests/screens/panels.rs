@@ -9,11 +9,11 @@ fn lay_out(rig: &mut Rig, fields: Value) {
     show(rig, layout(fields));
 }
 
-fn show(rig: &mut Rig, layout: Value) {
+pub fn show(rig: &mut Rig, layout: Value) {
     rig.feed(Input::Item(rig.stream("follow_layout").0, layout));
 }
 
-fn layout(fields: Value) -> Value {
+pub fn layout(fields: Value) -> Value {
     let rect = |y, height| json!({ "x": 0, "y": y, "width": 80, "height": height });
     let pane = |id, title, rect, inner| {
         json!({

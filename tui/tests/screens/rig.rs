@@ -76,7 +76,7 @@ impl Rig {
                 let reply = match () {
                     () if self.node.down => Err(gone()),
                     () if request["op"] == self.node.refused => {
-                        Err(Error::new(Code::Invalid, "no", "do this"))
+                        Err(Error::new(Code::Invalid, self.node.refusal, "do this"))
                     }
                     () => Ok(self.node.answer(&request)),
                 };
@@ -133,6 +133,10 @@ impl Rig {
         let mut event = self.node.agents[agent].clone();
         event["type"] = "agent".into();
         self.event(event)
+    }
+
+    pub fn changed(&mut self, subject: &str) -> &mut Self {
+        self.event(json!({ "type": "changed", "subject": subject, "name": "" }))
     }
 
     /// From the tab that was attached last.

@@ -62,6 +62,23 @@ impl App {
         self.dialogs.push(Dialog::Reader(Reader::new(title, text, self.dialog_width())));
     }
 
+    pub fn read_patch(&mut self, title: &str, patch: &str) {
+        let (theme, width) = (self.theme, self.dialog_width());
+        let text = tabmesh_terminal::text::safe(patch);
+        let lines = text.lines().flat_map(|line| {
+            let style = match line.as_bytes() {
+                [b'+', ..] => theme.good(),
+                [b'-', ..] => theme.bad(),
+                [b'@', ..] => theme.accent(),
+                [b' ', ..] => Style::new(),
+                _ => theme.faint(),
+            };
+            text::wrap(line, width).map(move |row| spans![row => style])
+        });
+        let lines = lines.collect();
+        self.dialogs.push(Dialog::Reader(Reader { title: title.into(), text, lines, top: 0 }));
+    }
+
     pub fn help(&mut self) {
         let (theme, prefix) = (self.theme, self.settings.prefix);
         let heading = |words: String| spans![words => Style::new().bold()];

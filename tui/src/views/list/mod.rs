@@ -1,11 +1,11 @@
 //! Views that are columns of rows, one of which is selected.
 
+mod overview;
 mod rows;
 
 use ratatui::{layout::Rect, style::Style, text::Line};
-use tabmesh_protocol::{TaskId, reply::Task, request::TaskShow};
 
-use super::{chat::Room, people::whose, spans};
+use super::{chat::Room, spans};
 use crate::{
     action::Action,
     app::{App, Subject, Target, View},
@@ -124,6 +124,7 @@ impl App {
             (Action::Dismiss, Some(Subject::Request(who) | Subject::Person(who))) => {
                 self.withdraw(who);
             }
+            (Action::Dismiss, Some(Subject::Task(id))) => self.delete_task(id),
             (Action::Reply, Some(_)) => self.perform(Action::Message),
             (Action::Copy, Some(Subject::Task(id))) => self.copy(id.to_string()),
             (Action::Copy, Some(Subject::Claim { resource, .. })) => self.copy(resource),
@@ -170,27 +171,6 @@ impl App {
             }
             _ => {}
         }
-    }
-
-    fn open_task(&mut self, id: TaskId) {
-        self.request(TaskShow { id: id.to_string() }, |app, task| {
-            let Task { id, title, state, holder, details, after, finished, person, .. } = task;
-            let holder = holder.map(|holder| format!(" by {holder}")).unwrap_or_default();
-            let mut lines = vec![title, format!("{state}{holder}")];
-            lines.extend(after.iter().map(|id| {
-                let known = app.mesh.tasks.iter().find(|task| task.id == *id);
-                format!("after {id} {}", known.map_or("", |task| &task.title))
-            }));
-            lines.extend(finished.iter().map(|end| {
-                let commit = end.commit.as_ref().map(|it| format!(" in {it}")).unwrap_or_default();
-                let verb = if end.failed { "failed" } else { "finished" };
-                format!("{verb} by {} on {}{commit}. {}", end.by, end.node, end.note)
-            }));
-            app.read(
-                &format!("Task {id}{}", whose(&person)),
-                &format!("{}\n\n{details}", lines.join("\n")),
-            );
-        });
     }
 
     pub(super) fn draw_list(&self, canvas: &mut Canvas, list: List, area: Rect, focused: bool) {

@@ -1,32 +1,31 @@
-//! What the overview, the inbox, the task board and the claims say.
+//! What the inbox, the task board, the claims and the people say.
 
 use ratatui::{style::Style, text::Line};
-use tabmesh_protocol::reply::{Agent, Claim, ClaimStatus, Message, Person, Task, TaskState};
+use tabmesh_protocol::reply::{Claim, ClaimStatus, Message, Person, Task, TaskState};
 
 use super::{List, Row};
 use crate::{
     action::Action,
-    app::{App, Need, OPERATOR, Subject},
+    app::{App, OPERATOR, Subject},
     text,
     views::{
-        lamp,
         mail::stage,
         people::{consent, whose},
-        privacy, spans, unread,
+        spans,
     },
 };
 
 const NARROWEST_COLUMN: u16 = 20;
 
-fn row<'a>(left: Line<'a>, right: Line<'a>, subject: Subject) -> Row<'a> {
+pub(super) fn row<'a>(left: Line<'a>, right: Line<'a>, subject: Subject) -> Row<'a> {
     Row { left, right, subject: Some(subject) }
 }
 
-fn label(left: Line<'_>) -> Row<'_> {
+pub(super) fn label(left: Line<'_>) -> Row<'_> {
     Row { left, ..Row::default() }
 }
 
-fn section<'a>(title: impl Into<String>, style: Style, note: Line<'a>) -> [Row<'a>; 2] {
+pub(super) fn section<'a>(title: impl Into<String>, style: Style, note: Line<'a>) -> [Row<'a>; 2] {
     let mut line = spans![title.into() => style.bold(), "  "];
     line.extend(note);
     [Row::default(), label(line)]
@@ -55,102 +54,12 @@ impl App {
         }
     }
 
-    fn advice(&self, words: String) -> [Row<'_>; 2] {
+    pub(super) fn advice(&self, words: String) -> [Row<'_>; 2] {
         [Row::default(), label(spans![words => self.theme.faint()])]
     }
 
-    fn overview(&self, width: u16) -> Vec<Row<'_>> {
-        let (theme, mesh, mut rows) = (self.theme, &self.mesh, Vec::new());
-        let (Some(status), needs) = (&*mesh.status, mesh.needs()) else { return rows };
-        if !needs.is_empty() {
-            rows.extend(section("Needs you", theme.warning(), spans![]));
-        }
-        rows.extend(needs.into_iter().flat_map(|need| self.need(need)));
-        let mut nodes = vec![&status.node];
-        let peers = status.peers.iter().map(|peer| &peer.name);
-        for node in mesh.agents.iter().map(|agent| &agent.node).chain(peers) {
-            nodes.extend((!nodes.contains(&node)).then_some(node));
-        }
-        for node in nodes {
-            rows.extend(section(node, Style::new(), self.link_note(node)));
-            let before = rows.len();
-            let agents = mesh.agents.iter().filter(|agent| agent.node == *node);
-            rows.extend(agents.flat_map(|agent| self.agent(agent, width)));
-            if rows.len() == before {
-                let words = format!(" no agents; {} starts one", self.chord(Action::Start));
-                rows.push(label(spans![words => theme.faint()]));
-            }
-        }
-        if status.peers.is_empty() {
-            rows.extend(self.advice(format!("{} invites a machine", self.chord(Action::Invite))));
-        }
-        rows.extend(section("Channels", Style::new(), spans![]));
-        rows.extend(mesh.channels.iter().filter(|channel| !channel.archived).map(|channel| {
-            let topic = text::opening(&channel.topic);
-            let about = format!("{}  {topic}", privacy(channel));
-            let name = spans![" # " => theme.faint(), &channel.name, about => theme.faint()];
-            let note = unread(channel).map(|count| format!("{count} unread"));
-            let note = spans![note.unwrap_or_default() => theme.accent()];
-            row(name, note, Subject::Channel(channel.name.clone()))
-        }));
-        for warning in &status.warnings {
-            rows.push(Row::default());
-            let lines = text::wrap(warning, width.saturating_sub(2));
-            rows.extend(lines.map(|line| label(spans![line => theme.warning()])));
-        }
-        rows
-    }
-
-    /// A request for consent has a second row, with its first message.
-    fn need(&self, Need { subject, who, what }: Need) -> Vec<Row<'_>> {
-        let (theme, style) = (self.theme, self.theme.person(&who));
-        let line = spans![" ▲ " => theme.warning(), who => style, " ", what];
-        let mut rows = vec![row(line, spans![], subject.clone())];
-        if let Subject::Request(person) = &subject
-            && let Some(request) = self.mesh.request(person)
-        {
-            let Message { from, body, .. } = &request.first;
-            let first = spans![format!("   {from}: ") => theme.faint(), text::opening(body)];
-            let key = spans![format!("{} accepts", self.chord(Action::Accept)) => theme.accent()];
-            rows.push(row(first, key, subject));
-        }
-        rows
-    }
-
-    fn agent<'a>(&'a self, agent: &'a Agent, width: u16) -> Vec<Row<'a>> {
-        let (theme, Agent { name, state, roles, held, error, unread, owes, .. }) =
-            (self.theme, agent);
-        let widest = self.mesh.agents.iter().map(|agent| agent.name.len()).max().unwrap_or(0);
-        let lamp = lamp(*state, theme);
-        let head = spans![
-            " ",
-            lamp.clone(),
-            format!(" {name:widest$}  ") => theme.person(name),
-            format!("{state:13}") => lamp.style,
-            format!("{}{}", roles.join(", "), whose(&agent.person)).trim().to_owned() => theme.faint(),
-        ];
-        let subject = || Subject::Agent(name.clone());
-        let counts = [(*unread, "unread"), (*owes, "to answer")].into_iter().filter(|it| it.0 > 0);
-        let mail = Vec::from_iter(counts.map(|(count, what)| format!("{count} {what}"))).join(", ");
-        let mut rows = vec![row(head, spans![mail => theme.accent()], subject())];
-        let claims = self.mesh.claims.iter().filter(|claim| claim.holder == *name);
-        let claims = Vec::from_iter(claims.map(|claim| self.resource(claim))).join(", ");
-        if !claims.is_empty() {
-            let line = spans![format!("   holds {}", text::opening(&claims)) => theme.faint()];
-            rows.push(row(line, spans![], subject()));
-        }
-        let held = held.as_ref().map(|why| format!("mail is held: {why}"));
-        let error = error.as_ref().map(|why| format!("its last turn failed: {why}"));
-        for line in
-            error.iter().chain(&held).flat_map(|note| text::wrap(note, width.saturating_sub(5)))
-        {
-            rows.push(row(spans!["   ", line => theme.warning()], spans![], subject()));
-        }
-        rows
-    }
-
     /// A task by its title.
-    fn resource<'a>(&'a self, claim: &'a Claim) -> &'a str {
+    pub(super) fn resource<'a>(&'a self, claim: &'a Claim) -> &'a str {
         let id = claim.resource.strip_prefix("task ").and_then(|id| id.parse().ok());
         let task = id.and_then(|id| self.mesh.tasks.iter().find(|task| task.id == id));
         task.map_or(&claim.resource, |task| &task.title)
@@ -202,9 +111,11 @@ impl App {
             let style =
                 if *status == ClaimStatus::Confirmed { theme.good() } else { theme.warning() };
             let name = format!("{holder:widest$}  ");
-            let left = spans![name => theme.person(holder), text::opening(self.resource(claim))];
+            let project = claim.project.as_ref().map(|it| format!("{it}: ")).unwrap_or_default();
+            let left = spans![name => theme.person(holder), project => theme.faint(), text::opening(self.resource(claim))];
             let right = spans![node => theme.faint(), format!("{status:>13}") => style];
-            row(left, right, Subject::Claim { resource: resource.clone(), holder: holder.clone() })
+            let (resource, holder) = (resource.clone(), holder.clone());
+            row(left, right, Subject::Claim { resource, repository: claim.repository.clone(), holder })
         });
         [Row::default()].into_iter().chain(rows).collect()
     }
@@ -250,6 +161,7 @@ impl App {
             ("Finished", &[Done, Failed], theme.good()),
         ];
         let across = width / 4 >= NARROWEST_COLUMN;
+        let several = self.mesh.tasks.windows(2).any(|pair| pair[0].project != pair[1].project);
         let columns = stages.map(|(title, states, style)| {
             let mut tasks =
                 Vec::from_iter(self.mesh.tasks.iter().filter(|it| states.contains(&it.state)));
@@ -258,13 +170,13 @@ impl App {
             }
             let count = spans![tasks.len().to_string() => theme.faint()];
             let width = if across { width / 4 } else { width };
-            let cards = tasks.into_iter().flat_map(|task| self.card(task, width));
+            let cards = tasks.into_iter().flat_map(|task| self.card(task, width, several));
             Vec::from_iter(section(title, style, count).into_iter().chain(cards))
         });
         if across { columns.into() } else { vec![columns.into_iter().flatten().collect()] }
     }
 
-    fn card<'a>(&self, task: &'a Task, width: u16) -> Vec<Row<'a>> {
+    fn card<'a>(&self, task: &'a Task, width: u16, with_project: bool) -> Vec<Row<'a>> {
         let theme = self.theme;
         let note = match (task.state, &task.holder, &task.role) {
             (TaskState::Failed, ..) => spans!["failed" => theme.bad()],
@@ -279,7 +191,9 @@ impl App {
         foot.extend(note);
         let title = text::wrap(&task.title, width.saturating_sub(3)).take(3).map(Line::from);
         let author = task.person.iter().map(|it| spans![format!("from {it}") => theme.warning()]);
+        let project = task.project.iter().filter(|_| with_project);
         let card = title
+            .chain(project.map(|it| spans![it => theme.accent()]))
             .chain(author)
             .chain([foot])
             .map(|line| row(line, spans![], Subject::Task(task.id)));

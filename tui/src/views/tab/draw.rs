@@ -8,7 +8,7 @@ use crate::{
     app::App,
     canvas::{Canvas, inset, take_bottom, take_left},
     text,
-    views::{lamp, people::whose, spans},
+    views::{lamp, people::whose, spans, work::progress},
 };
 
 impl App {
@@ -94,7 +94,9 @@ impl App {
                 spans![format!("mail is held: {}", text::opening(why)) => theme.warning()]
             }
             _ if self.zoomed => spans!["zoomed" => theme.faint()],
-            _ => spans![],
+            _ => {
+                spans![self.mesh.agent(&tab.name).map(progress).unwrap_or_default() => theme.faint()]
+            }
         }
     }
 }

@@ -16,6 +16,11 @@ impl Tab {
         next.is_some()
     }
 
+    /// The person asked for this panel, so their keys are meant for it even if another just closed.
+    pub fn enter(&mut self, pane: u32) {
+        (self.focus, self.deaf) = (pane, 0);
+    }
+
     pub fn note_key(&mut self) {
         self.busy = MOMENT;
     }

@@ -28,6 +28,8 @@ pub struct Tab {
     pub emulator: Emulator,
     /// Of its program. A new one is worth attaching to at once.
     pid: Option<u32>,
+    /// Its agent's. After a move, the old host would go on reporting a layout of its own.
+    node: String,
     viewer: Link,
     /// The emulator holds an earlier connection's screen, which the next output replaces.
     outdated: bool,
@@ -90,6 +92,7 @@ impl Tab {
             name,
             emulator: Emulator::new(Size::default()),
             pid: None,
+            node: String::new(),
             viewer: Link::default(),
             outdated: false,
             trouble: None,
@@ -204,6 +207,11 @@ impl Tab {
         };
         if std::mem::replace(&mut self.pid, agent.pid) != agent.pid {
             self.viewer.rest = 0;
+        }
+        if self.node != agent.node {
+            self.node.clone_from(&agent.node);
+            self.panels.clear();
+            out.hang_up(self.follower.ticket.take());
         }
         if self.follower.size != size(room) {
             out.hang_up(self.follower.ticket.take());
