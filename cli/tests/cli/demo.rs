@@ -13,12 +13,20 @@ fn leftovers(node: &Node) -> Vec<std::path::PathBuf> {
 }
 
 #[test]
-fn the_demo_answers_both_questions_even_from_a_tab_and_leaves_nothing() {
+fn the_demo_lands_reviewed_work_even_from_a_tab_or_a_git_hook_and_leaves_nothing() {
     let node = Node::unstarted();
-    let demo = node.command(&["demo"]).env("TABMESH_TAB", "0123456789ab").spawn();
+    let callers =
+        [("TABMESH_TAB", "0123456789ab".into()), ("GIT_DIR", node.folder.path().join("git"))];
+    let demo = node.command(&["demo"]).envs(callers).spawn();
     let story = Output::of(demo.unwrap()).ok();
     assert_eq!(story.matches("to builder: received").count(), 2, "{story}");
     assert_eq!(story.matches("Good now?").count(), 2, "asked once and typed once: {story}");
+    let (_, end) = story.split_once("tabmesh diff builder").expect(&story);
+    for text in
+        ["sleep(jitter(wait))", "e.is_fatal()", "landed builder on main", "the check passed"]
+    {
+        assert!(end.contains(text), "{text}: {story}");
+    }
     assert!(leftovers(&node).is_empty());
 }
 

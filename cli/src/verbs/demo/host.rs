@@ -1,12 +1,12 @@
 //! A real node in a temporary home, which ends with everything in it when dropped.
 
-use std::path::Path;
+use std::{path::Path, process::Command};
 
 use rustix::process::{Pid, Signal, kill_process};
 use tabmesh_node::Settings;
 use tabmesh_protocol::{Call, Client, Error, Home, Result, request};
 
-use super::agent::PART_VARIABLE;
+use super::program;
 use crate::{daemon, output};
 
 pub struct Host {
@@ -34,13 +34,10 @@ impl Host {
         self.client()?.call(call)
     }
 
-    pub fn run_agent(&self, name: &str, part: Option<&str>) -> Result<()> {
-        let command = vec![daemon::exe()?.to_string_lossy().into(), "demo-agent".into()];
-        let caller_cwd = Some(self.home.path().into());
-        let caller_env =
-            Some(part.iter().map(|&part| (PART_VARIABLE.into(), part.into())).collect());
-        let run = request::Run { name: name.into(), command, ..Default::default() };
-        self.call(request::Run { caller_cwd, caller_env, ..run }).map(drop)
+    pub fn verb(&self, folder: &Path, args: &[&str]) -> Result<Command> {
+        let mut verb = program::verb(folder, args)?;
+        verb.env(Home::VARIABLE, self.home.path());
+        Ok(verb)
     }
 
     /// Ends the node with no chance to say goodbye, and returns the pid that it had.
