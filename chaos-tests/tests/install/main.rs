@@ -7,6 +7,7 @@ use std::{fs, os::unix::fs::PermissionsExt};
 
 use tabmesh_chaos_tests::{Host, Lan, tabmesh, until};
 
+const README: &str = include_str!("../../../README.md");
 /// It needs no account.
 const UID: &str = "54321";
 
@@ -23,6 +24,9 @@ impl Machine {
             fs::write(bin.join(cli), include_str!("agent.sh")).unwrap();
             fs::set_permissions(bin.join(cli), fs::Permissions::from_mode(0o755)).unwrap();
         }
+        fs::create_dir(host.path("user/project")).unwrap();
+        // An agent that another machine starts gets the environment of a login.
+        fs::write(host.path("user/.profile"), "PATH=$HOME/bin:$PATH\n").unwrap();
         host.sh(&format!("chown -R {UID}:{UID} .."));
         Self(host)
     }
@@ -31,7 +35,7 @@ impl Machine {
     fn sh(&self, script: &str) -> String {
         let mut shell = self.0.program("setpriv");
         shell.args(["--reuid", UID, "--regid", UID, "--clear-groups", "--no-new-privs"]);
-        let script = format!("PATH=$HOME/bin:/usr/bin:/bin; {script}");
+        let script = format!("PATH=$HOME/bin:/usr/bin:/bin; cd project; {script}");
         self.0.output(shell.args(["sh", "-ec", &script]).env_remove("TABMESH_HOME")).ok()
     }
 
@@ -39,7 +43,7 @@ impl Machine {
     #[track_caller]
     fn follow_readme(&self, line: &str, ticket: &str) -> String {
         let prompt = format!("{}$", self.0.name);
-        let mut lines = include_str!("../../../README.md").lines();
+        let mut lines = README.lines();
         let is_it =
             |it: &str| it.strip_prefix(&prompt).is_some_and(|it| it.trim().starts_with(line));
         assert!(lines.any(is_it), "the README no longer says {prompt} {line}");
@@ -57,19 +61,35 @@ impl Machine {
 fn the_demo_plays_to_its_end() {
     let story = Machine::on(&Lan::default(), "desk").sh("tabmesh demo");
     assert_eq!(story.matches("to builder: received").count(), 2, "{story}");
+    assert!(story.contains("landed builder on main"), "{story}");
 }
 
 #[test]
 #[ignore = "needs root, to make the hosts"]
-fn the_quick_start_brings_an_answer_from_the_other_machine() {
+fn the_quick_start_lands_work_from_the_other_machine_and_brings_an_answer() {
     let lan = Lan::default();
     let [desk, laptop] = ["desk", "laptop"].map(|name| Machine::on(&lan, name));
+    laptop.sh(
+        "git init -q -b main; echo 'grep hello greeting' > test.sh; chmod +x test.sh; git add .
+        git -c user.name=test -c user.email=test commit -qm first",
+    );
     let ticket = desk.follow_readme("tabmesh invite --mine", "");
     laptop.follow_readme("tabmesh join --mine TICKET", &ticket);
-    desk.follow_readme("tabmesh run reviewer --harness codex", "");
-    laptop.follow_readme("tabmesh run builder --harness claude", "");
+    laptop.follow_readme("tabmesh run coder --on desk --worktree --harness claude", "");
 
-    laptop.await_output("tabmesh agents", "reviewer");
-    laptop.sh("tabmesh send builder 'ask reviewer whether this is safe to merge'");
-    laptop.await_output("tabmesh screen builder | tr -d '\\n'", &format!("says uid {UID} on desk"));
+    let greeting = format!("hello from uid {UID} on desk\n");
+    laptop.sh("tabmesh send coder 'write the greeting'");
+    until("the work", || {
+        laptop.follow_readme("tabmesh diff coder", "").contains(&greeting).then_some(())
+    });
+    let landed = laptop.follow_readme("tabmesh land coder --check ./test.sh", "");
+    assert!(landed.contains("the check passed"), "{landed}");
+    assert_eq!(laptop.sh("git status --porcelain; git show main:greeting"), greeting);
+
+    let review = "tabmesh run reviewer --harness codex";
+    assert!(README.contains(review), "the README no longer says {review}");
+    laptop.sh(review);
+    desk.await_output("tabmesh agents", "reviewer");
+    laptop.sh("tabmesh send coder 'ask reviewer whether this is safe to merge'");
+    laptop.await_output("tabmesh screen coder | tr -d '\\n'", &format!("says uid {UID} on laptop"));
 }
