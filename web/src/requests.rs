@@ -8,12 +8,14 @@ use tabmesh_protocol::{Code, Error, Request, Result, command, request::Role};
 
 use crate::Launchpad;
 
-/// The requests that keep their connection. The others have one answer, or a stream that ends.
-const STREAMS: &[&str] = &["events", "attach", "follow_layout"];
+/// The requests that keep their connection, for good or for minutes. As posts they would use up the
+/// six connections that a browser makes to one server, and some browsers would time them out.
+const STREAMS: &[&str] = &["events", "attach", "follow_layout", "land", "move"];
 
-/// Fields that say who the caller is, or where on this machine it stands.
+/// Fields that say who the caller is, or where on this machine it stands. A page has no
+/// folder, and names a `project` instead.
 const PRIVATE: &[&str] =
-    &["as", "tab", "caller_cwd", "caller_env", "checkout", "within", "paths", "entries"];
+    &["as", "tab", "in", "caller_cwd", "caller_env", "checkout", "within", "paths", "entries"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Carrier {
@@ -35,6 +37,8 @@ pub fn admit(text: &[u8], carrier: Carrier, launchpad: &Launchpad) -> Result<Val
     }
     let private_here: &[_] = match &*op {
         "open" => &["command"],
+        "land" => &["check"],
+        "run" => &["start", "setup"],
         "arbiter" => &["node", "force"],
         "log" => &["follow", "export"],
         _ => &[],
@@ -49,6 +53,7 @@ pub fn admit(text: &[u8], carrier: Carrier, launchpad: &Launchpad) -> Result<Val
             request["caller_cwd"] = json!(launchpad.cwd.as_ref().and_then(|cwd| cwd.to_str()));
             request["caller_env"] = json!(launchpad.env);
         }
+        "land" | "move" => request["caller_env"] = json!(launchpad.env),
         // As text, since JavaScript would round a large integer.
         "store_set" => request["value"] = value(request["value"].as_str().unwrap_or("null"))?,
         _ => {}

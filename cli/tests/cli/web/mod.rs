@@ -124,6 +124,9 @@ fn a_page_acts_only_as_the_operator_and_only_through_listed_requests() {
         json!({ "op": "send", "to": "operator", "text": "hi", "as": "builder" }),
         json!({ "op": "run", "name": "x", "caller_env": {} }),
         json!({ "op": "open", "agent": "builder", "command": "true" }),
+        json!({ "op": "agents", "in": node.folder.path() }),
+        json!({ "op": "land", "name": "builder", "check": "true" }),
+        json!({ "op": "run", "name": "x", "setup": "true" }),
         json!({ "op": "arbiter", "force": true }),
     ] {
         assert_eq!(owner.call(request.clone())["error"]["code"], "denied", "{request}");
@@ -134,6 +137,21 @@ fn a_page_acts_only_as_the_operator_and_only_through_listed_requests() {
     socket.send(json!({ "v": 1, "op": "down" }).to_string().into()).unwrap();
     assert_eq!(hear(&mut socket)["error"]["code"], "usage");
     node.ok(&["status"]);
+}
+
+#[test]
+fn a_page_names_the_project_of_a_request() {
+    let node = Node::named("desk");
+    let (_server, owner) = visit(&node);
+    let roots = ["a", "b"].map(|digit| digit.repeat(40));
+    for root in &roots {
+        owner.call(json!({ "op": "task_add", "title": root, "project": root }));
+    }
+    let list = |project| owner.call(json!({ "op": "task_list", "project": project }));
+    let scoped = list(json!(roots[1]))["ok"].take();
+    assert_eq!((scoped.as_array().unwrap().len(), &scoped[0]["title"]), (1, &json!(roots[1])));
+    assert_eq!(list(json!(null))["ok"].as_array().unwrap().len(), 2);
+    assert_eq!(list(json!("unknown"))["error"]["code"], "not_found");
 }
 
 #[test]
