@@ -32,5 +32,5 @@ declare namespace Mesh {
   type Failure = { code: string; message: string; hint: string };
 
   /** One line of a stream. */
-  type Line<Item> = { item?: Item; output?: string; exited?: number; error?: Failure };
+  type Line<Item> = { ok?: Item; item?: Item; output?: string; exited?: number; error?: Failure };
 }

@@ -44,6 +44,7 @@ const STEPS = {
   reload: () => page.reload().then(() => null),
   forget: () => context.clearCookies(),
   click: (selector) => visible(selector).first().click(),
+  doubleClick: (selector) => visible(selector).first().dblclick(),
   focus: (selector) => visible(selector).first().focus(),
   fill: (selector, text) => page.fill(selector, text),
   choose: (selector, label) => page.selectOption(selector, { label }),

@@ -4,8 +4,10 @@
 
 mod browser;
 mod guards;
+mod landing;
 mod mail;
 mod people;
+mod projects;
 mod tabs;
 mod views;
 mod work;
@@ -38,6 +40,21 @@ fn ask_to_run(host: &Host, agent: &str, command: &str) -> JoinHandle<Result<Opti
         ..Permit::default()
     };
     thread::spawn(move || hook.call(permit))
+}
+
+/// Makes `~/NAME`, a repository with one commit on `main`, and returns its path.
+fn repository(host: &Host, name: &str) -> String {
+    host.sh(&format!(
+        "git config --global user.name Ada; git config --global user.email ada@example.org
+        git init -qb main {name}; cd {name}; echo {name} > README; git add .; git commit -qm {name}"
+    ));
+    host.path("user").join(name).display().to_string()
+}
+
+/// Runs a verb in a folder, and so in its project.
+#[track_caller]
+fn verb_in(host: &Host, folder: &str, args: &[&str]) -> String {
+    host.output(host.verb(args).current_dir(folder)).ok()
 }
 
 /// The id that a verb prints.

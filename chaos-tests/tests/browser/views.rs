@@ -6,7 +6,7 @@ use std::fs;
 use tabmesh_chaos_tests::{Host, agent::FakeAgent, await_links, until_true};
 use tabmesh_protocol::reply::AgentState;
 
-use crate::{ask_to_run, browser::Browser, id, mesh};
+use crate::{ask_to_run, browser::Browser, id, mesh, repository};
 
 const LOOKS: [[&str; 3]; 4] = [
     ["1280", "800", "light"],
@@ -17,7 +17,7 @@ const LOOKS: [[&str; 3]; 4] = [
 
 /// Whatever sticks out of the window, other than inside something that scrolls or clips.
 const OVERFLOW: &str =
-    "[...document.querySelectorAll('main, .bar, .column, .message, .composer, dialog')]
+    "[...document.querySelectorAll('main, .bar, .column, .message, .composer, .work, .jobs, dialog')]
     .filter((it) => it.scrollWidth > it.clientWidth + 1).map((it) => it.className || it.tagName)";
 
 const REVIEW: &str = "Two things before this merges:
@@ -59,18 +59,23 @@ pub fn tour(browser: &mut Browser, name: &str, views: &[(&str, &str)]) {
         for (index, (view, landmark)) in views.iter().enumerate() {
             browser.visit(view);
             browser.sees(landmark);
-            let (folder, view) = (env!("CARGO_TARGET_TMPDIR"), view.split('/').next().unwrap());
-            browser.step(&[
-                "shoot",
-                &format!("{folder}/views/{name}-{width}-{theme}-{index:02}{view}.png"),
-            ]);
-            assert_eq!(
-                browser.ask::<Vec<String>>(&["evaluate", OVERFLOW]),
-                [""; 0],
-                "{view} at {width}"
-            );
+            let view = view.split('/').next().unwrap();
+            shoot(browser, &format!("{name}-{width}-{theme}-{index:02}{view}"));
         }
     }
+}
+
+/// The page as it stands, with any dialog. It is left wide.
+pub fn portray(browser: &mut Browser, name: &str) {
+    for [width, height, theme] in LOOKS.into_iter().rev() {
+        browser.step(&["look", width, height, theme]);
+        shoot(browser, &format!("{name}-{width}-{theme}"));
+    }
+}
+
+fn shoot(browser: &mut Browser, name: &str) {
+    browser.step(&["shoot", &format!("{}/views/{name}.png", env!("CARGO_TARGET_TMPDIR"))]);
+    assert_eq!(browser.ask::<Vec<String>>(&["evaluate", OVERFLOW]), [""; 0], "{name}");
 }
 
 #[test]
@@ -149,7 +154,7 @@ fn talk(laptop: &Host, [builder, reviewer, tester]: &[FakeAgent; 3]) -> String {
     until_true("the question", || !builder.turns().is_empty());
     builder.verb(&["ask", "operator", "Reviewed and tested. Shall I merge `retry-backoff`?"]);
 
-    fs::write(laptop.path("user/retry.rs"), RETRY).unwrap();
+    fs::write(laptop.path("user/api/retry.rs"), RETRY).unwrap();
     builder.verb(&["open", "retry.rs"]);
     builder.verb(&["highlight", "1", "9"]);
     laptop.ok(&["review", "add", "1", "7", "Log each wait.", "--tab", "builder"]);
@@ -170,7 +175,14 @@ fn each_view_of_a_busy_mesh_fits_at_both_widths() {
     let _docs = rack.agent("docs");
     laptop.await_agent("docs", AgentState::Idle);
     rack.kill_node();
-    let agents = [laptop.agent("builder"), desk.agent("reviewer"), desk.agent("tester")];
+    let (api, site) = (repository(&laptop, "api"), repository(&desk, "site"));
+    desk.sh(&format!("git clone -q {api}"));
+    laptop.sh("git -C api switch -qc retry-backoff");
+    let agents = [
+        laptop.agent_with("builder", &["--cwd", &api]),
+        desk.agent_with("reviewer", &["--cwd", "api"]),
+        desk.agent_with("tester", &["--cwd", &site]),
+    ];
     let task = format!("tasks/{}", plan_work(&laptop, &desk));
     let thread = format!("channels/release/{}", talk(&laptop, &agents));
     let _hook = ask_to_run(&desk, "tester", "./deploy staging --build 9fd8003");
@@ -178,7 +190,7 @@ fn each_view_of_a_busy_mesh_fits_at_both_widths() {
     let views = [
         (
             "",
-            "main:has(.need pre):has(.link[data-state=down]) .button.primary:has-text('Allow'):enabled",
+            "main:has(.need pre):has(.files):has(.link[data-state=down]) .button.primary:has-text('Allow'):enabled",
         ),
         ("inbox", "text=All 214 tests pass"),
         ("approvals", "main:has(h1:text('Approvals')) .need"),

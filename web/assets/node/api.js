@@ -79,6 +79,35 @@ export function follow(request, hear, ended) {
   return { send, close };
 }
 
+const CALLED_OFF = {
+  code: "called_off",
+  message: "you called it off",
+  hint: "its last step cannot be interrupted, so look whether it took effect",
+};
+
+/**
+ * Makes a request whose one answer may take minutes.
+ * @template {string} Op
+ * @param {Op} op
+ * @param {object} fields
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<Mesh.Reply<Op>>}
+ */
+export function callSlowly(op, fields, signal) {
+  return new Promise((resolve, reject) => {
+    const hear = (/** @type {Mesh.Line<Mesh.Reply<Op>>} */ { ok }) => {
+      if (ok === undefined) return;
+      stream.close();
+      resolve(ok);
+    };
+    const stream = follow({ op, ...fields }, hear, reject);
+    signal?.addEventListener("abort", () => {
+      stream.close();
+      reject(new Failure(CALLED_OFF));
+    });
+  });
+}
+
 const LARGEST_ATTACHMENT = 2 ** 30;
 
 /** @param {File} file @returns {Promise<Mesh.Attachment[]>} */

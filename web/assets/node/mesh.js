@@ -12,6 +12,7 @@ const isChannelNews = onChanged("channel");
 const isPostNews = on("message", "poll");
 const isWorkNews = onChanged("task", "claims");
 const isPeopleNews = onChanged("people");
+const isBranchNews = onChanged("branch");
 
 /** Consent decides what is held, and the members whose each thing is.
  * @param {...string} types @returns {import("./query.js").Concern} */
@@ -20,10 +21,12 @@ const onPeopleOr =
   (it) =>
     isPeopleNews(it) || types.includes(it.type);
 
+const isAgentNews = onPeopleOr("agent", "peer", "poll", ...MAIL);
+
 /** `mesh` is absent until all of it has come. @param {Mesh.Status} status */
 export function useMeshQueries(status) {
   const queries = /** @type {const} */ ([
-    useQuery("agents", {}, onPeopleOr("agent", "peer", "poll", ...MAIL)),
+    useQuery("agents", {}, (it) => isAgentNews(it) || isBranchNews(it)),
     useQuery("peek", {}, onPeopleOr("agent", ...MAIL)),
     useQuery("channel_list", {}, (it) => isPostNews(it) || isChannelNews(it)),
     useQuery(

@@ -7,6 +7,7 @@ import { unsent } from "../node/outbox.js";
 import { useAtom } from "../ui/atom.js";
 import { Dialogs } from "../ui/dialog.js";
 import { classes, html } from "../ui/html.js";
+import { Jobs } from "../ui/jobs.js";
 import { drawerOpen, Page } from "../ui/page.js";
 import { Said, Trouble } from "../ui/parts.js";
 import { route } from "../ui/router.js";
@@ -61,6 +62,7 @@ function Shell({ status }) {
         <div class="scrim" onClick=${closeDrawer} />
         <main ref=${main} tabindex="-1">
           ${troubles}
+          <${Jobs} />
           <${View} key=${parts[0]} parts=${parts} />
         </main>
       </div>

@@ -33,7 +33,7 @@ function everything(mesh) {
       place("message", `Message ${name}`, "agents", name, "messages"),
     ]),
     ["play", "Start an agent", () => startAgent(mesh)],
-    ["plus", "Add a task", () => addTask(mesh.tasks)],
+    ["plus", "Add a task", () => addTask(mesh)],
     ["plus", "Make a channel", makeChannel],
     ["host", "Invite a machine", () => invite(mesh)],
   ];

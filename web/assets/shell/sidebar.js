@@ -1,6 +1,7 @@
 import { useEffect, useRef } from "preact/hooks";
 import { outage } from "../node/link.js";
 import { hostNames, useMesh } from "../node/mesh.js";
+import { byProject, shortName } from "../node/projects.js";
 import { useAtom } from "../ui/atom.js";
 import { classes, html } from "../ui/html.js";
 import { Icon } from "../ui/icon.js";
@@ -9,6 +10,7 @@ import { Button, Dot } from "../ui/parts.js";
 import { href, route } from "../ui/router.js";
 import { startAgent } from "../views/agents.js";
 import { makeChannel } from "../views/chat/channel.js";
+import { Branch } from "../views/work/changes.js";
 import { showKeys } from "./keys.js";
 import { openPalette } from "./palette.js";
 import { PLACES } from "./places.js";
@@ -39,15 +41,18 @@ export function Sidebar() {
           <${Icon} name=${readers ? "claim" : "channel"} />
         <//>`,
     );
-  const agents = hostNames(mesh)
-    .flatMap((host) => mesh.agents.filter(({ node }) => node === host))
-    .map(
-      ({ name, node, state, person }) => html`
-        <${Entry} key=${name} to=${["agents", name]} label=${name} 
-          note=${person ? `${person}'s` : node}>
-          <${Dot} state=${state} />
-        <//>`,
-    );
+  const hosted = hostNames(mesh).flatMap((host) => mesh.agents.filter(({ node }) => node === host));
+  /** @param {Mesh.Agent} agent */
+  const entry = ({ name, node, state, person, branch, changes }) => html`
+    <${Entry} key=${name} to=${["agents", name]} label=${shortName(name)}
+      note=${person ? `${person}'s` : node}
+      below=${html`<${Branch} branch=${branch} changes=${changes} />`}>
+      <${Dot} state=${state} />
+    <//>`;
+  const agents = byProject(hosted, hosted).flatMap(({ heading, agents }) => [
+    heading && html`<h3 key="project ${heading}" class="project label">${heading}</h3>`,
+    ...agents.map(entry),
+  ]);
   return html`
     <nav class="sidebar" aria-label="Main">
       <div class="brand"><img src="/icon.svg" alt="" width="24" height="24" />tabmesh</div>
@@ -73,8 +78,8 @@ export function Sidebar() {
 }
 
 /** @param {{to: string[], label: string, note?: string, count?: number | string, look?: string,
- *   children: import("../ui/html.js").Children}} props */
-function Entry({ to, label, note, count, look, children }) {
+ *   below?: import("../ui/html.js").Children, children: import("../ui/html.js").Children}} props */
+function Entry({ to, label, note, count, look, below, children }) {
   const here = useAtom(route);
   const isCurrent = to.every((part, at) => part === (here[at] ?? ""));
   const closeDrawer = () => {
@@ -87,5 +92,6 @@ function Entry({ to, label, note, count, look, children }) {
       <span class="label">${label}</span>
       ${note && html`<small>${note}</small>`}
       ${!!count && html`<span class="count">${count}</span>`}
+      ${below}
     </a>`;
 }

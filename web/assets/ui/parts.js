@@ -3,6 +3,7 @@
 import { useContext } from "preact/hooks";
 import { Failure } from "../node/api.js";
 import { hostNames, MeshContext, OPERATOR } from "../node/mesh.js";
+import { shortName } from "../node/projects.js";
 import { classes, html } from "./html.js";
 import { Icon } from "./icon.js";
 import { safe, sentence } from "./text.js";
@@ -62,7 +63,7 @@ export function Avatar({ name }) {
   return html`
     <span class=${classes("avatar", name === OPERATOR && "own")} style=${{ "--hue": hue }}
       aria-hidden="true">
-      ${name === OPERATOR ? html`<${Icon} name="persona" />` : name.slice(0, 2)}
+      ${name === OPERATOR ? html`<${Icon} name="persona" />` : shortName(name).slice(0, 2)}
     </span>`;
 }
 
@@ -79,20 +80,23 @@ export function Time({ at }) {
   return html`<time dateTime=${date.toISOString()} title=${date.toLocaleString()}>${text}</time>`;
 }
 
-/** The node's own words, in which backticks mark a command. @param {{text: string}} props */
-export function Said({ text }) {
+/** The node's own words, in which backticks mark a command. Those that may start with a branch's
+ * name are left `asIs`. @param {{text: string, asIs?: boolean}} props */
+export function Said({ text, asIs }) {
   const mesh = useContext(MeshContext);
-  const names = mesh ? [...hostNames(mesh), ...mesh.agents.map(({ name }) => name)] : [];
-  const parts = safe(sentence(text, names)).split("`");
+  const names = mesh ? [...hostNames(mesh), ...mesh.agents.map(({ name }) => shortName(name))] : [];
+  const parts = safe(asIs ? text : sentence(text, names)).split("`");
   return parts.map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
 }
 
-/** @param {{error: unknown}} props */
-export function Trouble({ error }) {
+/** Lines after the first are a program's output. @param {{error: unknown, asIs?: boolean}} props */
+export function Trouble({ error, asIs }) {
+  const [first, ...output] = (error instanceof Error ? error.message : String(error)).split("\n");
   return html`
     <div class="trouble" role="alert">
-      <strong><${Said} text=${error instanceof Error ? error.message : String(error)} /></strong>
-      ${error instanceof Failure && html`<span><${Said} text=${error.hint} /></span>`}
+      <strong><${Said} text=${first} asIs=${asIs} /></strong>
+      ${output.length > 0 && html`<pre tabindex="0">${safe(output.join("\n"))}</pre>`}
+      ${error instanceof Failure && html`<span><${Said} text=${error.hint} asIs=${asIs} /></span>`}
     </div>`;
 }
 

@@ -8,7 +8,7 @@ import { safe, size } from "./text.js";
 
 /** Characters shown at first of a text that has no tree. */
 const OPENING = 4_000;
-const MENTION = /((?<![\w@])@\w(?:[\w.@:-]*\w)?)/;
+const MENTION = /((?<![\w@])@\w(?:(?:[\w.@:-]|\/(?=\w))*\w)?)/;
 
 /** @param {Mesh.ProseNode} node @param {boolean} isCode @returns {import("./html.js").Children} */
 function build(node, isCode) {

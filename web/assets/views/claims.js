@@ -10,11 +10,13 @@ import { Badge, Button, Empty, Said, Table, Warning, who } from "../ui/parts.js"
 import { href } from "../ui/router.js";
 import { safe } from "../ui/text.js";
 
-const COLUMNS = ["Resource", "Holder", "Host", "Status", "Fence", ""];
+const COLUMNS = ["Holder", "Host", "Status", "Fence", ""];
 
 export function Claims() {
   const { claims, tasks, status } = useMesh();
   const arbiter = useQuery("arbiter", {}, on("peer", "poll")).value;
+  const hasProjects = claims.some(({ project }) => project);
+  const columns = ["Resource", ...(hasProjects ? ["Project"] : []), ...COLUMNS];
   const rows = claims.map((claim) => {
     const task = tasks.find(({ id }) => id === taskOf(claim));
     return [
@@ -22,6 +24,7 @@ export function Claims() {
       task
         ? html`<a href=${href("tasks", task.id)}>Task: ${safe(task.title)}</a>`
         : html`<code class="subject">${safe(claim.resource)}</code>`,
+      ...(hasProjects ? [claim.project ?? task?.project] : []),
       who(claim.holder),
       claim.node,
       html`<${Badge} is=${claim.status} />`,
@@ -42,7 +45,7 @@ export function Claims() {
         arbiter?.obstacle &&
         html`<${Warning}><${Said} text="new claims are provisional: ${arbiter.obstacle}" /><//>`
       }
-      ${rows.length ? html`<${Table} columns=${COLUMNS} rows=${rows} />` : none}
+      ${rows.length ? html`<${Table} columns=${columns} rows=${rows} />` : none}
     <//>`;
 }
 

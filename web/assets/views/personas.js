@@ -19,8 +19,8 @@ export function Personas({ parts: [chosen] }) {
   const personas = useQuery("persona_list", {}, onChanged("persona")).value;
   const names = personas?.map(({ name }) => name) ?? [];
   const describe = (/** @type {string} */ name) => {
-    const { person, description } = personas?.find((it) => it.name === name) ?? {};
-    return [person && `${person}'s`, description].filter(Boolean).join(" · ");
+    const { person, project, description } = personas?.find((it) => it.name === name) ?? {};
+    return [project, person && `${person}'s`, description].filter(Boolean).join(" · ");
   };
   const shelf = html`
     <${Shelf} view="personas" names=${names} chosen=${chosen} describe=${describe}>
@@ -47,7 +47,8 @@ function Persona({ name }) {
   if (error) return html`<${Trouble} error=${error} />`;
   if (!persona) return null;
   const { description, instructions, prose, roles, harness, model, conflicts, person } = persona;
-  const facts = [harness, model, ...roles.map((role) => `role:${role}`)].filter(
+  const project = persona.project ? `project:${persona.project}` : null;
+  const facts = [project, harness, model, ...roles.map((role) => `role:${role}`)].filter(
     (it) => it !== null,
   );
   const changes = html`

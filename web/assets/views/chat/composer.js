@@ -3,6 +3,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useMesh } from "../../node/mesh.js";
 import { dispatch, unsent } from "../../node/outbox.js";
+import { shortName } from "../../node/projects.js";
 import { useAtom } from "../../ui/atom.js";
 import { narrow } from "../../ui/hooks.js";
 import { html } from "../../ui/html.js";
@@ -15,7 +16,7 @@ import { wrote } from "./transcript.js";
 
 /** @typedef {{op: "send" | "ask" | "reply", fields: object, placeholder: string}} Manner */
 
-const MENTION_AT_END = /(?<![\w@])@([\w.@-]*)$/;
+const MENTION_AT_END = /(?<![\w@])@((?:[\w.@-]|\/(?!@))*)$/;
 const MOST_COMPLETIONS = 6;
 
 /** @param {{room: string, manners: Record<string, Manner>}} props */
@@ -63,8 +64,9 @@ export function Composer({ room, manners }) {
   const { agents } = useMesh();
   const caret = box.current?.selectionStart;
   const begun = MENTION_AT_END.exec(text.slice(0, caret))?.[1]?.toLowerCase();
+  const isBegun = (/** @type {string} */ name) => begun !== undefined && name.startsWith(begun);
   const completions = agents
-    .filter(({ name }) => begun !== undefined && name.startsWith(begun) && name !== begun)
+    .filter(({ name }) => (isBegun(name) || isBegun(shortName(name))) && name !== begun)
     .slice(0, MOST_COMPLETIONS);
   /** @param {Mesh.Agent} agent */
   const complete = ({ name }) => {

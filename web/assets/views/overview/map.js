@@ -2,6 +2,7 @@
 
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useMesh } from "../../node/mesh.js";
+import { byProject, shortName } from "../../node/projects.js";
 import { useResize } from "../../ui/hooks.js";
 import { classes, html } from "../../ui/html.js";
 import { Icon } from "../../ui/icon.js";
@@ -9,6 +10,7 @@ import { Badge, Button, Dot } from "../../ui/parts.js";
 import { href } from "../../ui/router.js";
 import { count, opening, safe } from "../../ui/text.js";
 import { startAgent } from "../agents.js";
+import { Branch } from "../work/changes.js";
 import { invite } from "./invite.js";
 
 /** What needs a person comes first. @type {Mesh.AgentState[]} */
@@ -95,6 +97,10 @@ function Host({ name, peer }) {
   const person = mesh.people.find(({ machines }) => machines.includes(name))?.name ?? name;
   const whose = peer?.mine ? "yours" : `${person === name ? "another person" : person}'s`;
   const behind = peer ? isAway && peer.backlog : mesh.status.behind;
+  const residents = byProject(agents, mesh.agents).flatMap(({ heading, agents }) => [
+    heading && html`<h4 key="project ${heading}" class="project label">${heading}</h4>`,
+    ...agents.map((agent) => html`<${Resident} key=${agent.name} agent=${agent} />`),
+  ]);
   const start = () => startAgent(mesh, { node: name });
   return html`
     <section class=${classes("host", !peer && "here", isAway && "away")} aria-label="Host ${name}">
@@ -108,14 +114,14 @@ function Host({ name, peer }) {
             onClick=${start} />`
         }
       </header>
-      ${agents.map((agent) => html`<${Resident} key=${agent.name} agent=${agent} />`)}
+      ${residents}
       ${agents.length === 0 && html`<p class="faint">No agents here yet.</p>`}
       ${!!behind && html`<p class="faint">${count(behind, "change")} to catch up on.</p>`}
     </section>`;
 }
 
 /** @param {{agent: Mesh.Agent}} props */
-function Resident({ agent: { name, state, held, unread, owes, roles, person } }) {
+function Resident({ agent: { name, state, held, unread, owes, roles, person, branch, changes } }) {
   const task = useMesh().tasks.find((it) => it.state === "claimed" && it.holder === name);
   const facts = [unread > 0 && `${unread} unread`, owes > 0 && `owes ${count(owes, "answer")}`];
   const note = [person && `${person}'s`, opening(task?.title ?? roles.join(", ")), ...facts]
@@ -124,7 +130,10 @@ function Resident({ agent: { name, state, held, unread, owes, roles, person } })
   return html`
     <a class="resident" href=${href("agents", name)} title=${safe(held ?? "")}>
       <${Dot} state=${state} />
-      <span class="label"><strong>${name}</strong><small>${note}</small></span>
+      <span class="label">
+        <strong>${shortName(name)}</strong><small>${note}</small>
+        <${Branch} branch=${branch} changes=${changes} />
+      </span>
       <${Badge} is=${state} />
     </a>`;
 }

@@ -1,6 +1,8 @@
 // One agent: its tab or its messages, and what can be done to it.
 
+import { useEffect, useRef, useState } from "preact/hooks";
 import { useMesh } from "../../node/mesh.js";
+import { fullName, shortName } from "../../node/projects.js";
 import { html } from "../../ui/html.js";
 import { Icon } from "../../ui/icon.js";
 import { Page } from "../../ui/page.js";
@@ -8,19 +10,55 @@ import { Badge, Button, Empty, Said, Whose } from "../../ui/parts.js";
 import { href } from "../../ui/router.js";
 import { deliver, forget, interrupt, resume, stop } from "../agents.js";
 import { Direct } from "../chat/direct.js";
+import { WorkBar } from "../work/bar.js";
+import { destinations, move } from "../work/move.js";
 import { Tab } from "./tab.js";
 
+/** An agent's address gains its project when a namesake starts, and the view stays with it.
+ * @param {string} address */
+function useAgentAt(address) {
+  const { agents } = useMesh();
+  const last = useRef({ address: "", full: "" });
+  const full = last.current.address === address ? last.current.full : address;
+  const agent =
+    agents.find((it) => fullName(it) === full) ?? agents.find(({ name }) => name === address);
+  if (agent) last.current = { address, full: fullName(agent) };
+  return agent;
+}
+
+/** @param {{name: string, namesakes: Mesh.Agent[]}} props */
+function Missing({ name, namesakes }) {
+  if (namesakes.length === 0) {
+    return html`<${Empty} icon="terminal" title="No such agent" text="It may have been forgotten" />`;
+  }
+  return html`
+    <${Empty} icon="terminal" title="Which ${name}?" text="Several projects have one">
+      <div class="actions">
+        ${namesakes.map((it) => html`<a class="button" href=${href("agents", it.name)}>${it.name}</a>`)}
+      </div>
+    <//>`;
+}
+
 /** Another person has messages and no tab. @param {{parts: string[]}} props */
-export function Agent({ parts: [name = "", view] }) {
+export function Agent({ parts: [address = "", view] }) {
   const { agents, inbox } = useMesh();
-  const agent = agents.find((it) => it.name === name);
+  const agent = useAgentAt(address);
+  const name = agent?.name ?? address;
+  useEffect(() => {
+    if (name !== address) location.replace(href("agents", name, ...(view ? [view] : [])));
+  }, [name, address, view]);
+  const [wanted, setWanted] = useState({ name, pane: 0 });
+  const want = (/** @type {number} */ pane) => setWanted({ name, pane });
   const messages = html`<${Direct} key=${name} name=${name} />`;
   if (!agent) {
-    const none = html`
-      <${Empty} icon="terminal" title="No such agent" text="It may have been forgotten" />`;
-    return html`<${Page} title=${name} fills>${view ? messages : none}<//>`;
+    const namesakes = agents.filter((it) => shortName(it.name) === name);
+    const none = html`<${Missing} name=${name} namesakes=${namesakes} />`;
+    return html`<${Page} title=${name} fills>${view && !namesakes.length ? messages : none}<//>`;
   }
 
+  const tab = html`
+    <${Tab} key=${name} agent=${agent} wanted=${wanted.name === name ? wanted.pane : 0}
+      setWanted=${want} />`;
   const mail = [...inbox.to_answer, ...inbox.to_consume, ...inbox.unread];
   const waiting = mail.filter(({ from }) => from === name).length;
   const about = html`
@@ -32,6 +70,7 @@ export function Agent({ parts: [name = "", view] }) {
   return html`
     <${Page} title=${name} about=${about} actions=${html`<${Controls} agent=${agent} />`} fills>
       <div class="room">
+        <${WorkBar} agent=${agent} opened=${want} />
         <nav class="tabs" aria-label="Views of ${name}">
           <a href=${href("agents", name)} aria-current=${!view && "page"}>
             <${Icon} name="terminal" />Terminal
@@ -43,22 +82,28 @@ export function Agent({ parts: [name = "", view] }) {
           <span class="spring" />
           ${agent.held && held}
         </nav>
-        ${view ? messages : html`<${Tab} key=${name} agent=${agent} />`}
+        ${view ? messages : tab}
       </div>
     <//>`;
 }
 
 /** @param {{agent: Mesh.Agent}} props */
 function Controls({ agent }) {
+  const hosts = destinations(agent, useMesh().status);
   if (agent.state === "unreachable") return null;
+  const moving =
+    hosts.length > 0 &&
+    html`<${Button} look="brief" icon="move" label="Move" onClick=${() => move(agent, hosts)} />`;
   if (agent.state === "stopped") {
     if (agent.person) return null;
     return html`
+      ${moving}
       <${Button} look="brief" icon="trash" label="Forget" onClick=${() => forget(agent)} />
       <${Button} look="brief primary" icon="play" label="Start again"
         onClick=${() => resume(agent)} />`;
   }
   return html`
+    ${moving}
     <${Button} look="brief" icon="pause" label="Interrupt" onClick=${() => interrupt(agent)} />
     <${Button} look="brief" icon="stop" label="Stop" onClick=${() => stop(agent)} />`;
 }

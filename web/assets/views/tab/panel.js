@@ -6,6 +6,8 @@ import { classes, html } from "../../ui/html.js";
 import { Button } from "../../ui/parts.js";
 import { safe } from "../../ui/text.js";
 import { complain, tell } from "../../ui/toast.js";
+import { land } from "../work/land.js";
+import { isWorkPanel } from "../work/panel.js";
 import { ROW_HEIGHT, useCells } from "./cells.js";
 import { comment } from "./review.js";
 import { useRows } from "./rows.js";
@@ -79,6 +81,7 @@ export function Panel({ agent, pane }) {
     <header>
       <span class="label">${title}</span>
       ${canComment && html`<${Button} look="primary" label="Comment" onClick=${write} />`}
+      ${isWorkPanel(pane) && html`<${Button} label="Land" onClick=${() => land(agent)} />`}
       <input type="search" placeholder="Find" aria-label="Find in ${title}" onKeyDown=${find} />
       <${Button} look="quiet" icon="close" label="Close ${title}"
         onClick=${() => call("close", address).catch(complain)} />

@@ -61,15 +61,15 @@ function useLayout(agent, size, isCut) {
   return layout ?? (isCut ? BARE : null);
 }
 
-/** @param {{agent: Mesh.Agent}} props */
-export function Tab({ agent }) {
+/** `wanted` is the pane that a phone shows.
+ * @param {{agent: Mesh.Agent, wanted: number, setWanted: (pane: number) => void}} props */
+export function Tab({ agent, wanted, setWanted }) {
   const { name, node, state } = agent;
   const room = useRef(/** @type {HTMLElement | null} */ (null));
   const [failure, isNarrow] = [useAtom(outage), useAtom(narrow)];
   const cut =
     failure?.message ?? (state === "unreachable" ? `its host, ${node}, is out of reach` : null);
   const layout = useLayout(name, useCells(room), cut !== null);
-  const [wanted, setWanted] = useState(0);
   const { panes, size, unsent, focus } = layout ?? { ...BARE, panes: [] };
   const shown = panes.some(({ id }) => id === wanted) ? wanted : 0;
 

@@ -11,7 +11,9 @@ import { href } from "../../ui/router.js";
 import { safe } from "../../ui/text.js";
 import { complain } from "../../ui/toast.js";
 import { Attachments } from "../chat/attachments.js";
-import { addPrerequisite, finish } from "./actions.js";
+import { land } from "../work/land.js";
+import { showPatch } from "../work/patch.js";
+import { addPrerequisite, deleteTask, editTask, finish } from "./actions.js";
 import { TaskState } from "./state.js";
 
 /** @param {{id: string}} props */
@@ -21,7 +23,7 @@ export function Detail({ id }) {
     <${Aside} title="Task" back=${href("tasks")}>
       <div class="scroll detail">
         ${error && html`<${Trouble} error=${error} />`}
-        ${task && html`<${About} task=${task} /><${Prerequisites} task=${task} />`}
+        ${task && !error && html`<${About} task=${task} /><${Prerequisites} task=${task} />`}
       </div>
     <//>`;
 }
@@ -32,6 +34,10 @@ function About({ task }) {
   /** @param {string} label @param {string} op */
   const button = (label, op) =>
     html`<${Button} label=${label} onClick=${() => act(op, { id }).catch(complain)} />`;
+  const hasWork = state === "done" && (!!task.work || attachments.some(({ code }) => code));
+  const landing = html`
+    <${Button} label="Read the diff" onClick=${() => showPatch(id, `task ${id}`)} />
+    <${Button} look="primary" label="Land" onClick=${() => land(id)} />`;
   const ends = finished.map(
     ({ by, failed, note, commit, at }) => html`
       <div class="quote">
@@ -46,6 +52,7 @@ function About({ task }) {
       <${TaskState} state=${state} />
       ${status === "provisional" && html`<${Badge} is=${status} />`}
       ${holder && html`<span>held by ${who(holder)}</span>`}
+      ${task.project && html`<${Badge} is="plain">${task.project}<//>`}
       ${role && html`<${Badge} is="plain">role:${role}<//>`}
       <${Whose} person=${task.person} />
       <code>${id}</code>
@@ -54,6 +61,7 @@ function About({ task }) {
     ${ends}
     <${Attachments} id=${id} attachments=${attachments} />
     <div class="actions">
+      ${hasWork && landing}
       ${state === "ready" && button("Take it", "task_next")}
       ${
         holder === OPERATOR &&
@@ -61,6 +69,8 @@ function About({ task }) {
       }
       ${state === "claimed" && button("Release", "task_release")}
       ${finished.length > 0 && button("Reopen", "task_reopen")}
+      <${Button} look="quiet" icon="edit" label="Edit" onClick=${() => editTask(task)} />
+      <${Button} look="quiet" icon="trash" label="Delete" onClick=${() => deleteTask(task)} />
     </div>`;
 }
 

@@ -2,6 +2,7 @@
 
 import { Graph as Digraph, layout } from "@dagrejs/dagre";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { shortName, spansProjects } from "../../node/projects.js";
 import { useAtom } from "../../ui/atom.js";
 import { narrow, useResize } from "../../ui/hooks.js";
 import { classes, html } from "../../ui/html.js";
@@ -58,7 +59,9 @@ function drawable(all) {
 
 /** @param {{tasks: Mesh.Task[], chosen?: string}} props */
 export function Graph({ tasks: all, chosen }) {
-  const { tasks, edges, isWhole } = drawable(all);
+  // A project that every card would name tells nothing.
+  const cards = spansProjects(all) ? all : all.map((task) => ({ ...task, project: null }));
+  const { tasks, edges, isWhole } = drawable(cards);
   const board = useRef(/** @type {HTMLElement | null} */ (null));
   const [room, setRoom] = useState(Number.POSITIVE_INFINITY);
   useResize(board, () => setRoom((board.current?.clientWidth ?? 0) - MARGIN));
@@ -143,9 +146,11 @@ function pixels(lengths) {
 }
 
 /** @param {{task: Mesh.Task, chosen?: string, style?: object}} props */
-function Card({ task: { id, title, state, holder, role, finished, person }, chosen, style }) {
+function Card({ task, chosen, style }) {
+  const { id, title, state, holder, role, finished, person, project } = task;
   const by = holder ?? finished[0]?.by;
-  const facts = [person && `from ${person}`, by ? who(by) : role && `role:${role}`];
+  const doer = by && who(by.startsWith(`${project}/`) ? shortName(by) : by);
+  const facts = [project, person && `from ${person}`, by ? doer : role && `role:${role}`];
   return html`
     <a class="task" data-state=${tone(state)} href=${href("tasks", id)} style=${style}
       aria-current=${id === chosen && "true"}>

@@ -2,6 +2,7 @@
 
 import { useState } from "preact/hooks";
 import { useMesh } from "../../node/mesh.js";
+import { spansProjects } from "../../node/projects.js";
 import { html } from "../../ui/html.js";
 import { Column, Page } from "../../ui/page.js";
 import { Button, Empty, Segments, Table, Whose, who } from "../../ui/parts.js";
@@ -14,7 +15,8 @@ import { TaskState } from "./state.js";
 
 /** @param {{parts: string[]}} props */
 export function Tasks({ parts: [chosen] }) {
-  const { tasks } = useMesh();
+  const mesh = useMesh();
+  const { tasks } = mesh;
   const [shape, setShape] = useState("Graph");
   const done = tasks.filter(({ state }) => state === "done").length;
   const shapes = html`
@@ -23,7 +25,7 @@ export function Tasks({ parts: [chosen] }) {
   const actions = html`
     ${tasks.length > 0 && shapes}
     <${Button} look="brief primary" icon="plus" label="Add a task"
-      onClick=${() => addTask(tasks)} />`;
+      onClick=${() => addTask(mesh)} />`;
   const progress = html`<progress max=${tasks.length}
     value=${done} />${done} of ${tasks.length} done`;
   const none = html`
@@ -44,13 +46,16 @@ export function Tasks({ parts: [chosen] }) {
 
 /** @param {{tasks: Mesh.Task[]}} props */
 function List({ tasks }) {
-  const rows = tasks.map(({ id, title, state, holder, role, person }) => [
+  const isMixed = spansProjects(tasks);
+  const columns = ["Task", ...(isMixed ? ["Project"] : []), "State", "Holder", "Role"];
+  const rows = tasks.map(({ id, title, state, holder, role, person, project }) => [
     id,
     html`<a href=${href("tasks", id)}>${safe(title)}</a> <${Whose} person=${person} />`,
+    ...(isMixed ? [project] : []),
     html`<${TaskState} state=${state} />`,
     holder && who(holder),
     role,
   ]);
   return html`
-    <${Column}><${Table} columns=${["Task", "State", "Holder", "Role"]} rows=${rows} /><//>`;
+    <${Column}><${Table} columns=${columns} rows=${rows} /><//>`;
 }

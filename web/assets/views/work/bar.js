@@ -1,0 +1,29 @@
+// An agent's branch, with the way from its diff to landing.
+
+import { html } from "../../ui/html.js";
+import { Button } from "../../ui/parts.js";
+import { go } from "../../ui/router.js";
+import { complain } from "../../ui/toast.js";
+import { Branch } from "./changes.js";
+import { land } from "./land.js";
+import { openWorkPanel } from "./panel.js";
+import { showPatch } from "./patch.js";
+
+/** @param {{agent: Mesh.Agent, opened: (pane: number) => void}} props */
+export function WorkBar({ agent: { name, state, project, branch, changes }, opened }) {
+  if (!branch && !changes) return null;
+  const review = async () => {
+    if (!changes || state === "stopped") return showPatch(name, name);
+    opened(await openWorkPanel(name, changes.base));
+    go("agents", name);
+  };
+  const isAway = state === "unreachable";
+  return html`
+    <div class="work">
+      ${project && html`<strong class="label">${project}</strong>`}
+      <${Branch} branch=${branch} changes=${changes} />
+      <span class="spring" />
+      <${Button} label="Review" disabled=${isAway} onClick=${() => review().catch(complain)} />
+      <${Button} label="Land" disabled=${isAway} onClick=${() => land(name)} />
+    </div>`;
+}
