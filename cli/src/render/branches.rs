@@ -8,12 +8,21 @@ use super::{indent, inline, table};
 const LISTED: usize = 100;
 
 pub fn withheld(paths: &[String]) -> Option<String> {
-    (!paths.is_empty()).then(|| {
-        inline(&format!(
-            "left out, as untracked files that look like credentials: {}",
-            paths.join(", ")
-        ))
-    })
+    reasons(paths).map(|reasons| format!("left out, {reasons}"))
+}
+
+/// Why each of these paths is no part of some work.
+pub(super) fn reasons(paths: &[String]) -> Option<String> {
+    let (folders, files): (Vec<_>, Vec<_>) =
+        paths.iter().map(String::as_str).partition(|it| it.ends_with('/'));
+    let kinds = [
+        ("untracked files that look like credentials", files),
+        ("repositories of their own", folders),
+    ];
+    let present = kinds.iter().filter(|(_, paths)| !paths.is_empty());
+    let reasons =
+        Vec::from_iter(present.map(|(kind, paths)| format!("as {kind}: {}", paths.join(", "))));
+    (!reasons.is_empty()).then(|| inline(&reasons.join("; ")))
 }
 
 fn changes(changes: &[String], count: usize) -> String {

@@ -150,10 +150,7 @@ pub fn snapshot(Snapshot { branch, head, changes, changed, withheld, .. }: &Snap
         inline(&format!("{} at {head:.12}", branch.as_deref().unwrap_or("a detached HEAD")));
     let mut text =
         format!("{place}, uncommitted changes: {changed}\n{}", indent(&lines.join("\n")));
-    if !withheld.is_empty() {
-        let names = inline(&withheld.join(", "));
-        text += &format!("not sent, as untracked files that look like credentials: {names}\n");
-    }
+    text.extend(super::branches::reasons(withheld).map(|reasons| format!("not sent, {reasons}\n")));
     text
 }
 

@@ -92,3 +92,15 @@ fn a_reply_from_a_tree_that_never_had_the_question_takes_nothing_away() {
         "one\nasked\ntheirs\n"
     );
 }
+
+#[test]
+fn no_file_takes_the_place_of_an_ignored_folder_nor_a_folder_that_of_an_ignored_file() {
+    let node = Node::named("desk");
+    node.repository();
+    node.sh("git clone -q repo other");
+    node.in_repo("printf 'out/\ncfg\n' >> .git/info/exclude; mkdir out; touch out/mine cfg");
+    node.try_in("other", "mkdir cfg; touch out cfg/theirs").ok();
+    let id = node.id_in("other", "send operator see --code");
+    assert!(node.fails_harmlessly(&format!("apply {id}"), 1).contains("cfg/theirs, out"));
+    node.in_repo("test -e out/mine && test -f cfg");
+}

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::rig::{Node, until};
+use crate::rig::{CODER, Node, until};
 
 /// A person's two machines, and coder's work tree on the desk.
 fn with_coder() -> (Node, Node, String) {
@@ -208,4 +208,87 @@ fn a_commit_during_the_check_is_kept_and_a_cancelled_landing_leaves_nothing() {
 
     node.in_repo("tabmesh land coder --check 'test -e mine || (cd ~/repo; touch mine; git add mine; git commit -qm mine)'");
     assert_eq!(node.in_repo("ls; git status --porcelain"), "mine\nsrc\nwork\n");
+}
+
+#[test]
+fn only_what_diff_shows_lands_and_an_undone_landing_is_unlanded_again() {
+    let node = Node::named("desk");
+    node.repository();
+    node.in_repo("echo oops > oops; git add oops; git commit -qm oops");
+    let tree = node.coder("coder", "");
+    node.try_in(&tree, "echo new > new").ok();
+    node.in_repo("git tag oops; git reset -q --hard HEAD~");
+    assert!(node.fails_harmlessly("land coder", 1).contains("has not, in oops"));
+
+    node.in_repo("git cherry-pick -x oops; tabmesh land coder; git reset -q --hard HEAD~");
+    node.ok(&["stop", "coder"]);
+    assert!(node.in_repo("tabmesh diff coder").contains("+new"));
+    assert_eq!(node.refusal(&["worktree", "remove", "coder"]), "conflict");
+}
+
+#[test]
+fn uncommitted_work_in_a_shared_clone_lands_as_it_changes() {
+    let node = Node::named("desk");
+    node.repository();
+    node.sh("git clone -q repo other");
+    node.try_in("other", &format!("tabmesh run coder -d -- sh -c '{CODER}'")).ok();
+    for (edit, files) in [
+        ("echo 1 | tee n > debug", "debug:1\nn:1\n"),
+        ("rm debug", "n:1\n"),
+        ("echo 2 > n; git add n; git commit -qm n", "n:2\n"),
+        ("echo 3 > n", "n:3\n"),
+    ] {
+        node.try_in("other", edit).ok();
+        assert_eq!(node.in_repo("tabmesh land coder > /dev/null; git grep . -- n debug"), files);
+    }
+}
+
+#[test]
+fn a_conflict_that_no_marker_shows_waits_for_the_agents_word() {
+    let node = Node::named("desk");
+    node.repository();
+    let tree = node.coder("coder", "");
+    node.try_in(&tree, r"printf 'its\0' > logo").ok();
+    node.in_repo(r"printf 'mine\0' > logo; git add logo; git commit -qm logo");
+    node.fails_harmlessly("land coder", 3);
+    let id = node.json(&["inbox", "--as", "coder"])["to_answer"][0]["id"].clone();
+    assert_eq!(node.try_in(&tree, &format!("tabmesh apply {id}")).status, 3);
+    assert!(node.fails_harmlessly("land coder", 3).contains("logo has not been settled"));
+    node.try_in(&tree, &format!("tabmesh reply {id} mine --code --as coder")).ok();
+    assert_eq!(node.in_repo("tabmesh land coder > /dev/null; cat logo"), "its\0");
+}
+
+#[test]
+fn the_check_holds_from_a_subfolder_and_with_crlf_and_a_task_keeps_its_work_from_anywhere() {
+    let node = Node::named("desk");
+    node.repository();
+    node.in_repo(
+        r#"printf 'check = """\r\ntrue\r\ntest -e good\r\n"""\r\n' > tabmesh.toml; tabmesh trust
+        mkdir sub; echo '[agent.x]' > sub/tabmesh.toml"#,
+    );
+    let (tree, task) = (node.coder("coder", ""), node.id_in("repo", "task add it"));
+    node.try_in(&tree, "touch bad; tabmesh task next --as coder").ok();
+    assert!(node.try_in("repo/sub", "tabmesh land coder").stderr.contains("failed"));
+    assert!(node.fails_harmlessly("land coder --check ' '", 1).contains("empty"));
+    node.try_in(&tree, &format!("mv bad good; cd /; tabmesh task done {task} --as coder")).ok();
+    assert!(node.try_in("repo/sub", &format!("tabmesh land {task}")).ok().contains("check passed"));
+}
+
+#[test]
+fn a_repository_inside_the_work_is_named_and_kept_and_never_lands_as_a_bare_pointer() {
+    let node = Node::named("desk");
+    node.repository();
+    node.sh("git init -q lib; cd lib; echo lib > lib; git add .; git commit -qm lib");
+    node.in_repo("git -c protocol.file.allow=always submodule add -q ../lib; git commit -qm lib");
+    let tree = node.coder("coder", "");
+    node.ok(&["stop", "coder"]);
+    assert_eq!(node.json_in("repo", "diff coder")["withheld"], json!([]));
+    node.try_in(&tree, "echo more > lib/lib; git init -q app; echo app > app/app; touch new").ok();
+    assert_eq!(node.json_in("repo", "land coder")["withheld"], json!(["app/", "lib/"]));
+    assert_eq!(node.refusal(&["worktree", "remove", "coder"]), "conflict");
+
+    node.try_in(&tree, "git -C lib commit -qam more").ok();
+    assert!(node.fails_harmlessly("land coder", 1).contains("lib is at a commit that is only"));
+    node.try_in(&tree, "git -C app add .; git -C app commit -qm app; git add app").ok();
+    assert!(node.fails_harmlessly("land coder", 1).contains("app is a repository of its own"));
 }

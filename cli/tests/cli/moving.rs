@@ -146,3 +146,41 @@ fn a_move_that_cannot_work_is_refused_while_the_agent_runs_on() {
     }
     assert_eq!(desk.await_state("coder", "idle")["pid"], pid);
 }
+
+#[test]
+fn its_commits_are_still_its_work_after_a_move_and_large_files_are_not_left_behind() {
+    let (desk, laptop) = Node::pair(&["--mine"]);
+    laptop.repository();
+    let tree = laptop.coder("coder", "");
+    laptop.try_in(&tree, "echo x > x; git add x; git commit -qm x").ok();
+    let tree = folder_in(&laptop.json(&["move", "coder", "--to", "desk"]));
+    assert!(laptop.ok(&["diff", "coder"]).contains("+x"));
+
+    let pointer = format!("oid sha256:{}", "ab".repeat(32));
+    desk.try_in(
+        &tree,
+        &format!("echo '*.psd filter=lfs' > .gitattributes; echo {pointer} > a.psd"),
+    )
+    .ok();
+    assert!(laptop.run(&["move", "coder", "--to", "laptop"]).stderr.contains("contents of a.psd"));
+    desk.await_state("coder", "idle");
+}
+
+#[test]
+fn a_setup_that_fails_on_the_new_host_is_reported_and_the_agent_runs() {
+    let (desk, laptop) = Node::pair(&["--mine"]);
+    laptop.repository();
+    laptop.in_repo(
+        "echo 'setup = \"test -e $HOME/tool\"' > tabmesh.toml; git add .; git commit -qm setup
+         tabmesh trust; touch ~/tool",
+    );
+    laptop.coder("coder", "");
+    let notes = laptop.json(&["move", "coder", "--to", "desk"])["notes"].to_string();
+    assert!(notes.contains("tool` failed") && !notes.contains("stays there"), "{notes}");
+    desk.await_state("coder", "idle");
+
+    desk.ok(&["stop", "coder"]);
+    laptop.await_state("coder", "stopped");
+    let notes = laptop.json_in("repo", "run coder -d")["notes"].to_string();
+    assert!(notes.contains("any work that coder did on desk stays there"), "{notes}");
+}

@@ -102,3 +102,28 @@ fn a_work_tree_is_removed_only_once_nothing_would_be_lost() {
         Some(()).filter(|()| desk.try_in(&tree, "git log -1 --format=%s").stdout == "later\n")
     });
 }
+
+#[test]
+fn a_new_agent_of_an_old_name_starts_from_head_unless_work_would_be_lost() {
+    let node = Node::named("desk");
+    node.repository();
+    let run_anew = || {
+        node.in_repo("tabmesh stop coder; tabmesh forget coder; git commit -qm more --allow-empty");
+        node.json_in("repo", "run coder -d --worktree -- sleep 600")["notes"].to_string()
+    };
+    let tree = node.coder("coder", "");
+    run_anew();
+    let head = node.try_in(&tree, "touch draft; git rev-parse HEAD").ok();
+    assert_eq!(head, node.in_repo("git rev-parse HEAD"));
+    assert!(run_anew().contains("as an earlier coder left it"));
+    node.try_in(&tree, "test -e draft").ok();
+}
+
+#[test]
+fn an_included_file_stays_home_when_the_rule_that_ignored_it_goes() {
+    let node = Node::named("desk");
+    node.repository();
+    node.in_repo("echo local | tee .gitignore > .worktreeinclude; git add .; git commit -qm rules; touch local");
+    node.try_in(&node.coder("coder", ""), "echo other > .gitignore").ok();
+    assert_eq!(node.json_in("repo", "diff coder")["withheld"], serde_json::json!(["local"]));
+}

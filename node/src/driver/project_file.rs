@@ -1,12 +1,13 @@
 //! Finding a project's `tabmesh.toml`. The hub says what of it may be run.
 
 use std::{
+    collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
 };
 
-use serde::Deserialize;
-use tabmesh_protocol::{Result, limits, request::Repository};
+use serde::{Deserialize, de::IgnoredAny};
+use tabmesh_protocol::{Code, Error, Result, limits, request::Repository};
 
 use super::handle::HubHandle;
 use crate::{
@@ -21,26 +22,40 @@ pub struct ProjectFile {
 }
 
 impl ProjectFile {
-    /// The nearest one, from `folder` up to the `top` of its work tree.
-    fn find(top: &Path, folder: &Path) -> Option<Self> {
-        let mut paths = folder.ancestors().map(|folder| top.join(folder).join("tabmesh.toml"));
-        let is_readable = |file: fs::Metadata| file.is_file() && file.len() <= limits::FILE as u64;
-        let path = paths.find(|path| path.metadata().is_ok_and(is_readable))?;
-        let contents = String::from_utf8_lossy(&fs::read(&path).ok()?).into();
-        Some(Self { path, contents })
+    /// From `folder` up to the `top` of its work tree.
+    fn all(top: &Path, folder: &Path) -> impl Iterator<Item = Self> {
+        folder.ancestors().filter_map(|folder| {
+            let path = top.join(folder).join("tabmesh.toml");
+            path.metadata().ok().filter(|it| it.is_file() && it.len() <= limits::FILE as u64)?;
+            let contents = String::from_utf8_lossy(&fs::read(&path).ok()?).into();
+            Some(Self { path, contents })
+        })
     }
 
-    /// The same around a caller's folder in `tree`, with its commands as they run from the top of any
-    /// work tree.
+    /// One that cannot be read may have.
+    fn has_commands(&self) -> bool {
+        let keys = toml_edit::de::from_str::<BTreeMap<String, IgnoredAny>>(&self.contents).ok();
+        keys.is_none_or(|keys| {
+            ["setup", "check", "landers"].iter().any(|&it| keys.contains_key(it))
+        })
+    }
+
+    /// The one with commands around a caller's folder in `tree`, and those as they run from the top of
+    /// any work tree.
     pub async fn commands(
         hub: &HubHandle,
         tree: &Tree,
         folder: &Path,
     ) -> Result<Option<(Self, Commands)>> {
         let folder = real(folder).and_then(|it| Some(it.strip_prefix(&tree.top).ok()?.to_owned()));
-        let Some(file) = Self::find(&tree.top, &folder.unwrap_or_default()) else {
-            return Ok(None);
-        };
+        let folder = folder.unwrap_or_default();
+        let mut files = Vec::from_iter(Self::all(&tree.top, &folder).filter(Self::has_commands));
+        if let [inner, outer, ..] = &files[..] {
+            let [inner, outer] = [inner, outer].map(|it| it.path.display());
+            let message = format!("both {inner} and {outer} have a `setup`, `check` or `landers`");
+            return Err(Error::new(Code::Ambiguous, message, "keep those in one of them"));
+        }
+        let Some(file) = files.pop() else { return Ok(None) };
         let place = file.path.strip_prefix(&tree.top).unwrap_or(&file.path);
         let paths =
             [&tree.top, &git::identify(&tree.top).await?.clone].map(|top| real(&top.join(place)));
@@ -75,6 +90,6 @@ impl ProjectFile {
 pub async fn repository(folder: &Path) -> Option<(Repository, PathBuf)> {
     let (top, folder) = git::split(folder).ok()?;
     let identity = git::identify(&top).await.ok().filter(|it| !it.is_shallow)?;
-    let declared_name = ProjectFile::find(&top, &folder).and_then(|file| file.name());
+    let declared_name = ProjectFile::all(&top, &folder).filter_map(|file| file.name()).last();
     Some((Repository { root_commit: identity.root, declared_name, clone: identity.clone }, folder))
 }

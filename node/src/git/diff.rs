@@ -1,6 +1,10 @@
 //! How two commits differ.
 
-use std::{fmt, path::Path};
+use std::{
+    collections::HashSet,
+    fmt, fs,
+    path::{Path, PathBuf},
+};
 
 use tabmesh_protocol::{
     Code, Error, Result,
@@ -70,38 +74,18 @@ pub async fn added_lines(
     Ok(found)
 }
 
-/// Git LFS keeps a file's contents outside git, so they do not travel with its commits. A branch
-/// that took the pointer alone would have lost the file.
-pub async fn must_have_large_files(git: &Git, common: &Path, from: &str, to: &str) -> Result<()> {
-    if !git.succeeds(&[&"grep", &"--quiet", &"filter=lfs", &to, &"--", &"*.gitattributes"]).await {
-        return Ok(());
-    }
-    let mut pointers = added_lines(git, from, to, "oid sha256:").await?;
-    pointers.retain(|(_, id)| {
-        let folders = id.get(..2).zip(id.get(2..4));
-        folders.is_some_and(|(a, b)| !common.join("lfs/objects").join(a).join(b).join(id).exists())
-    });
-    if pointers.is_empty() {
-        return Ok(());
-    }
-    let message = format!(
-        "Git LFS holds the contents of {}, and this clone lacks them",
-        list(pointers.iter().map(|it| &it.0))
-    );
-    let hint = format!(
-        "nothing was changed; commit and `git lfs push` them where they were made, and run \
-         `git lfs fetch origin {to:.12}` here"
-    );
-    Err(Error::new(Code::Invalid, message, hint))
-}
-
-/// Git would overwrite a file that it ignores.
+/// Git would overwrite a file that it ignores, and a folder of such files.
 pub fn must_not_replace_untracked(top: &Path, changes: &[Change]) -> Result<()> {
-    let is_there =
-        |it: &&Change| top.join(&it.path).symlink_metadata().is_ok_and(|it| !it.is_dir());
-    let paths = Vec::from_iter(
-        changes.iter().filter(|it| it.status == "A").filter(is_there).map(|it| &it.path),
-    );
+    let with = |status| changes.iter().filter(move |it| it.status == status).map(|it| &it.path);
+    let deleted = HashSet::from_iter(with("D").map(|path| top.join(path)));
+    let is_blocked = |path: &&String| {
+        let (path, mut folders) = (top.join(path), Path::new(path).ancestors().skip(1));
+        let is_a_file = |it: PathBuf| {
+            it.symlink_metadata().is_ok_and(|it| !it.is_dir()) && !deleted.contains(&it)
+        };
+        holds_more_than(&path, &deleted) || folders.any(|it| is_a_file(top.join(it)))
+    };
+    let paths = Vec::from_iter(with("A").filter(is_blocked));
     if paths.is_empty() {
         return Ok(());
     }
@@ -110,6 +94,17 @@ pub fn must_not_replace_untracked(top: &Path, changes: &[Change]) -> Result<()> 
         list(paths.iter())
     );
     Err(Error::new(Code::Invalid, message, "nothing was changed; move those away first"))
+}
+
+fn holds_more_than(path: &Path, deleted: &HashSet<PathBuf>) -> bool {
+    match path.symlink_metadata() {
+        Ok(file) if file.is_dir() => fs::read_dir(path)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .any(|it| holds_more_than(&it.path(), deleted)),
+        file => file.is_ok() && !deleted.contains(path),
+    }
 }
 
 /// The first few of these paths, for a message.

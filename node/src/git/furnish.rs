@@ -8,7 +8,10 @@ use super::{command::Git, tree::Tree};
 use crate::{blocking::blocking, path::real, storage::unusable};
 
 /// It names ignored files that each work tree needs, as `.gitignore` would.
-const INCLUDE: &str = ".worktreeinclude";
+pub const INCLUDE: &str = ".worktreeinclude";
+/// In a work tree's git folder: the ignored files that were copied in, each ended by a zero. They stay
+/// out of its work even if the rules that ignore them change.
+pub const COPIED: &str = "tabmesh-copied";
 
 pub async fn furnish(source: &Tree, tree: &Tree) -> Result<()> {
     copy_ignored(source, tree).await?;
@@ -55,6 +58,8 @@ async fn copy_ignored(source: &Tree, tree: &Tree) -> Result<()> {
     // Any that is not ignored there would become part of the work, and travel. It fails if none is.
     let ignored =
         tree.git.feed(&[&"check-ignore", &"-z", &"--stdin"], &copied).await.unwrap_or_default();
+    let record = tree.git_dir.join(COPIED);
+    fs::write(&record, &ignored).map_err(|error| unusable(&record, error))?;
     let ignored = std::collections::HashSet::<_>::from_iter(ignored.split_terminator('\0'));
     let mut exposed = copied.split_terminator('\0').filter(|name| !ignored.contains(name));
     exposed
@@ -93,6 +98,8 @@ async fn check_out_submodules(source: &Tree, tree: &Tree) -> Result<()> {
         // One whose commit `source` lacks stays empty, as in any new work tree.
         if git.succeeds(&[&"-c", &url, &"submodule", &"update", &"--checkout", &"--", &path]).await
         {
+            // That commit may be on none of the branches there, and is still no work of this tree's.
+            Git::at(&here).run(&[&"update-ref", &"refs/remotes/tabmesh/start", &"HEAD"]).await?;
             let there = Tree::open(there.clone(), Git::at(there)).await?;
             Box::pin(check_out_submodules(&there, &Tree::open(here.clone(), Git::at(here)).await?))
                 .await?;

@@ -1,9 +1,12 @@
 //! Questions about commits and their ancestors.
 
+use std::collections::HashSet;
+
 use tabmesh_protocol::Result;
 
 use super::{
     command::{Argument, Git},
+    diff,
     tree::{Mark, Tree},
 };
 
@@ -70,6 +73,23 @@ pub async fn branch_point(tree: &Tree, tip: &str, started: Option<&str>) -> Resu
     let git = tree.git.clone().offline();
     let others = held(&git, &others).await?;
     Ok(bases(&git, tip, &others).await.into_iter().next().unwrap_or_else(|| tree.head.clone()))
+}
+
+/// The last uncommitted state to land, if `HEAD` lacks that and the work in `files` carries it on.
+pub async fn landed_draft(tree: &Tree, files: &str) -> Result<Option<String>> {
+    let git = &tree.git;
+    let Some(landed) = held(git, &tree.marks(Mark::Draft)).await?.into_iter().next() else {
+        return Ok(None);
+    };
+    let parent = format!("{landed}^");
+    if is_ancestor(git, &landed, &tree.head).await || !is_ancestor(git, &parent, &tree.head).await {
+        return Ok(None);
+    }
+    // If it has none of those changes any more, the tree has been cleared for other work.
+    let (then, now) =
+        (diff::names(git, &parent, &landed).await?, diff::names(git, &parent, files).await?);
+    let now = HashSet::<_>::from_iter(now.into_iter().map(|it| it.path));
+    Ok(then.iter().any(|it| now.contains(&it.path)).then_some(landed))
 }
 
 /// As git reads a range on its standard input.

@@ -11,6 +11,8 @@ use crate::storage::unusable;
 /// It follows the marker that opens a conflict. No other program writes it, so a file that has it is
 /// known to be unresolved.
 const OURS: &str = "this work tree";
+/// In a work tree's git folder.
+const UNDECIDED: &str = "tabmesh-undecided";
 
 pub struct Merged {
     /// The id of the merged files. Those that conflict have markers, or else are ours.
@@ -74,6 +76,40 @@ pub async fn unresolved(tree: &Tree, from: &str, to: &str) -> Result<Vec<String>
     let mut paths = Vec::from_iter(marked.into_iter().map(|(path, _)| path));
     paths.dedup();
     Ok(paths)
+}
+
+/// Remembers the conflicts of a merge into the tree that no marker shows, as in a binary file.
+pub async fn note_undecided(tree: &Tree, merged: &Merged) -> Result<()> {
+    let marked = unresolved(tree, &tree.head, &merged.files).await?;
+    let paths = merged.conflicts.iter().filter(|path| !marked.contains(path));
+    let (file, words) = (tree.git_dir.join(UNDECIDED), [&merged.files].into_iter().chain(paths));
+    fs::write(&file, String::from_iter(words.flat_map(|it| [it, "\0"])))
+        .map_err(|error| unusable(&file, error))
+}
+
+/// Whoever sends the tree on has chosen to keep those as they are.
+pub fn note_decided(tree: &Tree) {
+    // It seldom has any.
+    let _ = fs::remove_file(tree.git_dir.join(UNDECIDED));
+}
+
+/// A change to such a file settles it, and so does the commit that ends the merge.
+pub async fn must_be_decided(tree: &Tree, files: &str) -> Result<()> {
+    let text = fs::read_to_string(tree.git_dir.join(UNDECIDED)).unwrap_or_default();
+    let words = Vec::from_iter(text.split_terminator('\0'));
+    let (Some(_), [merged, paths @ ..]) = (tree.merging(), &words[..]) else { return Ok(()) };
+    let changes = diff::names(&tree.git, merged, files).await?;
+    let paths =
+        Vec::from_iter(paths.iter().filter(|&&path| changes.iter().all(|it| it.path != path)));
+    if paths.is_empty() {
+        return Ok(());
+    }
+    let message = format!("the conflict in {} has not been settled", diff::list(paths.iter()));
+    let hint = format!(
+        "nothing was changed; wait for the agent to reply with its code, or commit in {}",
+        tree.top.display()
+    );
+    Err(Error::new(Code::Conflict, message, hint))
 }
 
 /// Refuses another repository's code before any of it is taken in.

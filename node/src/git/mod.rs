@@ -3,10 +3,11 @@
 pub mod clone;
 mod command;
 pub mod diff;
-mod furnish;
+pub mod furnish;
 pub mod history;
 mod isolated;
 pub mod merge;
+pub mod outside;
 pub mod pack;
 mod repository;
 pub mod snapshot;

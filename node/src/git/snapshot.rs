@@ -1,17 +1,17 @@
 //! A work tree's files as a commit, made without touching its index or its branch.
 
 use std::{
+    collections::HashSet,
     ffi::OsStr,
     fs::{self, File},
     os::unix::ffi::OsStrExt,
-    path::Path,
     sync::Arc,
 };
 
 use tabmesh_protocol::{Error, Result, reply::Snapshot};
 use tempfile::TempDir;
 
-use super::{command::Git, diff, repository, tree::Tree};
+use super::{command::Git, diff, furnish::COPIED, outside, repository, tree::Tree};
 use crate::{blocking::blocking, secrets, storage::unusable};
 
 /// Bytes of the list of changes that a message carries.
@@ -43,14 +43,14 @@ impl Tree {
     }
 }
 
-/// It leaves out what git ignores, and untracked credentials. With a `message` it is a commit of the
-/// user's, fit to land. Without, the same state always gives the same commit.
+/// It leaves out what git ignores, and untracked credentials and repositories. With a `message` it is a
+/// commit of the user's, fit to land. Without, the same state always gives the same commit.
 pub async fn take(tree: &Tree, scratch: &Arc<TempDir>, message: Option<&str>) -> Result<Taken> {
     let git = with_own_index(tree, scratch).await?;
     let about_head =
         async { git.run(&[&"rev-list", &"-1", &"--format=%T %ct", &tree.head, &"--"]).await };
     let (withheld, about_head, mut snapshot) =
-        tokio::try_join!(add_all(&git, &tree.top), about_head, of_commit(tree, &tree.head))?;
+        tokio::try_join!(add_all(&git, tree), about_head, of_commit(tree, &tree.head))?;
     let (unchanged, time) =
         about_head.lines().last().and_then(|it| it.split_once(' ')).unwrap_or_default();
     let (files, merging) = (git.run(&[&"write-tree"]).await?, tree.merging());
@@ -76,6 +76,18 @@ pub async fn take(tree: &Tree, scratch: &Arc<TempDir>, message: Option<&str>) ->
     (snapshot.work, snapshot.changed) = (work, changes.len());
     snapshot.changes = changes.iter().map(ToString::to_string).take_while(fits).collect();
     Ok(Taken { snapshot, files, git })
+}
+
+/// The same for one who takes this as all of the work, and so must also hear of any in a submodule.
+pub async fn take_whole(
+    tree: &Tree,
+    scratch: &Arc<TempDir>,
+    message: Option<&str>,
+) -> Result<Taken> {
+    let (mut taken, submodules) =
+        tokio::try_join!(take(tree, scratch, message), outside::submodules_with_work(tree))?;
+    taken.snapshot.withheld.extend(submodules);
+    Ok(taken)
 }
 
 /// A commit as it is, with no uncommitted work.
@@ -132,8 +144,8 @@ async fn with_own_index(tree: &Tree, scratch: &Arc<TempDir>) -> Result<Git> {
     Ok(git)
 }
 
-/// Returns the untracked files that it has left out, since they look like credentials.
-async fn add_all(git: &Git, top: &Path) -> Result<Vec<String>> {
+/// Returns the untracked paths that it has left out.
+async fn add_all(git: &Git, tree: &Tree) -> Result<Vec<String>> {
     let unreadable =
         |error| Error { hint: "correct that path, or have git ignore it".into(), ..error };
     // Updating adds no path, so the two can run together.
@@ -142,14 +154,17 @@ async fn add_all(git: &Git, top: &Path) -> Result<Vec<String>> {
         git.run(&[&"add", &"--update"]),
     )
     .map_err(unreadable)?;
-    let top = top.to_owned();
+    let (top, copied) = (tree.top.clone(), tree.git_dir.join(COPIED));
     let (kept, withheld) = blocking(move || {
         let (mut kept, mut withheld) = (Vec::new(), Vec::new());
+        let copied = fs::read(copied).unwrap_or_default();
+        let copied = HashSet::<_>::from_iter(copied.split(|&byte| byte == 0));
         for name in listing.split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
-            match secrets::is_a_credential(&top.join(OsStr::from_bytes(name))) {
+            // Only a repository inside this one is listed as a folder. Git would add none of its files.
+            let path = top.join(OsStr::from_bytes(name));
+            match name.ends_with(b"/") || copied.contains(name) || secrets::is_a_credential(&path) {
                 true => withheld.push(String::from_utf8_lossy(name).into()),
-                // A repository inside this one is listed as a folder.
-                false => kept.extend(name.strip_suffix(b"/").unwrap_or(name).iter().chain(&[0])),
+                false => kept.extend(name.iter().chain(&[0])),
             }
         }
         Ok((kept, withheld))

@@ -26,11 +26,16 @@ pub struct Tree {
 /// Commits that tabmesh remembers of a work tree, each kind in a file of its git folder.
 #[derive(Clone, Copy)]
 pub enum Mark {
-    /// They are known to be elsewhere: where it started, and what has landed.
+    /// Where its agent's own work begins.
+    Start,
+    /// They are known to be elsewhere: where it started, and what has landed. For a landing in this
+    /// repository it is the branch, since that shows whether the landing has been undone.
     Base,
+    /// Its uncommitted states that have landed, and are still uncommitted here.
+    Draft,
     /// The code of messages that it has taken in.
     Source,
-    /// Its states that have been sent to other nodes, which may still have their files.
+    /// Its uncommitted states that have been taken to be landed.
     Given,
     /// Its state when it became a mere copy of an agent's work on another node.
     Copy,
@@ -41,6 +46,8 @@ impl Mark {
 
     fn file(self) -> &'static str {
         match self {
+            Self::Start => "tabmesh-start",
+            Self::Draft => "tabmesh-draft",
             Self::Base => "tabmesh-base",
             Self::Source => "tabmesh-source",
             Self::Given => "tabmesh-given",
@@ -131,8 +138,11 @@ impl Tree {
         commits_in(&self.common.join("shallow"))
     }
 
+    /// The latest first.
     pub fn marks(&self, mark: Mark) -> Vec<String> {
-        commits_in(&self.git_dir.join(mark.file()))
+        let text = fs::read_to_string(self.git_dir.join(mark.file())).unwrap_or_default();
+        let is_mark = |line: &&str| is_commit(line) || line.starts_with("refs/heads/");
+        text.lines().filter(is_mark).map(Into::into).collect()
     }
 
     pub fn mark(&self, mark: Mark, commit: &str) -> Result<()> {

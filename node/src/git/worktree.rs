@@ -20,6 +20,7 @@ use crate::{locks::Locks, path::real, storage::unusable};
 /// In the git folder of a work tree that has yet to be furnished, and to be set up.
 const UNFURNISHED: &str = "tabmesh-unfurnished";
 const UNREADY: &str = "tabmesh-unready";
+const REMOVED: &str = "refs/tabmesh/removed";
 
 /// Git can fail to add or remove a work tree while it adds another.
 static CHANGES: LazyLock<Locks<PathBuf>> = LazyLock::new(Locks::new);
@@ -81,6 +82,7 @@ pub async fn make(home: &Home, source: &Tree, agent: &str, start: &str) -> Resul
         return add_own(source, &top, &[&top, &branch]).await;
     }
     let tree = add_own(source, &top, &[&"-b", &branch, &top, &start]).await?;
+    tree.mark(Mark::Start, start)?;
     tree.mark(Mark::Base, start).map(|()| tree)
 }
 
@@ -131,14 +133,11 @@ pub fn note_ready(tree: &Tree) -> Result<()> {
 /// What of the tree is nowhere else, if anything. Ignored files do not count.
 pub async fn unlanded(tree: &Tree, scratch: &Arc<TempDir>) -> Result<Option<String>> {
     tree.must_be_at_rest(true).await?;
-    let now = snapshot::take(&tree.clone().writing_to(scratch)?, scratch, None).await?.snapshot;
-    if let Some(file) = now.withheld.first() {
-        return Ok(Some(format!(
-            "it holds {file}, which looks like a credential and never travels"
-        )));
-    }
-    if has_own_submodule_work(tree).await {
-        return Ok(Some("a submodule in it holds work".into()));
+    let now = snapshot::take_whole(&tree.clone().writing_to(scratch)?, scratch, None).await?;
+    let now = now.snapshot;
+    if let Some(path) = now.withheld.first() {
+        let kind = if path.ends_with('/') { "is a repository" } else { "looks like a credential" };
+        return Ok(Some(format!("it holds {path}, which {kind} and never travels")));
     }
     if tree.marks(Mark::Copy).contains(&now.work) {
         return Ok(None);
@@ -172,11 +171,16 @@ pub async fn unlanded(tree: &Tree, scratch: &Arc<TempDir>) -> Result<Option<Stri
     )
 }
 
-async fn has_own_submodule_work(tree: &Tree) -> bool {
-    let look = "git status --porcelain && git rev-list -1 HEAD --branches --not --remotes";
-    let each: [Argument; _] = [&"submodule", &"--quiet", &"foreach", &"--recursive", &look];
-    tree.top.join(".gitmodules").exists()
-        && !tree.git.run(&each).await.is_ok_and(|it| it.is_empty())
+/// With its branch, if that is tabmesh's. A landing on another node may have been undone since, so
+/// a ref that no list of branches shows keeps the commits.
+pub async fn retire(tree: &Tree) -> Result<()> {
+    let (git, agent) = (Git::at(&tree.common), agent_of(&tree.top));
+    git.run(&[&"update-ref", &format!("{REMOVED}/{agent}-{:.8}", tree.head), &tree.head]).await?;
+    remove(&tree.top, &tree.git_dir, &tree.common).await?;
+    match tree.branch.as_ref().filter(|&it| *it == branch_of(&agent)) {
+        Some(branch) => git.run(&[&"branch", &"-D", branch]).await.map(drop),
+        None => Ok(()),
+    }
 }
 
 /// With all that it holds.

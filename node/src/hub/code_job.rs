@@ -30,6 +30,8 @@ pub enum Job {
         call: request::TaskFinish,
         packing: Packing,
         project: Option<String>,
+        /// The folder of the agent that finishes it.
+        workplace: Option<PathBuf>,
     },
     /// List the agents' own work trees, or remove the one that is named.
     Trees(Trees),

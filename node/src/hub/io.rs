@@ -320,6 +320,10 @@ pub struct Launch {
     pub clones: Vec<PathBuf>,
     /// Use the same place in the agent's own work tree of that folder's repository.
     pub worktree: bool,
+    /// The agent has never run before, so any work tree of its name was another's.
+    pub is_new: bool,
+    /// It follows a move or is a restart, so nobody is there to try again.
+    pub is_unattended: bool,
     /// For a new work tree, in place of that folder's `HEAD` and of its own `setup`.
     pub start: Option<String>,
     pub setup: Option<String>,
@@ -334,6 +338,7 @@ pub struct Site {
     pub folder: PathBuf,
     pub harness: Option<Name>,
     pub repository: Option<Repository>,
+    /// `None` in a work tree of its own, which knows where it began.
     pub head: Option<String>,
     pub branch: Option<String>,
 }

@@ -81,8 +81,15 @@ pub fn land(
     folder: Option<PathBuf>,
     call: &request::Land,
 ) -> Result<Outcome> {
-    if call.check.is_some() {
+    if let Some(check) = &call.check {
         caller.must_be_a_person("choose the check")?;
+        if check.trim().is_empty() {
+            return refuse(
+                Code::Invalid,
+                "that check is empty",
+                "`--check true` lands without one",
+            );
+        }
     }
     let lander =
         caller.agent().and_then(|agent| cx.replica.agents().get(agent)).filter(|_| caller.is_agent);
@@ -170,6 +177,10 @@ fn of_task(cx: &Context, reader: &Party, task: Task) -> Result<Work> {
                 && answer.message.kind == Kind::Reply =>
         {
             parcels::of_message(cx, answer.message.id)?.map(Box::new).map(Source::Parcel)
+        }
+        _ if finish.work.is_none() && finish.attachments.is_empty() => {
+            let hint = "`tabmesh land NAME` takes an agent's work as it stands";
+            return refuse(Code::NotFound, format!("no work was kept with task {id}"), hint);
         }
         _ => Some(Source::Parcel(transfers::parcel(cx, reader, &id.to_string())?.into())),
     };

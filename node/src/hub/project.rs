@@ -81,7 +81,8 @@ fn digests(contents: &str, personas: &[String]) -> Vec<String> {
 }
 
 fn read_team(path: &Path, contents: &str) -> Result<TeamFile, Error> {
-    toml_edit::de::from_str(contents).map_err(|error| {
+    // A string of several lines would keep its carriage returns, which no shell understands.
+    toml_edit::de::from_str(&contents.replace("\r\n", "\n")).map_err(|error| {
         let message = format!("cannot read {}: {}", path.display(), error.to_string().trim_end());
         Error::new(Code::Invalid, message, "each agent is a table such as `[agent.reviewer]`")
     })

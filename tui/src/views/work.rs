@@ -24,7 +24,7 @@ pub fn progress(agent: &Agent) -> String {
 fn withheld(paths: &[String]) -> String {
     match paths {
         [] => String::new(),
-        _ => format!("\n\nLeft out, as they look like credentials: {}", paths.join(", ")),
+        _ => format!("\n\nLeft out, as credentials or repositories: {}", paths.join(", ")),
     }
 }
 

@@ -33,7 +33,7 @@ pub struct Diff {
     pub changes: Changes,
     pub paths: Vec<ChangedFile>,
     pub patch: String,
-    /// Untracked files that look like credentials, and are no part of the work.
+    /// What is no part of the work, as in a [`Snapshot`].
     pub withheld: Vec<String>,
 }
 

@@ -40,7 +40,8 @@ pub struct Snapshot {
     pub changes: Vec<String>,
     /// How many there are in all.
     pub changed: usize,
-    /// Untracked files that look like credentials, and were not sent.
+    /// What was not sent: untracked files that look like credentials and, with a closing `/`,
+    /// repositories inside this one.
     #[serde(default)]
     pub withheld: Vec<String>,
     /// The `work` of the message that this answers, if it was made from that.

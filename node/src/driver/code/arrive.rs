@@ -25,7 +25,7 @@ use crate::{
         exchange,
         jsonl::Socket,
     },
-    git::{Mark, Tree, history, snapshot, worktree},
+    git::{Mark, Tree, diff, history, outside, snapshot, worktree},
     hub::code_job::{Arrival, Arriving, MoveStep, Program, Step},
     settings::Config,
     storage::unusable,
@@ -102,6 +102,7 @@ impl Repositories {
         let (cwd, folder) = match site.zip(work) {
             Some(((clone, receiver, tree), work)) => {
                 exchange::take(stream, &receiver).await?;
+                outside::must_be_at_hand(&tree, &work.base, &work.snapshot.work).await?;
                 let (own, name, scratch) =
                     (tree.top.join(&folder), job.name.clone(), self.transfers.scratch()?);
                 notes.extend(
@@ -117,6 +118,7 @@ impl Repositories {
                 ));
                 let home = PathBuf::from(env.get("HOME").map_or("/", String::as_str));
                 let folder = if folder.is_dir() { folder } else { home };
+                notes.push(format!("{} works in {}", job.name, folder.display()));
                 (folder.clone(), folder)
             }
         };
@@ -127,8 +129,6 @@ impl Repositories {
                 Some(take_conversation(stream, harness, &env, &conversation.id, &files).await?);
         }
         let [cwd, folder] = [cwd, folder].map(|path| PathBuf::from_iter(path.components()));
-        notes.push(format!("{} works in {}", job.name, folder.display()));
-        notes.extend(harness.and_then(|harness| harness.note));
         Ok((
             Arrival { attempt, program, belongings, cwd, worktree: origin.is_some(), folder },
             notes,
@@ -162,6 +162,7 @@ async fn put_in_place(
 ) -> Result<Vec<String>> {
     let (git, new, mut notes) = (&tree.git, &work.snapshot, Vec::new());
     let old = snapshot::take(tree, scratch, None).await?;
+    diff::must_not_replace_untracked(&tree.top, &diff::names(git, &old.files, &new.work).await?)?;
     let mut branch = new.branch.clone().unwrap_or_else(|| worktree::branch_of(agent));
     let tip_of = |branch: &str| format!("refs/heads/{branch}");
     let is_users = !branch.starts_with("tabmesh/") && tree.branch.as_ref() != Some(&branch);
@@ -197,6 +198,7 @@ async fn put_in_place(
     git.run(&[&"reset", &"--quiet"]).await?;
     git.run(&[&"reset", &"--quiet", &work.staged, &"--", &"."]).await?;
     work.merging.iter().try_for_each(|other| tree.begin_merge(other))?;
+    work.start.iter().try_for_each(|start| tree.mark(Mark::Start, start))?;
     tree.mark(Mark::Base, &work.base)?;
     tree.mark(Mark::Copy, &new.work)?;
     notes.extend(

@@ -35,4 +35,6 @@ pub struct Work {
     pub merging: Option<String>,
     /// Where it branched.
     pub base: String,
+    /// Where its own work began.
+    pub start: Option<String>,
 }

@@ -44,9 +44,9 @@ impl Repositories {
             )
             .await?;
             exchange::receive::<Done>(&mut stream).await?;
-            run.start = Some(tree.head.clone());
             run.setup = ProjectFile::trusted_setup(&self.hub, &tree, folder).await;
         }
+        run.start = Some(tree.head);
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use tabmesh_harness::Harness;
 use tabmesh_protocol::{
     Code, Error, Result,
-    reply::{Conversation, Done},
+    reply::{Conversation, Done, Origin},
 };
 use tabmesh_sync::AgentId;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
@@ -13,6 +13,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use super::{
     Repositories,
     cargo::{Cargo, Plan, Work},
+    work::start_of,
 };
 use crate::{
     blocking::to_the_end,
@@ -60,7 +61,11 @@ impl Repositories {
                 program
                     .setup
                     .or(ProjectFile::trusted_setup(&self.hub, &opened, &place.folder).await);
-            (origin, folder, tree) = (Some(clone::origin(&opened).await?), below, Some(opened));
+            // A clone that is made there must not take the agent's own commits for the project's.
+            let head =
+                history::branch_point(&opened, &opened.head, place.started.as_deref()).await?;
+            origin = Some(Origin { head, branch: None, ..clone::origin(&opened).await? });
+            (folder, tree) = (below, Some(opened));
         }
         exchange::send(stream, Plan { attempt, program, origin, folder }).await?;
         exchange::receive::<Done>(stream).await?;
@@ -87,17 +92,18 @@ impl Repositories {
             *tree = tree.reopen().await?.writing_to(&scratch)?;
             tree.must_be_at_rest(true).await?;
             let staged = snapshot::staged(tree, &scratch).await?;
-            let snapshot = snapshot::take(tree, &scratch, None).await?.snapshot;
+            let snapshot = snapshot::take_whole(tree, &scratch, None).await?.snapshot;
             let base =
                 history::branch_point(tree, &snapshot.work, place.started.as_deref()).await?;
             if !snapshot.withheld.is_empty() {
                 let names = diff::list(snapshot.withheld.iter());
                 notes.push(format!(
-                    "these look like credentials, and stay in {}: {names}",
+                    "these are repositories or look like credentials, and stay in {}: {names}",
                     tree.top.display()
                 ));
             }
-            work = Some(Work { snapshot, staged, merging: tree.merging(), base });
+            let (merging, start) = (tree.merging(), start_of(tree, &place));
+            work = Some(Work { snapshot, staged, merging, base, start });
         }
 
         let tips = work.as_ref().map(|work| [work.snapshot.work.clone(), work.staged.clone()]);

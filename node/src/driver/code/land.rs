@@ -16,7 +16,7 @@ use crate::{
     git::{
         Argument, Tree, clone,
         diff::{self, Change},
-        history, merge,
+        history, merge, outside,
         pack::Receiver,
         snapshot,
         worktree::Temporary,
@@ -62,6 +62,9 @@ impl Repositories {
         let _turn = self.landings.lock(tree.common.clone()).await;
         let work = self.fetch(&job, &tree).await?;
         landed.withheld.clone_from(&work.withheld);
+        if let Source::Host(_) = job.source {
+            self.must_be_its_own(&job, &tree.reopen().await?, &work).await?;
+        }
         for _ in 0..ATTEMPTS {
             let tree = tree.reopen().await?;
             must_be_on(&tree, &landed.branch).await?;
@@ -122,14 +125,16 @@ impl Repositories {
         let (file, declared) = ProjectFile::commands(&self.hub, tree, folder).await?.unzip();
         let (mut commands, check) = (declared.unwrap_or_default(), job.call.check.clone());
         if let Some(file) = file.filter(|_| !commands.is_trusted) {
-            if commands.check.is_some() && check.is_none() {
-                let message =
-                    format!("{} has a check, and is not trusted as it is now", file.path.display());
-                return Err(Error::new(
-                    Code::Denied,
-                    message,
-                    "read it and run `tabmesh trust`, or give `--check`",
-                ));
+            let (what, needed) = match check {
+                Some(_) => ("setup", &commands.setup),
+                None => ("check", &commands.check),
+            };
+            if needed.is_some() {
+                let message = format!(
+                    "{} has a {what}, and is not trusted as it is now",
+                    file.path.display()
+                );
+                return Err(Error::new(Code::Denied, message, "read it and run `tabmesh trust`"));
             }
             commands = Commands::default();
         }
@@ -171,14 +176,15 @@ impl Repositories {
                     exchange::copy(&its, &scratch, std::slice::from_ref(&work.work), &receiver)
                         .await?;
                 }
-                self.note_given(&its, &work).map(|()| work)?
+                Self::note_given(&its, &work).map(|()| work)?
             }
             Source::Host(Host::Peer(node, agent)) => {
                 let mut stream =
                     exchange::open(&self.peers, *node, TakeWork { agent: agent.0.to_string() })
                         .await?;
                 let work: Snapshot = exchange::receive(&mut stream).await?;
-                if ![&work.root_commit, &work.head, &work.work].iter().all(|id| is_commit(id)) {
+                let ids = [&work.root_commit, &work.head, &work.work].into_iter().chain(&work.base);
+                if !ids.into_iter().all(|id| is_commit(id)) {
                     return Err(exchange::cut("it named no commit"));
                 }
                 merge::must_be_related(tree, &what, &work.root_commit).await?;
@@ -198,6 +204,37 @@ impl Repositories {
         ];
         tree.git.run(&whole).await?;
         Ok(work)
+    }
+
+    /// The commits that an agent started from land with its work, and `diff` does not show them. They may
+    /// be of another branch, or have been dropped since.
+    async fn must_be_its_own(&self, job: &Landing, tree: &Tree, work: &Snapshot) -> Result<()> {
+        let (git, tip) = (&tree.git, &*tree.head);
+        let Some(start) = &work.base else { return Ok(()) };
+        let bases = history::bases(git, tip, std::slice::from_ref(start)).await;
+        if bases.is_empty()
+            || bases == [&**start]
+            || !history::is_ancestor(git, start, &work.work).await
+        {
+            return Ok(());
+        }
+        let merged =
+            merge::merge(tree, &self.transfers.scratch()?, &bases, tip, (start, "")).await?;
+        let changes = diff::names(git, tip, &merged.files).await?;
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let message = format!(
+            "{} started from {start:.12}, which has changes that this branch has not, in {}",
+            job.name,
+            diff::list(changes.iter().map(|it| &it.path))
+        );
+        let hint = format!(
+            "nothing was changed; to land those too, `git merge {start:.12}` first; to take only its own, \
+             `tabmesh diff {} | git apply --3way`",
+            job.call.name.trim()
+        );
+        Err(Error::new(Code::Invalid, message, hint))
     }
 
     async fn try_merge(
@@ -226,7 +263,7 @@ impl Repositories {
         if changes.is_empty() {
             return Ok(Trial::Nothing);
         }
-        diff::must_have_large_files(git, &tree.common, tip, &merged.files).await?;
+        outside::must_be_at_hand(tree, tip, &merged.files).await?;
         must_have_room_for(tree, &changes).await?;
 
         // Every commit on the branch's own line of parents is then one that has been checked.
@@ -348,7 +385,7 @@ impl Repositories {
         }
         let told = async {
             match job.author.as_ref().map(|author| &author.host) {
-                Some(Host::Here(place)) => self.note_landed(place, &work.work).await,
+                Some(Host::Here(place)) => self.note_landed(place, &work.work, Some(tree)).await,
                 Some(Host::Peer(node, agent)) => {
                     let call = WorkLanded { agent: agent.0.to_string(), commit: work.work.clone() };
                     exchange::receive(&mut exchange::open(&self.peers, *node, call).await?).await

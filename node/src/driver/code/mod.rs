@@ -47,8 +47,8 @@ impl Repositories {
             Job::Diff { source, stat } => answer(socket, self.diff(source, stat)).await?,
             Job::Land(landing) => answer(socket, Box::pin(self.land(landing))).await?,
             Job::Commit { place, call } => answer(socket, self.commit(&place, call)).await?,
-            Job::Finish { party, call, packing, project } => {
-                answer(socket, self.finish(party, call, &packing, project)).await?
+            Job::Finish { party, call, packing, project, workplace } => {
+                answer(socket, self.finish(party, call, &packing, project, workplace)).await?
             }
             Job::Trees(trees) => answer(socket, self.trees(trees)).await?,
             Job::Arrive(arriving) => answer(socket, Box::pin(self.arrive(arriving))).await?,
@@ -56,7 +56,7 @@ impl Repositories {
                 answer(socket, self.held(&root, &commits, &clones)).await?
             }
             Job::Landed { place, commit } => {
-                answer(socket, self.note_landed(&place, &commit)).await?
+                answer(socket, self.note_landed(&place, &commit, None)).await?
             }
             Job::Exchange(exchange) => {
                 if let Err(error) = self.exchange(socket, exchange).await {

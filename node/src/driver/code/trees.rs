@@ -7,7 +7,7 @@ use tabmesh_protocol::{Code, Error, Result, reply::OwnTree};
 
 use super::Repositories;
 use crate::{
-    git::{self, Git, Tree, worktree},
+    git::{self, Tree, worktree},
     hub::code_job::Trees,
     path::real,
 };
@@ -38,7 +38,7 @@ impl Repositories {
         }
         match &listed[..] {
             [(_, Some(tree), own @ OwnTree { kept: None, .. })] => {
-                remove(tree).await.map(|()| json!(own))
+                worktree::retire(tree).await.map(|()| json!(own))
             }
             [(.., OwnTree { path, kept, .. })] => {
                 let message =
@@ -72,18 +72,5 @@ impl Repositories {
             (None, Err(error)) => Err(error),
         };
         (Some(tree), kept.unwrap_or_else(|error| Some(error.message)))
-    }
-}
-
-/// With its branch, if that is tabmesh's.
-async fn remove(tree: &Tree) -> Result<()> {
-    worktree::remove(&tree.top, &tree.git_dir, &tree.common).await?;
-    match tree
-        .branch
-        .as_ref()
-        .filter(|&it| *it == worktree::branch_of(&worktree::agent_of(&tree.top)))
-    {
-        Some(branch) => Git::at(&tree.common).run(&[&"branch", &"-D", branch]).await.map(drop),
-        None => Ok(()),
     }
 }

@@ -1,6 +1,6 @@
 //! An agent's work, on the node that has it: showing it, committing it, and giving it to be landed.
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use tabmesh_protocol::{
     Code, Error, Result, limits,
@@ -14,7 +14,11 @@ use tokio::io::BufReader;
 use super::Repositories;
 use crate::{
     driver::{exchange, jsonl::Socket},
-    git::{self, Git, Mark, Tree, diff, history, snapshot, worktree},
+    git::{
+        self, Git, Mark, Tree, diff, history, merge,
+        snapshot::{self, Taken},
+        worktree,
+    },
     hub::code_job::{Environment, Host, Packing, Source, Step, Workplace},
 };
 
@@ -55,12 +59,14 @@ impl Repositories {
         let (git, base, work) = match source {
             Source::Host(Host::Here(place)) => {
                 let tree = self.open(&place, &None).await?.writing_to(&scratch)?;
-                let work = snapshot::take(&tree, &scratch, None).await?.snapshot;
-                (
-                    tree.git.clone(),
-                    history::branch_point(&tree, &work.work, place.started.as_deref()).await?,
-                    work,
-                )
+                let work = snapshot::take_whole(&tree, &scratch, None).await?.snapshot;
+                let base = match history::landed_draft(&tree, &work.work).await? {
+                    Some(landed) => landed,
+                    None => {
+                        history::branch_point(&tree, &work.work, place.started.as_deref()).await?
+                    }
+                };
+                (tree.git, base, work)
             }
             Source::Parcel(parcel) => {
                 let (_, clone) = self
@@ -140,11 +146,13 @@ impl Repositories {
         mut call: TaskFinish,
         packing: &Packing,
         project: Option<String>,
+        workplace: Option<PathBuf>,
     ) -> Result<Task> {
-        let work = self.pack_finish(&call, packing, project).await.unwrap_or_else(|error| {
-            tracing::warn!(%error, task = call.id, "cannot keep a task's work");
-            Vec::new()
-        });
+        let work =
+            self.pack_finish(&call, packing, project, workplace).await.unwrap_or_else(|error| {
+                tracing::warn!(%error, task = call.id, "cannot keep a task's work");
+                Vec::new()
+            });
         if let Some(snapshot) = work.last().and_then(|bundle| bundle.code.as_ref()) {
             call.commit = Some(snapshot.head.clone());
         }
@@ -156,22 +164,27 @@ impl Repositories {
         call: &TaskFinish,
         packing: &Packing,
         project: Option<String>,
+        workplace: Option<PathBuf>,
     ) -> Result<Vec<Attachment>> {
-        let Some((folder, commit)) = call.caller_cwd.as_ref().zip(call.commit.as_ref()) else {
-            return Ok(Vec::new());
-        };
-        let identity = git::identify(&git::split(folder)?.0).await?;
-        if project.is_some_and(|root| root != identity.root && !identity.is_shallow) {
-            return Ok(Vec::new());
+        // An agent may have wandered out of the project.
+        for folder in call.caller_cwd.iter().chain(&workplace) {
+            let Ok(tree) = Tree::around(folder, call.caller_env.as_ref()).await else { continue };
+            let identity = git::identify(&tree.top).await?;
+            if project.as_ref().is_some_and(|root| *root != identity.root && !identity.is_shallow) {
+                continue;
+            }
+            let Some(commit) = call.commit.as_ref().filter(|_| !call.is_head) else {
+                return self.transfers.pack_work(folder, &call.caller_env, packing).await;
+            };
+            return self
+                .transfers
+                .pack(&tree, snapshot::of_commit(&tree, commit).await?, packing)
+                .await;
         }
-        if call.is_head {
-            return self.transfers.pack_work(folder, &call.caller_env, packing).await;
-        }
-        let tree = Tree::around(folder, call.caller_env.as_ref()).await?;
-        self.transfers.pack(&tree, snapshot::of_commit(&tree, commit).await?, packing).await
+        Ok(Vec::new())
     }
 
-    /// With its uncommitted changes as a commit that is on no branch.
+    /// With its uncommitted changes as a commit that is on no branch, and its start as its base.
     pub(super) async fn take_work(
         &self,
         place: &Workplace,
@@ -179,9 +192,19 @@ impl Repositories {
     ) -> Result<(Tree, Snapshot)> {
         let tree = self.open(place, &None).await?;
         tree.must_be_at_rest(true).await?;
-        let snapshot = snapshot::take(&tree, scratch, Some(&format!("Work by {}", place.name)))
-            .await?
-            .snapshot;
+        let message = format!("Work by {}", place.name);
+        let Taken { mut snapshot, files, git } =
+            snapshot::take_whole(&tree, scratch, Some(&message)).await?;
+        merge::must_be_decided(&tree, &files).await?;
+        // Otherwise it would conflict with its own earlier state, and take nothing of that back.
+        if let Some(landed) = history::landed_draft(&tree, &files).await? {
+            let merging = tree.merging();
+            let parents =
+                Vec::from_iter([&*tree.head, &landed].into_iter().chain(merging.as_deref()));
+            snapshot.work =
+                snapshot::commit(&git.by_somebody().await, &files, &parents, &message).await?;
+        }
+        snapshot.base = start_of(&tree, place);
         Ok((tree, snapshot))
     }
 
@@ -194,29 +217,42 @@ impl Repositories {
         let (tree, snapshot) = self.take_work(place, &scratch).await?;
         exchange::send(stream, &snapshot).await?;
         exchange::give(stream, &tree, &scratch, std::slice::from_ref(&snapshot.work)).await?;
-        self.note_given(&tree, &snapshot)
+        Self::note_given(&tree, &snapshot)
     }
 
-    pub(super) fn note_given(&self, tree: &Tree, snapshot: &Snapshot) -> Result<()> {
+    pub(super) fn note_given(tree: &Tree, snapshot: &Snapshot) -> Result<()> {
         let is_uncommitted = snapshot.work != snapshot.head;
-        if is_uncommitted && self.is_own(tree) {
-            tree.mark(Mark::Given, &snapshot.work)
-        } else {
-            Ok(())
-        }
+        if is_uncommitted { tree.mark(Mark::Given, &snapshot.work) } else { Ok(()) }
     }
 
     /// In the agent's own work tree, what was uncommitted is committed now, as it is where it landed.
-    pub(super) async fn note_landed(&self, place: &Workplace, commit: &str) -> Result<Done> {
+    /// `target` is the tree that it has landed in, if that is on this node.
+    pub(super) async fn note_landed(
+        &self,
+        place: &Workplace,
+        commit: &str,
+        target: Option<&Tree>,
+    ) -> Result<Done> {
         let tree = self.open(place, &None).await?;
         if history::has(&tree.git, commit).await? {
             if tree.marks(Mark::Given).iter().any(|given| given == commit) {
-                snapshot::adopt(&tree, commit).await?;
+                if self.is_own(&tree) {
+                    snapshot::adopt(&tree, commit).await?;
+                } else {
+                    tree.mark(Mark::Draft, commit)?;
+                }
             }
-            tree.mark(Mark::Base, commit)?;
+            let branch =
+                target.filter(|it| it.common == tree.common).and_then(|it| it.branch.as_ref());
+            tree.mark(Mark::Base, &branch.map_or(commit.into(), |it| format!("refs/heads/{it}")))?;
         }
         self.hub.step(Step::Touched(place.agent)).await
     }
+}
+
+/// The commit after which the work in `tree` is its agent's own.
+pub(super) fn start_of(tree: &Tree, place: &Workplace) -> Option<String> {
+    place.started.clone().or_else(|| tree.marks(Mark::Start).into_iter().next())
 }
 
 async fn patch(git: &Git, base: &str, work: &str) -> Result<String> {

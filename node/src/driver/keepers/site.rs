@@ -3,16 +3,19 @@
 use std::path::{Path, PathBuf};
 
 use tabmesh_protocol::{Code, Error, Home, Result};
+use tabmesh_terminal::platform;
 
 use crate::{
+    blocking::blocking,
     driver::{
         environment::Variables,
         handle::HubHandle,
         project_file::{self, ProjectFile},
         shell,
     },
-    git::{self, Mark, Tree, clone, worktree},
+    git::{self, Mark, Tree, clone, furnish::INCLUDE, history, outside, worktree},
     hub::{Launch, Site},
+    storage::unusable,
 };
 
 pub struct Finder<'a> {
@@ -29,10 +32,18 @@ impl Finder<'_> {
         let mut folder = self.folder().await?;
         if self.launch.worktree {
             folder = self.own_tree(&folder).await?;
-            self.notes.push(format!("{} works in {}", self.launch.agent, folder.display()));
         }
         let tree = Tree::around(&folder, None).await.ok();
         let (head, branch) = tree.map(|tree| (tree.head, tree.branch)).unzip();
+        if let Some((head, start)) = head.as_ref().zip(self.launch.start.as_ref())
+            && head != start
+            && clone::ours_around(self.home, &folder).is_some()
+        {
+            self.notes.push(format!(
+                "the clone there is at {head:.12}, and not at your HEAD; `--worktree` starts from that"
+            ));
+        }
+        let head = head.filter(|_| !self.launch.worktree);
         let repository = project_file::repository(&folder).await.map(|(repository, _)| repository);
         Ok(Site { folder, harness: None, repository, head, branch: branch.flatten() })
     }
@@ -87,19 +98,52 @@ impl Finder<'_> {
                 "--worktree needs a git repository that has a commit",
             )
         })?;
-        let (agent, start) =
-            (&self.launch.agent, self.launch.start.as_ref().unwrap_or(&source.head));
-        let tree = match worktree::find(self.home, &source, agent).await? {
-            Some(tree) => tree,
-            None => worktree::make(self.home, &source, agent, start).await?,
+        let agent = &self.launch.agent;
+        let (tree, inherited) = match self.earlier_tree(&source).await? {
+            Some(found) => found,
+            None => {
+                let start = history::held(&source.git, self.launch.start.as_slice()).await?.pop();
+                let start = start.as_ref().unwrap_or(&source.head);
+                (worktree::make(self.home, &source, agent, start).await?, None)
+            }
         };
         tree.unmark(Mark::Copy);
         let place = tree.top.join(git::split(folder)?.1).components().collect::<PathBuf>();
         let place = if place.is_dir() { place } else { tree.top.clone() };
+        self.notes.push(format!("{agent} works in {}", place.display()));
+        self.notes.extend(inherited.map(|why| {
+            format!("that is as an earlier {agent} left it, and not at your HEAD, since {why}")
+        }));
         if worktree::prepare(&source, &tree).await? {
+            self.notes.extend(outside::missing(&tree).await?);
+            if clone::is_bare_of_files(&source.top) && tree.top.join(INCLUDE).exists() {
+                self.notes
+                    .push(format!("it lacks the files of {INCLUDE}: ignored files never travel"));
+            }
             self.set_up(&tree, [(&source, folder), (&tree, &place)]).await?;
         }
         Ok(place)
+    }
+
+    /// One that a forgotten agent of this name has left goes, or else comes with the reason to keep it.
+    async fn earlier_tree(&self, source: &Tree) -> Result<Option<(Tree, Option<String>)>> {
+        let found = worktree::find(self.home, source, &self.launch.agent).await?;
+        let Some(tree) = found.clone().filter(|_| self.launch.is_new) else {
+            return Ok(found.map(|tree| (tree, None)));
+        };
+        let scratch =
+            tempfile::tempdir().map_err(|error| unusable(&std::env::temp_dir(), error))?;
+        let top = tree.top.clone();
+        let kept = match blocking(move || Ok(platform::is_anyone_in(&top))).await? {
+            true => Some("it is in use".into()),
+            false => worktree::unlanded(&tree, &scratch.into())
+                .await
+                .unwrap_or_else(|it| Some(it.message)),
+        };
+        match kept {
+            None => worktree::retire(&tree).await.map(|()| None),
+            kept => Ok(Some((tree, kept))),
+        }
     }
 
     /// A tree whose setup has failed, or is not trusted, is set up at a later run.
@@ -122,6 +166,10 @@ impl Finder<'_> {
         if let Some(line) = line
             && let Some(failure) = shell::run(&line, &tree.top, self.env).await?
         {
+            if self.launch.is_unattended {
+                self.notes.push(format!("it runs all the same, but the setup {failure}"));
+                return Ok(());
+            }
             let hint = format!("it ran in {}; mend that, and run it again", tree.top.display());
             return Err(Error::new(Code::Failed, format!("the setup {failure}"), hint));
         }

@@ -15,7 +15,7 @@ use crate::{
     git::{
         Argument, Mark, Tree,
         diff::{self, Change},
-        history, merge,
+        history, merge, outside,
         pack::Receiver,
         snapshot,
     },
@@ -56,7 +56,7 @@ impl Transfers {
         };
         let merged = merge::merge(&tree, &scratch, &bases, &before, (&theirs.work, &id)).await?;
         let changes = diff::names(&tree.git, &before, &merged.files).await?;
-        diff::must_have_large_files(&tree.git, &tree.common, &before, &merged.files).await?;
+        outside::must_be_at_hand(&tree, &before, &merged.files).await?;
         diff::must_not_replace_untracked(&tree.top, &changes)?;
         if let Some(within) = call.within.as_deref().filter(|_| !theirs.is_target) {
             must_be_a_harness_edit(&tree.top, within, &changes, &id)?;
@@ -67,6 +67,9 @@ impl Transfers {
         let added = String::from_iter(
             changes.iter().filter(|it| it.status == "A").flat_map(|it| [&*it.path, "\0"]),
         );
+        if is_merging {
+            merge::note_undecided(&tree, &merged).await?;
+        }
         let (folder, files) = (tree.top.clone(), merged.files);
         to_the_end(async move {
             ours.git.run(&[&"read-tree", &"-m", &"-u", &before, &files]).await?;

@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use super::{Transfers, bundles::Bundler, checkout, memo::Memo};
 use crate::{
     driver::exchange,
-    git::{Tree, history, pack, snapshot, worktree},
+    git::{Tree, history, merge, pack, snapshot, worktree},
     hub::code_job::{Environment, Fetched, Packing},
 };
 
@@ -34,6 +34,9 @@ impl Transfers {
         let commits = is_own && packing.message.is_some();
         if packing.message.is_some() {
             tree.must_be_at_rest(true).await?;
+        }
+        if packing.question.is_some() {
+            merge::note_decided(&tree);
         }
         if !commits {
             tree = tree.writing_to(&scratch)?;

@@ -8,7 +8,7 @@ use tabmesh_terminal::platform;
 use super::{Transfers, files, workspace};
 use crate::{
     blocking::blocking,
-    git::{Git, Tree, snapshot, worktree},
+    git::{Git, Tree, outside, snapshot, worktree},
     hub::{
         Input,
         code_job::{Fetched, FetchedTree, Tidying},
@@ -65,6 +65,7 @@ impl Transfers {
         let fetched = tree.git.run(&[&"rev-parse", &format!("{}^{{tree}}", made.work)]).await?;
         let is_as_fetched = now.files == fetched && tree.head == made.head;
         let can_go = now.snapshot.withheld.is_empty()
+            && outside::submodules(&tree).await?.iter().all(|(_, is_checked_out)| !is_checked_out)
             && (is_as_fetched || sent.contains(&now.snapshot.work))
             && !blocking(move || Ok(platform::is_anyone_in(&folder))).await?;
         if can_go {

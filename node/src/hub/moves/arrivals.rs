@@ -102,8 +102,8 @@ impl Arrivals {
     pub fn await_start(&mut self, cx: &Context, tabs: &Tabs, agent: AgentId) -> Result<Outcome> {
         let (name, node) = (cx.names().label(&Party::Agent(agent)), cx.names().here());
         let Some(expected) = self.0.get_mut(&agent) else {
-            return match tabs.of(agent).and_then(|tab| tab.pid) {
-                Some(pid) => Ok(Launched { name, node, pid, notes: Vec::new() }.into()),
+            return match tabs.of(agent).and_then(|tab| Some((tab.pid?, tab.notes.clone()))) {
+                Some((pid, notes)) => Ok(Launched { name, node, pid, notes }.into()),
                 None => {
                     let hint = format!(
                         "all of it is there; `tabmesh run {name} --on {node}` starts it, or says why not"

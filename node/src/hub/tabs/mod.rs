@@ -67,6 +67,8 @@ pub struct Tab {
     /// `None` until the keeper has spoken on its present connection.
     pub report: Option<Report>,
     pub pid: Option<u32>,
+    /// What its launch had to tell the user.
+    pub notes: Vec<String>,
     /// Its agent is to be stopped and moved there once its turn has ended.
     pub moving_to: Option<NodeId>,
     /// What to remember of the launch, once it has worked.
@@ -81,6 +83,7 @@ impl Tab {
             record,
             report: None,
             pid: None,
+            notes: Vec::new(),
             moving_to: None,
             start: None,
             is_stopping: false,

@@ -97,6 +97,8 @@ impl Tabs {
             Ok(Started { pid, mut notes }) => {
                 tab.pid = Some(pid);
                 notes.extend(namesake_note(cx, &tab.record));
+                notes.extend(left_behind_note(cx, agent));
+                tab.notes.clone_from(&notes);
                 self.place(cx, id)?;
                 start.as_ref().map_or(Ok(()), |start| start.remember(cx, agent))?;
                 cx.publish(Event::TabStarted(agent));
@@ -239,6 +241,8 @@ impl Tabs {
             preferred,
             clones: if start.stays { clones } else { Vec::new() },
             worktree,
+            is_new: record.seed.is_some(),
+            is_unattended: client.is_none(),
             start: call.start.filter(|commit| is_commit(commit)),
             setup,
             env: call.caller_env,
@@ -291,6 +295,15 @@ fn namesake_note(cx: &Context, record: &TabRecord) -> Option<String> {
     let (person, host) = (cx.names().other_person(other.person)?, cx.names().node(other.host));
     let name = &record.name;
     Some(format!("this is a new agent of your own; {person}'s of that name is now {name}@{host}"))
+}
+
+/// For an agent that is run here, and was not moved.
+fn left_behind_note(cx: &Context, agent: AgentId) -> Option<String> {
+    let agent = cx.replica.agents().get(agent).filter(|it| it.host != cx.me())?;
+    let (name, host) = (&agent.name, cx.names().node(agent.host));
+    agent.root().map(|_| {
+        format!("any work that {name} did on {host} stays there; only `tabmesh move` brings it")
+    })
 }
 
 /// The agent that a name means to one who would start it. Another person's is not theirs to start,

@@ -21,7 +21,7 @@ use crate::hub::{
     envelope,
     error::{Result, refuse},
     outcome::Outcome,
-    parcels, receipts, validate,
+    parcels, receipts, tabs, validate,
 };
 
 impl Tasks<'_> {
@@ -83,7 +83,9 @@ impl Tasks<'_> {
                     question: None,
                 };
                 let (party, call, project) = (caller.party.clone(), call.clone(), about.project);
-                return Ok(Job::Finish { party, call, packing, project }.into());
+                let place = caller.agent().map(|it| tabs::workplace(self.cx, it)).transpose()?;
+                let workplace = place.flatten().map(|it| it.folder);
+                return Ok(Job::Finish { party, call, packing, project, workplace }.into());
             }
             Some(code @ [_, ..]) => {
                 finish.work = Some(keep_work(self.cx, &caller.party, id, code)?.bits())

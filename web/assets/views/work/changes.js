@@ -30,7 +30,7 @@ export function Withheld({ paths }) {
   return (
     paths.length > 0 &&
     html`<${Warning}>
-      Left out, as untracked files that look like credentials: ${safe(paths.join(", "))}
+      Left out, as credentials or repositories of their own: ${safe(paths.join(", "))}
     <//>`
   );
 }
