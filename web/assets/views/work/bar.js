@@ -14,8 +14,9 @@ export function WorkBar({ agent: { name, state, project, branch, changes }, open
   if (!branch && !changes) return null;
   const review = async () => {
     if (!changes || state === "stopped") return showPatch(name, name);
-    opened(await openWorkPanel(name, changes.base));
+    // First, since its person may have gone elsewhere by the time that the panel opens.
     go("agents", name);
+    opened(await openWorkPanel(name, changes.base));
   };
   const isAway = state === "unreachable";
   return html`

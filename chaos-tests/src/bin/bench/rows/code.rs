@@ -62,7 +62,7 @@ fn first_transfer(repository: &Repository) -> Vec<Finding> {
         Finding::new(&format!("First `run --on --worktree`: {size}"), ran, baseline, cloned)
             .at_most(1.5),
         Finding::new("The same: bytes on the link", ours, baseline, theirs),
-        Finding::new("First `ask --code`, and `checkout`", asked, baseline, cloned),
+        Finding::new("First `ask --code`, and `checkout`", asked, baseline, cloned).at_most(1.5),
     ]
 }
 
