@@ -121,7 +121,7 @@ pub fn put(cx: &mut Context, caller: &Caller, call: &request::FilePut) -> Result
 }
 
 pub fn history(cx: &Context, name: &str) -> Result<Outcome> {
-    let history = cx.replica.texts().history(&find_file(cx, name)?.0, HISTORY)?.into_iter();
+    let history = cx.replica.texts().history(&find_file(cx, name)?.0, None, HISTORY)?.into_iter();
     let present = history.map(|it| reply::Revision {
         version: it.id,
         parents: it.parents,

@@ -95,11 +95,12 @@ fn spaced(text: &str) -> String {
 impl Mail<'_> {
     /// The latest messages that hold every word of `text` and are `shown`, in order. A word that ends
     /// in `*` is a prefix, and nothing else in it is syntax. Notes are found only `within` their
-    /// persona.
+    /// persona. With `before`, only messages that sort before that one are.
     pub fn search(
         self,
         text: &str,
         within: Option<&Party>,
+        before: Option<&Stored>,
         limit: usize,
         shown: impl Fn(&Stored) -> bool,
     ) -> Result<Vec<Stored>> {
@@ -111,6 +112,7 @@ impl Mail<'_> {
             Some(party) => message.to == *party,
             None => !message.is_repeat() && !matches!(message.to, Party::Persona(_)),
         };
+        let is_older = |it: &Stored| before.is_none_or(|before| it.order() < before.order());
         let words = text.split_whitespace().filter(|word| word.contains(char::is_alphanumeric));
         let (query, mut found) = (String::from_iter(words.map(quote)), Vec::new());
         for shard in (0..=shard_of(self.last_arrival()?)).rev() {
@@ -124,7 +126,7 @@ impl Mail<'_> {
                     [hit.get::<_, i64>(0)?],
                     Stored::read,
                 )?;
-                found.extend(stored.filter(|it| is_within(it) && shown(it)));
+                found.extend(stored.filter(|it| is_older(it) && is_within(it) && shown(it)));
                 Ok(found.len() < limit)
             })?;
         }

@@ -115,6 +115,6 @@ fn a_personas_history_holds_only_its_own_persons_revisions() {
         mesh.meet(0, 1);
     }
     let (person, by) = (mesh.id(0), mesh.operator(0));
-    let history = mesh.at(1).persona_texts(person).history("persona/critic", 2).unwrap();
+    let history = mesh.at(1).persona_texts(person).history("persona/critic", None, 2).unwrap();
     assert_eq!(Vec::from_iter(history.into_iter().map(|it| it.by)), [by]);
 }

@@ -84,7 +84,7 @@ impl Mesh {
     }
 
     pub fn search(&mut self, n: usize, words: &str) -> Vec<MessageId> {
-        let found = self.at(n).mail().search(words, None, 1_000, |_| true).unwrap();
+        let found = self.at(n).mail().search(words, None, None, 1_000, |_| true).unwrap();
         found.into_iter().map(|it| it.message.id).collect()
     }
 

@@ -130,11 +130,22 @@ impl Texts<'_> {
         self.store.rows(sql, [prefix], |row| row.get(0))
     }
 
-    /// The latest revisions, oldest first.
-    pub fn history(self, name: &str, limit: usize) -> Result<Vec<Revision>> {
-        let sql = "SELECT revision FROM revisions WHERE name = ? ORDER BY clock DESC, id DESC";
+    /// The latest revisions, or the latest `before` one of them, oldest first.
+    pub fn history(
+        self,
+        name: &str,
+        before: Option<RevisionId>,
+        limit: usize,
+    ) -> Result<Vec<Revision>> {
+        let (clock, id) = match before.map(|id| self.get(id)).transpose()? {
+            Some(Some(saved)) => (saved.clock, saved.revision.id.bits()),
+            Some(None) => return Ok(Vec::new()),
+            None => (i64::MAX.cast_unsigned(), i64::MAX.cast_unsigned()),
+        };
+        let sql = "SELECT revision FROM revisions WHERE name = ? AND (clock, id) < (?, ?)
+                   ORDER BY clock DESC, id DESC";
         let mut saved = Vec::<Saved>::new();
-        self.store.scan(sql, [name], |row| {
+        self.store.scan(sql, (name, clock, id), |row| {
             let found: Saved = row.get(0)?;
             saved.extend((saved.len() < limit && self.counts(found.author)).then_some(found));
             Ok(saved.len() < limit)

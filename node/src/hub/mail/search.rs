@@ -50,7 +50,7 @@ impl Mail<'_> {
     ) -> Result<Outcome<Wait>> {
         let words = validate::label("search", &text.replace(char::is_control, " "))?;
         let found =
-            self.cx.replica.mail().search(&words, within, last.min(limits::HITS), |it| {
+            self.cx.replica.mail().search(&words, within, None, last.min(limits::HITS), |it| {
                 consent::may_read(self.cx, reader, it)
             })?;
         Ok(self.present_latest(reader, &found)?.into())
