@@ -23,7 +23,11 @@ pub struct Report {
 }
 
 impl Failure {
-    pub fn new(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn new(
+        code: Code,
+        message: impl Into<String>,
+        hint: impl Into<tabmesh_protocol::Hint>,
+    ) -> Self {
         Self::Error(Error::new(code, message, hint))
     }
 

@@ -52,12 +52,14 @@ pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
         Action::List => cx.print(&cx.call(FileList {})?, |names| {
             render::table(names.iter().map(|name| [name.clone()]))
         }),
-        Action::History { name } => cx.print(&cx.call(FileHistory { name })?, |history| {
-            render::table(
-                history
-                    .iter()
-                    .map(|it| [it.version.to_string(), it.by.clone(), render::age(it.at)]),
-            )
-        }),
+        Action::History { name } => {
+            cx.print(&cx.call(FileHistory { name, ..FileHistory::default() })?, |history| {
+                render::table(
+                    history
+                        .iter()
+                        .map(|it| [it.version.to_string(), it.by.clone(), render::age(it.at)]),
+                )
+            })
+        }
     }
 }

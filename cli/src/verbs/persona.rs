@@ -142,9 +142,10 @@ pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
         }
         Action::Notes { name, words, last } => {
             let search = (!words.is_empty()).then(|| words.join(" "));
-            cx.print(&cx.call(Notes { persona: Some(name), search, last })?, |notes| {
-                render::hits(notes, Reader::Shell)
-            })
+            cx.print(
+                &cx.call(Notes { persona: Some(name), search, last, before: None })?,
+                |notes| render::hits(notes, Reader::Shell),
+            )
         }
     }
 }

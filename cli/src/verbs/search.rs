@@ -20,7 +20,7 @@ pub struct Args {
 }
 
 pub fn run(cx: &Context, Args { text, channel, last }: Args) -> Outcome {
-    cx.print(&cx.call(Search { text: text.join(" "), channel, last })?, |hits| {
+    cx.print(&cx.call(Search { text: text.join(" "), channel, last, before: None })?, |hits| {
         render::hits(hits, Reader::Shell)
     })
 }

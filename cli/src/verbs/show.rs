@@ -10,6 +10,6 @@ pub struct Args {
 }
 
 pub fn run(cx: &Context, Args { id }: Args) -> Outcome {
-    let message = cx.call(Show { id })?;
+    let message = cx.call(Show { id, peek: false })?;
     cx.print(&message, |message| format!("{}\n\n{}", render::heading(message), safe(&message.body)))
 }

@@ -47,7 +47,7 @@ pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
             return cx.print(&stored, |stored| output::to_json(&stored.value));
         }
         Action::List { prefix } => {
-            let keys = cx.call(StoreList { prefix: prefix.unwrap_or_default() })?;
+            let keys = cx.call(StoreList { prefix: prefix.unwrap_or_default(), after: None })?;
             return cx.print(&keys, |keys| render::table(keys.iter().map(|key| [key.clone()])));
         }
         Action::Set { key, value, if_version } => {

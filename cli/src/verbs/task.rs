@@ -119,7 +119,9 @@ struct Listing {
 }
 
 pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
-    let list = |Listing { all, unfinished, last }| cx.call(TaskList { all, unfinished, last });
+    let list = |Listing { all, unfinished, last }| {
+        cx.call(TaskList { all, unfinished, last, before: None })
+    };
     let task = match action {
         Action::List(listing) => return cx.print(&list(listing)?, |all| render::tasks(all)),
         Action::Tree(listing) => return cx.print(&list(listing)?, |all| render::tree(all)),

@@ -8,7 +8,7 @@ use std::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use tabmesh_protocol::{Code, Error, Home, Result};
+use tabmesh_protocol::{Code, Error, Hint, Home, Result};
 
 use super::{
     Harness, Workspace, edit,
@@ -205,6 +205,6 @@ fn switched_off(harness: &str, key: &str, path: &Path) -> Result<()> {
     fault(format!("hooks are switched off in {harness}"), fix)
 }
 
-fn fault(message: String, fix: impl Into<String>) -> Result<()> {
+fn fault(message: String, fix: impl Into<Hint>) -> Result<()> {
     Err(Error::new(Code::Invalid, message, fix))
 }

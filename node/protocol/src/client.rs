@@ -12,7 +12,7 @@ use std::{
 
 use serde::de::DeserializeOwned;
 
-use crate::{Call, Code, Envelope, Error, Home, Line, Request, Result, limits, socket};
+use crate::{Call, Code, Conditions, Envelope, Error, Home, Line, Request, Result, limits, socket};
 
 /// Enough for a flood of output to a viewer.
 const READ_BYTES: usize = 64 << 10;
@@ -23,6 +23,7 @@ pub struct Client {
     acting_as: Option<String>,
     folder: Option<PathBuf>,
     project: Option<String>,
+    actions: bool,
 }
 
 impl Client {
@@ -49,7 +50,7 @@ impl Client {
             ),
         })?;
         let (stream, tab) = (BufReader::with_capacity(READ_BYTES, stream), Self::own_tab());
-        Ok(Self { stream, tab, acting_as: None, folder: None, project: None })
+        Ok(Self { stream, tab, acting_as: None, folder: None, project: None, actions: false })
     }
 
     /// What this process gives as an [`Envelope`]'s `tab`.
@@ -69,6 +70,11 @@ impl Client {
         Self { folder, project, ..self }
     }
 
+    /// Has later replies say what each item lets the caller do.
+    pub fn with_actions(self) -> Self {
+        Self { actions: true, ..self }
+    }
+
     /// Has later requests fail with [`Code::TimedOut`] after this long.
     pub fn patient_for(self, time: Duration) -> Self {
         // It fails only once the node has gone, which the request will find.
@@ -77,13 +83,17 @@ impl Client {
     }
 
     pub fn call<C: Call>(&mut self, call: C) -> Result<C::Reply> {
-        self.write(call.into())?;
+        self.call_if(call, Conditions::default())
+    }
+
+    pub fn call_if<C: Call>(&mut self, call: C, conditions: Conditions) -> Result<C::Reply> {
+        self.write(call.into(), conditions)?;
         Self::decode_reply(&self.read()?)
     }
 
     /// For the requests that are answered by a stream.
     pub fn stream<C: Call>(&mut self, call: C) -> Result<Items<'_, C::Reply>> {
-        self.write(call.into())?;
+        self.write(call.into(), Conditions::default())?;
         Ok(Items { client: Some(self), item: PhantomData })
     }
 
@@ -94,6 +104,10 @@ impl Client {
 
     /// The line that makes a request, for a caller that drives the connection itself.
     pub fn encode(&self, request: Request) -> Result<Vec<u8>> {
+        self.encode_if(request, Conditions::default())
+    }
+
+    pub fn encode_if(&self, request: Request, conditions: Conditions) -> Result<Vec<u8>> {
         let (tab, acting_as) = (self.tab.clone(), self.acting_as.clone());
         let (folder, project) = (self.folder.clone(), self.project.clone());
         let mut line = serde_json::to_vec(&Envelope {
@@ -101,6 +115,8 @@ impl Client {
             acting_as,
             folder,
             project,
+            actions: self.actions,
+            conditions,
             ..Envelope::new(request)
         })
         .map_err(|e| Error::cannot("encode the request", e, "paths must be valid UTF-8"))?;
@@ -129,8 +145,8 @@ impl Client {
         Self::decode(line)?.ok_or_else(|| garbled("a stream in place of a reply"))
     }
 
-    fn write(&mut self, request: Request) -> Result<()> {
-        let line = self.encode(request)?;
+    fn write(&mut self, request: Request, conditions: Conditions) -> Result<()> {
+        let line = self.encode_if(request, conditions)?;
         self.stream.get_mut().write_all(&line).map_err(|_| gone())
     }
 
@@ -165,8 +181,7 @@ impl<T: DeserializeOwned> Iterator for Items<'_, T> {
 }
 
 fn gone() -> Error {
-    let hint =
-        "the request may or may not have taken effect; `--key` makes a message safe to repeat";
+    let hint = "the request may or may not have taken effect; look before you repeat it, unless it had a `--key`";
     Error::new(Code::NodeDown, "the node went away before it answered", hint)
 }
 

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::limits;
+use crate::{Hint, Remedy, hint, limits};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -16,6 +16,9 @@ pub struct Error {
     pub code: Code,
     pub message: String,
     pub hint: String,
+    /// The commands and options that the hint names, for a client that has others.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remedies: Vec<Remedy>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -47,22 +50,27 @@ pub enum Code {
 }
 
 impl Error {
-    pub fn new(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { code, message: message.into(), hint: hint.into() }
+    pub fn new(code: Code, message: impl Into<String>, hint: impl Into<Hint>) -> Self {
+        let Hint { text: hint, remedies } = hint.into();
+        Self { code, message: message.into(), hint, remedies }
+    }
+
+    pub fn with_hint(self, hint: impl Into<Hint>) -> Self {
+        Self::new(self.code, self.message, hint)
     }
 
     /// A failure of the system underneath: "cannot `action`: `cause`".
-    pub fn cannot(action: impl Display, cause: impl Display, hint: impl Into<String>) -> Self {
+    pub fn cannot(action: impl Display, cause: impl Display, hint: impl Into<Hint>) -> Self {
         Self::new(Code::Failed, format!("cannot {action}: {cause}"), hint)
     }
 
     pub fn request_too_large() -> Self {
         let message = format!("a request holds at most {} bytes", limits::LINE);
-        Self::new(
-            Code::TooLarge,
-            message,
-            "a message holds at most 1 MiB; send a larger file with `--attach`",
-        )
+        let hint = hint!(
+            "a message holds at most 1 MiB; send a larger file with {}",
+            Remedy::give("attachments", "attach")
+        );
+        Self::new(Code::TooLarge, message, hint)
     }
 
     pub fn newer_request(version: u32) -> Self {

@@ -18,6 +18,10 @@ pub const LOG: usize = 100_000;
 pub const MENTIONS: usize = 32;
 /// Results of one search.
 pub const HITS: usize = 1_000;
+/// Tasks in one reply, unless more are asked for; and versions of a file, or keys of the store.
+pub const TASKS: usize = 1_000;
+pub const VERSIONS: usize = 1_000;
+pub const KEYS: usize = 10_000;
 /// Bytes in one attachment.
 pub const ATTACHMENT: u64 = 1 << 30;
 /// Attachments of one message or finished task.

@@ -53,9 +53,10 @@ impl Builder {
         let fields = &mut request["properties"];
         fields["v"] = json!({ "const": VERSION });
         fields["op"] = json!({ "const": op });
-        for common in ["tab", "as", "in", "project"] {
+        for common in ["tab", "as", "in", "project", "idempotency_key", "if_match"] {
             fields[common] = json!({ "type": ["string", "null"] });
         }
+        fields["actions"] = json!({ "type": "boolean" });
         let reply = self.written.subschema_for::<C::Reply>();
 
         self.requests.push(json!({ "$ref": format!("#/$defs/request.{op}") }));

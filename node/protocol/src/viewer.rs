@@ -43,6 +43,16 @@ pub enum ToViewer {
 }
 
 impl ToViewer {
+    /// Completes "its program …". `stop` hangs up, and kills a program that stays.
+    pub fn ending(status: i32) -> String {
+        match status {
+            0 => "has ended".into(),
+            129 => "was stopped".into(),
+            137 => "was killed".into(),
+            _ => format!("ended with status {status}"),
+        }
+    }
+
     /// Its JSON and a newline. serde_json would look through all the output for what to escape,
     /// which takes longer than encoding it.
     pub fn line(&self) -> String {

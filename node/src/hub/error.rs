@@ -1,6 +1,6 @@
 //! Why a request does not go through.
 
-use tabmesh_protocol::{Code, Error};
+use tabmesh_protocol::{Code, Error, Hint};
 use tabmesh_sync as sync;
 
 #[derive(Debug)]
@@ -25,7 +25,7 @@ impl From<sync::Error> for Fault {
 
 pub type Result<T, E = Fault> = std::result::Result<T, E>;
 
-pub fn refuse<T>(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Result<T> {
+pub fn refuse<T>(code: Code, message: impl Into<String>, hint: impl Into<Hint>) -> Result<T> {
     Err(Error::new(code, message, hint).into())
 }
 

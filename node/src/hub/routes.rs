@@ -209,6 +209,7 @@ impl Parts {
                 });
                 Ok(listed?.into())
             }
+            Shell(_) => done(),
             Deliver(call) => tabs.deliver(cx, peers, caller, call),
             Attach(call) => tabs.attach(cx, peers, caller, call),
             Screen(call) => tabs.screen(cx, peers, caller, call),

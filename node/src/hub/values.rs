@@ -180,7 +180,13 @@ fn present(Value { version, writes }: Value) -> Stored {
         .into_iter()
         .map(|json| json.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default());
     let value = values.next().unwrap_or_default();
-    Stored { conflicts: values.filter(|other| *other != value).collect(), value, version }
+    Stored {
+        conflicts: values.filter(|other| *other != value).collect(),
+        value,
+        version,
+        json: Vec::new(),
+        actions: Default::default(),
+    }
 }
 
 #[cfg(test)]

@@ -67,7 +67,9 @@ impl App {
 
     pub(super) fn mark_read(&mut self, message: &Message) {
         if message.to == OPERATOR && message.delivery != Delivery::Received {
-            self.out.call(Show { id: message.id.to_string() }, |app, _| app.mesh.invalidate_mail());
+            self.out.call(Show { id: message.id.to_string(), peek: false }, |app, _| {
+                app.mesh.invalidate_mail()
+            });
         }
     }
 

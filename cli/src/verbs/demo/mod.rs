@@ -189,7 +189,7 @@ impl Demo<'_> {
         start: &str,
     ) -> Outcome<MessageId> {
         let received = |id: MessageId| -> Result<Option<Message>> {
-            let message = host.call(Show { id: id.to_string() })?;
+            let message = host.call(Show { id: id.to_string(), peek: false })?;
             Ok((message.delivery == Delivery::Received).then_some(message))
         };
         let answer = self.until("the answer", || {

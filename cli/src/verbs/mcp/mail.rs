@@ -161,7 +161,7 @@ impl Tools {
     /// Read a whole message, and see how far it has got.
     #[tool]
     async fn show(&self, Parameters(Show { id, offset }): Parameters<Show>) -> Said {
-        let message = self.call(request::Show { id }).await?;
+        let message = self.call(request::Show { id, peek: false }).await?;
         Ok(page(render::heading(&message), &tabmesh_terminal::text::safe(&message.body), offset))
     }
 
@@ -171,7 +171,7 @@ impl Tools {
         let (channel, last) = (Some(channel).filter(|name| !name.is_empty()), Some(LISTED));
         let messages = match channel {
             _ if !search.is_empty() => {
-                self.call(request::Search { text: search, channel, last }).await?
+                self.call(request::Search { text: search, channel, last, before: None }).await?
             }
             None => return Ok(render::channels(&self.call(request::ChannelList {}).await?)),
             Some(channel) => match self.posts(&channel, true).await? {

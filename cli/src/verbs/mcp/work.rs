@@ -127,6 +127,7 @@ impl Tools {
                             all: false,
                             unfinished: true,
                             last: Some(LISTED_TASKS),
+                            before: None,
                         })
                         .await?,
                 ));
@@ -181,7 +182,7 @@ impl Tools {
             ));
         }
         if key.is_empty() {
-            return Ok(to_json(&self.call(request::StoreList { prefix: key }).await?));
+            return Ok(to_json(&self.call(request::StoreList { prefix: key, after: None }).await?));
         }
         let stored = self.call(request::StoreGet { key }).await?;
         Ok(format!("{}\n{}", render::version(&stored), to_json(&stored.value)))
@@ -214,7 +215,14 @@ impl Tools {
         }
         let search = Some(search).filter(|words| !words.is_empty());
         Ok(render::hits(
-            &self.call(request::Notes { persona: None, search, last: Some(LISTED_NOTES) }).await?,
+            &self
+                .call(request::Notes {
+                    persona: None,
+                    search,
+                    last: Some(LISTED_NOTES),
+                    before: None,
+                })
+                .await?,
             Reader::Model,
         ))
     }

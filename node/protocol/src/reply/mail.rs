@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Attachment;
+use super::{Actions, Attachment};
 use crate::MessageId;
 
 words! {
@@ -42,7 +42,8 @@ pub struct Sent {
     pub to: String,
     /// Why it will wait, if that is already known.
     pub held: Option<String>,
-    /// Its text seems to hold a credential. This says how to erase it.
+    /// Its text seems to hold a credential, a mention in it has reached nobody, or its question had
+    /// been settled. This says what to do.
     #[serde(default)]
     pub warning: Option<String>,
 }
@@ -72,6 +73,17 @@ pub struct Message {
     /// Whose words these are, if they are another person's than this node's.
     #[serde(default)]
     pub person: Option<String>,
+    /// For a reply or a decline: the start of what it answers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quote: Option<String>,
+    /// For a post that is a question, or the answer to one: `ask`, `reply` or `decline`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub post_kind: Option<Kind>,
+    /// For a post: the words after `@`, in lower case, that reached somebody. Any other is only text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mentions: Vec<String>,
+    #[serde(default, skip_serializing_if = "Actions::is_empty")]
+    pub actions: Actions,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -126,6 +138,11 @@ pub struct Channel {
     /// Topics that were set without knowledge of this one. Setting one ends that.
     #[serde(default)]
     pub other_topics: Vec<String>,
+    /// The oldest post that the caller has not read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_unread: Option<MessageId>,
+    #[serde(default, skip_serializing_if = "Actions::is_empty")]
+    pub actions: Actions,
 }
 
 impl Channel {

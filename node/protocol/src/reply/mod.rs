@@ -38,6 +38,7 @@ macro_rules! words {
     };
 }
 
+mod actions;
 mod branches;
 mod mail;
 mod mesh;
@@ -51,6 +52,6 @@ mod transfers;
 mod work;
 
 pub use self::{
-    branches::*, mail::*, mesh::*, panes::*, people::*, project::*, sessions::*, shared::*,
-    tabs::*, transfers::*, work::*,
+    actions::*, branches::*, mail::*, mesh::*, panes::*, people::*, project::*, sessions::*,
+    shared::*, tabs::*, transfers::*, work::*,
 };

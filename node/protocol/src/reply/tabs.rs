@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Actions;
+
 words! {
     AgentState {
         Idle = "idle",
@@ -62,6 +64,8 @@ pub struct Agent {
     /// Whose it is, if it is another person's than this node's.
     #[serde(default)]
     pub person: Option<String>,
+    #[serde(default, skip_serializing_if = "Actions::is_empty")]
+    pub actions: Actions,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Attachment;
+use super::{Actions, Attachment};
 use crate::{MessageId, TaskId};
 
 words! {
@@ -47,6 +47,11 @@ pub struct Claim {
     pub fence: Option<u64>,
     /// The holder is the caller.
     pub you: bool,
+    /// The task that it is a claim on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<TaskId>,
+    #[serde(default, skip_serializing_if = "Actions::is_empty")]
+    pub actions: Actions,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -88,6 +93,9 @@ pub struct Task {
     pub ignored: Vec<TaskId>,
     /// Since it was last reopened. With more than one, it was finished twice across a cut.
     pub finished: Vec<Finish>,
+    /// How it had ended each time that it was reopened, oldest first. Empty in a list.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<Finish>,
     pub attachments: Vec<Attachment>,
     /// Where none of those is code: the message that holds its work, for its finisher's person.
     #[serde(default)]
@@ -95,6 +103,8 @@ pub struct Task {
     /// Whose words its title and details are, if they are another person's than this node's.
     #[serde(default)]
     pub person: Option<String>,
+    #[serde(default, skip_serializing_if = "Actions::is_empty")]
+    pub actions: Actions,
 }
 
 /// What the signed record of a task's end says.
@@ -120,4 +130,10 @@ pub struct Stored {
     pub version: u64,
     /// The other values, which were written without knowledge of this one.
     pub conflicts: Vec<Value>,
+    /// The value and then each conflict, as JSON text. Above, a number with more digits than 64 bits
+    /// hold is rounded, and here it is as it was written.
+    #[serde(default)]
+    pub json: Vec<String>,
+    #[serde(default, skip_serializing_if = "Actions::is_empty")]
+    pub actions: Actions,
 }

@@ -21,6 +21,10 @@ requests! {
         pub unread: bool,
         /// Only posts that come before this one.
         pub before: Option<String>,
+        /// Start with this post, and not with the latest.
+        pub from: Option<String>,
+        /// None counts as read.
+        pub peek: bool,
         /// Only this post's thread.
         pub thread: Option<String>,
         /// Every post, none of which counts as read.
@@ -32,7 +36,7 @@ requests! {
     /// Makes a channel, with the caller in it.
     ChannelCreate {
         pub channel: String,
-                pub topic: Option<String>,
+        pub topic: Option<String>,
         /// Only this person, and those whom they add, can read it.
         pub private: bool,
     } -> reply::Channel, allow [Agent, Browser];

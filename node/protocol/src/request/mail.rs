@@ -42,7 +42,11 @@ requests! {
     Resolve { pub id: String } -> reply::Sent, allow [Agent, Browser];
 
     /// Counts as reading the message when the caller is its recipient.
-    Show { pub id: String } -> reply::Message, allow [Agent, Browser];
+    Show {
+        pub id: String,
+        /// It does not count.
+        pub peek: bool,
+    } -> reply::Message, allow [Agent, Browser];
 
     /// Counts as reading the messages that it lists.
     Inbox {} -> reply::Inbox, allow [Agent];
@@ -62,6 +66,8 @@ requests! {
         pub last: Option<usize>,
         /// Only messages that come before this one.
         pub before: Option<String>,
+        /// Start with this message, and not with the latest.
+        pub from: Option<String>,
     } -> Vec<reply::Message>, allow [Agent, Browser];
 
     /// Withdraws a question from whoever owes it, and asks another.
@@ -80,6 +86,8 @@ requests! {
         pub channel: Option<String>,
         /// How many at most; 50 if absent.
         pub last: Option<usize>,
+        /// Only messages that come before this one.
+        pub before: Option<String>,
     } -> Vec<reply::Message>, allow [Agent, Browser];
 
     /// Waits until an agent is idle with no mail on its way, or is blocked or gone.

@@ -13,8 +13,7 @@ requests! {
         pub action: String,
     } -> reply::Done, allow [Agent];
 
-
-/// Ends the node, after replying.
+    /// Ends the node, after replying.
     Down {
         /// End its tabs first.
         pub all: bool,

@@ -26,6 +26,11 @@ pub struct Envelope {
     /// A project's name or root commit, in place of that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
+    /// Say with each item of the reply what it lets the caller do.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub actions: bool,
+    #[serde(flatten)]
+    pub conditions: Conditions,
     /// The node fills in these two. They are never on the socket.
     #[serde(skip)]
     pub environment: CallerEnvironment,
@@ -44,6 +49,8 @@ impl Envelope {
             acting_as: None,
             folder: None,
             project: None,
+            actions: false,
+            conditions: Conditions::default(),
             environment: CallerEnvironment::default(),
             repository: None,
             request: request.into(),
@@ -174,6 +181,7 @@ macro_rules! requests {
 
 mod branches;
 mod channels;
+mod conditions;
 mod mail;
 mod mesh;
 mod panes;
@@ -186,8 +194,8 @@ mod transfers;
 mod work;
 
 pub use self::{
-    branches::*, channels::*, mail::*, mesh::*, panes::*, people::*, project::*, sessions::*,
-    shared::*, tabs::*, transfers::*, work::*,
+    branches::*, channels::*, conditions::*, mail::*, mesh::*, panes::*, people::*, project::*,
+    sessions::*, shared::*, tabs::*, transfers::*, work::*,
 };
 
 macro_rules! groups {

@@ -40,7 +40,7 @@ requests! {
 
     PersonaExport { pub name: String } -> String, allow [Agent];
 
-    /// Its history and notes are kept, and return if it is made again.
+    /// Its notes are kept, and return if it is made again. Its fields do not.
     PersonaRemove { pub name: String } -> reply::Done, allow [Browser], action "remove a persona";
 
     Note {
@@ -57,6 +57,8 @@ requests! {
         pub search: Option<String>,
         /// How many at most; 50 if absent.
         pub last: Option<usize>,
+        /// Only notes that come before this one.
+        pub before: Option<String>,
     } -> Vec<reply::Message>, allow [Agent, Browser];
 
     /// The caller's next `file_put` merges against what this gives.
@@ -80,6 +82,12 @@ requests! {
 
     FileList {} -> Vec<String>, allow [Agent, Browser];
 
-    /// A file's latest 1,000 versions, oldest first.
-    FileHistory { pub name: String } -> Vec<reply::Revision>, allow [Agent, Browser];
+    /// A file's latest versions, oldest first.
+    FileHistory {
+        pub name: String,
+        /// How many at most; 1,000 if absent.
+        pub last: Option<usize>,
+        /// Only versions that come before this one.
+        pub before: Option<String>,
+    } -> Vec<reply::Revision>, allow [Agent, Browser];
 }

@@ -25,8 +25,11 @@ requests! {
         /// If absent, what it was last given when it runs as it last did.
         pub restart: Option<Restart>,
         /// Run it in a git work tree of its own, made from the repository around its folder.
-pub worktree: bool,
-pub takeover: bool,
+        pub worktree: bool,
+        /// Start it here though it runs on another node, or is stopped on one despite `keep_host`.
+        pub takeover: bool,
+        /// Fail if it is a stopped agent of another node, whose work and conversation would stay there.
+        pub keep_host: bool,
         /// The folder that the user asked for, as typed.
         pub cwd: Option<PathBuf>,
         /// The caller's own folder. It never leaves this node.
@@ -41,6 +44,15 @@ pub takeover: bool,
         pub setup: Option<String>,
         pub size: Option<Size>,
     } -> reply::Launched, allow [Agent, Browser, Controller];
+
+    /// Opens a shell in an agent's folder, on its host, as a tab of its own. If that is open already,
+    /// the reply names it. It leaves nothing behind when it ends.
+    Shell {
+        pub name: String,
+        /// The caller's environment. It never leaves this node.
+        pub caller_env: Option<BTreeMap<String, String>>,
+        pub size: Option<Size>,
+    } -> reply::Launched, allow [Browser, Controller], action "open a shell";
 
     Agents {} -> Vec<reply::Agent>, allow [Agent, Browser];
 
@@ -65,8 +77,7 @@ pub takeover: bool,
     /// Cancels the agent's turn, if it is in one.
     Interrupt { pub name: String } -> reply::Interrupted, allow [Agent, Browser, Controller];
 
-
-/// Gives up a stopped agent's name. Its messages stay in the history.
+    /// Gives up a stopped agent's name. Its messages stay in the history.
     Forget { pub name: String } -> reply::Done, allow [Browser], action "forget an agent";
 }
 

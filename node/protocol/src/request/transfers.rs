@@ -26,8 +26,7 @@ requests! {
     /// What is attached to a message or a task.
     Attachments { pub id: String } -> Vec<reply::Attachment>, allow [Agent];
 
-
-/// A stream that ends once this node holds the attachments of a message or task.
+    /// A stream that ends once this node holds the attachments of a message or task.
     Fetch { pub id: String } -> reply::Progress, allow [Agent, Browser, Member];
 
     /// A stream that ends once each peer that is online holds them, or has stalled.
@@ -42,6 +41,8 @@ requests! {
         pub workspace: Option<PathBuf>,
         /// Only the file with this hash.
         pub only: Option<String>,
+        /// Only the file of this name.
+        pub name: Option<String>,
     } -> Vec<PathBuf>, allow [Agent];
 
     /// Makes a work tree of the attached code.

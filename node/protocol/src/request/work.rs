@@ -26,7 +26,7 @@ requests! {
         pub resources: Resources,
         /// Give up all of the caller's claims.
         pub all: bool,
-    } -> Vec<reply::Claim>, allow [Agent, Browser];
+    } -> Vec<reply::Claim>, allow [Agent, Browser, Controller];
 
     /// The claims that overlap these resources, or every claim if none is given.
     Claims {
@@ -90,9 +90,9 @@ requests! {
         #[serde(skip)]
         pub is_head: bool,
         pub attachments: Vec<Attachment>,
-    } -> reply::Task, allow [Agent, Browser];
+    } -> reply::Task, allow [Agent, Browser, Controller];
 
-    TaskRelease { pub id: String } -> reply::Task, allow [Agent, Browser];
+    TaskRelease { pub id: String } -> reply::Task, allow [Agent, Browser, Controller];
 
     TaskReopen { pub id: String } -> reply::Task, allow [Agent, Browser];
 
@@ -106,6 +106,8 @@ requests! {
         pub unfinished: bool,
         /// How many at most; 1,000 if absent.
         pub last: Option<usize>,
+        /// Only tasks that were added before this one.
+        pub before: Option<String>,
     } -> Vec<reply::Task>, allow [Agent, Browser];
 
     StoreGet { pub key: String } -> reply::Stored, allow [Agent, Browser];
@@ -114,6 +116,8 @@ requests! {
     StoreSet {
         pub key: String,
         pub value: Value,
+        /// The value as JSON text, in place of that. No number in it is rounded.
+        pub json: Option<String>,
         /// Remove the key instead.
         pub delete: bool,
         /// Go through the arbiter, and fail unless this is the key's version. A new key has 0.
@@ -123,7 +127,11 @@ requests! {
     } -> reply::Stored, allow [Agent, Browser];
 
     /// The first 10,000 keys that start with a prefix.
-    StoreList { pub prefix: String } -> Vec<String>, allow [Agent, Browser];
+    StoreList {
+        pub prefix: String,
+        /// Only keys that sort after this one.
+        pub after: Option<String>,
+    } -> Vec<String>, allow [Agent, Browser];
 }
 
 /// What a claim can be on.

@@ -216,6 +216,8 @@ impl Claims {
             status,
             fence: claim.fence.filter(|_| status == ClaimStatus::Confirmed),
             you: claim.holder == *caller,
+            task: resource.as_task(),
+            actions: Default::default(),
         })
     }
 }

@@ -67,6 +67,8 @@ impl Mail<'_> {
             joined,
             unread: if joined && !archived { self.count_unread(reader, id)? } else { 0 },
             readers,
+            first_unread: None,
+            actions: Default::default(),
         })
     }
 

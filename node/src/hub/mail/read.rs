@@ -42,6 +42,10 @@ impl Mail<'_> {
             held: self.agents.hold_on(self.cx, stored),
             retracted: stored.access == Access::Retracted,
             attachments,
+            quote: None,
+            post_kind: None,
+            mentions: Vec::new(),
+            actions: Default::default(),
             person: self.cx.names().other_person(stored.author),
         })
     }

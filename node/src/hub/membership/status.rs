@@ -23,6 +23,7 @@ impl Membership {
                 clock_skew_ms: peers.clock_skew_ms(id),
                 backlog: peers.backlog(cx, id, |_| true)?,
                 version: peers.version(cx, id)?,
+                actions: Default::default(),
             });
         }
         listed.sort_by(|a, b| a.name.cmp(&b.name));

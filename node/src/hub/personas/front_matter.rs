@@ -148,6 +148,7 @@ mod tests {
                 other_values,
                 person,
                 project: None,
+                actions: Default::default(),
                 name,
                 description: description.into(),
                 instructions,

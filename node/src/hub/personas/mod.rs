@@ -126,6 +126,7 @@ pub fn read(cx: &Context, key: &Key) -> sync::Result<Persona> {
         model: fields.get::<String>("model").filter(|model| is_model(model)),
         conflicts: text.conflicts,
         other_values: other_values(&fields),
+        actions: Default::default(),
         person,
     })
 }

@@ -171,6 +171,7 @@ impl View<'_> {
             unread: 0,
             owes: 0,
             you: false,
+            actions: Default::default(),
             person: cx.names().other_person(agent.person),
         })
     }

@@ -126,6 +126,8 @@ impl<'a> Tasks<'a> {
             after: edges(false),
             ignored: edges(true),
             finished: finished.collect(),
+            earlier: Vec::new(),
+            actions: Default::default(),
             attachments: attachments.map(|(_, attachments)| attachments).unwrap_or_default(),
             work,
             title,

@@ -43,6 +43,8 @@ fn a_claim_shows_its_holder_node_repository_and_fence() {
             status: ClaimStatus::Confirmed,
             fence: Some(2),
             you: true,
+            task: None,
+            actions: Default::default(),
         };
         assert_eq!(s.spread(ann, claim(&["src"])), vec![expected.clone()]);
         let seen = s.ok(0, Claims { resources: paths(&["src/a.rs", "src/b.rs"]) });

@@ -74,7 +74,8 @@ fn a_message_that_its_agent_is_reading_is_not_offered_and_nor_are_later_ones() {
         let ann = s.tab(0, "ann");
         let [first, second, third] = [(); 3].map(|()| s.send(0, "ann"));
         // A reader in this world is sometimes gone before its reply is written.
-        let was_seen = s.attempt(ann, request::Show { id: second.to_string() }).is_ok();
+        let was_seen =
+            s.attempt(ann, request::Show { id: second.to_string(), peek: false }).is_ok();
         assert_eq!(s.offered(ann), [first]);
         s.run_for(3 * SECOND);
         let left = if was_seen { vec![first, third] } else { vec![first, second, third] };

@@ -94,7 +94,7 @@ fn forgetting_an_agent_on_its_host_lasts_and_settles_its_debts() {
         s.spread(0, forget("ann"));
         assert_eq!(s.ok(0, Agents {}), []);
         assert!(roster(s, 0, ann).place.term > term);
-        assert!(!s.ok(0, Show { id: id.to_string() }).owed);
+        assert!(!s.ok(0, Show { id: id.to_string(), peek: false }).owed);
         let unanswered = format!("your question {id} will get no answer");
         assert_says(s.notices_to_operator(0), &["ann has exited", &unanswered]);
     });

@@ -34,7 +34,7 @@ fn with_senders(script: impl Fn(&mut Simulation, TabId, [TabId; 3])) {
 
 fn read(s: &mut Simulation, reader: impl Caller, id: MessageId) {
     // It counts even if the reader is gone before the reply is written.
-    _ = s.attempt(reader, request::Show { id: id.to_string() });
+    _ = s.attempt(reader, request::Show { id: id.to_string(), peek: false });
     s.run_for(2 * SECOND);
 }
 

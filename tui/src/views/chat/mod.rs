@@ -51,8 +51,8 @@ impl Room {
             Self::Thread(channel, root) => {
                 Log { channel, thread: Some(root.to_string()), ..Log::default() }.into()
             }
-            Self::Direct(with) => Conversation { with, all: true, last, before }.into(),
-            Self::Search(text) => Search { text, last: Some(5 * PAGE), channel: None }.into(),
+            Self::Direct(with) => Conversation { with, all: true, last, before, from: None }.into(),
+            Self::Search(text) => Search { text, last: Some(5 * PAGE), ..Search::default() }.into(),
         }
     }
 }
