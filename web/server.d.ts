@@ -29,7 +29,7 @@ declare namespace Mesh {
   type Reply<Op> = Op extends keyof Replies ? Replies[Op] : unknown;
 
   /** The page adds codes of its own to the node's. */
-  type Failure = { code: string; message: string; hint: string };
+  type Failure = { code: string; message: string; hint: string; remedies?: Remedy[] };
 
   /** One line of a stream. */
   type Line<Item> = { ok?: Item; item?: Item; output?: string; exited?: number; error?: Failure };

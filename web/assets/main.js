@@ -2,8 +2,12 @@ import { render } from "preact";
 import { keepLinked } from "./node/link.js";
 import { enter } from "./node/session.js";
 import { App } from "./shell/app.js";
+import { dropRepeatedClicks } from "./shell/clicks.js";
+import { restoreForm } from "./ui/dialog.js";
 import { html } from "./ui/html.js";
 
 await enter();
 keepLinked();
+dropRepeatedClicks();
 render(html`<${App} />`, document.body);
+restoreForm();

@@ -3,11 +3,16 @@
 import { endpoint } from "./session.js";
 
 export class Failure extends Error {
+  /** Makes the refused request again, with more fields.
+   * @type {((more: object) => Promise<unknown>) | undefined} */
+  retry;
+
   /** @param {Mesh.Failure} failure */
-  constructor({ code, message, hint }) {
+  constructor({ code, message, hint, remedies = [] }) {
     super(message);
     this.code = code;
     this.hint = hint;
+    this.remedies = remedies;
   }
 }
 
@@ -40,6 +45,7 @@ async function post(url, body, signal) {
 }
 
 /**
+ * For a request that reads. One that changes something goes through `act`.
  * @template {string} Op
  * @param {Op} op
  * @param {object} [fields]
@@ -47,7 +53,7 @@ async function post(url, body, signal) {
  * @returns {Promise<Mesh.Reply<Op>>}
  */
 export function call(op, fields, signal) {
-  return post(endpoint("call"), JSON.stringify({ op, ...fields }), signal);
+  return post(endpoint("call"), JSON.stringify({ op, actions: true, ...fields }), signal);
 }
 
 /**
@@ -121,8 +127,8 @@ export async function upload(file) {
 
 /** Fetches first, so that a failure is told in the node's words and not as a broken download.
  * @param {string} id @param {Mesh.Attachment} attachment */
-export async function download(id, { hash }) {
+export async function download(id, { hash, name }) {
   await call("fetch", { id });
-  const href = endpoint(`attachments/${id}/${encodeURIComponent(hash)}`);
+  const href = endpoint(`attachments/${id}/${encodeURIComponent(hash)}`, { name });
   Object.assign(document.createElement("a"), { href, download: "" }).click();
 }

@@ -2,18 +2,24 @@
 
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Atom, useAtom } from "./atom.js";
+import { initial } from "./field.js";
+import { blankDraft, Form } from "./form.js";
 import { html } from "./html.js";
-import { Button, Trouble } from "./parts.js";
-import { tell } from "./toast.js";
+import { Button } from "./parts.js";
+import { guardExit, keep, recall } from "./storage.js";
 
 /** @typedef {import("./html.js").Children} Children */
-/** @typedef {{label: string, body: Children, key: symbol, cancelled?: () => void}} Shown */
+/** @typedef {import("./form.js").Draft} Draft */
+/** @typedef {{label: string, body: Children, key: symbol, cancelled?: () => void,
+ *   isEdited?: () => boolean}} Shown */
 
 export const dialog = new Atom(/** @type {Shown | null} */ (null));
 
-/** @param {string} label @param {Children} body @param {() => void} [cancelled] */
-export function openDialog(label, body, cancelled) {
-  dialog.value = { label, body, cancelled, key: Symbol() };
+guardExit(() => !!dialog.value?.isEdited?.());
+
+/** @param {string} label @param {Children} body */
+export function openDialog(label, body) {
+  dialog.value = { label, body, key: Symbol() };
 }
 
 export function closeDialog() {
@@ -27,12 +33,13 @@ function cancel() {
 
 export function Dialogs() {
   const shown = useAtom(dialog);
-  return shown && html`<${Modal} ...${shown} />`;
+  return shown && html`<${Modal} key=${shown.key} shown=${shown} />`;
 }
 
-/** @param {Shown} props */
-function Modal({ label, body }) {
+/** @param {{shown: Shown}} props */
+function Modal({ shown }) {
   const ref = useRef(/** @type {HTMLDialogElement | null} */ (null));
+  const [isAsking, setAsking] = useState(false);
   useLayoutEffect(() => {
     const [element, opener] = [ref.current, document.activeElement];
     element?.showModal();
@@ -41,17 +48,23 @@ function Modal({ label, body }) {
       if (opener instanceof HTMLElement) opener.focus();
     };
   }, []);
-  const warned = useRef(false);
-  /** One stray key must not lose a long text. @param {Event} event */
+  /** @param {Event} event */
   const onCancel = (event) => {
-    const boxes = [...(ref.current?.querySelectorAll("textarea") ?? [])];
-    const isWritten = boxes.some((box) => box.value !== box.defaultValue);
-    if (!isWritten || warned.current || !event.cancelable) return cancel();
+    if (!shown.isEdited?.()) return cancel();
     event.preventDefault();
-    warned.current = true;
-    tell("Press Esc again to discard what you wrote");
+    setAsking(true);
   };
-  return html`<dialog ref=${ref} aria-label=${label} onCancel=${onCancel}>${body}</dialog>`;
+  // A browser closes a dialog at the second Esc, whatever the page says.
+  const onClose = () => dialog.value === shown && ref.current?.showModal();
+  const question = html`
+    <div class="discard" role="alert">
+      <p>Discard what you wrote?</p>
+      <${Button} label="Keep editing" onClick=${() => setAsking(false)} />
+      <${Button} look="danger" label="Discard" onClick=${cancel} />
+    </div>`;
+  return html`
+    <dialog ref=${ref} aria-label=${shown.label} onCancel=${onCancel} onClose=${onClose}
+      onInput=${() => setAsking(false)}>${shown.body}${isAsking && question}</dialog>`;
 }
 
 /** @param {string} title @param {Children} body */
@@ -63,109 +76,68 @@ export function inform(title, body) {
   );
 }
 
-/**
- * With `rows` it takes several lines, and with `options` one of those values and labels.
- * @typedef {object} Field
- * @property {string} label
- * @property {string} [value]
- * @property {string} [placeholder]
- * @property {boolean} [required]
- * @property {boolean} [mono]
- * @property {boolean} [half]
- * @property {number} [rows]
- * @property {string[][]} [options]
- * @property {string[]} [suggestions]
- */
-
-/**
- * @template {string} Name
- * @typedef {object} Plan
- * @property {string} title
- * @property {Children} [about]
- * @property {Record<Name, Field>} [fields]
- * @property {string} action
- * @property {boolean} [dangerous]
- * @property {(values: Record<Name, string>, changed: Partial<Record<Name,
- *   string>>, signal: AbortSignal) => Promise<unknown>} submit
- *   To send only what was `changed` leaves another's edit of the rest standing.
- *   The `signal` aborts if the person cancels.
- * @property {() => void} [cancelled]
- */
-
-/** If `submit` fails, the form says why and keeps what was typed.
- * @template {string} Name @param {Plan<Name>} plan */
+/** For a confirmation or a choice. One in which the person types is a `lastingForm`.
+ * @template {string} Name @param {import("./form.js").Plan<Name>} plan */
 export function form(plan) {
-  const controller = new AbortController();
-  openDialog(plan.title, html`<${Form} ...${plan} signal=${controller.signal} />`, () => {
-    controller.abort();
-    plan.cancelled?.();
-  });
+  showForm(plan, new Atom(blankDraft()));
 }
 
-/** @param {Plan<string> & {signal: AbortSignal}} props */
-function Form({ title, about, fields = {}, action, dangerous, submit, signal }) {
-  const [{ busy, error }, setState] = useState({
-    busy: false,
-    error: /** @type {unknown} */ (null),
-  });
-  const entries = Object.entries(fields);
-
-  /** @param {SubmitEvent & {currentTarget: HTMLFormElement}} event */
-  const onSubmit = async (event) => {
-    event.preventDefault();
-    if (busy) return;
-    const [data, shown] = [new FormData(event.currentTarget), dialog.value];
-    setState({ busy: true, error: null });
-    try {
-      const values = entries.map(([name]) => [name, String(data.get(name))]);
-      const changed = values.filter(([name, value]) => value !== (fields[name].value ?? ""));
-      await submit(Object.fromEntries(values), Object.fromEntries(changed), signal);
-      if (dialog.value === shown) closeDialog();
-    } catch (error) {
-      setState({ busy: false, error });
-    }
+/** @param {import("./form.js").Plan<any>} plan @param {Atom<Draft>} draft
+ * @param {() => Promise<void>} [refresh] */
+function showForm(plan, draft, refresh) {
+  const key = Symbol();
+  const done = () => dialog.value?.key === key && closeDialog();
+  const isTyped = (/** @type {string} */ name) => !plan.fields?.[name]?.options;
+  dialog.value = {
+    key,
+    label: plan.title,
+    body: html`<${Form} ...${{ plan, draft, done, cancel, refresh }} />`,
+    cancelled: plan.cancelled,
+    isEdited: () => Object.keys(draft.value.changed).some(isTyped),
   };
-  /** @param {KeyboardEvent & {currentTarget: HTMLFormElement}} event */
-  const onKeyDown = (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey))
-      event.currentTarget.requestSubmit();
-  };
-  return html`
-    <form class="form" onSubmit=${onSubmit} onKeyDown=${onKeyDown}>
-      <h2>${title}</h2>
-      ${about && html`<div class="about">${about}</div>`}
-      ${entries.map(
-        ([name, field], at) => html`<${Input} name=${name}
-        first=${at === 0} ...${field} />`,
-      )}
-      ${error && html`<${Trouble} error=${error} />`}
-      <footer>
-        <${Button} label="Cancel" onClick=${cancel} />
-        <button class="button ${dangerous ? "danger" : "primary"}"
-          aria-busy=${busy}>${action}</button>
-      </footer>
-    </form>`;
 }
 
-/** @param {Field & {name: string, first: boolean}} props */
-function Input({ label, value, mono, half, options, suggestions, first, ...rest }) {
-  const shared = { ...rest, autofocus: first, class: mono ? "mono" : undefined };
-  const typed = { ...shared, defaultValue: value, autocomplete: "off", autocapitalize: "off" };
-  /** @param {string[]} option */
-  const option = ([it, text]) =>
-    html`<option value=${it} defaultSelected=${it === value}>${text ?? it}</option>`;
-  const list = `${rest.name}-suggestions`;
-  const line = html`
-    <input ...${typed} list=${suggestions && list} spellcheck=${false} />
-    ${
-      suggestions &&
-      html`<datalist
-      id=${list}>${suggestions.map((it) => option([it]))}</datalist>`
-    }`;
-  const free = rest.rows ? html`<textarea ...${typed} spellcheck=${!mono} />` : line;
-  return html`
-    <label class=${half ? "field half" : "field"}>
-      <span>${label}</span>
-      ${options ? html`<select ...${shared}>${options.map(option)}</select>` : free}
-    </label>`;
+/** By name. @type {Map<string, (args: any, draft: Draft) => void>} */
+const openers = new Map();
+
+dialog.watch(() => {
+  keep("form", null);
+  keep("form draft", null);
+});
+
+/**
+ * Defines a form that a reload opens again, with what was typed and for the state that it was
+ * first opened for. Gives the function that opens it.
+ * @template {unknown[]} Args
+ * @param {string} name Unique among forms.
+ * @param {(...args: Args) => import("./form.js").Plan<string>} planOf Its arguments are kept as JSON.
+ * @returns {(...args: Args) => void}
+ */
+export function lastingForm(name, planOf) {
+  /** @param {Args} args @param {Draft} start */
+  const open = (args, start) => {
+    const [plan, draft] = [planOf(...args), new Atom(start)];
+    const refresh = async () => {
+      const shown = dialog.value;
+      const fresh = /** @type {Args} */ (await plan.latest?.());
+      const [was = {}, now = {}] = [plan.fields, planOf(...fresh).fields];
+      const { changed } = draft.value;
+      const contested = Object.keys(changed).filter(
+        (it) => was[it] && now[it] && initial(was[it]) !== initial(now[it]),
+      );
+      if (dialog.value === shown) open(fresh, { ...blankDraft(), changed, contested });
+    };
+    showForm(plan, draft, plan.latest && refresh);
+    keep("form", { name, args });
+    keep("form draft", start);
+    draft.watch((it) => keep("form draft", it));
+  };
+  openers.set(name, open);
+  return (...args) => open(args, blankDraft());
+}
+
+/** Opens the form that was open before a reload. */
+export function restoreForm() {
+  const [kept, draft] = [recall("form"), recall("form draft")];
+  if (kept && draft) openers.get(kept.name)?.(kept.args, draft);
 }

@@ -9,6 +9,11 @@ phone.addEventListener("change", () => {
   narrow.value = phone.matches;
 });
 
+/** An on-screen keyboard has no Shift+Enter. */
+export function hasTouchKeyboard() {
+  return narrow.value || matchMedia("(pointer: coarse)").matches;
+}
+
 /** Nothing counts as read while the page is out of sight. */
 export const hidden = new Atom(document.hidden);
 document.addEventListener("visibilitychange", () => {

@@ -6,16 +6,16 @@ import { Atom, useAtom } from "./atom.js";
 import { html } from "./html.js";
 import { Icon } from "./icon.js";
 import { Button, Trouble } from "./parts.js";
+import { guardExit } from "./storage.js";
 
 /** @typedef {import("./html.js").Children} Children */
-/** @typedef {{label: string, cancel?: () => void, result?: Children, error?: unknown}} Job */
+/** @typedef {{label: string, cancel?: () => void, result?: Children, error?: unknown,
+ *   retry?: (more: object) => void}} Job */
 
 const jobs = new Atom(/** @type {Job[]} */ ([]));
 
 // The node gives up a request whose connection closes.
-addEventListener("beforeunload", (event) => {
-  if (jobs.value.some(({ cancel }) => cancel)) event.preventDefault();
-});
+guardExit(() => jobs.value.some(({ cancel }) => cancel));
 
 /** @param {string} label */
 export function isRunning(label) {
@@ -37,9 +37,10 @@ export async function runJob(label, op, fields, describe) {
   if (isRunning(label)) return;
   const controller = new AbortController();
   jobs.value = [...without(label), { label, cancel: () => controller.abort() }];
+  const retry = (/** @type {object} */ more) => runJob(label, op, { ...fields, ...more }, describe);
   const end = await callSlowly(op, fields, controller.signal).then(
     (reply) => ({ result: describe(reply) }),
-    (error) => ({ error }),
+    (error) => ({ error, retry }),
   );
   jobs.value = jobs.value.map((job) => (job.label === label ? { label, ...end } : job));
   spoilAll();
@@ -52,7 +53,7 @@ export function Jobs() {
 }
 
 /** @param {{job: Job}} props */
-function Line({ job: { label, cancel, result, error } }) {
+function Line({ job: { label, cancel, result, error, retry } }) {
   if (cancel) {
     return html`
       <div key="running" class="job" role="status">
@@ -66,7 +67,7 @@ function Line({ job: { label, cancel, result, error } }) {
   return html`
     <div key="ended" class="job" role="status">
       <${Icon} name=${error ? "alert" : "check"} />
-      <div>${error ? html`<p>${label} stopped.</p><${Trouble} error=${error} asIs />` : result}</div>
+      <div>${error ? html`<p>${label} stopped.</p><${Trouble} error=${error} asIs setting=${{ retry }} />` : result}</div>
       <${Button} look="quiet" icon="close" label="Dismiss" onClick=${dismiss} />
     </div>`;
 }

@@ -4,9 +4,9 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Atom } from "./atom.js";
 import { classes, html } from "./html.js";
 import { Icon } from "./icon.js";
-import { Button } from "./parts.js";
+import { Button, More } from "./parts.js";
 import { href } from "./router.js";
-import { safe } from "./text.js";
+import { count, safe } from "./text.js";
 
 /** @typedef {import("./html.js").Children} Children */
 
@@ -66,6 +66,7 @@ const MOST_LISTED = 300;
  */
 export function Shelf({ view, names, chosen, describe, children }) {
   const [filter, setFilter] = useState("");
+  const [most, setMost] = useState(MOST_LISTED);
   const found = names.filter((name) => name.toLowerCase().includes(filter.trim().toLowerCase()));
   /** @param {string} name */
   const entry = (name) => html`
@@ -79,9 +80,13 @@ export function Shelf({ view, names, chosen, describe, children }) {
     <div class=${classes("shelf", chosen && "chosen")}>
       <nav aria-label=${view}>
         <input type="search" placeholder="Filter" aria-label="Filter" onInput=${onInput} />
-        ${found.slice(0, MOST_LISTED).map(entry)}
+        ${found.slice(0, most).map(entry)}
         ${found.length === 0 && html`<p class="faint">Nothing has that in its name.</p>`}
-        ${found.length > MOST_LISTED && html`<p class="faint">Filter to find the others.</p>`}
+        ${
+          found.length > most &&
+          html`<${More} text="${count(found.length - most, "other")}." label="Show more"
+            more=${() => setMost(most + MOST_LISTED)} />`
+        }
       </nav>
       <${Column}>
         <a class="back" href=${href(view)}><${Icon} name="back" />Back</a>

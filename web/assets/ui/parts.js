@@ -6,6 +6,7 @@ import { hostNames, MeshContext, OPERATOR } from "../node/mesh.js";
 import { shortName } from "../node/projects.js";
 import { classes, html } from "./html.js";
 import { Icon } from "./icon.js";
+import { Remedy } from "./remedy.js";
 import { safe, sentence } from "./text.js";
 
 /** @typedef {import("./html.js").Children} Children */
@@ -81,28 +82,45 @@ export function Time({ at }) {
 }
 
 /** The node's own words, in which backticks mark a command. Those that may start with a branch's
- * name are left `asIs`. @param {{text: string, asIs?: boolean}} props */
-export function Said({ text, asIs }) {
+ * name are left `asIs`. `swap` may give something to show in a command's place.
+ * @param {{text: string, asIs?: boolean, swap?: (words: string) => Children}} props */
+export function Said({ text, asIs, swap }) {
   const mesh = useContext(MeshContext);
   const names = mesh ? [...hostNames(mesh), ...mesh.agents.map(({ name }) => shortName(name))] : [];
   const parts = safe(asIs ? text : sentence(text, names)).split("`");
-  return parts.map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
+  return parts.map((part, index) =>
+    index % 2 ? (swap?.(`\`${part}\``) ?? html`<code>${part}</code>`) : part,
+  );
 }
 
-/** Lines after the first are a program's output. @param {{error: unknown, asIs?: boolean}} props */
-export function Trouble({ error, asIs }) {
+/** Lines after the first are a program's output.
+ * @param {{error: unknown, asIs?: boolean, setting?: import("./remedy.js").Setting}} props */
+export function Trouble({ error, asIs, setting = {} }) {
   const [first, ...output] = (error instanceof Error ? error.message : String(error)).split("\n");
+  const failure = error instanceof Failure ? error : undefined;
+  /** @param {string} words */
+  const swap = (words) => {
+    const remedy = failure?.remedies.find((it) => it.words === words);
+    return remedy && html`<${Remedy} remedy=${remedy} setting=${setting} />`;
+  };
   return html`
     <div class="trouble" role="alert">
       <strong><${Said} text=${first} asIs=${asIs} /></strong>
       ${output.length > 0 && html`<pre tabindex="0">${safe(output.join("\n"))}</pre>`}
-      ${error instanceof Failure && html`<span><${Said} text=${error.hint} asIs=${asIs} /></span>`}
+      ${failure && html`<span><${Said} text=${failure.hint} asIs=${asIs} swap=${swap} /></span>`}
     </div>`;
 }
 
 /** @param {{children: Children}} props */
 export function Warning({ children }) {
   return html`<p class="warning"><${Icon} name="alert" /><span>${children}</span></p>`;
+}
+
+/** Ends a list that leaves something out.
+ * @param {{text: string, label: string, more: () => void}} props */
+export function More({ text, label, more }) {
+  return html`
+    <p class="actions more faint">${text}<${Button} label=${label} onClick=${more} /></p>`;
 }
 
 /** @param {{icon: IconName, title: string, text: string, children?: Children}} props */

@@ -28,6 +28,20 @@ export function size(bytes) {
   return `${Number((bytes / 1024 ** power).toFixed(1))} ${["B", "KiB", "MiB", "GiB"][power]}`;
 }
 
+/** Only its spacing changes. To parse it would round numbers and reorder keys.
+ * @param {string} json */
+export function indentJson(json) {
+  let depth = 0;
+  const newLine = () => `\n${"  ".repeat(depth)}`;
+  return json.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|\[\s*\]|\{\s*\}|[[\]{},:]|\s+/g, (token) => {
+    if (token === "[" || token === "{") depth += 1;
+    if (token === "]" || token === "}") depth -= 1;
+    if (["[", "{", ","].includes(token)) return token + newLine();
+    if (["]", "}"].includes(token)) return newLine() + token;
+    return token === ":" ? ": " : token.trim();
+  });
+}
+
 /** A list as people type one. @param {string} text */
 export function words(text) {
   return text.split(/[\s,]+/).filter(Boolean);

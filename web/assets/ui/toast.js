@@ -1,6 +1,7 @@
 // Passing word of how an action went.
 
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { Failure } from "../node/api.js";
 import { Atom, useAtom } from "./atom.js";
 import { html } from "./html.js";
 import { Button, Said, Trouble, Warning } from "./parts.js";
@@ -17,9 +18,9 @@ function show(it, ms) {
   }, ms);
 }
 
-/** @param {string} text */
+/** It gives way to a warning. @param {string} text */
 export function tell(text) {
-  show({ text }, 3_000);
+  if (!toast.value?.warning) show({ text }, 3_000);
 }
 
 /** It stays until it is dismissed or replaced. @param {string | null | undefined} warning */
@@ -27,9 +28,10 @@ export function warn(warning) {
   if (warning) toast.value = { warning };
 }
 
-/** @param {unknown} error */
+/** One that has remedies stays, as a warning does. @param {unknown} error */
 export function complain(error) {
-  show({ error }, 12_000);
+  if (error instanceof Failure && error.remedies.length) toast.value = { error };
+  else show({ error }, 12_000);
 }
 
 /** @param {string} text */
@@ -48,11 +50,17 @@ export function Toast() {
   const dismiss = () => {
     toast.value = null;
   };
+  const again = it?.error instanceof Failure ? it.error.retry : undefined;
+  /** @param {object} more */
+  const retry = (more) => {
+    dismiss();
+    again?.(more).then(() => tell("Done"), complain);
+  };
   const failure = html`
     ${
       it?.warning
         ? html`<${Warning}><${Said} text=${it.warning} /><//>`
-        : html`<${Trouble} error=${it?.error} />`
+        : html`<${Trouble} error=${it?.error} setting=${{ retry: again && retry, leave: dismiss }} />`
     }
     <${Button} look="quiet" icon="close" label="Dismiss" onClick=${dismiss} />`;
   return html`

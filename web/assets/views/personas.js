@@ -104,7 +104,7 @@ function Persona({ name }) {
 
 /** @param {Mesh.Persona} [was] */
 function edit(was) {
-  /** @type {Record<string, import("../ui/dialog.js").Field>} */
+  /** @type {Record<string, import("../ui/field.js").Field>} */
   const fields = {
     ...(was ? {} : { name: { label: "Name", placeholder: "reviewer", required: true } }),
     description: { label: "Description", value: was?.description },

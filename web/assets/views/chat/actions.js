@@ -37,13 +37,15 @@ const quote = ({ prose, body }) =>
 /** @param {Mesh.Message} message @param {boolean} [decline] */
 export function reply(message, decline = false) {
   markRead(message);
+  const controller = new AbortController();
   form({
     title: decline ? `Decline what ${message.from} asks` : `Reply to ${message.from}`,
     about: quote(message),
     fields: { text: { label: decline ? "Why" : "Your reply", rows: 4, required: true } },
     action: decline ? "Decline it" : "Send",
-    submit: ({ text }, _, signal) =>
-      dispatch("reply", { id: message.id, text, decline }, [], signal),
+    submit: ({ text }) =>
+      dispatch("reply", { id: message.id, text, decline }, [], controller.signal),
+    cancelled: () => controller.abort(),
   });
 }
 

@@ -126,7 +126,7 @@ function drawPost(post, all) {
 /** @param {Mesh.Channel} channel @param {boolean} mayChange */
 function configure({ name, topic, other_topics, archived, joined }, mayChange) {
   /** @type {(label: string, value: boolean, yes: string,
-   *   no: string) => import("../../ui/dialog.js").Field} */
+   *   no: string) => import("../../ui/field.js").Field} */
   const either = (label, value, yes, no) => ({
     label,
     value: String(value),
@@ -136,7 +136,7 @@ function configure({ name, topic, other_topics, archived, joined }, mayChange) {
     ],
     half: true,
   });
-  /** @type {Record<string, import("../../ui/dialog.js").Field>} */
+  /** @type {Record<string, import("../../ui/field.js").Field>} */
   const fields = {};
   if (mayChange) fields.topic = { label: "Topic", value: topic, suggestions: other_topics };
   if (name !== "commons") {

@@ -74,7 +74,7 @@ function Keys({ terminal }) {
       onMouseDown=${(/** @type {MouseEvent} */ event) => event.preventDefault()}>${label}</button>`;
   const lead = () => (terminal.modes.applicationCursorKeysMode ? "\x1bO" : "\x1b[");
   return html`
-    <div class="keybar">
+    <div class="keybar" data-repeats>
       ${Object.entries(KEYS).map(([label, bytes]) => key(label, () => bytes))}
       ${Object.entries(ARROWS).map(([label, last]) => key(label, () => lead() + last))}
     </div>`;

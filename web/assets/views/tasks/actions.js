@@ -12,7 +12,7 @@ const choices = (tasks) => tasks.toReversed().map(({ id, title }) => [id, openin
 /** @param {import("../../node/mesh.js").Known} mesh */
 export function addTask({ tasks, agents, claims }) {
   const projects = projectNames([...tasks, ...agents, ...claims]).map((name) => [name]);
-  /** @type {Record<string, import("../../ui/dialog.js").Field>} */
+  /** @type {Record<string, import("../../ui/field.js").Field>} */
   const scope = projects.length
     ? { project: { label: "Project", options: [["", "Any"], ...projects] } }
     : {};
