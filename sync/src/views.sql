@@ -103,7 +103,7 @@ CREATE INDEX unread  ON messages (recipient, kind, clock) WHERE kind <> 6 AND st
 CREATE INDEX owed_by ON messages (recipient, clock) WHERE kind = 0 AND settled = 0 AND gated = 0;
 CREATE INDEX owed_to ON messages (sender, clock) WHERE kind = 0 AND settled = 0;
 CREATE INDEX gated   ON messages (recipient, author) WHERE gated = 1;
-CREATE INDEX replies ON messages (re) WHERE re IS NOT NULL;
+CREATE INDEX replies ON messages (re, kind) WHERE re IS NOT NULL;
 CREATE INDEX threads ON messages (sender, recipient, clock) WHERE kind < 6;
 CREATE INDEX posts   ON messages (recipient, clock) WHERE kind = 6;
 CREATE INDEX posts_by ON messages (recipient, substr(author, 1, 6), clock) WHERE kind = 6;

@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tabmesh_net::Stream;
-use tabmesh_protocol::{Code, Envelope, Error, Line, Request, Result, is_commit, reply::Done};
+use tabmesh_protocol::{
+    Code, Envelope, Error, Line, Listing, Remedy, Request, Result, hint, is_commit, reply::Done,
+};
 use tabmesh_sync::NodeId;
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -37,7 +39,11 @@ enum Offer {
 
 pub fn cut(cause: impl std::fmt::Display) -> Error {
     let message = format!("the connection to the other node has ended: {cause}");
-    Error::new(Code::Unreachable, message, "`tabmesh status` shows the links; then try again")
+    Error::new(
+        Code::Unreachable,
+        message,
+        hint!("{} shows the links; then try again", Remedy::list(Listing::Nodes)),
+    )
 }
 
 pub async fn open(

@@ -10,8 +10,10 @@ use super::{
     caller::Caller,
     context::Context,
     error::{Result, refuse},
+    idempotency::Key,
     io::{ClientId, Origin},
     membership::Membership,
+    peers,
     tabs::{Tab, Tabs},
 };
 
@@ -31,7 +33,8 @@ pub fn admit(
     if !access.allows(Role::Agent) {
         caller.must_be_a_person(access.action())?;
     }
-    Ok(caller)
+    let (key, if_match) = (Key::of(&caller.party, envelope), envelope.conditions.if_match.clone());
+    Ok(Caller { key, if_match, ..caller })
 }
 
 fn local(
@@ -76,7 +79,7 @@ fn local(
 
     let party = tab.map_or(Party::Operator(cx.me()), |tab| Party::Agent(tab.record.agent));
     let is_agent = is_automated || tab.is_some_and(|tab| tab.runs_an_agent());
-    let caller = Caller { client, party, is_agent, via: None };
+    let caller = Caller::new(client, party, is_agent);
     match &envelope.acting_as {
         Some(name) => act_as(cx, tabs, caller, name),
         None => Ok(caller),
@@ -122,8 +125,9 @@ fn remote(
 ) -> Result<Caller> {
     let (access, here, there) =
         (envelope.request.access(), cx.names().here(), cx.names().node(peer));
-    let caller =
-        |is_agent| Ok(Caller { client, party: Party::Operator(peer), is_agent, via: Some(peer) });
+    let caller = |is_agent| {
+        Ok(Caller { via: Some(peer), ..Caller::new(client, Party::Operator(peer), is_agent) })
+    };
     if access.allows(Role::Member) && cx.replica.members().contains(peer) {
         return caller(true);
     }
@@ -132,8 +136,7 @@ fn remote(
         return refuse(Code::Denied, message, format!("make it on {here}"));
     }
     if !membership.may_control(cx, peer) {
-        let message = format!("{here} does not let {there} control its tabs");
-        return refuse(Code::Denied, message, format!("on {here}, run `tabmesh allow {there}`"));
+        return Err(peers::not_allowed(&here, &there).into());
     }
     caller(envelope.tab.is_some())
 }

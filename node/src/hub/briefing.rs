@@ -41,7 +41,7 @@ pub fn compose(cx: &Context, peers: &Peers, claims: &Claims, agent: AgentId) -> 
         text += &format!("\nYour persona is {name}. Its instructions:\n\n{mark}{instructions}\n");
         let mut room = BUDGET.saturating_sub(text.len());
         let mut notes = Vec::new();
-        for note in personas::notes(cx, &key.stored, &me, NOTES)?.iter().rev() {
+        for note in personas::notes(cx, &key.stored, &me, None, NOTES)?.iter().rev() {
             let body = marked(cx, note)?;
             let whole = body.trim().replace('\n', "\n  ");
             let note = if whole.len() < room { whole } else { opening(&body) };

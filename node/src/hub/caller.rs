@@ -1,13 +1,17 @@
 //! Who has made a request.
 
+use std::fmt::Display;
+
 use tabmesh_protocol::Code;
 use tabmesh_sync::{AgentId, NodeId, mail::Party};
 
 use super::{
     error::{Result, refuse},
+    idempotency::Key,
     io::ClientId,
 };
 
+#[derive(Clone)]
 pub struct Caller {
     pub client: ClientId,
     /// In whose name it writes and reads mail.
@@ -16,9 +20,26 @@ pub struct Caller {
     pub is_agent: bool,
     /// The node that forwarded the request.
     pub via: Option<NodeId>,
+    pub key: Option<Key>,
+    /// The version of the item for which the request was offered.
+    pub if_match: Option<String>,
 }
 
 impl Caller {
+    pub fn new(client: ClientId, party: Party, is_agent: bool) -> Self {
+        Self { client, party, is_agent, via: None, key: None, if_match: None }
+    }
+
+    /// Refuses a request that was offered for another version of `item`. It is for the node that
+    /// serves the request to call, and not one that forwards it.
+    pub fn must_match(&self, version: &str, item: impl Display) -> Result<()> {
+        if self.if_match.as_ref().is_some_and(|offered| offered != version) {
+            let message = format!("{item} has changed since you saw it");
+            return refuse(Code::Conflict, message, "nothing was done; look at it again");
+        }
+        Ok(())
+    }
+
     pub fn agent(&self) -> Option<AgentId> {
         match self.party {
             Party::Agent(agent) => Some(agent),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tabmesh_protocol::{Code, Name};
+use tabmesh_protocol::{Code, Listing, Name};
 use tabmesh_sync::{
     self as sync, Document, Fields, NodeId,
     mail::{ChannelId, Party},
@@ -69,7 +69,7 @@ pub fn find(cx: &Context, address: &str) -> Result<ChannelId> {
     }
     let Some(id) = found.pop() else {
         let labels = all(cx)?.into_iter().map(|id| cx.names().label(&Party::Channel(id))).collect();
-        return Err(directory::unknown_among("channel", &shown, labels, "channel list").into());
+        return Err(directory::unknown_among("channel", &shown, labels, Listing::Channels).into());
     };
     Ok(id)
 }

@@ -2,7 +2,7 @@
 //!
 //! Their mail is gated in the store, and so is never offered. This is for what an agent looks up.
 
-use tabmesh_protocol::Code;
+use tabmesh_protocol::{Code, Remedy, hint};
 use tabmesh_sync::{
     NodeId,
     mail::{Party, Stored},
@@ -38,7 +38,7 @@ pub fn withheld(cx: &Context, author: NodeId) -> String {
 pub fn refuse_unaccepted<T>(cx: &Context, what: &str, author: NodeId) -> Result<T> {
     let person = cx.names().person(author);
     let message = format!("{what} is from {person}, who has not been accepted for this agent");
-    refuse(Code::Denied, message, format!("a person can allow that with `tabmesh accept {person}`"))
+    refuse(Code::Denied, message, hint!("a person can allow that with {}", Remedy::accept(&person)))
 }
 
 /// The line before another person's words in a prompt. It is empty for this person's own.

@@ -1,7 +1,7 @@
 //! All that a part is given: the store, the time, the settings and an outbox.
 
 use std::{
-    collections::{BTreeSet, VecDeque},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     mem,
     time::Duration,
 };
@@ -13,10 +13,12 @@ use tabmesh_sync::{
 };
 
 use super::{
+    caller::Caller,
     config::Config,
     directory::{Directory, Past},
     event::Event,
-    io::{Effect, Now},
+    idempotency::Key,
+    io::{ClientId, Effect, Now},
     wire::Frame,
 };
 
@@ -37,6 +39,10 @@ pub struct Context {
     pub shared_channel_names: BTreeSet<Name>,
     /// While a request is being served, the root commit of its project.
     pub scope: Option<String>,
+    /// While a request is being served, its caller, if that wants each item's actions.
+    pub offered_to: Option<Caller>,
+    /// Those of the requests that are under way.
+    pub keys: BTreeMap<ClientId, Key>,
     past: Past,
     outbox: Outbox,
 }
@@ -65,6 +71,8 @@ impl Context {
             outage: None,
             shared_channel_names: BTreeSet::new(),
             scope: None,
+            offered_to: None,
+            keys: BTreeMap::new(),
             outbox: Outbox::default(),
         })
     }
@@ -72,6 +80,7 @@ impl Context {
     /// Drops all that this step has written or asked for.
     pub fn roll_back(&mut self) -> sync::Result<()> {
         self.replica.reopen(self.rng.random())?;
+        self.keys.clear();
         (self.past, self.outbox) = (Past::load(self.store())?, Outbox::default());
         Ok(())
     }

@@ -6,7 +6,10 @@ use std::{
 };
 
 use serde::Serialize;
-use tabmesh_protocol::{MessageId, reply::AgentState};
+use tabmesh_protocol::{
+    MessageId,
+    reply::{AgentState, Kind},
+};
 use tabmesh_sync::{
     self as sync, AgentId,
     mail::{List, Message, Party, Stage, Stored},
@@ -134,6 +137,22 @@ fn tell_of_departure(cx: &mut Context, agent: &Agent) -> sync::Result<()> {
     })
 }
 
+/// An agent of this node that has been given a question may be working on it.
+pub fn tell_of_retraction(cx: &mut Context, question: &Message) -> sync::Result<()> {
+    let &Message { id, kind: Kind::Ask, to: ref to @ Party::Agent(debtor), .. } = question else {
+        return Ok(());
+    };
+    let (mail, agent) = (cx.replica.mail(), cx.replica.agents().get(debtor));
+    let is_here = agent.is_some_and(|it| it.host == cx.me() && !it.is_forgotten());
+    let was_given = mail.get(id)?.is_some_and(|it| it.stage >= Stage::Doubtful);
+    if !is_here || !was_given || mail.answer(id)?.is_some() {
+        return Ok(());
+    }
+    let text =
+        format!("Question {id} has been retracted. You no longer owe it, so stop any work on it.");
+    notices::send_about(cx, question, to, &("retracted", id), text)
+}
+
 fn remind(cx: &mut Context, question: &Message) -> sync::Result<()> {
     let Message { id, from, to, .. } = question;
     for count in 0..REMINDERS {
@@ -161,7 +180,6 @@ fn remind(cx: &mut Context, question: &Message) -> sync::Result<()> {
 #[cfg(test)]
 mod tests {
     use crate::hub::tabs::Tabs;
-    use tabmesh_protocol::reply::Kind;
     use tabmesh_sync::mail::Entry;
 
     use super::*;

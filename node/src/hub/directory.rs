@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use tabmesh_protocol::{Code, Error, MessageId, Name, is_commit, limits};
+use tabmesh_protocol::{Code, Error, Listing, MessageId, Name, Remedy, hint, is_commit, limits};
 use tabmesh_sync::{
     self as sync, Local, NodeId, Replica, Store,
     mail::{ChannelId, Message, Party, Stored},
@@ -35,7 +35,7 @@ pub fn unknown(
     what: &str,
     wanted: &str,
     known: impl Iterator<Item = (String, String)>,
-    lister: &str,
+    listing: Listing,
 ) -> Error {
     let bare = wanted.split('@').next().and_then(|it| it.rsplit('/').next()).unwrap_or(wanted);
     let mut near: Vec<_> = known
@@ -52,14 +52,19 @@ pub fn unknown(
     Error::new(
         Code::NotFound,
         format!("no {what} named {wanted:?}"),
-        format!("{guess}`tabmesh {lister}` lists them all"),
+        hint!("{guess}{} lists them all", Remedy::list(listing)),
     )
 }
 
 /// As [`unknown`], where a name describes itself.
-pub fn unknown_among(what: &str, wanted: &str, known: Vec<impl ToString>, lister: &str) -> Error {
+pub fn unknown_among(
+    what: &str,
+    wanted: &str,
+    known: Vec<impl ToString>,
+    listing: Listing,
+) -> Error {
     let known = known.iter().map(ToString::to_string);
-    unknown(what, wanted, known.map(|name| (name.clone(), format!("{name:?}"))), lister)
+    unknown(what, wanted, known.map(|name| (name.clone(), format!("{name:?}"))), listing)
 }
 
 /// What keeps the mail of a mesh that this node has left readable.
@@ -107,7 +112,7 @@ impl<'a> Directory<'a> {
             None if is_commit(&name) => Ok(name),
             None => {
                 let names = BTreeSet::from_iter(known.into_iter().map(|project| project.name));
-                Err(unknown_among("project", &name, Vec::from_iter(names), "agents").into())
+                Err(unknown_among("project", &name, Vec::from_iter(names), Listing::Agents).into())
             }
         }
     }
@@ -181,7 +186,7 @@ impl<'a> Directory<'a> {
                     "agent",
                     &address,
                     known.filter(|(name, _)| *name != address),
-                    "agents",
+                    Listing::Agents,
                 )
                 .into())
             }
@@ -201,7 +206,10 @@ impl<'a> Directory<'a> {
             Some(person) => refuse(
                 Code::Denied,
                 format!("{} is an agent of another person, {person}", agent.label),
-                "only they can do that; `tabmesh agents` shows whose each is",
+                hint!(
+                    "only they can do that; {} shows whose each is",
+                    Remedy::list(Listing::Agents)
+                ),
             ),
             None => Ok(agent),
         }
@@ -215,7 +223,7 @@ impl<'a> Directory<'a> {
             Ok(member) => Ok(member.person),
             Err(_) => {
                 let known = self.replica.members().current().map(|it| &it.name).collect();
-                Err(unknown_among("person", &who, known, "people").into())
+                Err(unknown_among("person", &who, known, Listing::People).into())
             }
         }
     }
@@ -242,7 +250,7 @@ impl<'a> Directory<'a> {
             || members.current().find(|m| name.len() >= 8 && m.id.to_string().starts_with(&name));
         members.current().find(|member| member.name == name).or_else(by_id).ok_or_else(|| {
             let known = members.current().map(|member| &member.name).collect();
-            unknown_among("node", &name, known, "status").into()
+            unknown_among("node", &name, known, Listing::Nodes).into()
         })
     }
 
@@ -252,7 +260,7 @@ impl<'a> Directory<'a> {
             return refuse(
                 Code::Invalid,
                 format!("{} is this node", member.name),
-                "name another; `tabmesh status` lists them",
+                hint!("name another; {} lists them", Remedy::list(Listing::Nodes)),
             );
         }
         Ok(member.id)
@@ -278,7 +286,7 @@ impl<'a> Directory<'a> {
                 ids = mail.pruned_within(range, 3)?;
             }
         }
-        validate::only("message", typed, ids, "`tabmesh inbox` lists yours")
+        validate::only("message", typed, ids, hint!("{} lists yours", Remedy::list(Listing::Inbox)))
     }
 
     /// An address for `party` that works on this node.
@@ -374,7 +382,11 @@ impl<'a> Directory<'a> {
             return Ok(());
         }
         let message = format!("only an owner of the mesh can {action}");
-        refuse(Code::Denied, message, "ask one; `tabmesh people` lists them")
+        refuse(
+            Code::Denied,
+            message,
+            hint!("ask one; {} lists them", Remedy::list(Listing::People)),
+        )
     }
 
     /// Stores what every party is called now, for when this mesh has been left.

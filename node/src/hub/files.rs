@@ -1,6 +1,6 @@
 //! `file`: text that several edit.
 
-use tabmesh_protocol::{Code, RevisionId, limits, reply, request};
+use tabmesh_protocol::{Code, Listing, RevisionId, limits, reply, request};
 use tabmesh_sync::{self as sync, Replica, texts::Text};
 
 use super::{
@@ -13,7 +13,6 @@ use super::{
 };
 
 const PREFIX: &str = "file/";
-const HISTORY: usize = 1_000;
 
 fn text_name(name: &str) -> Result<String> {
     Ok(format!("{PREFIX}{}", validate::label("file name", name)?.to_lowercase()))
@@ -28,11 +27,17 @@ fn find_file(cx: &Context, name: &str) -> Result<(String, Vec<RevisionId>)> {
             "file",
             &file[PREFIX.len()..],
             texts.names(PREFIX)?,
-            "file list",
+            Listing::Files,
         )
         .into());
     }
     Ok((file, heads))
+}
+
+fn find_version(cx: &Context, file: &str, version: &str) -> Result<RevisionId> {
+    let found = RevisionId::prefix(version).map(|ids| cx.replica.texts().within(file, ids));
+    let hint = "the file's history lists them";
+    validate::only("version", version, found.transpose()?.unwrap_or_default(), hint)
 }
 
 fn present_file(cx: &Context, file: &str, versions: Vec<RevisionId>) -> sync::Result<reply::File> {
@@ -43,15 +48,7 @@ fn present_file(cx: &Context, file: &str, versions: Vec<RevisionId>) -> sync::Re
 pub fn get(cx: &Context, caller: &Caller, call: &request::FileGet) -> Result<Outcome> {
     let (file, mut versions) = find_file(cx, &call.name)?;
     if let Some(version) = &call.version {
-        let found = RevisionId::prefix(version)
-            .map(|ids| cx.replica.texts().within(&file, ids))
-            .transpose()?;
-        versions = vec![validate::only(
-            "version",
-            version,
-            found.unwrap_or_default(),
-            "`tabmesh file history` lists them",
-        )?];
+        versions = vec![find_version(cx, &file, version)?];
     } else if let Some(got) =
         revisions::base(&caller.party, &file).get(cx.store())?.filter(|_| call.again)
     {
@@ -89,7 +86,7 @@ pub fn put(cx: &mut Context, caller: &Caller, call: &request::FilePut) -> Result
         return refuse(
             Code::TooLarge,
             "a shared file holds at most 4 MiB",
-            "send it with `--attach` instead",
+            "attach it to a message instead",
         );
     }
     let (last_got, heads) =
@@ -120,8 +117,11 @@ pub fn put(cx: &mut Context, caller: &Caller, call: &request::FilePut) -> Result
     Ok(present_file(cx, &file, cx.replica.texts().heads(&file)?)?.into())
 }
 
-pub fn history(cx: &Context, name: &str) -> Result<Outcome> {
-    let history = cx.replica.texts().history(&find_file(cx, name)?.0, None, HISTORY)?.into_iter();
+pub fn history(cx: &Context, call: &request::FileHistory) -> Result<Outcome> {
+    let (file, _) = find_file(cx, &call.name)?;
+    let before = call.before.as_ref().map(|it| find_version(cx, &file, it)).transpose()?;
+    let last = call.last.unwrap_or(limits::VERSIONS).min(limits::LOG);
+    let history = cx.replica.texts().history(&file, before, last)?.into_iter();
     let present = history.map(|it| reply::Revision {
         version: it.id,
         parents: it.parents,

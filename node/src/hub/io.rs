@@ -276,7 +276,7 @@ pub enum Cursor {
         after: u64,
         follow: bool,
     },
-    Posts(Posts),
+    Posts(Box<Posts>),
     /// The last line of a former mesh that has been sent.
     Former(u64),
 }
@@ -291,6 +291,8 @@ pub struct Posts {
     pub(super) follow: Option<u64>,
     /// The latest that came ahead of their keys.
     pub(super) unreadable: VecDeque<MessageId>,
+    /// The reader, if it wants each post's actions.
+    pub(super) offered_to: Option<Party>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

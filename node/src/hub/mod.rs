@@ -8,6 +8,7 @@
 //! The hub itself only routes. `parts.rs` lists the parts and says who hears what, `routes.rs`
 //! says who serves each request, and `docs/architecture.md` has the picture.
 
+mod agent_offers;
 mod approvals;
 mod attachments;
 mod auth;
@@ -32,6 +33,7 @@ mod event;
 mod event_log;
 mod fetched;
 mod files;
+mod idempotency;
 mod io;
 mod landing;
 mod lease;
@@ -39,6 +41,7 @@ mod mail;
 mod membership;
 mod moves;
 mod notices;
+mod offers;
 mod offline;
 mod outcome;
 mod panes;
@@ -202,10 +205,10 @@ impl Hub {
                 let outcome = parts.serve_step(cx, client, &step);
                 requests.conclude(cx, client, Waiting::new(Wait::Step(step)), outcome)?;
             }
-            Input::ClientGone(client) => requests.abandon(cx, client),
+            Input::ClientGone(client) => requests.handle_client_gone(cx, client),
             Input::JoinRequest { client, from, secret, request } => {
                 let answer = parts.membership.answer_join_request(cx, from, secret, &request)?;
-                requests.respond(cx, client, answer);
+                requests.respond(cx, client, answer)?;
             }
             Input::Panes { client, change } => {
                 let response = error::split(panes::handle_change(cx, *change))?;
@@ -213,7 +216,7 @@ impl Hub {
                     cx,
                     client,
                     response.unwrap_or_else(|it| Response::Reply(Err(it))),
-                );
+                )?;
             }
             input => parts.handle_input(cx, input)?,
         }
@@ -228,7 +231,7 @@ impl Hub {
         {
             match event {
                 Event::Answer(client, response) if requests.take(client).is_some() => {
-                    requests.respond(cx, client, response)
+                    requests.respond(cx, client, response)?
                 }
                 event => parts.handle_event(cx, event)?,
             }
@@ -279,7 +282,7 @@ impl Hub {
         let hint = "free some space on its disk; the node recovers by itself";
         let refusal = Error::new(Code::Storage, message, hint);
         for client in clients {
-            self.requests.respond(&mut self.cx, client, Response::Reply(Err(refusal.clone())));
+            self.requests.respond(&mut self.cx, client, Response::Reply(Err(refusal.clone())))?;
         }
         (self.cx.outage, self.retry_at) = (Some(refusal), Some(self.cx.now.steady + OUTAGE));
         Ok(())

@@ -3,7 +3,7 @@
 use std::{convert::Infallible, time::Duration};
 
 use serde::Serialize;
-use tabmesh_protocol::{Code, Error, reply};
+use tabmesh_protocol::{Code, Error, Listing, Remedy, hint, reply};
 
 use super::{
     code_job::Job,
@@ -28,7 +28,7 @@ impl<W> Outcome<W> {
     /// For a wait on a driver, which has nothing better to say if that takes too long.
     pub fn pending_unless(is_late: bool) -> Result<Self> {
         if is_late {
-            let hint = "`tabmesh status` shows where things stand";
+            let hint = hint!("{} shows where things stand", Remedy::list(Listing::Nodes));
             return refuse(Code::TimedOut, "the node got no answer in time", hint);
         }
         Ok(Self::Pending)

@@ -15,7 +15,7 @@ use super::{
     blobs, channels,
     claims::{self, Claims},
     context::Context,
-    debts::Debts,
+    debts::{self, Debts},
     delivery::{self, Delivery},
     event::Event,
     fetched::Fetches,
@@ -236,6 +236,7 @@ impl Parts {
     pub fn finish_step(&mut self, cx: &mut Context) {
         let Self { peers, tabs, membership, approvals, recovery, .. } = self;
         approvals.share(cx, membership);
+        peers.share_control(cx, |cx, peer| membership.may_control(cx, peer));
         membership.plan_network(cx, peers);
         recovery.save(cx, peers, membership, tabs);
     }
@@ -275,6 +276,7 @@ impl Parts {
             Some(Frame::Branch(agent, summary)) => {
                 self.surveys.handle_frame(cx, peer, agent, summary)?
             }
+            Some(Frame::Control(allows)) => self.peers.handle_control(cx, peer, allows)?,
             Some(Frame::Listing) => self.surveys.handle_interest(cx),
             None => {}
         }
@@ -292,6 +294,7 @@ impl Parts {
             ViewChange::Retracted { ref message, ref blobs } => {
                 receipts::handle_view_change(cx, &change)?;
                 self.erase_traces(cx, message, blobs.clone())?;
+                debts::tell_of_retraction(cx, message)?;
             }
             ViewChange::Gate(agent) => {
                 cx.mark_dirty(agent);

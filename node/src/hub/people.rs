@@ -6,7 +6,7 @@ use std::{
 };
 
 use tabmesh_protocol::{
-    Code, EventKind, MessageId,
+    Code, EventKind, Listing, MessageId, Remedy, hint,
     reply::{Person, Subject},
     request::{Accept, Persons},
 };
@@ -150,7 +150,11 @@ fn accept(cx: &mut Context, Accept { who, agents, undo }: &Accept) -> Result<Nod
     let other = cx.names().find_person(who)?;
     if cx.replica.roster().is_own(other) {
         let message = format!("{} is one of your own machines", who.trim());
-        return refuse(Code::Invalid, message, "`tabmesh people` lists the others");
+        return refuse(
+            Code::Invalid,
+            message,
+            hint!("{} lists the others", Remedy::list(Listing::People)),
+        );
     }
     let named = agents.iter().map(|name| Ok(cx.names().find_own_agent(name)?.id));
     let named = named.collect::<Result<BTreeSet<_>>>()?;

@@ -9,6 +9,7 @@ use tabmesh_protocol::{
 use tabmesh_sync::mail::Party;
 
 use super::{
+    agent_offers,
     approvals::{self, Approvals},
     auth, briefing,
     caller::Caller,
@@ -61,6 +62,21 @@ impl Wait {
     }
 }
 
+/// For a request whose key has been used, or is in use.
+fn answer_repeat(cx: &mut Context, caller: &Caller) -> Result<Option<Outcome<Wait>>> {
+    let Some(key) = &caller.key else { return Ok(None) };
+    if let Some(reply) = key.recall(cx.store())? {
+        return Ok(Some(reply.into()));
+    }
+    if cx.keys.iter().any(|(client, other)| *client != caller.client && other.id == key.id) {
+        let message = "an earlier try of this request is still under way";
+        let error = Error::new(Code::TimedOut, message, "try again");
+        return Ok(Some(Outcome::Retry(error, tabs::LONGEST_LAUNCH)));
+    }
+    cx.keys.insert(caller.client, key.clone());
+    Ok(None)
+}
+
 impl Parts {
     pub fn serve(
         &mut self,
@@ -73,7 +89,7 @@ impl Parts {
             return Ok(outcome);
         }
         let served = self.serve_in_scope(cx, client, origin, envelope);
-        cx.scope = None;
+        (cx.scope, cx.offered_to) = (None, None);
         served
     }
 
@@ -86,7 +102,11 @@ impl Parts {
     ) -> Served {
         scope::enter(cx, envelope)?;
         let caller = &auth::admit(cx, &self.membership, &self.tabs, client, origin, envelope)?;
+        if let Some(outcome) = answer_repeat(cx, caller)? {
+            return Ok(outcome);
+        }
         scope::follow_caller(cx, caller, envelope)?;
+        cx.offered_to = envelope.actions.then(|| caller.clone());
         match &envelope.request {
             Request::Mesh(request) => self.serve_mesh(cx, caller, request),
             Request::Persons(request) => Ok(people::serve(cx, request)?.widen()),
@@ -130,7 +150,7 @@ impl Parts {
         Ok(match wait {
             Wait::Retry(origin, envelope) => self.serve(cx, client, *origin, envelope)?,
             Wait::Step(step) => self.serve_step(cx, client, step)?,
-            Wait::Stream(cursor) => self.next_page(cx, cursor)?,
+            Wait::Stream(cursor) => self.next_page(cx, client, cursor)?,
             Wait::Membership(wait) => {
                 membership.poll_wait(cx, peers, tabs, wait, is_late)?.map(Wait::Membership)
             }
@@ -205,17 +225,18 @@ impl Parts {
                     let Summary { branch, changes } = self.surveys.of(agent);
                     let (name, you) =
                         (cx.names().address(agent).into(), caller.agent() == Some(agent.id));
-                    reply::Agent { name, you, branch, changes, ..listed }
+                    let actions = agent_offers::of(cx, self.agents(), agent, &listed)?;
+                    Ok(reply::Agent { name, you, branch, changes, actions, ..listed })
                 });
                 Ok(listed?.into())
             }
-            Shell(_) => done(),
+            Shell(call) => tabs.shell(cx, peers, caller, call),
             Deliver(call) => tabs.deliver(cx, peers, caller, call),
             Attach(call) => tabs.attach(cx, peers, caller, call),
             Screen(call) => tabs.screen(cx, peers, caller, call),
             Stop(call) => tabs.stop(cx, peers, caller, call),
             Interrupt(call) => tabs.interrupt(cx, peers, caller, call),
-            Forget(call) => tabs.forget(cx, &call.name).map(Outcome::widen),
+            Forget(call) => tabs.forget(cx, caller, &call.name).map(Outcome::widen),
         };
         Ok(outcome?.map(Wait::Tabs))
     }
@@ -253,7 +274,7 @@ impl Parts {
             Op::Answer(call) => mail.await_answer(caller, call),
             Op::Reply(call) => mail.reply(caller, call),
             Op::Resolve(call) => mail.resolve(caller, &call.id),
-            Op::Show(call) => mail.show(caller, &call.id),
+            Op::Show(call) => mail.show(caller, call),
             Op::Inbox(_) => mail.inbox(caller),
             Op::Peek(_) => mail.peek(caller),
             Op::Needs(_) => mail.needs(caller),
@@ -272,24 +293,24 @@ impl Parts {
         let you = &caller.party;
         let task = match request {
             Claim(call) => return Ok(claims.claim(cx, peers, caller, call)?.map(Wait::Claim)),
-            Release(call) => return Ok(claims.release(cx, peers, caller, call)?.into()),
+            Release(call) => return Ok(claims.release(cx, peers, caller, call)?.widen()),
             Claims(call) => {
                 return Ok(claims.list(cx, peers, &caller.party, &call.resources)?.into());
             }
             Arbiter(call) => return Ok(claims.arbiter(cx, peers, caller, call)?.widen()),
             StoreGet(call) => return Ok(values::get(cx, &call.key)?.widen()),
             StoreSet(call) => {
-                return Ok(values.set(cx, peers, claims, caller.client, call)?.map(Wait::Value));
+                return Ok(values.set(cx, peers, claims, caller, call)?.map(Wait::Value));
             }
-            StoreList(call) => return Ok(values::list(cx, &call.prefix)?.widen()),
+            StoreList(call) => return Ok(values::list(cx, call)?.widen()),
             TaskAdd(call) => Tasks::new(cx, peers, claims, you).add(call),
-            TaskEdit(call) => Tasks::new(cx, peers, claims, you).edit(call),
-            TaskDelete(call) => Tasks::new(cx, peers, claims, you).delete(&call.id),
-            TaskLink(call) => Tasks::new(cx, peers, claims, you).link(call),
+            TaskEdit(call) => Tasks::new(cx, peers, claims, you).edit(caller, call),
+            TaskDelete(call) => Tasks::new(cx, peers, claims, you).delete(caller, &call.id),
+            TaskLink(call) => Tasks::new(cx, peers, claims, you).link(caller, call),
             TaskNext(call) => Tasks::new(cx, peers, claims, you).next(caller, call),
             TaskFinish(call) => Tasks::new(cx, peers, claims, you).finish(caller, call, None),
             TaskRelease(call) => Tasks::new(cx, peers, claims, you).release(caller, &call.id),
-            TaskReopen(call) => Tasks::new(cx, peers, claims, you).reopen(&call.id),
+            TaskReopen(call) => Tasks::new(cx, peers, claims, you).reopen(caller, &call.id),
             TaskShow(call) => Tasks::new(cx, peers, claims, you).show_named(&call.id),
             TaskList(call) => Tasks::new(cx, peers, claims, you).list(call),
         };
@@ -304,13 +325,13 @@ impl Parts {
             PersonaSet(call) => personas::set(cx, caller, call)?.widen(),
             PersonaImport(call) => personas::import(cx, caller, call)?.widen(),
             PersonaExport(call) => personas::export(cx, caller, &call.name)?.widen(),
-            PersonaRemove(call) => personas::remove(cx, &call.name)?.widen(),
+            PersonaRemove(call) => personas::remove(cx, caller, &call.name)?.widen(),
             Note(call) => self.mail(cx).note(caller, call)?.map(Wait::Mail),
             Notes(call) => self.mail(cx).notes(caller, call)?.map(Wait::Mail),
             FileGet(call) => files::get(cx, caller, call)?.widen(),
             FilePut(call) => files::put(cx, caller, call)?.widen(),
             FileList(_) => files::list(cx)?.widen(),
-            FileHistory(call) => files::history(cx, &call.name)?.widen(),
+            FileHistory(call) => files::history(cx, call)?.widen(),
         })
     }
 
@@ -352,8 +373,7 @@ impl Parts {
         if let Some(outage) = &cx.outage {
             return Ok(Outcome::Retry(outage.clone(), OUTAGE));
         }
-        let caller =
-            |party: &Party| Caller { client, party: party.clone(), is_agent: true, via: None };
+        let caller = |party: &Party| Caller::new(client, party.clone(), true);
         let outcome = match step {
             Step::Commands { paths, contents } => {
                 Ok(project::commands(cx, paths, contents)?.into())
@@ -380,7 +400,7 @@ impl Parts {
         Ok(outcome?.widen())
     }
 
-    fn next_page(&self, cx: &mut Context, cursor: &mut Cursor) -> Served {
+    fn next_page(&self, cx: &mut Context, client: ClientId, cursor: &mut Cursor) -> Served {
         let (items, has_more) = match cursor {
             Cursor::Events { after, follow } => {
                 let items = event_log::next_page(cx, after)?;
@@ -388,8 +408,10 @@ impl Parts {
                 (items, *follow || is_full)
             }
             Cursor::Posts(posts) => {
-                let items = self.mail(cx).posts_after(posts)?;
-                (items, posts.follow.is_some() || !posts.backlog.is_empty())
+                cx.offered_to = posts.offered_to.clone().map(|it| Caller::new(client, it, false));
+                let items = self.mail(cx).posts_after(posts);
+                cx.offered_to = None;
+                (items?, posts.follow.is_some() || !posts.backlog.is_empty())
             }
             Cursor::Former(after) => {
                 let lines = cx.replica.set_aside_after(*after, PAGE)?;

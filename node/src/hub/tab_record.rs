@@ -26,6 +26,9 @@ pub struct TabRecord {
     pub told: bool,
     /// `run` started it, and nobody has told it to stop.
     pub supervised: bool,
+    /// It is a person's shell beside this agent.
+    #[serde(default)]
+    pub shell_of: Option<AgentId>,
     #[serde(rename = "guest")]
     pub external: Option<External>,
 }

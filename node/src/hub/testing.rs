@@ -45,7 +45,7 @@ pub fn pass(cx: &mut Context, time: Duration) {
 }
 
 pub fn operator(cx: &Context) -> Caller {
-    Caller { client: ClientId(1), party: Party::Operator(cx.me()), is_agent: false, via: None }
+    Caller::new(ClientId(1), Party::Operator(cx.me()), false)
 }
 
 /// A request as a client writes it, with the defaults of all other fields.
@@ -54,7 +54,7 @@ pub fn call<C: DeserializeOwned>(fields: serde_json::Value) -> C {
 }
 
 pub fn as_agent(agent: &Agent) -> Caller {
-    Caller { client: ClientId(2), party: Party::Agent(agent.id), is_agent: true, via: None }
+    Caller::new(ClientId(2), Party::Agent(agent.id), true)
 }
 
 /// Admits a node that never says anything.

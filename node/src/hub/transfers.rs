@@ -77,7 +77,9 @@ pub fn serve(
         Transfers::Save(call) => {
             let Found { owner, attachments: mut files, .. } = attachments_of(cx, you, &call.id)?;
             files.retain(|it| {
-                it.code.is_none() && call.only.as_ref().is_none_or(|hash| it.hash == *hash)
+                it.code.is_none()
+                    && call.only.as_ref().is_none_or(|hash| it.hash == *hash)
+                    && call.name.as_ref().is_none_or(|name| it.name == *name)
             });
             if files.is_empty() {
                 let (id, hint) =
@@ -215,7 +217,7 @@ fn attachments_of(cx: &Context, reader: &Party, id: &str) -> Result<Found> {
         return refuse(
             Code::Invalid,
             format!("{id} has nothing attached"),
-            "its sender can use `--attach FILE` or `--code`",
+            "its sender can attach a file, or their code",
         );
     }
     Ok(Found { owner, author, attachments })

@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, time::Duration};
 
-use tabmesh_protocol::{Code, Name, limits};
+use tabmesh_protocol::{Code, Hint, Name, Remedy, hint, limits};
 
 use super::error::{Result, refuse};
 
@@ -10,14 +10,12 @@ pub fn body(text: &str) -> Result<()> {
     if text.len() > limits::BODY {
         let message =
             format!("the text has {} bytes, and a message holds at most 1 MiB", text.len());
-        return refuse(Code::TooLarge, message, "put it in a file, and send that with `--attach`");
+        let hint =
+            hint!("put it in a file, and send that with {}", Remedy::give("attachments", "attach"));
+        return refuse(Code::TooLarge, message, hint);
     }
     if text.trim().is_empty() {
-        return refuse(
-            Code::Invalid,
-            "the message is empty",
-            "give its text, or `-` to read it from standard input",
-        );
+        return refuse(Code::Invalid, "the message is empty", "give it some text");
     }
     Ok(())
 }
@@ -63,7 +61,12 @@ pub fn seconds(seconds: f64) -> Result<Duration> {
 }
 
 /// The one id among those that start with what was typed.
-pub fn only<T: Display>(what: &str, typed: &str, mut found: Vec<T>, hint: &str) -> Result<T> {
+pub fn only<T: Display>(
+    what: &str,
+    typed: &str,
+    mut found: Vec<T>,
+    hint: impl Into<Hint>,
+) -> Result<T> {
     let typed: String = typed.trim().chars().take(32).collect();
     match found.len() {
         0 => refuse(Code::NotFound, format!("no {what} has the id {typed:?}"), hint),

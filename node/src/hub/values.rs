@@ -3,24 +3,30 @@
 use std::collections::BTreeMap;
 
 use rand::RngExt;
-use tabmesh_protocol::{Code, limits, reply::Stored, request::StoreSet};
+use tabmesh_protocol::{
+    Code, Listing, Remedy, hint, limits,
+    reply::{Action, Stored},
+    request::{StoreList, StoreSet},
+};
 use tabmesh_sync::{
     self as sync, NodeId,
     work::{Entry, Value, Write, WriteId},
 };
 
 use super::{
+    caller::Caller,
     claims::{self, Claims, PATIENCE},
     context::Context,
     error::{Result, refuse},
+    idempotency,
     io::ClientId,
+    offers::Offers,
     outcome::Outcome,
     peers::Peers,
     validate,
     wire::Note,
 };
 
-const MOST_KEYS: usize = 10_000;
 /// JSON readers stop at some depth (serde_json at 128), and a reply wraps the value in more.
 const MOST_LEVELS: usize = 100;
 
@@ -48,22 +54,16 @@ impl Values {
         cx: &mut Context,
         peers: &Peers,
         claims: &Claims,
-        client: ClientId,
+        caller: &Caller,
         call: &StoreSet,
     ) -> Result<Outcome<Wait>> {
         cx.names().must_be_a_member()?;
-        let (key, json) =
-            (validate::label("key", &call.key)?, (!call.delete).then(|| call.value.to_string()));
-        if json.as_ref().is_some_and(|json| json.len() > limits::VALUE) {
-            return refuse(
-                Code::TooLarge,
-                "a value holds at most 1 MiB of JSON",
-                "use a shared file, or an attachment",
-            );
-        }
-        if levels(&call.value) > MOST_LEVELS {
-            let message = format!("a value is nested at most {MOST_LEVELS} deep");
-            return refuse(Code::Invalid, message, "flatten it, or store it as a string");
+        let key = validate::label("key", &call.key)?;
+        let json = (!call.delete).then(|| checked_json(call)).transpose()?;
+        // The arbiter may have made the write of a request that got no answer.
+        let id = WriteId(caller.key.as_ref().map_or_else(|| cx.rng.random(), |it| it.bits() as _));
+        if cx.replica.values().knows(id)? {
+            return Ok(present(cx, &key)?.into());
         }
         if call.if_version.is_some()
             && let Some(wait) = claims.await_arbiter(
@@ -75,6 +75,7 @@ impl Values {
             return Ok(wait);
         }
         let held = cx.replica.values().get(&key)?;
+        caller.must_match(&version(&held), format_args!("{key:?}"))?;
         if call.only_new && is_set(&held) {
             let message = format!("the key {key:?} exists already");
             return refuse(Code::Conflict, message, "nothing was written; edit it instead");
@@ -82,7 +83,7 @@ impl Values {
         if call.if_version.is_some_and(|version| version != held.version) {
             return stale(cx, &key);
         }
-        let (id, arbiter) = (WriteId(cx.rng.random()), cx.replica.claims().term()?.arbiter);
+        let (client, arbiter) = (caller.client, cx.replica.claims().term()?.arbiter);
         let write = Write { id, key: key.clone(), json, replaces: held.ids() };
         if call.if_version.is_some() && arbiter != cx.me() {
             claims::send_note(cx, arbiter, Note::Swap(write))?;
@@ -90,7 +91,7 @@ impl Values {
             return Ok(Outcome::Wait(Wait { client, key }, PATIENCE));
         }
         cx.replica.append_work(Entry::Write(write))?;
-        Ok(present(cx.replica.values().get(&key)?).into())
+        Ok(present(cx, &key)?.into())
     }
 
     pub fn poll_wait(
@@ -100,9 +101,7 @@ impl Values {
         is_late: bool,
     ) -> Result<Outcome<Wait>> {
         match self.swaps.get(client) {
-            Some(swap) if cx.replica.values().knows(swap.id)? => {
-                Ok(present(cx.replica.values().get(key)?).into())
-            }
+            Some(swap) if cx.replica.values().knows(swap.id)? => Ok(present(cx, key)?.into()),
             Some(swap) if swap.is_refused => stale(cx, key),
             _ if is_late => {
                 let hint = "the write may or may not have been made; get the key to see";
@@ -125,15 +124,20 @@ pub fn get(cx: &Context, key: &str) -> Result<Outcome> {
     let key = validate::label("key", key)?;
     let value = cx.replica.values().get(&key)?;
     if !is_set(&value) {
+        let version = value.version;
         let hint =
-            format!("it is at version {}; `tabmesh store list` lists the keys", value.version);
+            hint!("it is at version {version}; {} lists the keys", Remedy::list(Listing::Store));
         return refuse(Code::NotFound, format!("the store has no value for {key:?}"), hint);
     }
-    Ok(present(value).into())
+    Ok(present(cx, &key)?.into())
 }
 
-pub fn list(cx: &Context, prefix: &str) -> Result<Outcome> {
-    Ok(cx.replica.values().keys(prefix.trim(), MOST_KEYS)?.into())
+pub fn list(cx: &Context, StoreList { prefix, after }: &StoreList) -> Result<Outcome> {
+    Ok(cx
+        .replica
+        .values()
+        .keys(prefix.trim(), after.as_deref().unwrap_or_default(), limits::KEYS)?
+        .into())
 }
 
 /// As the arbiter, makes a peer's conditional write.
@@ -158,6 +162,24 @@ fn stale(cx: &Context, key: &str) -> Result<Outcome<Wait>> {
     refuse(Code::Conflict, message, "nothing was written; get it again, and start from that")
 }
 
+fn checked_json(call: &StoreSet) -> Result<String> {
+    let json = call.json.as_ref().map_or_else(|| call.value.to_string(), |it| it.trim().into());
+    if json.len() > limits::VALUE {
+        let hint = "use a shared file, or an attachment";
+        return refuse(Code::TooLarge, "a value holds at most 1 MiB of JSON", hint);
+    }
+    let written =
+        call.json.is_some().then(|| serde_json::from_str(&json)).transpose().or_else(|error| {
+            let hint = "correct it, or put it in double quotes to store it as text";
+            refuse(Code::Invalid, format!("the value is not JSON: {error}"), hint)
+        })?;
+    if levels(written.as_ref().unwrap_or(&call.value)) > MOST_LEVELS {
+        let message = format!("a value is nested at most {MOST_LEVELS} deep");
+        return refuse(Code::Invalid, message, "flatten it, or store it as a string");
+    }
+    Ok(json)
+}
+
 fn levels(value: &serde_json::Value) -> usize {
     match value {
         serde_json::Value::Array(items) => 1 + items.iter().map(levels).max().unwrap_or(0),
@@ -171,22 +193,27 @@ fn is_set(value: &Value) -> bool {
     value.writes.iter().any(|(_, json)| json.is_some())
 }
 
-fn present(Value { version, writes }: Value) -> Stored {
-    // A value that its deleter had not seen is kept, and the deletion shows as null beside it.
-    let (mut values, deleted): (Vec<_>, Vec<_>) =
-        writes.into_iter().map(|(_, json)| json).partition(Option::is_some);
-    values.extend(deleted.into_iter().take(1));
-    let mut values = values
-        .into_iter()
-        .map(|json| json.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default());
-    let value = values.next().unwrap_or_default();
-    Stored {
-        conflicts: values.filter(|other| *other != value).collect(),
-        value,
-        version,
-        json: Vec::new(),
-        actions: Default::default(),
+/// What an edit is offered for. Unlike the count of writes, it needs no arbiter to mean one thing.
+fn version(value: &Value) -> String {
+    idempotency::hash(&value.ids())
+}
+
+fn present(cx: &Context, key: &str) -> sync::Result<Stored> {
+    let (held, mut offers) = (cx.replica.values().get(key)?, Offers::default());
+    for action in [Action::Edit, Action::Delete].into_iter().filter(|_| cx.offered_to.is_some()) {
+        offers.add_for(&version(&held), action, cx.names().must_be_a_member())?;
     }
+    // A value that its deleter had not seen is kept, and the deletion shows as null beside it.
+    let (mut texts, deleted): (Vec<_>, Vec<_>) =
+        held.writes.into_iter().map(|(_, json)| json).partition(Option::is_some);
+    texts.extend(deleted.into_iter().take(1));
+    let read = |json: String| Some((serde_json::from_str(&json).ok()?, json));
+    let null = || (serde_json::Value::Null, "null".to_owned());
+    let mut all = texts.into_iter().map(|json| json.and_then(read).unwrap_or_else(null));
+    let (value, text) = all.next().unwrap_or_else(null);
+    let (conflicts, others): (_, Vec<_>) = all.filter(|(_, other)| *other != text).unzip();
+    let json = [text].into_iter().chain(others).collect();
+    Ok(Stored { value, version: held.version, conflicts, json, actions: offers.0 })
 }
 
 #[cfg(test)]
@@ -199,7 +226,8 @@ mod tests {
     fn set(cx: &mut Context, fields: serde_json::Value) -> Result<Outcome<Wait>> {
         let (peers, mut claims) = (Peers::default(), Claims::default());
         claims.poll(cx, &peers).unwrap();
-        Values::default().set(cx, &peers, &claims, ClientId(1), &call(fields))
+        let caller = operator(cx);
+        Values::default().set(cx, &peers, &claims, &caller, &call(fields))
     }
 
     #[test]

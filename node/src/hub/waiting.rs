@@ -84,19 +84,37 @@ impl Requests {
             Ok(Outcome::Pending) => None,
         };
         match response {
-            Some(response) => self.respond(cx, client, response),
+            Some(response) => self.respond(cx, client, response)?,
             None => drop(self.waiting.insert(client, waiting)),
         }
         Ok(())
     }
 
-    pub fn respond(&mut self, cx: &mut Context, client: ClientId, response: Response) {
+    pub fn respond(
+        &mut self,
+        cx: &mut Context,
+        client: ClientId,
+        response: Response,
+    ) -> sync::Result<()> {
+        if let (Some(key), Response::Reply(Ok(reply))) = (cx.keys.get(&client), &response) {
+            key.keep(cx.store(), reply)?;
+        }
         self.responses.push(Effect::Respond(client, response));
-        self.abandon(cx, client);
+        self.end(cx, client);
+        Ok(())
     }
 
-    pub fn abandon(&mut self, cx: &mut Context, client: ClientId) {
+    /// A tab starts or stops whether or not anyone waits, so with a key, a retry is to learn how that went.
+    pub fn handle_client_gone(&mut self, cx: &mut Context, client: ClientId) {
+        let goes_on = self.waiting.get(&client).is_some_and(|it| matches!(it.wait, Wait::Tabs(_)));
+        if !(goes_on && cx.keys.contains_key(&client)) {
+            self.end(cx, client);
+        }
+    }
+
+    fn end(&mut self, cx: &mut Context, client: ClientId) {
         self.waiting.remove(&client);
+        cx.keys.remove(&client);
         cx.publish(Event::RequestEnded(client));
     }
 

@@ -43,6 +43,8 @@ pub enum Frame {
     Branch(AgentId, Summary),
     /// Somebody on the sender is looking at the list of agents.
     Listing,
+    /// Whether the receiver may control the sender's tabs.
+    Control(bool),
 }
 
 /// How an agent is at the moment. It goes over the wire and never into a document.

@@ -24,19 +24,35 @@ impl Mail<'_> {
         Ok(ids)
     }
 
-    /// A persona's last notes that are `shown`, oldest first.
+    /// The ids of a channel's posts from this one on.
+    pub fn posts_from(
+        self,
+        channel: &Party,
+        first: &Stored,
+        limit: usize,
+    ) -> Result<Vec<MessageId>> {
+        let sql = "SELECT id FROM messages INDEXED BY posts
+                   WHERE recipient = ?1 AND kind = 6 AND clock >= ?2 AND (clock, author) >= (?2, ?3)
+                   ORDER BY clock, author, id LIMIT ?4";
+        let id = |row: &rusqlite::Row| row.get(0).map(MessageId::from_bits);
+        self.0.rows(sql, (channel, first.clock, first.author.0, limit), id)
+    }
+
+    /// A persona's last notes that are `shown`, or the last before one of them, oldest first.
     pub fn last_notes(
         self,
         persona: &Party,
+        before: Option<&Stored>,
         limit: usize,
         shown: impl Fn(&Stored) -> bool,
     ) -> Result<Vec<Stored>> {
         let sql = select!(
-            "INDEXED BY posts WHERE recipient = ? AND kind = 6 AND access = 0 ",
+            "INDEXED BY posts WHERE recipient = ?1 AND kind = 6 AND access = 0 ",
+            "AND clock <= ?2 AND (clock, author) < (?2, ?3) ",
             "ORDER BY clock DESC, author DESC, id DESC"
         );
-        let mut notes = Vec::new();
-        self.0.scan(sql, [persona], |row| {
+        let (mut notes, (clock, author)) = (Vec::new(), bound(before));
+        self.0.scan(sql, (persona, clock, author), |row| {
             notes
                 .extend(Some(Stored::read(row)?).filter(|note| notes.len() < limit && shown(note)));
             Ok(notes.len() < limit)
@@ -76,6 +92,21 @@ impl Mail<'_> {
         );
         let (clock, author) = bound(before);
         self.0.rows(sql, (from, to, clock, author, limit), Stored::read)
+    }
+
+    /// The direct messages from one party to another that do not come before `first`, oldest first.
+    pub fn direct_from(
+        self,
+        from: &Party,
+        to: &Party,
+        first: &Stored,
+        limit: usize,
+    ) -> Result<Vec<Stored>> {
+        let sql = select!(
+            "INDEXED BY threads WHERE sender = ?1 AND recipient = ?2 AND kind < 6 ",
+            "AND clock >= ?3 AND (clock, author) >= (?3, ?4) ORDER BY clock, author LIMIT ?5"
+        );
+        self.0.rows(sql, (from, to, first.clock, first.author.0, limit), Stored::read)
     }
 
     /// Visits, in order, what one node posted in a channel after the last post that any of

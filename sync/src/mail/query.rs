@@ -208,6 +208,14 @@ impl Mail<'_> {
         self.0.rows(sql, [id.bits()], Stored::read)
     }
 
+    /// The questions and plain messages among those, without a walk through its thread.
+    pub fn repeating(self, id: MessageId) -> Result<Vec<Stored>> {
+        let sql = select!(
+            "INDEXED BY replies WHERE re = ? AND kind IN (0, 3) ORDER BY clock, author, id"
+        );
+        self.0.rows(sql, [id.bits()], Stored::read)
+    }
+
     /// The latest direct message from one party to another.
     pub fn last_between(self, from: &Party, to: &Party) -> Result<Option<Stored>> {
         Ok(self.last_direct(from, to, None, 1)?.pop())

@@ -126,7 +126,7 @@ impl Replica {
             let sql = "INSERT INTO set_aside (at, json) VALUES (?, ?)";
             self.store.execute(sql, (now, line.to_string())).map(drop)
         };
-        for key in self.values().keys("", usize::MAX >> 1)? {
+        for key in self.values().keys("", "", usize::MAX >> 1)? {
             let writes = self.values().get(&key)?.writes.into_iter().filter_map(|(_, json)| json);
             let values =
                 Vec::from_iter(writes.filter_map(|it| serde_json::from_str::<Value>(&it).ok()));

@@ -123,25 +123,45 @@ impl Tasks<'_> {
         Ok((rows.first().map_or(0, |(round, ..)| *round), finishes.collect()))
     }
 
+    /// How a task had ended each time that it was reopened, oldest first.
+    pub fn earlier_finishes(self, task: &Task) -> Result<Vec<(NodeId, Finish)>> {
+        let sql = "SELECT author, finish FROM finishes WHERE task = ? AND round < ? ORDER BY round, clock";
+        let rows: Vec<([u8; 32], Vec<u8>)> =
+            self.0.rows(sql, (task.id.bits(), task.round), |row| row.try_into())?;
+        let read =
+            |(author, finish): &(_, Vec<u8>)| Some((NodeId(*author), codec::decode(finish)?));
+        Ok(rows.iter().filter_map(read).collect())
+    }
+
     /// Up to `limit` ids in a range.
     pub fn within(self, ids: RangeInclusive<TaskId>, limit: usize) -> Result<Vec<TaskId>> {
         let sql = "SELECT id FROM tasks WHERE id BETWEEN ? AND ? AND outcome < 3 LIMIT ?";
         self.0.rows(sql, (ids.start().bits(), ids.end().bits(), limit), task_id)
     }
 
-    /// The latest tasks that match `project`, oldest first.
+    /// The latest tasks that match `project`, or the latest `before` one, oldest first.
     pub fn last(
         self,
         project: Option<&str>,
         unfinished: bool,
+        before: Option<TaskId>,
         limit: usize,
     ) -> Result<Vec<TaskId>> {
         let among =
             if unfinished { "unfinished WHERE outcome < 2" } else { "by_age WHERE outcome < 3" };
         let sql = format!(
-            "SELECT id FROM tasks INDEXED BY {among} AND {MATCHES} ORDER BY clock DESC, id DESC LIMIT ?1"
+            "SELECT id FROM tasks INDEXED BY {among} AND {MATCHES}
+             AND clock <= coalesce((SELECT clock FROM tasks WHERE id = ?3), {})
+             AND (?3 IS NULL OR (clock, id) < (SELECT clock, id FROM tasks WHERE id = ?3))
+             ORDER BY clock DESC, id DESC LIMIT ?1",
+            i64::MAX
         );
-        Ok(self.0.rows(&sql, (limit, project), task_id)?.into_iter().rev().collect())
+        Ok(self
+            .0
+            .rows(&sql, (limit, project, before.map(TaskId::bits)), task_id)?
+            .into_iter()
+            .rev()
+            .collect())
     }
 
     /// Of the ready tasks that match `project`, need no role or one of `roles`, are not among `except`,

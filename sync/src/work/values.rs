@@ -38,10 +38,12 @@ impl Values<'_> {
         self.0.exists("SELECT 1 FROM known_writes WHERE id = ?", [id.0])
     }
 
-    pub fn keys(self, prefix: &str, limit: usize) -> Result<Vec<String>> {
-        let sql = "SELECT DISTINCT key FROM writes WHERE key >= ? AND key < ? AND json IS NOT NULL
-                   ORDER BY key LIMIT ?";
-        self.0.rows(sql, (prefix, format!("{prefix}{}", char::MAX), limit), |row| row.get(0))
+    /// Those that start with `prefix` and sort `after` this.
+    pub fn keys(self, prefix: &str, after: &str, limit: usize) -> Result<Vec<String>> {
+        let sql =
+            "SELECT DISTINCT key FROM writes WHERE key >= max(?1, ?3) AND key < ?2 AND key <> ?3
+                   AND json IS NOT NULL ORDER BY key LIMIT ?4";
+        self.0.rows(sql, (prefix, format!("{prefix}{}", char::MAX), after, limit), |row| row.get(0))
     }
 }
 

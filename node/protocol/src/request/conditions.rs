@@ -7,8 +7,8 @@ use super::{Channels, Mail, Mesh, Panes, Persons, Request, Sessions, Shared, Tab
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Conditions {
-    /// For a day, the same caller's request with the same key gets the first one's reply, and has no
-    /// effect. A request that failed does not use its key up.
+    /// The same caller's request with the same key gets the first one's reply, and has no effect. A
+    /// request that failed does not use its key up.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub idempotency_key: Option<String>,
     /// As an [`crate::reply::Offer`] gave it.

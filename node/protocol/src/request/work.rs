@@ -90,7 +90,7 @@ requests! {
         #[serde(skip)]
         pub is_head: bool,
         pub attachments: Vec<Attachment>,
-    } -> reply::Task, allow [Agent, Browser, Controller];
+    } -> reply::Task, allow [Agent, Browser];
 
     TaskRelease { pub id: String } -> reply::Task, allow [Agent, Browser, Controller];
 

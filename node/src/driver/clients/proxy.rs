@@ -6,8 +6,8 @@ use std::{io, time::Duration};
 
 use serde::de::IgnoredAny;
 use tabmesh_protocol::{
-    Code, Envelope, Error, FromViewer, Home, Line, Request, Size, TabId, ToViewer, reply,
-    request::Tabs,
+    Code, Envelope, Error, FromViewer, Home, Line, Listing, Remedy, Request, Size, TabId, ToViewer,
+    hint, reply, request::Tabs,
 };
 use tabmesh_sync::NodeId;
 use tabmesh_terminal::wire::{self, MAX_FRAME, Purpose};
@@ -31,7 +31,11 @@ const KEEPER_TIMEOUT: Duration = Duration::from_secs(10);
 const PEER_TIMEOUT: Duration = Duration::from_secs(60);
 
 fn silent_keeper(cause: io::Error) -> Error {
-    Error::cannot("reach the tab", cause, "it may just have ended; `tabmesh agents` shows")
+    Error::cannot(
+        "reach the tab",
+        cause,
+        hint!("it may just have ended; {} shows", Remedy::list(Listing::Agents)),
+    )
 }
 
 pub async fn screen(
@@ -108,7 +112,10 @@ pub async fn forward(
         line.ends_with(b"\n").then_some((peer, line))
     };
     let Ok(Some((mut peer, line))) = while_open(client, timeout(patience, exchange)).await? else {
-        let hint = "the request may or may not have taken effect; see `tabmesh agents`";
+        let hint = hint!(
+            "the request may or may not have taken effect; see {}",
+            Remedy::list(Listing::Agents)
+        );
         return write_error(
             client,
             Error::new(Code::Unreachable, "the other node did not answer", hint),

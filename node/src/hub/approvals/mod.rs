@@ -10,7 +10,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use rand::RngExt;
 use tabmesh_protocol::{
-    ApprovalId, Code, EventKind, TabId, limits,
+    ApprovalId, Code, EventKind, Listing, Remedy, TabId, hint, limits,
     reply::{Approval, Decision, Verdict},
     request::{Decide, Dialog, Permit},
 };
@@ -179,11 +179,14 @@ impl Approvals {
         match Vec::from_iter(self.known(cx).filter(|(_, it)| is_named(it)))[..] {
             [(_, Approval { answerable: false, agent, .. })] => {
                 let message = format!("only {agent}'s own dialog can answer that request");
-                refuse(Code::Invalid, message, format!("`tabmesh attach {agent}` shows it"))
+                refuse(Code::Invalid, message, hint!("{} shows it", Remedy::attach(agent)))
             }
             [(node, approval)] => Ok((node, approval.id)),
             [] => {
-                let hint = "it may have been answered; `tabmesh approvals` lists the open ones";
+                let hint = hint!(
+                    "it may have been answered; {} lists the open ones",
+                    Remedy::list(Listing::Approvals)
+                );
                 refuse(Code::NotFound, format!("no open request has the id {shown:?}"), hint)
             }
             _ => refuse(

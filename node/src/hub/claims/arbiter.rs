@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tabmesh_protocol::{Code, Error, reply, request};
+use tabmesh_protocol::{Code, Error, Hint, reply, request};
 use tabmesh_sync::{
     self as sync, Frontier, Local, NodeId, Store,
     work::{ArbiterTerm, Entry},
@@ -113,7 +113,7 @@ impl Claims {
         &self,
         cx: &Context,
         peers: &Peers,
-        hint: &str,
+        hint: impl Into<Hint>,
     ) -> sync::Result<Option<Outcome<W>>> {
         let Some(obstacle) = self.obstacle(cx, peers)? else { return Ok(None) };
         let patience = match cx.replica.claims().term()?.arbiter == cx.me() {

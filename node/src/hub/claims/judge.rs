@@ -7,7 +7,7 @@ use tabmesh_sync::{
     self as sync, Lane,
     mail::Party,
     roster::Tenure,
-    work::{Claim, ClaimField, ClaimId, ClaimState, Ending, Outcome, Resource},
+    work::{Claim, ClaimField, ClaimId, ClaimState, Ending, Finish, Outcome, Resource},
 };
 
 use super::{Claims, losses};
@@ -89,7 +89,7 @@ impl Claims {
                     self.must_check_holders |= peers.is_recovering();
                     (!peers.is_recovering()).then_some(Ending::Released)
                 }
-                _ if is_own && is_on_a_deleted_task(cx, &near)? => Some(Ending::Released),
+                _ if is_own && has_outlived_its_task(cx, &near)? => Some(Ending::Released),
                 ClaimState::Bid => None,
                 ClaimState::Refused => near.refusal,
                 ClaimState::Provisional if defers => None,
@@ -151,13 +151,20 @@ fn depending_on_the_roster(cx: &Context) -> sync::Result<Vec<ClaimId>> {
     Ok(found.iter().map(|claim| claim.id).collect())
 }
 
-pub(super) fn is_deleted(cx: &Context, task: TaskId) -> sync::Result<bool> {
-    Ok(cx.replica.tasks().get(task)?.is_some_and(|task| task.outcome == Outcome::Deleted))
+pub(super) fn has_ended(cx: &Context, task: TaskId) -> sync::Result<bool> {
+    Ok(cx.replica.tasks().get(task)?.is_some_and(|task| task.outcome != Outcome::Open))
 }
 
-fn is_on_a_deleted_task(cx: &Context, claim: &Claim) -> sync::Result<bool> {
-    let task = cx.replica.claims().resources(claim)?.first().and_then(Resource::as_task);
-    task.map_or(Ok(false), |task| is_deleted(cx, task))
+/// Its task has been deleted, or its holder has finished that on another of their machines.
+fn has_outlived_its_task(cx: &Context, claim: &Claim) -> sync::Result<bool> {
+    let id = cx.replica.claims().resources(claim)?.first().and_then(Resource::as_task);
+    let Some(task) = id.map(|id| cx.replica.tasks().get(id)).transpose()?.flatten() else {
+        return Ok(false);
+    };
+    let is_its = |(node, finish): &(_, Finish)| {
+        *node != cx.me() && cx.names().is_same(&finish.by, &claim.holder)
+    };
+    Ok(task.outcome == Outcome::Deleted || task.finishes.iter().any(is_its))
 }
 
 fn has_outlived_its_holder(cx: &Context, claim: &Claim) -> sync::Result<bool> {

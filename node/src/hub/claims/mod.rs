@@ -11,6 +11,7 @@ mod leases;
 mod losses;
 mod notes;
 mod recovery;
+mod release;
 mod requests;
 #[cfg(test)]
 mod tests;
@@ -32,6 +33,7 @@ pub use self::{
     losses::{conflict, handle_left_mesh},
     notes::send_note,
     recovery::plan_recovery,
+    release::{offer_release, releaser, version},
     requests::{Wait, held_by, own_claim},
 };
 use super::{context::Context, io::ClientId, peers::Peers};
@@ -69,7 +71,7 @@ impl Claims {
     /// Claims on a task end when it is deleted.
     pub fn handle_task_change(&mut self, cx: &Context, task: TaskId) -> sync::Result<()> {
         let on_it = cx.replica.claims().overlapping(&Resource::task(task))?;
-        if !on_it.is_empty() && judge::is_deleted(cx, task)? {
+        if !on_it.is_empty() && judge::has_ended(cx, task)? {
             self.changed.extend(on_it.into_iter().map(|(_, claim)| claim.id));
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! `claim`, `release` and `claims`.
+//! `claim` and `claims`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,14 +10,15 @@ use tabmesh_protocol::{
 use tabmesh_sync::{
     self as sync, Lane,
     mail::Party,
-    work::{Claim, ClaimField, Ending, Resource},
+    work::{Claim, Ending, Resource},
 };
 
-use super::{Claims, PATIENCE, PendingBid, Verdict, losses};
+use super::{Claims, PATIENCE, PendingBid, Verdict, losses, offer_release};
 use crate::hub::{
     caller::Caller,
     context::Context,
     error::{Result, refuse},
+    offers::Offers,
     outcome::Outcome,
     peers::Peers,
 };
@@ -126,62 +127,6 @@ impl Claims {
         }
     }
 
-    pub fn release(
-        &self,
-        cx: &mut Context,
-        peers: &Peers,
-        caller: &Caller,
-        call: &request::Release,
-    ) -> Result<Vec<reply::Claim>> {
-        if !call.all {
-            return self.release_resources(cx, peers, caller, &parse_some(&call.resources)?);
-        }
-        Ok(self.give_up(cx, peers, &caller.party, held_by(cx, &caller.party)?)?)
-    }
-
-    pub fn release_resources(
-        &self,
-        cx: &mut Context,
-        peers: &Peers,
-        caller: &Caller,
-        resources: &[Resource],
-    ) -> Result<Vec<reply::Claim>> {
-        let mut own = Vec::new();
-        for resource in resources {
-            own.extend(releasable(cx, caller, resource)?);
-        }
-        Ok(self.give_up(cx, peers, &caller.party, own)?)
-    }
-
-    pub fn give_up(
-        &self,
-        cx: &mut Context,
-        peers: &Peers,
-        caller: &Party,
-        own: Vec<(Resource, Claim)>,
-    ) -> sync::Result<Vec<reply::Claim>> {
-        let (mut released, mut by_claim) = (Vec::new(), BTreeMap::new());
-        for (resource, claim) in own {
-            let (claim, resources) = by_claim.entry(claim.id).or_insert((claim, BTreeSet::new()));
-            if resources.insert(resource.clone()) {
-                released.push(self.present(cx, peers, &resource, claim, caller)?);
-            }
-        }
-        for (id, (claim, resources)) in by_claim {
-            if claim.holder != *caller {
-                let names = Vec::from_iter(resources.iter().map(ToString::to_string));
-                losses::tell_holder(cx, &claim, &names.join(", "), "a person has released it")?;
-            }
-            let is_whole = cx.replica.claims().resources(&claim)?.len() == resources.len();
-            let release = match is_whole {
-                true => ClaimField::End(Ending::Released),
-                false => ClaimField::Release(resources.into_iter().collect()),
-            };
-            cx.replica.add_to_claim(id, release)?;
-        }
-        Ok(released)
-    }
-
     fn own_claims(
         &self,
         cx: &Context,
@@ -198,7 +143,7 @@ impl Claims {
         Ok(claims)
     }
 
-    fn present(
+    pub(super) fn present(
         &self,
         cx: &Context,
         peers: &Peers,
@@ -206,7 +151,8 @@ impl Claims {
         claim: &Claim,
         caller: &Party,
     ) -> sync::Result<reply::Claim> {
-        let status = self.status(cx, peers, claim)?;
+        let (status, mut offers) = (self.status(cx, peers, claim)?, Offers::default());
+        offer_release(cx, peers, resource, &mut offers)?;
         Ok(reply::Claim {
             resource: resource.to_string(),
             repository: resource.repository().map(Into::into),
@@ -217,7 +163,7 @@ impl Claims {
             fence: claim.fence.filter(|_| status == ClaimStatus::Confirmed),
             you: claim.holder == *caller,
             task: resource.as_task(),
-            actions: Default::default(),
+            actions: offers.0,
         })
     }
 }
@@ -242,38 +188,6 @@ pub fn own_claim(cx: &Context, holder: &Party, resource: &Resource) -> sync::Res
     Ok(own.reduce(Claim::better))
 }
 
-/// The holder's claims on or under a resource. Having none is no error, since a release
-/// may be repeated, unless that leaves the resource held. A person who has none may release
-/// one on exactly that resource for any holder of this node.
-fn releasable(
-    cx: &Context,
-    caller: &Caller,
-    resource: &Resource,
-) -> Result<Vec<(Resource, Claim)>> {
-    let (holder, near) = (&caller.party, cx.replica.claims().overlapping(resource)?);
-    let overrules = !caller.is_agent
-        && caller.agent().is_none()
-        && near.iter().all(|(_, claim)| claim.holder != *holder);
-    let (own, others): (Vec<_>, Vec<_>) = near.into_iter().partition(|(on, claim)| {
-        claim.holder == *holder && resource.contains(on)
-            || overrules && claim.node == cx.me() && on == resource
-    });
-    match others.into_iter().find(|(_, claim)| claim.is_held() && own.is_empty()) {
-        Some((folder, claim)) if claim.holder == *holder => refuse(
-            Code::Invalid,
-            format!("you hold {resource} as a part of {folder}"),
-            format!("release {folder}"),
-        ),
-        Some((resource, Claim { holder: to, node, .. })) => {
-            let message = losses::explain(cx, &Ending::Lost { to, node, resource });
-            let hint =
-                format!("only its holder can release it, or a person on {}", cx.names().node(node));
-            refuse(Code::Conflict, message, hint)
-        }
-        None => Ok(own),
-    }
-}
-
 fn parse(given: &Resources) -> Result<Vec<Resource>> {
     let mut resources = Vec::new();
     for place in &given.places {
@@ -295,7 +209,7 @@ fn parse(given: &Resources) -> Result<Vec<Resource>> {
     Ok(resources)
 }
 
-fn parse_some(given: &Resources) -> Result<Vec<Resource>> {
+pub(super) fn parse_some(given: &Resources) -> Result<Vec<Resource>> {
     let resources = parse(given)?;
     if resources.is_empty() {
         return refuse(Code::Usage, "no path or name was given", "give a path, or `--name NAME`");

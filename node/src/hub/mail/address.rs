@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tabmesh_protocol::{Code, reply::AgentState};
+use tabmesh_protocol::{Code, Listing, Remedy, hint, reply::AgentState};
 use tabmesh_sync::mail::{List, Party};
 
 use super::Mail;
@@ -119,7 +119,7 @@ impl Mail<'_> {
             let (name, person) = (&agent.label, self.cx.names().person(agent.person));
             let message =
                 format!("only agents of people whom you have not accepted have the role {role}");
-            let hint = format!("write to {name} by name, or `tabmesh accept {person}`");
+            let hint = hint!("write to {name} by name, or {}", Remedy::accept(&person));
             return refuse(Code::NotFound, message, hint);
         }
         candidates.into_iter().min().map(|(.., party)| party).ok_or_else(|| {
@@ -127,7 +127,7 @@ impl Mail<'_> {
                 agents.current().flat_map(|agent| &agent.place.roles).collect();
             let known =
                 roles.into_iter().map(|role| (role.to_string(), format!("\"role:{role}\"")));
-            unknown("role", role, known, "agents").into()
+            unknown("role", role, known, Listing::Agents).into()
         })
     }
 

@@ -2,7 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use tabmesh_protocol::{Code, Name, reply::Channel, request};
+use tabmesh_protocol::{
+    Code, Name, Remedy, hint,
+    reply::{Action, Actions, Channel},
+    request,
+};
 use tabmesh_sync::{
     self as sync, Document, NodeId,
     mail::{ChannelId, Party},
@@ -13,6 +17,8 @@ use crate::hub::{
     caller::Caller,
     channels, directory,
     error::{Result, refuse},
+    idempotency::hash,
+    offers::Offers,
     outcome::Outcome,
     validate,
 };
@@ -58,6 +64,11 @@ impl Mail<'_> {
             let others = others.into_iter().filter(|name| Some(name) != maker.as_ref());
             maker.iter().cloned().chain(others).collect()
         });
+        let unread = if joined && !archived {
+            self.unread(reader, id, Channel::MOST_UNREAD)?
+        } else {
+            Vec::new()
+        };
         Ok(Channel {
             name: names.label(&Party::Channel(id.clone())),
             topic: topics.next().unwrap_or_default(),
@@ -65,11 +76,36 @@ impl Mail<'_> {
             archived,
             members: BTreeSet::from_iter(present.map(|it| names.label(it))).into_iter().collect(),
             joined,
-            unread: if joined && !archived { self.count_unread(reader, id)? } else { 0 },
+            unread: unread.len(),
             readers,
-            first_unread: None,
-            actions: Default::default(),
+            first_unread: unread.first().map(|post| post.message.id),
+            actions: self.channel_offers(id, joined, archived)?,
         })
+    }
+
+    fn channel_offers(
+        &self,
+        id: &ChannelId,
+        joined: bool,
+        archived: bool,
+    ) -> sync::Result<Actions> {
+        let mut offers = Offers::default();
+        if self.cx.offered_to.is_none() {
+            return Ok(offers.0);
+        }
+        let is_a_member = || self.cx.names().must_be_a_member();
+        let is_its_maker = || is_a_member().and(self.must_be_its_maker(id));
+        offers.add(Action::Post, self.may_post(id))?;
+        offers.add_for(&hash(&self.topics(id)?), Action::Edit, is_its_maker())?;
+        if !channels::is_commons(id) {
+            offers.add(if joined { Action::Leave } else { Action::Join }, is_a_member())?;
+            offers
+                .add(if archived { Action::Unarchive } else { Action::Archive }, is_its_maker())?;
+        }
+        if id.maker.is_some() {
+            offers.add(Action::Readers, is_its_maker())?;
+        }
+        Ok(offers.0)
     }
 
     fn show_channel(&self, caller: &Caller, id: &ChannelId) -> Result<Outcome<Wait>> {
@@ -113,7 +149,7 @@ impl Mail<'_> {
             return refuse(
                 Code::Conflict,
                 format!("#{name} exists already"),
-                format!("`tabmesh channel join {name}` joins it"),
+                hint!("{} joins it", Remedy::act(Action::Join, "channel join", &name)),
             );
         }
         let id = ChannelId { name, maker: call.private.then(|| self.cx.me()) };
@@ -142,9 +178,10 @@ impl Mail<'_> {
         if topic.is_some() || call.archived.is_some() {
             self.must_be_its_maker(&id)?;
         }
+        caller.must_match(&hash(&self.topics(&id)?), format_args!("the topic of #{}", id.name))?;
         call.joined.map_or(Ok(()), |joined| self.set_member(&caller.party, &id, joined))?;
         self.set_topic(&id, topic)?;
-        if call.read && self.count_unread(&caller.party, &id)? > 0 {
+        if call.read && !self.unread(&caller.party, &id, 1)?.is_empty() {
             self.mark_all_seen(&caller.party, &id)?;
         }
         if let Some(archived) = call.archived {
@@ -162,7 +199,7 @@ impl Mail<'_> {
         let id = channels::find(self.cx, &call.channel)?;
         if id.maker.is_none() {
             let message = format!("#{} is public, so every member reads it", id.name);
-            let hint = "`tabmesh channel create NAME --private` makes one for some";
+            let hint = "make a private channel for some of them";
             return refuse(Code::Invalid, message, hint);
         }
         self.must_be_its_maker(&id)?;
@@ -170,7 +207,8 @@ impl Mail<'_> {
         let added = call.add.iter().map(find).collect::<Result<Vec<_>>>()?;
         let removed = call.remove.iter().map(find).collect::<Result<Vec<_>>>()?;
         if removed.iter().any(|&person| self.cx.replica.roster().is_own(person)) {
-            let hint = format!("`tabmesh channel archive {}` closes it", id.name);
+            let hint =
+                hint!("{} closes it", Remedy::act(Action::Archive, "channel archive", &id.name));
             return refuse(Code::Invalid, "a channel's maker always reads it", hint);
         }
         let topic = self.topics(&id)?.into_iter().next();
@@ -213,20 +251,29 @@ impl Mail<'_> {
         if joined { self.mark_all_seen(party, id) } else { Ok(()) }
     }
 
-    /// Whoever posts is in the channel.
-    pub(super) fn enter_channel(&mut self, party: &Party, id: &ChannelId) -> Result<()> {
+    pub(super) fn may_post(&self, id: &ChannelId) -> Result<()> {
+        self.cx.names().must_be_a_member()?;
         let name = &id.name;
         if self.is_archived(id)? {
             return refuse(
                 Code::Invalid,
                 format!("#{name} is archived"),
-                format!("`tabmesh channel unarchive {name}` opens it again"),
+                hint!(
+                    "{} opens it again",
+                    Remedy::act(Action::Unarchive, "channel unarchive", name)
+                ),
             );
         }
         if !channels::is_reader(self.cx, id, self.cx.me())? {
             let message = format!("#{name} is private, and you no longer read it");
             return refuse(Code::Denied, message, "its maker can add you again");
         }
+        Ok(())
+    }
+
+    /// Whoever posts is in the channel.
+    pub(super) fn enter_channel(&mut self, party: &Party, id: &ChannelId) -> Result<()> {
+        self.may_post(id)?;
         self.set_member(party, id, true)?;
         Ok(self.pass_own_posts(party, id)?)
     }

@@ -2,11 +2,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use tabmesh_protocol::{
-    Code, MessageId, limits,
-    reply::{Channel, Kind},
-    request,
-};
+use tabmesh_protocol::{Code, MessageId, Remedy, hint, limits, reply::Kind, request};
 use tabmesh_sync::{
     self as sync, NodeId,
     mail::{Access, ChannelId, Entry, Party, Stored},
@@ -33,7 +29,7 @@ impl Mail<'_> {
         let (channel, last) =
             (Party::Channel(name.clone()), call.last.unwrap_or(DEFAULT_LOG).min(limits::LOG + 1));
         let thread = call.thread.as_ref().map(|id| self.thread_root(id, &channel)).transpose()?;
-        let before = call.before.as_ref().map(|id| self.cx.names().find_message(id)).transpose()?;
+        let before = self.find_bound(&call.before)?;
         let backlog = match thread {
             _ if call.export => mail.last_posts(&channel, None, usize::MAX >> 1)?,
             Some(root) => {
@@ -48,6 +44,9 @@ impl Mail<'_> {
                 .iter()
                 .map(|post| post.message.id)
                 .collect(),
+            None if let Some(first) = &call.from => {
+                mail.posts_from(&channel, &self.cx.names().find_message(first)?, last)?
+            }
             None => mail.last_posts(&channel, before.as_ref(), last)?,
         };
         if backlog.len() > limits::LOG && !call.export {
@@ -59,11 +58,17 @@ impl Mail<'_> {
             );
         }
         let follow = call.follow.then(|| mail.last_arrival()).transpose()?;
-        if !call.export && self.cx.outage.is_none() && self.cx.names().must_be_a_member().is_ok() {
+        if !call.export
+            && !call.peek
+            && self.cx.outage.is_none()
+            && self.cx.names().must_be_a_member().is_ok()
+        {
             self.mark_seen(&caller.party, &name, &backlog.iter().copied().collect())?;
         }
         let (backlog, unreadable) = (backlog.into(), VecDeque::new());
-        Ok(Outcome::Stream(Cursor::Posts(Posts { channel, thread, backlog, follow, unreadable })))
+        let offered_to = self.cx.offered_to.as_ref().map(|caller| caller.party.clone());
+        let posts = Posts { channel, thread, backlog, follow, unreadable, offered_to };
+        Ok(Outcome::Stream(Cursor::Posts(posts.into())))
     }
 
     fn thread_root(&self, id: &str, channel: &Party) -> Result<MessageId> {
@@ -76,7 +81,7 @@ impl Mail<'_> {
             return refuse(
                 Code::Invalid,
                 format!("{} is not in #{}", post.id, self.cx.names().label(channel)),
-                "`tabmesh show` says where it is",
+                hint!("{} says where it is", Remedy::show(post.id)),
             );
         }
         Ok(post.re.unwrap_or(post.id))
@@ -87,7 +92,7 @@ impl Mail<'_> {
     }
 
     /// The oldest posts by others that a reader has not seen.
-    fn unread(
+    pub(super) fn unread(
         &self,
         reader: &Party,
         channel: &ChannelId,
@@ -106,10 +111,6 @@ impl Mail<'_> {
         unread.sort_by_key(Stored::order);
         unread.truncate(most);
         Ok(unread)
-    }
-
-    pub(super) fn count_unread(&self, reader: &Party, channel: &ChannelId) -> sync::Result<usize> {
-        Ok(self.unread(reader, channel, Channel::MOST_UNREAD)?.len())
     }
 
     /// Moves the reader's mark for one node past its own posts and those `shown`, if that is at
@@ -175,7 +176,7 @@ impl Mail<'_> {
 
     pub fn posts_after(
         &self,
-        Posts { channel, thread, backlog, follow, unreadable }: &mut Posts,
+        Posts { channel, thread, backlog, follow, unreadable, .. }: &mut Posts,
     ) -> sync::Result<Vec<Reply>> {
         let (mail, thread) = (self.cx.replica.mail(), *thread);
         while let Some(seen) = follow.as_mut().filter(|_| backlog.is_empty()) {

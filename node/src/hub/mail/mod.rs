@@ -3,6 +3,8 @@
 mod address;
 mod channels;
 mod log;
+mod mentions;
+mod offers;
 mod posts;
 mod questions;
 mod read;

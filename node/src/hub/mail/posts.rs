@@ -13,6 +13,7 @@ use tabmesh_sync::{
 
 use super::{
     Mail, Wait,
+    mentions::at_words,
     write::{Content, Identity, warning},
 };
 use crate::hub::{
@@ -27,24 +28,6 @@ use crate::hub::{
 /// Bytes of a post that a mention repeats.
 const REPEATED: usize = 64 << 10;
 
-/// What follows each `@` that starts a word outside backticks.
-fn at_words(text: &str) -> impl Iterator<Item = &str> {
-    let is_part = |c: char| c.is_alphanumeric() || "-_.@:/".contains(c);
-    // What follows a last backtick that has no partner is prose.
-    let last = text.matches('`').count();
-    let prose =
-        text.split('`').enumerate().filter(move |(index, _)| index % 2 == 0 || *index == last);
-    let words = prose.flat_map(move |(_, prose)| prose.split(move |c| !is_part(c)));
-    // A slash may join a project to a name, or two mentions.
-    let joined = words.flat_map(|word| {
-        word.split("/@").enumerate().filter_map(|(index, part)| match index {
-            0 => part.strip_prefix('@'),
-            _ => Some(part),
-        })
-    });
-    joined.map(|word| word.trim_end_matches(['.', ':', '-', '/']))
-}
-
 fn echo_seed(reply: MessageId) -> Seed {
     derived_seed(&("echo", reply))
 }
@@ -56,30 +39,6 @@ pub(super) fn echo_ids(reply: &Message) -> [MessageId; 2] {
 }
 
 impl Mail<'_> {
-    fn mentions(&self, from: &Party, text: &str) -> Result<Vec<Party>> {
-        let mut mentioned = Vec::new();
-        for word in std::collections::BTreeSet::from_iter(at_words(text)) {
-            mentioned.extend(
-                self.mentioned(word, from)?
-                    .filter(|to| !self.cx.names().is_same(from, to) && !mentioned.contains(to)),
-            );
-            if mentioned.len() > limits::MENTIONS {
-                return refuse(
-                    Code::TooLarge,
-                    format!("a post mentions at most {} agents", limits::MENTIONS),
-                    "split it",
-                );
-            }
-        }
-        Ok(mentioned)
-    }
-
-    /// A mention repeats the post, so in a private channel only its readers get one.
-    fn may_hear(&self, channel: &ChannelId, party: &Party) -> sync::Result<bool> {
-        let person = self.cx.replica.roster().person_of(party);
-        person.map_or(Ok(false), |person| channels::is_reader(self.cx, channel, person))
-    }
-
     pub(super) fn post(&mut self, caller: &Caller, call: &request::Post) -> Result<Outcome<Wait>> {
         self.cx.names().must_be_a_member()?;
         let channel = channels::find(self.cx, &call.channel)?;
@@ -102,7 +61,10 @@ impl Mail<'_> {
                 (self.cx.fresh_seed(), Content::new(Kind::Message, text, &[], &None));
             let id = self.spread(seed, &caller.party, &channel, content, mentions)?;
             posted.ids.push(id);
-            posted.warning = posted.warning.or_else(|| warning(id, text, &[]));
+            if posted.warning.is_none() {
+                posted.warning =
+                    warning(id, text, &[]).or(self.unheard(&caller.party, &channel, text)?);
+            }
         }
         Ok(posted.into())
     }
@@ -132,11 +94,7 @@ impl Mail<'_> {
                     let name = self.cx.names().label(party);
                     let message =
                         format!("#{} is private, and {name} cannot read it", channel.name);
-                    return refuse(
-                        Code::Denied,
-                        message,
-                        "its maker can `tabmesh channel add` them",
-                    );
+                    return refuse(Code::Denied, message, "its maker can add them to its readers");
                 }
             }
         }
@@ -241,24 +199,13 @@ impl Mail<'_> {
 
     pub(super) fn repeats_of(&self, id: MessageId) -> sync::Result<Vec<Stored>> {
         let mail = self.cx.replica.mail();
-        let (original, mut found) = (mail.get(id)?, mail.referring_to(id)?);
-        found.retain(|stored| {
-            stored.message.is_repeat() && original.iter().all(|it| self.have_one_sender(it, stored))
-        });
+        let (original, mut found) = (mail.get(id)?, mail.repeating(id)?);
+        found.retain(|stored| original.iter().all(|it| self.have_one_sender(it, stored)));
         Ok(found)
     }
 
     /// Anyone can write a message that claims to repeat another.
     fn have_one_sender(&self, one: &Stored, other: &Stored) -> bool {
         self.cx.names().is_same(&one.message.from, &other.message.from)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn addresses_and_code_mention_nobody() {
-        let text = "@ann, (@bob@desk). ann@example.org `@code` it`s @role:qa: go";
-        assert_eq!(Vec::from_iter(super::at_words(text)), ["ann", "bob@desk", "role:qa"]);
     }
 }

@@ -1,7 +1,7 @@
 //! Waiting for the answer to a question, withdrawing it, and passing it to another.
 
 use tabmesh_protocol::{
-    Code, MessageId,
+    Code, MessageId, Remedy, hint,
     reply::{self, Kind},
     request,
 };
@@ -10,7 +10,7 @@ use tabmesh_sync::{
     mail::{self, Access, Entry, Message, Party, Stage, Stored},
 };
 
-use super::{Mail, Wait, write::Content};
+use super::{Mail, Wait, offers, write::Content};
 use crate::hub::{
     caller::Caller,
     envelope::derived_seed,
@@ -136,15 +136,7 @@ impl Mail<'_> {
                 "nothing is owed for it",
             );
         };
-        questions.retain(|Stored { message, is_local, .. }| {
-            // The parties of a former mesh are unknown in this one.
-            let is_former = self.cx.replica.roster().person_of(&message.to).is_none();
-            *is_local && is_former && caller.agent().is_none()
-                || [&message.from, &message.to].into_iter().any(|party| match caller.agent() {
-                    Some(_) => *party == caller.party,
-                    None => self.cx.replica.roster().speaks_for(self.cx.me(), party),
-                })
-        });
+        questions.retain(|question| self.may_settle(caller, question));
         if questions.is_empty() {
             let message = format!(
                 "{id} is between {} and {}",
@@ -156,8 +148,37 @@ impl Mail<'_> {
         Ok((id, questions))
     }
 
+    pub(super) fn may_settle(
+        &self,
+        caller: &Caller,
+        Stored { message, is_local, .. }: &Stored,
+    ) -> bool {
+        // The parties of a former mesh are unknown in this one.
+        let is_former = self.cx.replica.roster().person_of(&message.to).is_none();
+        *is_local && is_former && caller.agent().is_none()
+            || [&message.from, &message.to].into_iter().any(|party| match caller.agent() {
+                Some(_) => *party == caller.party,
+                None => self.cx.replica.roster().speaks_for(self.cx.me(), party),
+            })
+    }
+
+    pub(super) fn may_reassign(&self, question: &Stored) -> Result<()> {
+        let Message { id, from, .. } = &question.message;
+        if !self.cx.replica.roster().speaks_for(self.cx.me(), from)
+            || question.access != Access::Open
+        {
+            let message = format!("{id} is from {}", self.cx.names().label(from));
+            return refuse(Code::Denied, message, "decline it, and say whom to ask");
+        }
+        Ok(())
+    }
+
     pub fn resolve(&mut self, caller: &Caller, id: &str) -> Result<Outcome<Wait>> {
         let (id, questions) = self.own_questions(caller, id)?;
+        caller.must_match(
+            offers::version(questions.iter().any(Stored::is_owed)),
+            format_args!("the question {id}"),
+        )?;
         for question in questions.iter().filter(|question| question.is_owed()) {
             self.cx.replica.append(Entry::Resolve { id: question.message.id })?;
         }
@@ -172,7 +193,7 @@ impl Mail<'_> {
             return refuse(
                 Code::Conflict,
                 format!("{id} is no longer owed"),
-                format!("`tabmesh show {id}` says how it ended"),
+                hint!("{} says how it ended", Remedy::show(id)),
             );
         }
         let ids = owed.iter().map(|question| question.message.id).collect();
@@ -187,17 +208,12 @@ impl Mail<'_> {
                 "name another",
             );
         }
-        let (is_own, mail) =
-            (self.cx.replica.roster().speaks_for(self.cx.me(), &old.from), self.cx.replica.mail());
-        if !is_own || question.access != Access::Open {
-            let message = format!("{id} is from {}", self.cx.names().label(&old.from));
-            return refuse(Code::Denied, message, "decline it, and say whom to ask");
-        }
+        self.may_reassign(&question)?;
         let from = match &old.from {
             Party::Operator(_) => Party::Operator(self.cx.me()),
             agent => agent.clone(),
         };
-        let mail::Content { text, attachments } = mail.content_of(&question)?;
+        let mail::Content { text, attachments } = self.cx.replica.mail().content_of(&question)?;
         let news = format!(
             "Question {} has gone to {}, so you no longer owe it.",
             old.id,

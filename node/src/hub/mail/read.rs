@@ -3,6 +3,7 @@
 use tabmesh_protocol::{
     limits,
     reply::{self, ConsentRequest, Inbox, Kind, Needs, Totals},
+    request,
 };
 use tabmesh_sync::{
     self as sync,
@@ -23,11 +24,28 @@ use crate::hub::{
 /// A page of a stream, or a list of an inbox, ends with the body that passes this many bytes.
 pub(super) const PAGE_BYTES: usize = 1 << 20;
 
+/// Characters of a question that its answer quotes.
+const QUOTED: usize = 200;
+
+/// The start of a text, on one line.
+fn opening(text: &str) -> String {
+    let mut chars =
+        text.split_whitespace().flat_map(|word| [' '].into_iter().chain(word.chars())).skip(1);
+    let opening = String::from_iter(chars.by_ref().take(QUOTED));
+    if chars.next().is_some() { opening + "…" } else { opening }
+}
+
 impl Mail<'_> {
     pub(super) fn present(&self, stored: &Stored) -> sync::Result<reply::Message> {
         let (message, mail) = (&stored.message, self.cx.replica.mail());
         let answer = if stored.settled { mail.answer(message.id)? } else { None };
         let Content { text, attachments } = mail.content_of(stored)?;
+        let is_post = matches!(message.to, Party::Channel(_));
+        let repeats =
+            if is_post && text.contains('@') { self.repeats_of(message.id)? } else { Vec::new() };
+        let post_kind = if is_post { self.post_kind(stored, &repeats)? } else { None };
+        let mentions = self.heard(&text, &repeats);
+        let quote = self.answered_by(stored)?.map(|it| mail.content_of(&it)).transpose()?;
         Ok(reply::Message {
             id: message.id,
             from: self.cx.names().label(&message.from),
@@ -42,12 +60,24 @@ impl Mail<'_> {
             held: self.agents.hold_on(self.cx, stored),
             retracted: stored.access == Access::Retracted,
             attachments,
-            quote: None,
-            post_kind: None,
-            mentions: Vec::new(),
-            actions: Default::default(),
+            quote: quote.map(|it| opening(&it.text)),
+            post_kind,
+            mentions,
+            actions: self.offers(stored, &repeats)?,
             person: self.cx.names().other_person(stored.author),
         })
+    }
+
+    /// What a reply answers, if those are its recipient's own words to its sender.
+    fn answered_by(&self, Stored { message, .. }: &Stored) -> sync::Result<Option<Stored>> {
+        let re = message.re.filter(|_| matches!(message.kind, Kind::Reply | Kind::Decline));
+        let (original, names) =
+            (re.map(|re| self.cx.replica.mail().get(re)).transpose()?, self.cx.names());
+        Ok(original.flatten().filter(|it| {
+            it.access == Access::Open
+                && names.is_same(&it.message.from, &message.to)
+                && names.is_same(&it.message.to, &message.from)
+        }))
     }
 
     /// Without the words, if those may not reach `reader`.
@@ -60,6 +90,9 @@ impl Mail<'_> {
         if stored.access == Access::Open && !consent::may_read(self.cx, reader, stored) {
             (message.body, message.attachments) =
                 (consent::withheld(self.cx, stored.author), Vec::new());
+        }
+        if self.answered_by(stored)?.is_some_and(|it| !consent::may_read(self.cx, reader, &it)) {
+            message.quote = None;
         }
         Ok(message)
     }
@@ -106,8 +139,12 @@ impl Mail<'_> {
         self.start_reading(reader, message, &read)
     }
 
-    pub fn show(&mut self, caller: &Caller, id: &str) -> Result<Outcome<Wait>> {
-        self.read_one(&caller.party, &self.cx.names().find_message(id)?)
+    pub fn show(&mut self, caller: &Caller, call: &request::Show) -> Result<Outcome<Wait>> {
+        let stored = self.cx.names().find_message(&call.id)?;
+        match call.peek {
+            true => Ok(self.present_to(&caller.party, &stored)?.into()),
+            false => self.read_one(&caller.party, &stored),
+        }
     }
 
     pub fn inbox(&mut self, caller: &Caller) -> Result<Outcome<Wait>> {
@@ -123,7 +160,7 @@ impl Mail<'_> {
 
     pub fn needs(&self, caller: &Caller) -> Result<Outcome<Wait>> {
         let approvals = self.agents.parts.approvals.list(self.cx);
-        let mut stalled = self.agents.list(self.cx, |_, agent| agent)?;
+        let mut stalled = self.agents.list(self.cx, |_, agent| Ok(agent))?;
         stalled
             .retain(|agent| agent.needs_you && approvals.iter().all(|it| it.agent != agent.name));
         let (questions, owed) = self.inbox_list(&caller.party, &[List::Owed], None)?;

@@ -16,6 +16,7 @@ use super::{Mail, Wait, posts::echo_ids};
 use crate::hub::{
     caller::Caller,
     error::{Result, refuse},
+    notices,
     outcome::Outcome,
 };
 
@@ -27,7 +28,7 @@ impl Mail<'_> {
         self.cx.names().must_be_a_member()?;
         let named = self.cx.names().find_envelope(id)?;
         let Message { id, from, .. } = &named.1;
-        if caller.agent().is_some() && caller.party != *from || !self.may_retract(&named)? {
+        if !self.is_theirs_to_retract(caller, &named)? {
             let hint = "a person retracts their own and their agents' words, and an owner any post";
             let message = format!("{id} is from {}", self.cx.names().label(from));
             return refuse(Code::Denied, message, hint);
@@ -39,12 +40,30 @@ impl Mail<'_> {
             }
         }
         let out_of_reach = self.out_of_reach(&erased)?;
-        for (_, Message { id, .. }) in erased {
-            if self.cx.replica.mail().get(id)?.is_none_or(|it| it.access != Access::Retracted) {
+        for (_, message @ Message { id, .. }) in erased {
+            let stored = self.cx.replica.mail().get(id)?;
+            if stored.as_ref().is_none_or(|it| it.access != Access::Retracted) {
                 self.cx.replica.append(Entry::Retract { id })?;
+            }
+            // The debtor is told by its host, which knows whether it has seen the question.
+            let is_waiting =
+                matches!(message.from, Party::Agent(_)) && message.from != caller.party;
+            if is_waiting && stored.is_some_and(|it| it.is_owed()) {
+                let text =
+                    format!("A person has retracted your question {id}, so it will get no answer.");
+                notices::send_about(self.cx, &message, &message.from, &("retracted", id), text)?;
             }
         }
         Ok(Retracted { out_of_reach }.into())
+    }
+
+    pub(super) fn is_theirs_to_retract(
+        &self,
+        caller: &Caller,
+        envelope: &Envelope,
+    ) -> sync::Result<bool> {
+        Ok((caller.agent().is_none() || caller.party == envelope.1.from)
+            && self.may_retract(envelope)?)
     }
 
     fn may_retract(&self, (author, message): &Envelope) -> sync::Result<bool> {

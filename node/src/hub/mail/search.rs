@@ -23,19 +23,30 @@ impl Mail<'_> {
             &caller.party,
             &call.text,
             channel.map(Party::Channel).as_ref(),
+            self.find_bound(&call.before)?.as_ref(),
             call.last.unwrap_or(DEFAULT_HITS),
         )
     }
 
     pub fn notes(&self, caller: &Caller, call: &request::Notes) -> Result<Outcome<Wait>> {
         let name = personas::named_or_own(self.cx, caller, &call.persona)?;
-        let last = call.last.unwrap_or(DEFAULT_HITS);
+        let (before, last) = (self.find_bound(&call.before)?, call.last.unwrap_or(DEFAULT_HITS));
         match &call.search {
-            Some(words) => {
-                self.search_within(&caller.party, words, Some(&Party::Persona(name)), last)
-            }
+            Some(words) => self.search_within(
+                &caller.party,
+                words,
+                Some(&Party::Persona(name)),
+                before.as_ref(),
+                last,
+            ),
             None => {
-                let notes = personas::notes(self.cx, &name, &caller.party, last.min(limits::HITS))?;
+                let notes = personas::notes(
+                    self.cx,
+                    &name,
+                    &caller.party,
+                    before.as_ref(),
+                    last.min(limits::HITS),
+                )?;
                 Ok(self.present_latest(&caller.party, &notes)?.into())
             }
         }
@@ -46,13 +57,17 @@ impl Mail<'_> {
         reader: &Party,
         text: &str,
         within: Option<&Party>,
+        before: Option<&Stored>,
         last: usize,
     ) -> Result<Outcome<Wait>> {
         let words = validate::label("search", &text.replace(char::is_control, " "))?;
-        let found =
-            self.cx.replica.mail().search(&words, within, None, last.min(limits::HITS), |it| {
-                consent::may_read(self.cx, reader, it)
-            })?;
+        let found = self.cx.replica.mail().search(
+            &words,
+            within,
+            before,
+            last.min(limits::HITS),
+            |it| consent::may_read(self.cx, reader, it),
+        )?;
         Ok(self.present_latest(reader, &found)?.into())
     }
 
@@ -65,7 +80,8 @@ impl Mail<'_> {
             self.recipient(&call.with, caller)?,
             call.last.unwrap_or(DEFAULT_HITS).min(limits::HITS),
         );
-        let before = call.before.as_ref().map(|id| self.cx.names().find_message(id)).transpose()?;
+        let (before, first) = (self.find_bound(&call.before)?, self.find_bound(&call.from)?);
+        let mail = self.cx.replica.mail();
         let mut others = self.cx.names().aliases(caller);
         if call.all || self.cx.names().is_same(caller, &with) {
             others.extend(self.cx.replica.agents().ever().map(|agent| Party::Agent(agent.id)));
@@ -81,18 +97,25 @@ impl Mail<'_> {
         let mut found = Vec::new();
         for one in self.cx.names().aliases(&with) {
             for (from, to) in others.iter().flat_map(|other| [(&one, other), (other, &one)]) {
-                found.extend(self.cx.replica.mail().last_direct(
-                    from,
-                    to,
-                    before.as_ref(),
-                    last,
-                )?);
+                found.extend(match &first {
+                    Some(first) => mail.direct_from(from, to, first, last)?,
+                    None => mail.last_direct(from, to, before.as_ref(), last)?,
+                });
             }
         }
         found.retain(|stored| stored.access != Access::Locked);
         found.sort_by_key(Stored::order);
         found.dedup();
-        Ok(self.present_latest(caller, &found[found.len().saturating_sub(last)..])?.into())
+        Ok(match first {
+            Some(_) => self.present_some(caller, found.iter().take(last))?,
+            None => self.present_latest(caller, &found[found.len().saturating_sub(last)..])?,
+        }
+        .into())
+    }
+
+    /// The message at which a page starts or ends.
+    pub(super) fn find_bound(&self, id: &Option<String>) -> Result<Option<Stored>> {
+        id.as_ref().map(|id| self.cx.names().find_message(id)).transpose()
     }
 
     /// As many of the last messages as a reply has room for.
@@ -101,8 +124,16 @@ impl Mail<'_> {
         reader: &Party,
         messages: &[Stored],
     ) -> sync::Result<Vec<reply::Message>> {
+        Ok(self.present_some(reader, messages.iter().rev())?.into_iter().rev().collect())
+    }
+
+    fn present_some<'a>(
+        &self,
+        reader: &Party,
+        messages: impl Iterator<Item = &'a Stored>,
+    ) -> sync::Result<Vec<reply::Message>> {
         let (mut shown, mut bytes) = (Vec::new(), 0);
-        for stored in messages.iter().rev() {
+        for stored in messages {
             let message = self.present_to(reader, stored)?;
             bytes += message.body.len();
             shown.push(message);
@@ -110,7 +141,6 @@ impl Mail<'_> {
                 break;
             }
         }
-        shown.reverse();
         Ok(shown)
     }
 }

@@ -1,13 +1,13 @@
 //! `send`, `ask` and `reply`.
 
 use tabmesh_protocol::{
-    Code, MessageId,
-    reply::{Attachment, Kind, Sent},
+    Code, MessageId, Remedy, hint,
+    reply::{Action, Attachment, Kind, Sent},
     request,
 };
 use tabmesh_sync::{
     self as sync, AgentId, Seed,
-    mail::{self, Access, Message, Party, Stage},
+    mail::{self, Access, Message, Party, Stage, Stored},
 };
 
 use super::{Mail, Wait};
@@ -134,25 +134,8 @@ impl Mail<'_> {
                 None => return self.reply_in_thread(caller, &original, content),
             }
         }
-        let Message { id, kind, ref from, ref to, .. } = original.message;
-        if matches!(kind, Kind::Notice | Kind::Post) {
-            return refuse(
-                Code::Invalid,
-                format!("{id} takes no reply"),
-                "use `tabmesh send` or `tabmesh post`",
-            );
-        }
-        if !self.cx.names().is_same(&caller.party, to) {
-            let (to, you) = (self.cx.names().label(to), self.cx.names().label(&caller.party));
-            return refuse(
-                Code::Denied,
-                format!("{id} was sent to {to}, and you are {you}"),
-                "only its recipient can reply; use `tabmesh send`",
-            );
-        }
-        if original.is_gated {
-            return consent::refuse_unaccepted(self.cx, &id.to_string(), original.author);
-        }
+        let Message { id, kind, ref from, .. } = original.message;
+        self.may_reply(caller, &original)?;
         if call.decline && kind != Kind::Ask {
             return refuse(
                 Code::Invalid,
@@ -160,25 +143,72 @@ impl Mail<'_> {
                 "nothing is owed for it",
             );
         }
-        if !self.cx.names().is_present(from) {
-            let message = format!("{} is no longer in the mesh", self.cx.names().label(from));
-            return refuse(
-                Code::NotFound,
-                message,
-                format!("`tabmesh resolve {id}` settles a question without a reply"),
-            );
-        }
         content.re = Some(id);
         let seed = match self.identify(&caller.party, content, |earlier| earlier == from)? {
             Identity::New(seed) => seed,
             Identity::Written(reply) => return self.sent(reply, Some(content)),
         };
+        let settled = self.how_settled(&original)?;
+        // A person who was offered the question as owed has not seen that, and nobody takes an answer back by declining.
+        if let Some(settled) =
+            settled.as_ref().filter(|_| call.decline || caller.if_match.is_some())
+        {
+            let hint = hint!("nothing was sent; {} says more", Remedy::show(id));
+            return refuse(Code::Conflict, settled, hint);
+        }
         let read = std::slice::from_ref(&original);
         delivery::count_reading(self.cx, self.agents.parts.tabs, &caller.party, read)?;
         receipts::advance(self.cx, id, Stage::Received)?;
         let reply = self.write_message(seed, &caller.party, from.clone(), content)?;
         self.echo_in_thread(reply, &caller.party, &original, content)?;
-        self.sent(reply, Some(content))
+        let mut sent = self.describe_sent(reply, Some(content))?;
+        sent.warning =
+            sent.warning.or(settled.map(|it| format!("{it}, so this is a further reply")));
+        Ok(sent.into())
+    }
+
+    pub(super) fn may_reply(&self, caller: &Caller, original: &Stored) -> Result<()> {
+        let Message { id, kind, ref from, ref to, .. } = original.message;
+        if matches!(kind, Kind::Notice | Kind::Post) {
+            return refuse(Code::Invalid, format!("{id} takes no reply"), "write a new message");
+        }
+        if !self.cx.names().is_same(&caller.party, to) {
+            let (to, you) = (self.cx.names().label(to), self.cx.names().label(&caller.party));
+            return refuse(
+                Code::Denied,
+                format!("{id} was sent to {to}, and you are {you}"),
+                "only its recipient can reply; write a new message",
+            );
+        }
+        if original.is_gated {
+            return consent::refuse_unaccepted(self.cx, &id.to_string(), original.author);
+        }
+        if !self.cx.names().is_present(from) {
+            let message = format!("{} is no longer in the mesh", self.cx.names().label(from));
+            return refuse(
+                Code::NotFound,
+                message,
+                hint!(
+                    "{} settles a question without a reply",
+                    Remedy::act(Action::Resolve, "resolve", id)
+                ),
+            );
+        }
+        Ok(())
+    }
+
+    /// For a question that is no longer owed.
+    fn how_settled(&self, question: &Stored) -> sync::Result<Option<String>> {
+        let Message { id, kind, .. } = question.message;
+        if kind != Kind::Ask || !question.settled {
+            return Ok(None);
+        }
+        let how = match self.cx.replica.mail().answer(id)?.map(|it| it.message.kind) {
+            Some(Kind::Decline) => "declined",
+            Some(_) => "answered",
+            None => "withdrawn",
+        };
+        Ok(Some(format!("{id} has been {how} already")))
     }
 
     /// Checks what is to be said.
@@ -256,6 +286,10 @@ impl Mail<'_> {
         id: MessageId,
         content: Option<Content>,
     ) -> Result<Outcome<Wait>> {
+        Ok(self.describe_sent(id, content)?.into())
+    }
+
+    fn describe_sent(&mut self, id: MessageId, content: Option<Content>) -> Result<Sent> {
         // So that the reply can say that it has arrived.
         let message = self.cx.names().find_message(&id.to_string())?.message;
         receipts::note_arrival(self.cx, &message)?;
@@ -263,7 +297,11 @@ impl Mail<'_> {
         let (to, held) =
             (self.cx.names().label(&message.to), self.agents.hold_on(self.cx, &stored));
         let delivery = stored.stage.delivery();
-        let warning = content.and_then(|it| warning(id, it.text, it.attachments));
-        Ok(Sent { id, delivery, to, held, warning }.into())
+        let unheard = match (&message.to, content.filter(|it| it.kind != Kind::Fyi)) {
+            (Party::Channel(channel), Some(it)) => self.unheard(&message.from, channel, it.text)?,
+            _ => None,
+        };
+        let warning = content.and_then(|it| warning(id, it.text, it.attachments)).or(unheard);
+        Ok(Sent { id, delivery, to, held, warning })
     }
 }

@@ -1,10 +1,11 @@
 //! `status`.
 
-use tabmesh_protocol::reply::{Peer, Status};
+use tabmesh_protocol::reply::{Action, Peer, Status};
 
 use super::{Membership, Wait, profile};
 use crate::hub::{
-    context::Context, error::Result, io::Response, outcome::Outcome, peers::Peers, tabs::Tabs,
+    context::Context, error::Result, io::Response, offers::Offers, outcome::Outcome, peers::Peers,
+    tabs::Tabs,
 };
 
 impl Membership {
@@ -12,6 +13,10 @@ impl Membership {
     pub fn status(&self, cx: &Context, peers: &Peers, tabs: &Tabs) -> Result<Outcome<Wait>> {
         let mut listed = Vec::new();
         for id in peers.ids(cx) {
+            let mut offers = Offers::default();
+            if cx.offered_to.is_some() {
+                offers.add(Action::Start, peers.must_control(cx, id))?;
+            }
             listed.push(Peer {
                 name: cx.names().node(id),
                 id: id.to_string(),
@@ -23,7 +28,7 @@ impl Membership {
                 clock_skew_ms: peers.clock_skew_ms(id),
                 backlog: peers.backlog(cx, id, |_| true)?,
                 version: peers.version(cx, id)?,
-                actions: Default::default(),
+                actions: offers.0,
             });
         }
         listed.sort_by(|a, b| a.name.cmp(&b.name));

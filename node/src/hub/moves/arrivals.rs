@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
-use tabmesh_protocol::{Code, Error, reply::Launched};
+use tabmesh_protocol::{Code, Error, Listing, Remedy, hint, reply::Launched};
 use tabmesh_sync::{self as sync, AgentId, Local, mail::Party, work::ClaimState};
 
 use crate::hub::{
@@ -142,7 +142,7 @@ pub fn await_claims(cx: &Context, agent: AgentId) -> Result<Outcome> {
     let error = Error::new(
         Code::TimedOut,
         "its claims have yet to follow it",
-        "`tabmesh claims` shows them",
+        hint!("{} shows them", Remedy::list(Listing::Claims)),
     );
     Ok(Outcome::Retry(error, claims::PATIENCE))
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use rand::RngExt;
-use tabmesh_protocol::{Code, Error, request};
+use tabmesh_protocol::{Code, Error, Listing, Remedy, hint, request};
 use tabmesh_sync::{
     self as sync, AgentId, Document,
     mail::Party,
@@ -74,8 +74,11 @@ impl Departures {
         };
         if let Some(Departure { to, .. }) = self.all.get(&id) {
             let message = format!("{name} is being moved to {}", cx.names().node(*to));
-            let error =
-                Error::new(Code::Conflict, message, "`tabmesh agents` shows where it ends up");
+            let error = Error::new(
+                Code::Conflict,
+                message,
+                hint!("{} shows where it ends up", Remedy::list(Listing::Agents)),
+            );
             return Ok(Outcome::Retry(error, claims::PATIENCE));
         }
         must_be_in_a_tab(tabs, id, &name)?;
@@ -235,7 +238,7 @@ impl Departures {
             None => refuse(
                 Code::Conflict,
                 "the move has been called off",
-                "`tabmesh agents` shows where the agent is",
+                hint!("{} shows where the agent is", Remedy::list(Listing::Agents)),
             ),
         }
     }

@@ -10,7 +10,7 @@ mod departures;
 
 use std::time::Duration;
 
-use tabmesh_protocol::{Code, request};
+use tabmesh_protocol::{Code, Remedy, hint, request};
 use tabmesh_sync::{self as sync, AgentId};
 
 use self::{arrivals::Arrivals, departures::Departures};
@@ -23,7 +23,7 @@ use super::{
     outcome::{Outcome, done},
     peers::Peers,
     scope,
-    tabs::Tabs,
+    tabs::{self, Tabs},
 };
 
 pub struct Moves {
@@ -92,7 +92,7 @@ pub fn begin(
         );
     }
     if agent.host == to {
-        let hint = format!("`tabmesh run {name} --on {node}` starts it if it is stopped");
+        let hint = hint!("{} starts it if it is stopped", Remedy::start_on(name, &node));
         return refuse(Code::Invalid, format!("{name} is on {node} already"), hint);
     }
     if to != cx.me() {
@@ -101,11 +101,14 @@ pub fn begin(
             request::Move { name: agent.short_label().into(), caller_env: None, ..call.clone() };
         return peers.forward(cx, caller, to, call, None);
     }
-    if let Some(Outcome::Retry(mut error, patience)) = peers.await_link::<()>(cx, agent.host) {
-        error.hint = format!(
-            "its work and conversation are on {host}; `tabmesh run {name} --takeover` starts it here without them"
+    caller.must_match(&tabs::version(&agent, None), name)?;
+    if let Some(Outcome::Retry(error, patience)) = peers.await_link::<()>(cx, agent.host) {
+        let words = format!("`tabmesh run {name} --takeover`");
+        let hint = hint!(
+            "its work and conversation are on {host}; {} starts it here without them",
+            Remedy { words: words.clone(), ..Remedy::start_on(name, &node) }
         );
-        return Ok(Outcome::Retry(error, patience));
+        return Ok(Outcome::Retry(error.with_hint(hint), patience));
     }
     let clones = agent.root().map(|root| scope::clones(cx, root)).transpose()?.unwrap_or_default();
     let (name, env) = (agent.short_label().into(), call.caller_env.clone());

@@ -51,6 +51,7 @@ impl Peers {
         }
         SEEN.of(peer).set(cx.store(), &self.seen(cx, peer)?)?;
         self.exchange.handle_link_down(peer);
+        self.denials.forget(peer);
         announce(cx, peer, false)
     }
 

@@ -1,5 +1,6 @@
 //! The other nodes: which to link with, which are in reach, and the records that pass between us.
 
+mod control;
 mod link;
 #[cfg(test)]
 mod tests;
@@ -10,9 +11,10 @@ use std::{
     time::Duration,
 };
 
-use tabmesh_protocol::{Code, Envelope, Error, Request};
+use tabmesh_protocol::{Code, Conditions, Envelope, Error, Listing, Remedy, Request, hint};
 use tabmesh_sync::{self as sync, Exchange, Journal, Local, NodeId, Store, roster::Contact};
 
+pub use self::control::not_allowed;
 use super::{
     caller::Caller,
     context::Context,
@@ -54,6 +56,7 @@ pub struct Peers {
     removing: Option<NodeId>,
     /// Peers that were removed while linked, and until when the link stays.
     draining: BTreeMap<NodeId, Duration>,
+    denials: control::Denials,
     is_recovering: bool,
 }
 
@@ -196,8 +199,12 @@ impl Peers {
             return Ok(retry);
         }
         let tab = caller.is_agent.then(String::new);
-        let envelope =
-            Box::new(Envelope { tab, project: cx.scope.clone(), ..Envelope::new(request) });
+        let conditions = Conditions {
+            idempotency_key: caller.key.as_ref().map(|key| key.id.clone()),
+            if_match: caller.if_match.clone(),
+        };
+        let project = cx.scope.clone();
+        let envelope = Box::new(Envelope { tab, project, conditions, ..Envelope::new(request) });
         Ok(Outcome::Done(Response::Forward { node, envelope, caller_cwd }))
     }
 
@@ -205,7 +212,11 @@ impl Peers {
     pub fn await_link<W>(&self, cx: &Context, node: NodeId) -> Option<Outcome<W>> {
         (!self.is_linked(node)).then(|| {
             let message = format!("{} is out of reach", cx.names().node(node));
-            let error = Error::new(Code::Unreachable, message, "`tabmesh status` shows the links");
+            let error = Error::new(
+                Code::Unreachable,
+                message,
+                hint!("{} shows the links", Remedy::list(Listing::Nodes)),
+            );
             Outcome::Retry(error, (cx.started + FIRST_LINK).saturating_sub(cx.now.steady))
         })
     }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tabmesh_protocol::{
-    Code, Name, RevisionId, limits,
+    Code, Name, Remedy, RevisionId, hint, limits,
     reply::{Imported, Persona},
     request::{self, PersonaSet},
 };
@@ -11,7 +11,7 @@ use tabmesh_sync::{self as sync, Replica, texts::Texts};
 use super::{
     front_matter, is_model,
     key::{EXISTS, Key, NAME, PROJECT, all, find},
-    read, read_for,
+    read, read_for, version,
 };
 use crate::hub::{
     caller::Caller,
@@ -32,12 +32,9 @@ pub fn set(cx: &mut Context, caller: &Caller, call: &PersonaSet) -> Result<Outco
     Ok(edit(cx, caller, call, None)?.0.into())
 }
 
-fn must_be_own(cx: &Context, Key { name, person, .. }: &Key) -> Result<()> {
+pub(super) fn must_be_own(cx: &Context, Key { name, person, .. }: &Key) -> Result<()> {
     let Some(person) = cx.names().other_person(*person) else { return Ok(()) };
-    let hint = format!(
-        "only they can change it; `tabmesh persona export {name}@{person}` and \
-        `tabmesh persona import` make a copy of your own"
-    );
+    let hint = "only they can change it; export it and import that for a copy of your own";
     refuse(Code::Denied, format!("the persona {name} belongs to {person}"), hint)
 }
 
@@ -54,6 +51,9 @@ fn edit(
 ) -> Result<(Persona, Base)> {
     cx.names().must_be_a_member()?;
     let key = Key::to_edit(cx, &call.name, call.in_project)?;
+    // A removed persona's fields are still in its document, so a new one sets them all.
+    let is_new = !key.exists(cx)?;
+    let (call, base) = if is_new { (&with_every_field(call), None) } else { (call, base) };
     let prose = |what, text: &Option<String>| {
         text.as_ref().map(|text| validate::prose(what, text)).transpose()
     };
@@ -129,12 +129,26 @@ fn edit(
     Ok((read(cx, &key)?, (old, parents)))
 }
 
+fn with_every_field(call: &PersonaSet) -> PersonaSet {
+    let mut call = call.clone();
+    let PersonaSet { description, instructions, roles, harness, model, .. } = &mut call;
+    [description, instructions, harness, model]
+        .into_iter()
+        .for_each(|it| _ = it.get_or_insert_default());
+    roles.get_or_insert_default();
+    call
+}
+
 fn must_be_as_expected(cx: &Context, key: &Key, call: &PersonaSet) -> Result<()> {
     let name = &key.name;
     if call.only_new && key.exists(cx)? {
         return refuse(Code::Conflict, format!("{name} exists already"), "edit it instead");
     }
     let Some(was) = &call.if_was else { return Ok(()) };
+    if !key.exists(cx)? {
+        let hint = "nothing was written; keep a copy of your text, and make it anew";
+        return refuse(Code::Conflict, format!("{name} has been removed meanwhile"), hint);
+    }
     let now = read(cx, key)?;
     let fields = [
         ("description", call.description.is_some() && was.description != now.description),
@@ -174,7 +188,7 @@ pub fn import(cx: &mut Context, caller: &Caller, call: &request::PersonaImport) 
         return refuse(
             Code::Invalid,
             "the front matter has no `name`",
-            "add one, or give `--name`",
+            hint!("add one, or give {}", Remedy::give("name", "name")),
         );
     };
     let key = Key::to_edit(cx, &name, call.in_project)?;
@@ -195,10 +209,11 @@ pub fn adopt(cx: &mut Context, name: &Name) -> Result<()> {
     Ok(())
 }
 
-pub fn remove(cx: &mut Context, name: &str) -> Result<Outcome> {
+pub fn remove(cx: &mut Context, caller: &Caller, name: &str) -> Result<Outcome> {
     cx.names().must_be_a_member()?;
     let key = find(cx, name)?;
     must_be_own(cx, &key)?;
+    caller.must_match(&version(&read(cx, &key)?), format_args!("the persona {}", key.name))?;
     cx.replica.set(&key.document(), EXISTS, &false)?;
     done()
 }

@@ -1,6 +1,6 @@
 //! Which persona a name means.
 
-use tabmesh_protocol::{Code, Name, is_commit};
+use tabmesh_protocol::{Code, Listing, Name, is_commit};
 use tabmesh_sync::{self as sync, Document, NodeId};
 
 use crate::hub::{
@@ -104,7 +104,7 @@ pub fn find(cx: &Context, address: &str) -> Result<Key> {
     });
     choose(cx, found.cloned().collect())?.ok_or_else(|| {
         let labels = all.iter().map(|key| key.label(cx, &all)).collect();
-        directory::unknown_among("persona", &address, labels, "persona list").into()
+        directory::unknown_among("persona", &address, labels, Listing::Personas).into()
     })
 }
 

@@ -10,8 +10,8 @@ mod key;
 use std::collections::BTreeMap;
 
 use tabmesh_protocol::{
-    Code, Name, limits,
-    reply::{Model, Persona},
+    Code, Listing, Name, Remedy, hint, limits,
+    reply::{Action, Actions, Model, Persona},
 };
 use tabmesh_sync::{
     self as sync, AgentId, Document, Fields,
@@ -29,6 +29,8 @@ use super::{
     consent,
     context::Context,
     error::{Result, refuse},
+    idempotency,
+    offers::Offers,
 };
 
 pub fn list(cx: &Context, reader: &Party) -> sync::Result<Vec<Persona>> {
@@ -62,7 +64,7 @@ pub fn named_or_own(cx: &Context, caller: &Caller, named: &Option<String>) -> Re
         (Some(address), _) => Ok(find(cx, address)?.stored),
         (None, Some(own)) => Ok(own.stored),
         (None, None) => {
-            let hint = "name one; `tabmesh persona list` lists them";
+            let hint = hint!("name one; {} lists them", Remedy::list(Listing::Personas));
             refuse(Code::Usage, "you have no persona of your own", hint)
         }
     }
@@ -93,10 +95,11 @@ pub fn notes(
     cx: &Context,
     persona: &Name,
     reader: &Party,
+    before: Option<&Stored>,
     last: usize,
 ) -> sync::Result<Vec<Stored>> {
     let persona = Party::Persona(persona.clone());
-    cx.replica.mail().last_notes(&persona, last, |note| consent::may_read(cx, reader, note))
+    cx.replica.mail().last_notes(&persona, before, last, |note| consent::may_read(cx, reader, note))
 }
 
 fn read_for(cx: &Context, key: &Key, reader: &Party) -> sync::Result<Persona> {
@@ -105,7 +108,18 @@ fn read_for(cx: &Context, key: &Key, reader: &Party) -> sync::Result<Persona> {
         persona.description = consent::withheld(cx, key.person);
         (persona.instructions, persona.other_values) = Default::default();
     }
+    if cx.offered_to.is_some() {
+        let mut offers = Offers::default();
+        offers.add(Action::Edit, edit::must_be_own(cx, key))?;
+        offers.add_for(&version(&persona), Action::Delete, edit::must_be_own(cx, key))?;
+        offers.add(Action::Start, cx.names().must_be_a_member())?;
+        persona.actions = offers.0;
+    }
     Ok(persona)
+}
+
+fn version(Persona { description, instructions, roles, harness, model, .. }: &Persona) -> String {
+    idempotency::hash(&(description, instructions, roles, harness, model))
 }
 
 /// Peers wrote these fields, so each is checked as it is read.
@@ -126,7 +140,7 @@ pub fn read(cx: &Context, key: &Key) -> sync::Result<Persona> {
         model: fields.get::<String>("model").filter(|model| is_model(model)),
         conflicts: text.conflicts,
         other_values: other_values(&fields),
-        actions: Default::default(),
+        actions: Actions::new(),
         person,
     })
 }

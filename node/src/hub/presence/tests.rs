@@ -17,7 +17,7 @@ fn held_mail_is_a_stall_after_a_minute_and_each_change_is_one_event() {
         monitor.poll(cx);
         monitor.refresh(cx, parts, &agent).unwrap();
         (
-            monitor.view(parts).list(cx, |_, agent| agent).unwrap()[0].needs_you,
+            monitor.view(parts).list(cx, |_, agent| Ok(agent)).unwrap()[0].needs_you,
             cx.store().events().last().unwrap(),
         )
     };

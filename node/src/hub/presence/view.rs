@@ -136,11 +136,11 @@ impl View<'_> {
     pub fn list(
         self,
         cx: &Context,
-        complete: impl Fn(&Agent, reply::Agent) -> reply::Agent,
+        complete: impl Fn(&Agent, reply::Agent) -> sync::Result<reply::Agent>,
     ) -> sync::Result<Vec<reply::Agent>> {
         let mut listed = Vec::new();
         for agent in cx.replica.agents().current() {
-            listed.push(complete(agent, self.describe(cx, agent)?));
+            listed.push(complete(agent, self.describe(cx, agent)?)?);
         }
         listed.sort_by(|a, b| (&a.project, &a.name).cmp(&(&b.project, &b.name)));
         Ok(listed)
@@ -171,7 +171,7 @@ impl View<'_> {
             unread: 0,
             owes: 0,
             you: false,
-            actions: Default::default(),
+            actions: reply::Actions::new(),
             person: cx.names().other_person(agent.person),
         })
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tabmesh_protocol::{Code, reply::AgentState, request};
+use tabmesh_protocol::{Code, Listing, Remedy, hint, reply::AgentState, request};
 use tabmesh_sync::{
     AgentId,
     mail::{List, Party},
@@ -31,7 +31,7 @@ impl Wait {
 
     pub fn poll(&self, cx: &Context, agents: View, is_late: bool) -> Result<Outcome<Self>> {
         let Some(agent) = cx.replica.agents().get(self.0) else {
-            let hint = "`tabmesh agents` lists those that are";
+            let hint = hint!("{} lists those that are", Remedy::list(Listing::Agents));
             return refuse(Code::NotFound, "that agent is no longer in the mesh", hint);
         };
         let (presence, stall) = (agents.presence(cx, agent), agents.stall(cx, agent)?);
@@ -67,7 +67,11 @@ impl Wait {
         }
         if agent.is_forgotten() {
             let message = format!("{name} has been forgotten");
-            return refuse(Code::NotFound, message, "`tabmesh agents` lists the others");
+            return refuse(
+                Code::NotFound,
+                message,
+                hint!("{} lists the others", Remedy::list(Listing::Agents)),
+            );
         }
         Ok(agents.describe(cx, agent)?.into())
     }

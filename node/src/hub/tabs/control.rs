@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use tabmesh_protocol::{Code, Request, TabId, reply, request};
+use tabmesh_protocol::{Code, Remedy, Request, TabId, hint, reply, request};
 use tabmesh_sync::{self as sync, AgentId, NodeId, mail::Party, roster::Tenure};
 use tabmesh_terminal::wire::{Activity, Order};
 
-use super::{Tab, Tabs, Wait, conversations::last_conversation, screens};
+use super::{Tab, Tabs, Wait, conversations::last_conversation, screens, version};
 use crate::hub::{
     caller::Caller,
     context::Context,
@@ -36,7 +36,7 @@ impl Tabs {
         caller: &Caller,
         call: &request::Interrupt,
     ) -> Result<Outcome<Wait>> {
-        let tab = match self.target(cx, &call.name)? {
+        let tab = match self.target(cx, caller, &call.name)? {
             Ok(tab) => tab,
             Err(absent) => return without_tab(cx, peers, caller, absent, call.clone()),
         };
@@ -59,7 +59,7 @@ impl Tabs {
         caller: &Caller,
         call: &request::Attach,
     ) -> Result<Outcome<Wait>> {
-        match self.target(cx, &call.name)? {
+        match self.target(cx, caller, &call.name)? {
             Ok(tab) => {
                 must_have_a_screen(tab)?;
                 Ok(Outcome::Done(Response::View { tab: tab.id, size: call.size }))
@@ -75,7 +75,7 @@ impl Tabs {
         caller: &Caller,
         call: &request::Screen,
     ) -> Result<Outcome<Wait>> {
-        match self.target(cx, &call.name)? {
+        match self.target(cx, caller, &call.name)? {
             Ok(tab) => {
                 must_have_a_screen(tab)?;
                 Ok(Outcome::Done(Response::Screen { tab: tab.id, history: call.history }))
@@ -94,7 +94,7 @@ impl Tabs {
         caller: &Caller,
         call: &request::Deliver,
     ) -> Result<Outcome<Wait>> {
-        let (agent, tab) = match self.target(cx, &call.name)? {
+        let (agent, tab) = match self.target(cx, caller, &call.name)? {
             Ok(tab) => (tab.record.agent, Some(tab.id)),
             Err(Absent::Stopped(agent)) => (agent, None),
             Err(Absent::Elsewhere(node)) => {
@@ -114,7 +114,7 @@ impl Tabs {
     ) -> Result<Outcome<Wait>> {
         let named = cx.names().lookup_agent(&directory::tidy(&call.name)?);
         let is_stopped = named.is_some_and(|agent| agent.place.tenure == Tenure::Stopped);
-        match self.target(cx, &call.name)? {
+        match self.target(cx, caller, &call.name)? {
             Ok(tab @ &Tab { id, .. }) => {
                 must_be_ours(tab)?;
                 self.order_stop(cx, id)?;
@@ -165,7 +165,7 @@ impl Tabs {
         self.change_record(cx, id, |record| record.supervised = false)
     }
 
-    fn target(&self, cx: &Context, name: &str) -> Result<Result<&Tab, Absent>> {
+    fn target(&self, cx: &Context, caller: &Caller, name: &str) -> Result<Result<&Tab, Absent>> {
         let (names, address) = (cx.names(), directory::tidy(name)?);
         let (agent, node) = match self.left_behind(cx, &address) {
             Some(found) if names.lookup_agent(&address).is_none() => found,
@@ -175,6 +175,9 @@ impl Tabs {
             return Ok(Err(Absent::Elsewhere(node)));
         }
         let tab = self.of(agent).or_else(|| self.ever_of(agent).next());
+        if let Some(agent) = cx.replica.agents().get(agent) {
+            caller.must_match(&version(agent, tab.and_then(|tab| tab.pid)), &agent.label)?;
+        }
         Ok(tab.ok_or(Absent::Stopped(agent)))
     }
 
@@ -205,11 +208,11 @@ fn without_tab(
         Absent::Stopped(agent) => agent,
     };
     let name = cx.names().label(&Party::Agent(agent));
-    refuse(Code::Invalid, format!("{name} is stopped"), format!("`tabmesh run {name}` starts it"))
+    refuse(Code::Invalid, format!("{name} is stopped"), hint!("{} starts it", Remedy::start(&name)))
 }
 
 /// tabmesh does not end or interrupt a harness that a person has started elsewhere.
-fn must_be_ours(Tab { record, .. }: &Tab) -> Result<()> {
+pub fn must_be_ours(Tab { record, .. }: &Tab) -> Result<()> {
     let is_manual = matches!(record.kind(), Some(Kind::Manual { .. }));
     let Some(external) = record.without_terminal().filter(|_| is_manual) else { return Ok(()) };
     let message = format!(
@@ -219,7 +222,7 @@ fn must_be_ours(Tab { record, .. }: &Tab) -> Result<()> {
     refuse(Code::Invalid, message, "use the terminal that it runs in")
 }
 
-fn must_have_a_screen(tab: &Tab) -> Result<()> {
+pub fn must_have_a_screen(tab: &Tab) -> Result<()> {
     must_be_ours(tab)?;
     if tab.record.without_terminal().is_none() {
         return Ok(());

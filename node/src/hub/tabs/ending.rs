@@ -4,7 +4,7 @@ use tabmesh_protocol::TabId;
 use tabmesh_sync as sync;
 use tabmesh_terminal::wire::Exit;
 
-use super::{Tabs, conversations, hosting, screens};
+use super::{Tabs, conversations, hosting, screens, shell};
 use crate::hub::{context::Context, io::Effect};
 
 impl Tabs {
@@ -38,6 +38,10 @@ impl Tabs {
         }
         let shown = exit.filter(|_| tab.record.without_terminal().is_none());
         screens::keep(cx, id, agent, shown.map(|exit| &*exit.screen))?;
-        if is_last { hosting::vacate(cx, agent) } else { Ok(()) }
+        if !is_last {
+            return Ok(());
+        }
+        hosting::vacate(cx, agent)?;
+        shell::handle_end(cx, &tab)
     }
 }

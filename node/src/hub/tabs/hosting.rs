@@ -1,7 +1,7 @@
 //! What this node tells the roster about the agents that it hosts: taking one on, letting one go,
 //! and forgetting one.
 
-use tabmesh_protocol::{Code, TabId};
+use tabmesh_protocol::{Code, Remedy, TabId, hint};
 use tabmesh_sync::{
     self as sync, AgentId, Document, Local, Store,
     mail::{Entry, List, Party, Stage},
@@ -10,9 +10,10 @@ use tabmesh_sync::{
 
 use super::{Tab, Tabs, recipe};
 use crate::hub::{
+    caller::Caller,
     context::Context,
     error::{Result, refuse},
-    notices,
+    idempotency, notices,
     outcome::{Outcome, done},
     receipts, scope,
     tab_record::TabRecord,
@@ -110,35 +111,19 @@ impl Tabs {
         Ok(())
     }
 
-    pub fn forget(&self, cx: &mut Context, name: &str) -> Result<Outcome> {
-        cx.names().must_be_a_member()?;
+    pub fn forget(&self, cx: &mut Context, caller: &Caller, name: &str) -> Result<Outcome> {
         let agent = cx.names().find_agent(name)?.clone();
-        // Anyone may forget an agent whose person has left.
-        let has_a_person = !cx.replica.members().machines(agent.person).is_empty();
-        if has_a_person {
-            cx.names().find_own_agent(name)?;
-        }
+        may_forget(cx, &agent)?;
+        caller.must_match(&version(&agent, None), &agent.label)?;
         let (name, host) = (&agent.label, cx.names().node(agent.host));
         if agent.place.tenure == Tenure::Running || self.of(agent.id).is_some() {
-            let hint = format!(
-                "`tabmesh stop {name}` first; if {host} is gone for good, `tabmesh remove {host}`"
+            let hint = hint!(
+                "{} first; if {host} is gone for good, an owner can remove it from the mesh",
+                Remedy::stop(name)
             );
             return refuse(Code::Conflict, format!("{name} is running on {host}"), hint);
         }
-        let owed = cx.replica.mail().first(List::Owed, &Party::Agent(agent.id), usize::MAX)?;
-        for question in owed.iter().map(|stored| &stored.message) {
-            let id = question.id;
-            if !has_a_person && !cx.replica.roster().speaks_for(cx.me(), &question.from) {
-                continue;
-            }
-            cx.replica.append(Entry::Resolve { id })?;
-            let text =
-                format!("{name} has been forgotten, so your question {id} will get no answer.");
-            notices::send_about(cx, question, &question.from, &("unanswered", id), text)?;
-        }
-        let (term, tenure) = (agent.top_term.next(cx.me()), Tenure::Forgotten);
-        cx.replica.place_agent(agent.id, Placement { term, tenure, ..agent.place })?;
-        recipe::forget(cx, agent.id)?;
+        strike_off(cx, agent)?;
         done()
     }
 
@@ -180,6 +165,39 @@ impl Tabs {
         }
         Ok(was_wrong)
     }
+}
+
+/// What an action on an agent is offered for. One on its program gives that program's `pid`.
+pub fn version(agent: &Agent, pid: Option<u32>) -> String {
+    idempotency::hash(&(agent.id, agent.host, agent.place.tenure == Tenure::Running, pid))
+}
+
+fn has_a_person(cx: &Context, agent: &Agent) -> bool {
+    !cx.replica.members().machines(agent.person).is_empty()
+}
+
+/// Anyone may forget an agent whose person has left.
+pub fn may_forget(cx: &Context, agent: &Agent) -> Result<()> {
+    cx.names().must_be_a_member()?;
+    if has_a_person(cx, agent) { cx.names().find_own_agent(&agent.label).map(drop) } else { Ok(()) }
+}
+
+/// Forgets a stopped agent, and settles what it owes.
+pub fn strike_off(cx: &mut Context, agent: Agent) -> sync::Result<()> {
+    let (name, has_a_person) = (&agent.label, has_a_person(cx, &agent));
+    let owed = cx.replica.mail().first(List::Owed, &Party::Agent(agent.id), usize::MAX)?;
+    for question in owed.iter().map(|stored| &stored.message) {
+        let id = question.id;
+        if !has_a_person && !cx.replica.roster().speaks_for(cx.me(), &question.from) {
+            continue;
+        }
+        cx.replica.append(Entry::Resolve { id })?;
+        let text = format!("{name} has been forgotten, so your question {id} will get no answer.");
+        notices::send_about(cx, question, &question.from, &("unanswered", id), text)?;
+    }
+    let (term, tenure) = (agent.top_term.next(cx.me()), Tenure::Forgotten);
+    cx.replica.place_agent(agent.id, Placement { term, tenure, ..agent.place })?;
+    recipe::forget(cx, agent.id)
 }
 
 pub fn displacement(cx: &Context, agent: &Agent) -> String {

@@ -10,6 +10,7 @@ mod moving;
 mod recipe;
 mod run;
 mod screens;
+mod shell;
 mod supervision;
 #[cfg(test)]
 mod tests;
@@ -22,8 +23,9 @@ use tabmesh_terminal::wire::{Activity, Order, Report};
 
 use self::supervision::Supervisor;
 pub use self::{
+    control::{must_be_ours, must_have_a_screen},
     conversations::{is_conversation_id, last_conversation, set_conversation},
-    hosting::{displacement, hosted, restore_terms},
+    hosting::{displacement, hosted, may_forget, restore_terms, version},
     moving::program_of,
     recipe::{folder_of, has_its_own_tree, must_have_a_workplace, workplace},
     run::{LONGEST_LAUNCH, existing},

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use tabmesh_harness::Harness;
-use tabmesh_protocol::{Code, request::Restart};
+use tabmesh_protocol::{Code, Remedy, hint, request::Restart};
 use tabmesh_sync::{self as sync, AgentId, Local, mail::Party};
 
 use super::conversations;
@@ -107,7 +107,7 @@ pub fn must_have_a_workplace(cx: &Context, agent: AgentId) -> Result<Workplace> 
         refuse(
             Code::Invalid,
             format!("{name} has no folder yet"),
-            format!("`tabmesh run {name}` gives it one"),
+            hint!("{} gives it one", Remedy::start(&name)),
         )
     };
     workplace(cx, agent)?.map_or_else(refusal, Ok)

@@ -7,7 +7,7 @@ use std::{
 
 use rand::RngExt;
 use tabmesh_protocol::{
-    Code, Error, Name, TabId, is_commit, limits,
+    Code, Error, Name, Remedy, TabId, hint, is_commit, limits,
     reply::Launched,
     request::{Checkout, Run},
 };
@@ -20,6 +20,7 @@ use tabmesh_sync::{
 use super::{
     Tab, Tabs, Wait, conversations,
     recipe::{self, Recipe},
+    version,
 };
 use crate::hub::{
     caller::Caller,
@@ -36,7 +37,7 @@ use crate::hub::{
 };
 
 const MAX_TABS: usize = 512;
-const PATIENCE: Duration = Duration::from_secs(30);
+pub(super) const PATIENCE: Duration = Duration::from_secs(30);
 /// For one that may have to write a repository's files, and to run its `setup`.
 pub const LONGEST_LAUNCH: Duration = Duration::from_secs(60 * 60);
 
@@ -77,6 +78,12 @@ impl Tabs {
             && runs_elsewhere(cx, cx.names().find_own_agent(&call.name)?)
         {
             caller.must_be_a_person("take over another agent")?;
+        }
+        if let Some(agent) = existing(cx, &call.name)? {
+            caller.must_match(&version(agent, None), &agent.label)?;
+            if call.keep_host && !call.takeover {
+                must_not_leave_its_host(cx, agent)?;
+            }
         }
         let agent = self.launch(cx, call.clone(), caller.is_agent, Some(caller.client))?;
         self.supervisor.begin(cx, agent, call.caller_env.clone())?;
@@ -154,7 +161,7 @@ impl Tabs {
         }
         if self.open.len() >= MAX_TABS {
             let message = format!("a node has at most {MAX_TABS} tabs");
-            return refuse(Code::TooLarge, message, "`tabmesh stop` some first");
+            return refuse(Code::TooLarge, message, "stop some first");
         }
         let mut roles =
             call.roles.iter().map(|role| role.parse()).collect::<Result<Vec<Name>, _>>()?;
@@ -173,7 +180,7 @@ impl Tabs {
         };
         let mut starting = self.all().map(|tab| &tab.record).filter(|it| !it.placed);
         if starting.any(|it| it.name == name && cx.names().is_in_scope(it.project.as_deref())) {
-            let hint = format!("`tabmesh attach {name}` shows it");
+            let hint = hint!("{} shows it", Remedy::attach(&name));
             return refuse(Code::Conflict, format!("{name} is starting already"), hint);
         }
         roles.sort();
@@ -189,6 +196,7 @@ impl Tabs {
             displaced: false,
             told: false,
             supervised: false,
+            shell_of: None,
             external: None,
         })
     }
@@ -257,7 +265,7 @@ impl Tabs {
         let (name, host) = (&agent.label, cx.names().node(agent.host));
         if self.of(agent.id).is_some() {
             let hint =
-                format!("`tabmesh attach {name}` shows it, and `tabmesh stop {name}` ends it");
+                hint!("{} shows it, and {} ends it", Remedy::attach(name), Remedy::stop(name));
             return refuse(Code::Conflict, format!("{name} is running on {host} already"), hint);
         }
         let leaving =
@@ -266,11 +274,18 @@ impl Tabs {
             leaving.map(|it| it.to).or(agent.handover.map(|it| it.to)).filter(|_| !takeover)
         {
             let to = cx.names().node(to);
-            let hint = format!("it starts there by itself; if {to} is gone, add `--takeover`");
+            let hint = hint!(
+                "it starts there by itself; if {to} is gone, use {}",
+                Remedy::retry("takeover")
+            );
             return refuse(Code::Conflict, format!("{name} is moving to {to}"), hint);
         }
         if runs_elsewhere(cx, agent) && !takeover {
-            let hint = format!("`tabmesh stop {name}` first, or add `--takeover` to displace it");
+            let hint = hint!(
+                "{} first, or use {} to displace it",
+                Remedy::stop(name),
+                Remedy::retry("takeover")
+            );
             return refuse(Code::Conflict, format!("{name} is running on {host}"), hint);
         }
         Ok(())
@@ -337,13 +352,30 @@ fn in_named_project(cx: &mut Context, call: &Run) -> Result<Run> {
     Ok(call)
 }
 
+/// One that is running, or moving, is refused for that.
+fn must_not_leave_its_host(cx: &Context, agent: &Agent) -> Result<()> {
+    let is_settled = agent.place.tenure == Tenure::Stopped && agent.handover.is_none();
+    if agent.host == cx.me() || !is_settled || !cx.replica.members().contains(agent.host) {
+        return Ok(());
+    }
+    let (name, host, here) = (&agent.label, cx.names().node(agent.host), cx.names().here());
+    let hint = hint!(
+        "{} starts it there, {} brings them to {here}, and {} starts it on {here} without them",
+        Remedy::start_on(name, &host),
+        Remedy::move_to(name, &here),
+        Remedy::retry("takeover")
+    );
+    let message = format!("{name} is stopped on {host}, which has its work and its conversation");
+    refuse(Code::Conflict, message, hint)
+}
+
 fn runs_elsewhere(cx: &Context, agent: &Agent) -> bool {
     agent.host != cx.me() && agent.place.tenure == Tenure::Running
 }
 
 fn new_name(address: &str) -> Result<Name> {
     if address.contains('@') {
-        let hint = "to start one elsewhere: `tabmesh run NAME --on NODE`";
+        let hint = hint!("give the name alone, and the node with {}", Remedy::give("on", "on"));
         return refuse(Code::Invalid, format!("no agent named {address:?}"), hint);
     }
     if [OPERATOR, MESH, COMMONS].contains(&address) {
@@ -383,7 +415,10 @@ fn plan_start(cx: &Context, is_agent: bool, call: &Run, last: Recipe) -> Result<
             if let Some(checkout) = call.checkout.as_ref().filter(|_| preferred.is_empty()) {
                 let (here, project) =
                     (cx.names().here(), cx.names().project(&checkout.root_commit));
-                let hint = "run this in a clone of it, or name a folder with `--cwd`";
+                let hint = hint!(
+                    "start it from a clone, or name a folder with {}",
+                    Remedy::give("cwd", "cwd")
+                );
                 return refuse(Code::NotFound, format!("{here} knows no clone of {project}"), hint);
             }
             recipe.preferred = preferred;

@@ -8,8 +8,9 @@ use tabmesh_sync::{
     work::{About, Claim, Task},
 };
 
-use super::{Tasks, Wait, claim_on, find, get};
+use super::{Tasks, Wait, claim_on, find, get, offers};
 use crate::hub::{
+    caller::Caller,
     error::{Result, refuse},
     notices,
     outcome::{Outcome, done},
@@ -34,9 +35,11 @@ impl Tasks<'_> {
         Ok(self.show(id)?.into())
     }
 
-    pub fn edit(&mut self, call: &request::TaskEdit) -> Result<Outcome<Wait>> {
+    pub fn edit(&mut self, caller: &Caller, call: &request::TaskEdit) -> Result<Outcome<Wait>> {
         self.cx.names().must_be_a_member()?;
-        let (Task { id, about: old, .. }, mut fields) = (find(self.cx, &call.id)?, Vec::new());
+        let task = find(self.cx, &call.id)?;
+        caller.must_match(&offers::text_version(&task), format_args!("task {}", task.id))?;
+        let (Task { id, about: old, .. }, mut fields) = (task, Vec::new());
         if let Some(title) = &call.title {
             fields.push(("title", json!(validate::label("title", title)?)));
         }
@@ -57,9 +60,10 @@ impl Tasks<'_> {
         Ok(self.show(id)?.into())
     }
 
-    pub fn delete(&mut self, id: &str) -> Result<Outcome<Wait>> {
+    pub fn delete(&mut self, caller: &Caller, id: &str) -> Result<Outcome<Wait>> {
         self.cx.names().must_be_a_member()?;
-        let id = find(self.cx, id)?.id;
+        let task @ Task { id, .. } = find(self.cx, id)?;
+        self.must_match_state(caller, &task)?;
         self.tell_holder(id, "deleted; stop working on it")?;
         self.cx.replica.set(&Document::Task(id), About::DELETED, &true)?;
         done()
@@ -77,17 +81,22 @@ impl Tasks<'_> {
         )
     }
 
-    pub fn link(&mut self, call: &request::TaskLink) -> Result<Outcome<Wait>> {
+    pub fn link(&mut self, caller: &Caller, call: &request::TaskLink) -> Result<Outcome<Wait>> {
         self.cx.names().must_be_a_member()?;
-        let (Task { id, edges, .. }, after) =
-            (find(self.cx, &call.id)?, find(self.cx, &call.after)?.id);
+        let (task, after) = (find(self.cx, &call.id)?, find(self.cx, &call.after)?.id);
+        caller.must_match(&offers::edges_version(&task), format_args!("task {}", task.id))?;
+        let Task { id, edges, .. } = task;
         if edges.iter().any(|(known, _)| *known == after) == call.remove {
             if !call.remove {
                 check_prerequisites(edges.len() + 1)?;
                 if self.cx.replica.tasks().would_cycle(id, after)? {
                     let message =
                         format!("{id} cannot come after {after}, which would make a cycle");
-                    return refuse(Code::Invalid, message, "`tabmesh task tree` shows the graph");
+                    return refuse(
+                        Code::Invalid,
+                        message,
+                        format!("remove a link that puts {after} after {id} first"),
+                    );
                 }
             }
             self.cx.replica.set(&Document::Task(id), &About::edge(after), &!call.remove)?;

@@ -1,17 +1,17 @@
 //! `task done` and `task fail`.
 
 use tabmesh_protocol::{
-    Code, MessageId, TaskId,
-    reply::{Attachment, ClaimStatus, Kind},
+    Code, MessageId, Remedy, TaskId, hint,
+    reply::{Action, Attachment, ClaimStatus, Kind},
     request,
 };
 use tabmesh_sync::{
     self as sync,
     mail::{Attached, Content, Party, Stage},
-    work::{Claim, Entry, Finish, Resource, Task},
+    work::{self, Claim, Entry, Finish, Resource, Task},
 };
 
-use super::{Tasks, Wait, find};
+use super::{Tasks, Wait, claim_on, find, show::state_of};
 use crate::hub::{
     attachments,
     caller::Caller,
@@ -33,26 +33,14 @@ impl Tasks<'_> {
         work: Option<&[Attachment]>,
     ) -> Result<Outcome<Wait>> {
         self.cx.names().must_be_a_member()?;
-        let Task { id, about, round, finishes, .. } = find(self.cx, &call.id)?;
-        let Some(claim) = claims::own_claim(self.cx, &caller.party, &Resource::task(id))? else {
-            if finishes
-                .iter()
-                .any(|(_, finish)| finish.by == caller.party && finish.failed == call.failed)
-            {
-                return Ok(self.show(id)?.into());
-            }
-            let task = self.show(id)?;
-            let now =
-                task.holder.map_or(task.state.to_string(), |holder| format!("held by {holder}"));
-            let hint = format!(
-                "nothing was recorded; `tabmesh task take {id}` claims a task that is ready"
-            );
-            return refuse(
-                Code::Conflict,
-                format!("you do not hold task {id}, which is {now}"),
-                hint,
-            );
-        };
+        let task = find(self.cx, &call.id)?;
+        let claim = self.must_hold(&caller.party, &task);
+        let is_this = |(_, it): &(_, Finish)| it.by == caller.party && it.failed == call.failed;
+        if claim.is_err() && caller.if_match.is_none() && task.finishes.iter().any(is_this) {
+            return Ok(self.show(task.id)?.into());
+        }
+        self.must_match_state(caller, &task)?;
+        let (claim, Task { id, about, round, .. }) = (claim?, task);
         let is_confirmed =
             self.claims.status(self.cx, self.peers, &claim)? == ClaimStatus::Confirmed;
         let mut finish = Finish {
@@ -94,9 +82,34 @@ impl Tasks<'_> {
         }
         self.cx.replica.append_work(Entry::Finish { task: id, round, finish })?;
         let mut ended = paths_held_for(self.cx, &caller.party, id, about.project.as_deref())?;
-        ended.push((Resource::task(id), claim));
+        // One that was made on another of this person's machines ends when that hears of the finish.
+        ended.extend((claim.node == self.cx.me()).then(|| (Resource::task(id), claim)));
         self.claims.give_up(self.cx, self.peers, &caller.party, ended)?;
         Ok(self.show(id)?.into())
+    }
+
+    /// A person holds a task on all of their machines.
+    pub(super) fn must_hold(&self, party: &Party, task: &Task) -> Result<Claim> {
+        let (id, names) = (task.id, self.cx.names());
+        let (own, best) =
+            (claims::own_claim(self.cx, party, &Resource::task(id))?, claim_on(self.cx, id)?);
+        let is_theirs = |claim: &&Claim| {
+            task.outcome == work::Outcome::Open
+                && matches!(party, Party::Operator(_))
+                && names.is_same(party, &claim.holder)
+        };
+        if let Some(claim) = own.or_else(|| best.iter().find(is_theirs).cloned()) {
+            return Ok(claim);
+        }
+        let now = match best {
+            Some(claim) => format!("held by {}", names.label(&claim.holder)),
+            None => state_of(task, false)?.to_string(),
+        };
+        let hint = hint!(
+            "nothing was recorded; {} claims a task that is ready",
+            Remedy::act(Action::Take, "task take", id)
+        );
+        refuse(Code::Conflict, format!("you do not hold task {id}, which is {now}"), hint)
     }
 }
 

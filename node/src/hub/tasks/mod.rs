@@ -2,21 +2,18 @@
 
 mod edit;
 mod finish;
+mod offers;
+mod show;
 
-use tabmesh_protocol::{
-    Code, TaskId, limits,
-    reply::{self, ClaimStatus, TaskState},
-    request,
-};
+use tabmesh_protocol::{Code, Hint, Listing, Remedy, TaskId, hint, reply::TaskState, request};
 use tabmesh_sync::{
-    self as sync, AgentId, NodeId,
+    self as sync, AgentId,
     mail::Party,
     roster::Agent,
-    work::{self, Claim, Entry, Finish, Resource, Task},
+    work::{self, Claim, Entry, Resource, Task},
 };
 
 use super::{
-    attachments,
     caller::Caller,
     claims::{self, Claims, PATIENCE, PendingBid, Verdict},
     consent,
@@ -28,10 +25,6 @@ use super::{
     peers::Peers,
     validate,
 };
-
-const DEFAULT_LIST: usize = 1_000;
-const TAKE_ANYWAY: &str =
-    "`--provisional` takes a task all the same, at the risk of doing it twice";
 
 /// For the verdict on a bid for a task.
 #[derive(Debug)]
@@ -74,86 +67,10 @@ impl<'a> Tasks<'a> {
         Self { cx, peers, claims, reader: reader.clone() }
     }
 
-    pub fn show_named(&self, id: &str) -> Result<Outcome<Wait>> {
-        Ok(self.show(find(self.cx, id)?.id)?.into())
-    }
-
-    fn show(&self, id: TaskId) -> Result<reply::Task> {
-        let (task, claim) = (get(self.cx, id)?, claim_on(self.cx, id)?);
-        let state = match task.outcome {
-            work::Outcome::Deleted => return refuse_deleted(id),
-            work::Outcome::Done => TaskState::Done,
-            work::Outcome::Failed => TaskState::Failed,
-            work::Outcome::Open if claim.is_some() => TaskState::Claimed,
-            work::Outcome::Open if task.is_blocked => TaskState::Blocked,
-            work::Outcome::Open => TaskState::Ready,
-        };
-        let status = claim
-            .as_ref()
-            .map(|claim| self.claims.status(self.cx, self.peers, claim))
-            .transpose()?;
-        let reaches = |author| consent::reaches(self.cx, author, &self.reader);
-        let attachments = attachments::of_task(&task).filter(|(author, _)| reaches(*author));
-        let work = attachments::work_of_task(&task);
-        let person = task.authors.iter().find_map(|&author| self.cx.names().other_person(author));
-        let project = task.about.project.as_ref().map(|root| self.cx.names().project(root));
-        let (title, details, role) = match self.unaccepted_author(&task) {
-            Some(author) => (consent::withheld(self.cx, author), String::new(), None),
-            None => (task.about.title, task.about.details, task.about.role),
-        };
-        let edges = |ignored| {
-            task.edges.iter().filter(|edge| edge.1 == ignored).map(|edge| edge.0).collect()
-        };
-        let finished = task.finishes.into_iter().map(
-            |(node, Finish { by, failed, note, commit, fence, at, .. })| reply::Finish {
-                by: self.cx.names().label(&by),
-                node: self.cx.names().node(node),
-                failed,
-                note: if reaches(node) { note } else { consent::withheld(self.cx, node) },
-                commit: commit.filter(|_| reaches(node)),
-                fence,
-                at,
-            },
-        );
-        Ok(reply::Task {
-            id,
-            state,
-            holder: claim.as_ref().map(|claim| self.cx.names().label(&claim.holder)),
-            status,
-            fence: claim
-                .and_then(|claim| claim.fence)
-                .filter(|_| status == Some(ClaimStatus::Confirmed)),
-            after: edges(false),
-            ignored: edges(true),
-            finished: finished.collect(),
-            earlier: Vec::new(),
-            actions: Default::default(),
-            attachments: attachments.map(|(_, attachments)| attachments).unwrap_or_default(),
-            work,
-            title,
-            details,
-            role: role.map(|role| role.to_string()),
-            project,
-            person,
-        })
-    }
-
-    fn unaccepted_author(&self, task: &Task) -> Option<NodeId> {
-        task.authors.iter().copied().find(|&it| !consent::reaches(self.cx, it, &self.reader))
-    }
-
-    pub fn list(&self, call: &request::TaskList) -> Result<Outcome<Wait>> {
-        let (project, most) = (self.cx.scope.as_deref(), call.last.unwrap_or(DEFAULT_LIST));
-        let project = project.filter(|_| !call.all);
-        let ids = self.cx.replica.tasks().last(project, call.unfinished, most.min(limits::LOG))?;
-        let brief = |id| Ok(reply::Task { details: String::new(), ..self.show(id)? });
-        Ok(ids.into_iter().map(brief).collect::<Result<Vec<_>>>()?.into())
-    }
-
     pub fn next(&mut self, caller: &Caller, call: &request::TaskNext) -> Result<Outcome<Wait>> {
         if let Some(wait) = self
             .claims
-            .await_arbiter(self.cx, self.peers, TAKE_ANYWAY)?
+            .await_arbiter(self.cx, self.peers, take_anyway())?
             .filter(|_| !call.provisional)
         {
             return Ok(wait);
@@ -163,9 +80,8 @@ impl<'a> Tasks<'a> {
             return self.bid_for_best(caller.client, &caller.party, !call.provisional, search);
         };
         let found = find(self.cx, id)?;
-        if let Some(author) = self.unaccepted_author(&found) {
-            return consent::refuse_unaccepted(self.cx, &format!("task {}", found.id), author);
-        }
+        self.must_be_accepted(&found)?;
+        self.must_match_state(caller, &found)?;
         let task = self.show(found.id)?;
         let (id, resource) = (task.id, Resource::task(task.id));
         match task.state {
@@ -221,7 +137,7 @@ impl<'a> Tasks<'a> {
                 self.bid_for_best(bid.client, &bid.holder, bid.must_be_confirmed, search.clone())
             }
             (Some(Verdict::Lost(ending)), None) => claims::conflict(self.cx, &ending),
-            (Some(Verdict::Unconfirmed(why)), _) => refuse(Code::Unreachable, why, TAKE_ANYWAY),
+            (Some(Verdict::Unconfirmed(why)), _) => refuse(Code::Unreachable, why, take_anyway()),
         }
     }
 
@@ -233,7 +149,7 @@ impl<'a> Tasks<'a> {
         mut search: Search,
     ) -> Result<Outcome<Wait>> {
         let Some(task) = best_of(self.cx, holder, &search)? else {
-            let hint = "`tabmesh task list` shows what the others wait for";
+            let hint = hint!("{} shows what the others wait for", Remedy::list(Listing::Tasks));
             return refuse(Code::NotFound, "no task is ready for you", hint);
         };
         search.tried.push(task);
@@ -249,13 +165,19 @@ impl<'a> Tasks<'a> {
 
     pub fn release(&mut self, caller: &Caller, id: &str) -> Result<Outcome<Wait>> {
         let id = find(self.cx, id)?.id;
-        self.claims.release_resources(self.cx, self.peers, caller, &[Resource::task(id)])?;
+        let resources = [Resource::task(id)];
+        if let Some(node) = claims::releaser(self.cx, caller, &resources)? {
+            let call = request::TaskRelease { id: id.to_string() };
+            return self.peers.forward(self.cx, caller, node, call, None);
+        }
+        self.claims.release_resources(self.cx, self.peers, caller, &resources)?;
         Ok(self.show(id)?.into())
     }
 
-    pub fn reopen(&mut self, id: &str) -> Result<Outcome<Wait>> {
+    pub fn reopen(&mut self, caller: &Caller, id: &str) -> Result<Outcome<Wait>> {
         self.cx.names().must_be_a_member()?;
-        let Task { id, round, outcome, .. } = find(self.cx, id)?;
+        let task @ Task { id, round, outcome, .. } = find(self.cx, id)?;
+        self.must_match_state(caller, &task)?;
         if outcome != work::Outcome::Open {
             self.cx
                 .replica
@@ -263,6 +185,17 @@ impl<'a> Tasks<'a> {
         }
         Ok(self.show(id)?.into())
     }
+
+    fn must_match_state(&self, caller: &Caller, task: &Task) -> Result<()> {
+        caller.must_match(&offers::state_version(self.cx, task)?, format_args!("task {}", task.id))
+    }
+}
+
+fn take_anyway() -> Hint {
+    hint!(
+        "{} takes a task all the same, at the risk of doing it twice",
+        Remedy::retry("provisional")
+    )
 }
 
 pub fn find(cx: &Context, id: &str) -> Result<Task> {
@@ -270,7 +203,12 @@ pub fn find(cx: &Context, id: &str) -> Result<Task> {
     let found = TaskId::prefix(id).map(|ids| tasks.within(ids, 3)).transpose()?;
     get(
         cx,
-        validate::only("task", id, found.unwrap_or_default(), "`tabmesh task list` lists them")?,
+        validate::only(
+            "task",
+            id,
+            found.unwrap_or_default(),
+            hint!("{} lists them", Remedy::list(Listing::Tasks)),
+        )?,
     )
 }
 
@@ -292,12 +230,12 @@ fn refuse_deleted<T>(id: TaskId) -> Result<T> {
     refuse(
         Code::NotFound,
         format!("task {id} has been deleted"),
-        "`tabmesh task list` lists the rest",
+        hint!("{} lists the rest", Remedy::list(Listing::Tasks)),
     )
 }
 
 fn refuse_unready<T>(id: TaskId, state: TaskState) -> Result<T> {
-    let hint = "`tabmesh task next` takes one that is ready";
+    let hint = hint!("{} shows which are ready", Remedy::list(Listing::Tasks));
     refuse(Code::Conflict, format!("task {id} is {state}"), hint)
 }
 
@@ -327,6 +265,7 @@ fn best_of(cx: &Context, holder: &Party, search: &Search) -> sync::Result<Option
 #[cfg(test)]
 mod tests {
     use serde_json::json;
+    use tabmesh_protocol::reply;
 
     use super::*;
     use crate::hub::testing::*;
@@ -342,7 +281,7 @@ mod tests {
             reply(tasks.add(&call(json!({ "title": "b", "after": [first] }))));
         assert_eq!(second.state, TaskState::Blocked);
         let cycle = call(json!({ "id": first, "after": second.id }));
-        assert_eq!(refusal(tasks.link(&cycle)), Code::Invalid);
+        assert_eq!(refusal(tasks.link(&caller, &cycle)), Code::Invalid);
 
         let finish = call(json!({ "id": first }));
         assert_eq!(refusal(tasks.finish(&caller, &finish, None)), Code::Conflict);
