@@ -7,7 +7,7 @@ use std::{
 };
 
 use serde::Serialize;
-use tabmesh_protocol::{Call, Client, Code, Home, Result, TabId, request::Person};
+use tabmesh_protocol::{Call, Client, Code, Conditions, Home, Result, TabId, request::Person};
 
 use crate::{daemon, failure::Outcome, output};
 
@@ -19,6 +19,13 @@ pub struct Context {
     pub json: bool,
     pub acting_as: Option<String>,
     pub project: Option<String>,
+}
+
+#[derive(Default, clap::Args)]
+pub struct Key {
+    /// Makes it safe to repeat: the same key twice has one effect
+    #[arg(long)]
+    key: Option<String>,
 }
 
 impl Context {
@@ -38,6 +45,11 @@ impl Context {
 
     pub fn call<C: Call>(&self, call: C) -> Result<C::Reply> {
         self.client()?.call(call)
+    }
+
+    /// With a key, the same call twice has one effect.
+    pub fn call_once<C: Call>(&self, call: C, Key { key }: Key) -> Result<C::Reply> {
+        self.client()?.call_if(call, Conditions { idempotency_key: key, if_match: None })
     }
 
     /// For verbs that work on the home's files. They go on if the node is past answering, since
@@ -87,7 +99,7 @@ pub fn environment() -> BTreeMap<String, String> {
         .collect()
 }
 
-/// Makes one message safe to repeat when the node goes away before it answers.
+/// Makes one request safe to repeat when the node goes away before it answers.
 pub fn fresh_key() -> String {
     format!("{:032x}", rand::random::<u128>())
 }

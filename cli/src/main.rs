@@ -8,6 +8,7 @@ mod failure;
 mod input;
 mod manual;
 mod output;
+mod paging;
 mod platform;
 mod progress;
 mod render;

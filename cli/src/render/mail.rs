@@ -51,9 +51,15 @@ pub fn heading(message: &Message) -> String {
 /// One message of a channel, whole.
 pub fn post(message: &Message) -> String {
     let id = message.id;
+    let deed = match message.post_kind {
+        Some(Kind::Ask) => " asks",
+        Some(Kind::Decline) => " declines",
+        Some(_) => " answers",
+        None => "",
+    };
     let (thread, age) = (about(message.re, ", re"), age(message.sent_at));
     format!(
-        "{id} {}{thread}, {age}\n{}{}",
+        "{id} {}{deed}{thread}, {age}\n{}{}",
         sender(message),
         indent(&safe(&message.body)),
         attachments(&message.attachments)
@@ -65,7 +71,16 @@ pub fn inbox(inbox: &Inbox, reader: Reader) -> String {
     let incoming = |message: &Message| {
         let Message { id, kind, .. } = message;
         let (re, age) = (about(message.re, " re"), age(message.sent_at));
-        format!("{id} {kind}{re} from {}, {age}\n{}", sender(message), opening(message, reader))
+        let quote = message
+            .quote
+            .as_ref()
+            .map(|quote| indent(&format!("> {}", inline(quote))))
+            .unwrap_or_default();
+        format!(
+            "{id} {kind}{re} from {}, {age}\n{quote}{}",
+            sender(message),
+            opening(message, reader)
+        )
     };
     let outgoing = |message: &Message| {
         let Message { id, to, delivery, .. } = message;

@@ -97,11 +97,13 @@ pub fn task(task: &Task) -> String {
             .into_iter()
             .chain(ids("not, which would be a cycle, after", &task.ignored)),
     );
-    for Finish { by, node, failed, note, commit, at, .. } in &task.finished {
+    let earlier = task.earlier.iter().map(|finish| (finish, ", and reopened since"));
+    for (finish, since) in earlier.chain(task.finished.iter().map(|finish| (finish, ""))) {
+        let Finish { by, node, failed, note, commit, at, .. } = finish;
         let commit =
             commit.as_ref().map(|commit| format!(", commit {commit:.12}")).unwrap_or_default();
         text += &inline(&format!(
-            "{} by {by} on {node}, {}{commit}",
+            "{} by {by} on {node}, {}{commit}{since}",
             if *failed { "failed" } else { "done" },
             age(*at)
         ));

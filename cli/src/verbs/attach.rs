@@ -4,7 +4,7 @@ use std::{
 };
 
 use tabmesh_protocol::{
-    Client, Code, Error, Result, Size,
+    Client, Code, Error, Result, Size, ToViewer,
     reply::AgentState,
     request::{Agents, Attach, Screen, Wait},
 };
@@ -64,7 +64,7 @@ pub fn watch(cx: &Context, name: &str, mut connection: Client) -> Outcome {
             Ending::Detached => break format!("detached; `tabmesh attach {name}` returns"),
             Ending::Exited(0) => break format!("{name} has exited"),
             Ending::Exited(status) => {
-                let message = format!("{name} exited with status {status}");
+                let message = format!("{name} {}", ToViewer::ending(status));
                 let hint = format!("`tabmesh screen {name}` prints its last screen");
                 return Err(Failure::new(Code::Failed, message, hint));
             }

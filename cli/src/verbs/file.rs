@@ -1,8 +1,11 @@
 use std::path::PathBuf;
 
-use tabmesh_protocol::request::{FileGet, FileHistory, FileList, FilePut};
+use tabmesh_protocol::{
+    reply::Revision,
+    request::{FileGet, FileHistory, FileList, FilePut},
+};
 
-use crate::{context::Context, failure::Outcome, input, output, render};
+use crate::{context::Context, failure::Outcome, input, output, paging::Page, render};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,7 +31,11 @@ enum Action {
     /// List the shared files
     List,
     /// List a file's versions, oldest first
-    History { name: String },
+    History {
+        name: String,
+        #[command(flatten)]
+        page: Page,
+    },
 }
 
 pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
@@ -52,14 +59,11 @@ pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
         Action::List => cx.print(&cx.call(FileList {})?, |names| {
             render::table(names.iter().map(|name| [name.clone()]))
         }),
-        Action::History { name } => {
-            cx.print(&cx.call(FileHistory { name, ..FileHistory::default() })?, |history| {
-                render::table(
-                    history
-                        .iter()
-                        .map(|it| [it.version.to_string(), it.by.clone(), render::age(it.at)]),
-                )
-            })
+        Action::History { name, page } => {
+            let list = |last, before| cx.call(FileHistory { name: name.clone(), last, before });
+            let history = page.fetch(|it: &Revision| it.version.to_string(), list)?;
+            let row = |it: &Revision| [it.version.to_string(), it.by.clone(), render::age(it.at)];
+            cx.print(&history, |history| render::table(history.iter().map(row)))
         }
     }
 }

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 use tabmesh_protocol::{
-    reply::{Persona, Posted},
+    reply::{Message, Persona, Posted},
     request::{
         Note, Notes, PersonaExport, PersonaGet, PersonaImport, PersonaList, PersonaRemove,
         PersonaSet,
@@ -11,9 +11,10 @@ use tabmesh_protocol::{
 use tabmesh_terminal::text::safe;
 
 use crate::{
-    context::Context,
+    context::{Context, Key},
     failure::Outcome,
     input, output,
+    paging::Page,
     render::{self, Reader},
 };
 
@@ -66,15 +67,16 @@ enum Action {
         /// The note, or - for standard input
         #[arg(allow_hyphen_values = true)]
         text: String,
+        #[command(flatten)]
+        key: Key,
     },
     /// List or search a persona's notes; `tabmesh retract` erases one
     Notes {
         name: String,
         /// Only those that hold all these words
         words: Vec<String>,
-        /// How many at most [default: 50]
-        #[arg(long, short = 'n', value_name = "N")]
-        last: Option<usize>,
+        #[command(flatten)]
+        page: Page,
     },
 }
 
@@ -132,20 +134,21 @@ pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
         Action::Remove { name } => {
             cx.print(&cx.call(PersonaRemove { name })?, |_| "removed".into())
         }
-        Action::Note { name, text } => {
+        Action::Note { name, text, key } => {
             let Posted { ids, warning } =
-                cx.call(Note { persona: Some(name), text: input::text(text)? })?;
+                cx.call_once(Note { persona: Some(name), text: input::text(text)? }, key)?;
             warning.inspect(|warning| output::note(warning));
             cx.print(&json!({ "id": ids.first() }), |_| {
                 ids.iter().map(|id| format!("{id} noted")).collect()
             })
         }
-        Action::Notes { name, words, last } => {
-            let search = (!words.is_empty()).then(|| words.join(" "));
-            cx.print(
-                &cx.call(Notes { persona: Some(name), search, last, before: None })?,
-                |notes| render::hits(notes, Reader::Shell),
-            )
+        Action::Notes { name, words, page } => {
+            let (persona, search) = (Some(name), (!words.is_empty()).then(|| words.join(" ")));
+            let list = |last, before| {
+                cx.call(Notes { persona: persona.clone(), search: search.clone(), last, before })
+            };
+            let notes = page.fetch(|note: &Message| note.id.to_string(), list)?;
+            cx.print(&notes, |notes| render::hits(notes, Reader::Shell))
         }
     }
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 use tabmesh_protocol::{Error, MessageId, Result, limits, reply::Posted, request::Post};
 
 use crate::{
-    context::Context,
+    context::{Context, Key},
     failure::Outcome,
     input::{self, Lines},
     output,
@@ -18,13 +18,15 @@ pub struct Args {
     #[arg(allow_hyphen_values = true, required_unless_present = "lines")]
     text: Option<String>,
     /// Post each line of standard input as it comes, but for blank ones
-    #[arg(long, conflicts_with = "text")]
+    #[arg(long, conflicts_with_all = ["text", "key"])]
     lines: bool,
+    #[command(flatten)]
+    key: Key,
 }
 
-pub fn run(cx: &Context, Args { channel, text, lines: _ }: Args) -> Outcome {
+pub fn run(cx: &Context, Args { channel, text, lines: _, key }: Args) -> Outcome {
     if let Some(text) = text {
-        let ids = post(cx, channel, vec![input::text(text)?])?;
+        let ids = post(cx, channel, vec![input::text(text)?], key)?;
         let id = ids.first().map(ToString::to_string).unwrap_or_default();
         return cx.print(&json!({ "id": id }), |_| format!("{id} posted"));
     }
@@ -38,8 +40,8 @@ pub fn run(cx: &Context, Args { channel, text, lines: _ }: Args) -> Outcome {
     cx.print(&json!({ "count": batch.posted }), |_| format!("{} posted", batch.posted))
 }
 
-fn post(cx: &Context, channel: String, texts: Vec<String>) -> Result<Vec<MessageId>> {
-    let Posted { ids, warning } = cx.call(Post { channel, texts })?;
+fn post(cx: &Context, channel: String, texts: Vec<String>, key: Key) -> Result<Vec<MessageId>> {
+    let Posted { ids, warning } = cx.call_once(Post { channel, texts }, key)?;
     warning.inspect(|warning| output::note(warning));
     Ok(ids)
 }
@@ -75,7 +77,9 @@ impl Batch<'_> {
     /// Connects each time, so that a slow pipe outlasts a restart of the node.
     fn flush(&mut self) -> Result<()> {
         if !self.texts.is_empty() {
-            self.posted += post(self.cx, self.channel.clone(), mem::take(&mut self.texts))?.len();
+            self.posted +=
+                post(self.cx, self.channel.clone(), mem::take(&mut self.texts), Key::default())?
+                    .len();
             self.bytes = 0;
         }
         Ok(())

@@ -2,7 +2,8 @@ use std::{env, io, path::PathBuf};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use tabmesh_protocol::{
-    reply::Launched,
+    Error, Result, Step,
+    reply::{Action, Launched},
     request::{Restart, Run},
 };
 
@@ -81,8 +82,7 @@ pub fn run(cx: &Context, args: Args) -> Outcome {
         When::Always => Restart::Always,
     });
     let size = attach::terminal();
-    let spinner = (worktree || on.is_some()).then(|| progress::spinner("starting"));
-    let launched = cx.call(Run {
+    let call = Run {
         name,
         on,
         command,
@@ -96,9 +96,16 @@ pub fn run(cx: &Context, args: Args) -> Outcome {
         caller_cwd: env::current_dir().ok(),
         caller_env: Some(context::environment()),
         size,
+        // A script is not asked.
+        keep_host: size.is_some() && !cx.json,
         ..Run::default()
-    })?;
-    drop(spinner);
+    };
+    let launched = match start(cx, call.clone()) {
+        Err(error) if is_about_its_host(&error) && confirm(&error) => {
+            start(cx, Run { keep_host: false, ..call })
+        }
+        started => started,
+    }?;
 
     let Launched { name, node, pid, notes } = &launched;
     cx.print(&launched, |_| inline(&format!("started {name} on {node} (pid {pid})")))?;
@@ -117,6 +124,22 @@ pub fn run(cx: &Context, args: Args) -> Outcome {
         Ok(connection) => attach::watch(cx, name, connection),
         Err(error) => attach::show_if_ended(cx, name)?.then_some(()).ok_or(error.into()),
     }
+}
+
+fn start(cx: &Context, call: Run) -> Result<Launched> {
+    let _spinner = (call.worktree || call.on.is_some()).then(|| progress::spinner("starting"));
+    cx.call(call)
+}
+
+fn is_about_its_host(error: &Error) -> bool {
+    error.remedies.iter().any(|it| matches!(it.step, Step::Act { action: Action::Move, .. }))
+}
+
+fn confirm(error: &Error) -> bool {
+    output::note(&format!("{}; start it without them? [y/N]", error.message));
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer).is_ok()
+        && ["y", "yes"].contains(&&*answer.trim().to_lowercase())
 }
 
 fn pause_for_reading() {

@@ -1,8 +1,9 @@
-use tabmesh_protocol::request::Search;
+use tabmesh_protocol::{reply::Message, request::Search};
 
 use crate::{
     context::Context,
     failure::Outcome,
+    paging::Page,
     render::{self, Reader},
 };
 
@@ -14,13 +15,14 @@ pub struct Args {
     /// Look in this channel alone
     #[arg(long = "in", value_name = "CHANNEL")]
     channel: Option<String>,
-    /// How many at most [default: 50]
-    #[arg(long, short = 'n', value_name = "N")]
-    last: Option<usize>,
+    #[command(flatten)]
+    page: Page,
 }
 
-pub fn run(cx: &Context, Args { text, channel, last }: Args) -> Outcome {
-    cx.print(&cx.call(Search { text: text.join(" "), channel, last, before: None })?, |hits| {
-        render::hits(hits, Reader::Shell)
-    })
+pub fn run(cx: &Context, Args { text, channel, page }: Args) -> Outcome {
+    let search = |last, before| {
+        cx.call(Search { text: text.join(" "), channel: channel.clone(), last, before })
+    };
+    let hits = page.fetch(|hit: &Message| hit.id.to_string(), search)?;
+    cx.print(&hits, |hits| render::hits(hits, Reader::Shell))
 }

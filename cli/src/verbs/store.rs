@@ -1,8 +1,10 @@
 use serde_json::Value;
 use tabmesh_protocol::{
-    Code, Error, Result,
+    Code, Error, Result, limits,
+    reply::Stored,
     request::{StoreGet, StoreList, StoreSet},
 };
+use tabmesh_terminal::text::safe;
 
 use crate::{context::Context, failure::Outcome, input, output, render};
 
@@ -44,10 +46,10 @@ pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
             if !cx.json {
                 output::note(&render::version(&stored));
             }
-            return cx.print(&stored, |stored| output::to_json(&stored.value));
+            return cx.print(&stored, text);
         }
         Action::List { prefix } => {
-            let keys = cx.call(StoreList { prefix: prefix.unwrap_or_default(), after: None })?;
+            let keys = keys(cx, prefix.unwrap_or_default())?;
             return cx.print(&keys, |keys| render::table(keys.iter().map(|key| [key.clone()])));
         }
         Action::Set { key, value, if_version } => {
@@ -58,6 +60,31 @@ pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
         }
     };
     cx.print(&cx.call(write)?, render::version)
+}
+
+fn keys(cx: &Context, prefix: String) -> Result<Vec<String>> {
+    let mut keys = Vec::new();
+    loop {
+        let page = cx.call(StoreList { prefix: prefix.clone(), after: keys.last().cloned() })?;
+        let is_last = page.len() < limits::KEYS;
+        keys.extend(page);
+        if is_last {
+            return Ok(keys);
+        }
+    }
+}
+
+/// On one line, unless that would round a number.
+pub fn text(Stored { value, json, .. }: &Stored) -> String {
+    let exact = json.first().filter(|json| rounded(json, value).is_some());
+    exact.map_or_else(|| output::to_json(value), |json| safe(json))
+}
+
+/// A whole number in `text` that has not survived in its `value`.
+fn rounded<'a>(text: &'a str, value: &Value) -> Option<&'a str> {
+    let (mut runs, written) =
+        (text.split(|c: char| !c.is_ascii_digit() && c != '.'), value.to_string());
+    runs.find(|run| run.len() >= 19 && !run.contains('.') && !written.contains(run))
 }
 
 /// Text that opens like JSON and is not is a slip, and not a string.
@@ -72,11 +99,7 @@ pub fn parse(text: &str) -> Result<Value> {
             )),
             false => Ok(text.into()),
         })?;
-    let digits = text
-        .split(|c: char| !c.is_ascii_digit() && c != '.')
-        .filter(|run| run.len() >= 19 && !run.contains('.'));
-    let written = value.to_string();
-    match digits.into_iter().find(|run| !written.contains(run)) {
+    match rounded(text, &value) {
         Some(number) => Err(Error::new(
             Code::Invalid,
             format!("{number} has more digits than a JSON number keeps"),

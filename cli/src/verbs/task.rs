@@ -11,9 +11,11 @@ use tabmesh_protocol::{
 
 use crate::{
     attaching::{self, Attaching},
-    context::{self, Context},
+    context::{self, Context, Key},
     failure::Outcome,
-    input, render,
+    input,
+    paging::Page,
+    render,
 };
 
 #[derive(clap::Args)]
@@ -36,6 +38,8 @@ enum Action {
         /// What its taker needs to know, or - for standard input
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         details: Option<String>,
+        #[command(flatten)]
+        key: Key,
     },
     /// Change a task; whoever holds it is told
     #[command(group = clap::ArgGroup::new("change").required(true).multiple(true))]
@@ -58,6 +62,8 @@ enum Action {
         /// Go on without the arbiter, at the risk that another does the same task
         #[arg(long)]
         provisional: bool,
+        #[command(flatten)]
+        key: Key,
     },
     /// Claim one task that is ready
     Take {
@@ -113,31 +119,31 @@ struct Listing {
     /// Leave out those that are done
     #[arg(long)]
     unfinished: bool,
-    /// How many of the latest [default: 1000]
-    #[arg(long, short = 'n', value_name = "N")]
-    last: Option<usize>,
+    #[command(flatten)]
+    page: Page,
 }
 
 pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
-    let list = |Listing { all, unfinished, last }| {
-        cx.call(TaskList { all, unfinished, last, before: None })
+    let list = |Listing { all, unfinished, page }| {
+        page.fetch(
+            |task: &Task| task.id.to_string(),
+            |last, before| cx.call(TaskList { all, unfinished, last, before }),
+        )
     };
     let task = match action {
         Action::List(listing) => return cx.print(&list(listing)?, |all| render::tasks(all)),
         Action::Tree(listing) => return cx.print(&list(listing)?, |all| render::tree(all)),
-        Action::Add { title, after, role, details } => cx.call(TaskAdd {
-            title,
-            after,
-            role,
-            details: input::text(details.unwrap_or_default())?,
-        }),
+        Action::Add { title, after, role, details, key } => {
+            let details = input::text(details.unwrap_or_default())?;
+            cx.call_once(TaskAdd { title, after, role, details }, key)
+        }
         Action::Delete { id } => {
             return cx.print(&cx.call(TaskDelete { id })?, |_| "deleted".into());
         }
         Action::Edit { id, title, details, role } => {
             cx.call(TaskEdit { id, title, details: details.map(input::text).transpose()?, role })
         }
-        Action::Next { provisional } => cx.call(TaskNext { id: None, provisional }),
+        Action::Next { provisional, key } => cx.call_once(TaskNext { id: None, provisional }, key),
         Action::Take { id, provisional } => cx.call(TaskNext { id: Some(id), provisional }),
         Action::Done(ending) => finish(cx, ending, false),
         Action::Fail(ending) => finish(cx, ending, true),

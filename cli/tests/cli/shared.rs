@@ -203,3 +203,32 @@ fn a_line_end_of_the_other_kind_is_no_conflict() {
     node.feed(&["file", "put", "f", "-", "--as", "a"], "A\r\nb\r\nc\r\n").ok();
     assert_eq!(node.ok(&["file", "get", "f"]), "A\r\nb\r\nc\r\nd\r\n");
 }
+
+#[test]
+fn a_persona_that_is_made_again_has_none_of_its_old_fields() {
+    let node = Node::named("desk");
+    node.ok(&[
+        "persona",
+        "set",
+        "qa",
+        "--description",
+        "Old",
+        "--instructions",
+        "Old.",
+        "--model",
+        "m",
+    ]);
+    node.ok(&["persona", "remove", "qa"]);
+    let made = node.json(&["persona", "set", "qa", "--harness", "claude"]);
+    assert_eq!([&made["description"], &made["instructions"], &made["harness"]], ["", "", "claude"]);
+    assert!(made["model"].is_null());
+}
+
+#[test]
+fn a_value_that_is_given_as_text_keeps_every_digit() {
+    let (node, number) = (Node::named("desk"), "123456789012345678901234567890");
+    let set = |json| serde_json::json!({ "op": "store_set", "key": "k", "json": json });
+    assert_eq!(node.reply(set(number))["json"][0], number);
+    assert_eq!(node.denial(set("{1")), "invalid");
+    assert_eq!(node.ok(&["store", "get", "k"]).trim(), number);
+}

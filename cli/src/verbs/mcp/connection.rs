@@ -1,7 +1,7 @@
 //! A connection to the node that never blocks the server's thread. Dropping it hangs up, and the
 //! node then drops the request.
 
-use tabmesh_protocol::{Call, Client, Code, Error, Result};
+use tabmesh_protocol::{Call, Client, Code, Conditions, Error, Result};
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
     net::UnixStream,
@@ -13,9 +13,15 @@ pub struct Connection(BufReader<UnixStream>);
 
 impl Connection {
     /// Connects, and makes the request.
-    pub async fn open(cx: &Context, wiring: &Wiring, call: impl Call) -> Result<Self> {
+    pub async fn open(
+        cx: &Context,
+        wiring: &Wiring,
+        call: impl Call,
+        key: Option<String>,
+    ) -> Result<Self> {
         let client = connect(cx, wiring).await?;
-        let line = client.encode(call.into())?;
+        let line =
+            client.encode_if(call.into(), Conditions { idempotency_key: key, if_match: None })?;
         let stream = client.into_stream().into_inner();
         let stream = stream.set_nonblocking(true).and_then(|()| UnixStream::from_std(stream));
         let mut stream = stream.map_err(unusable)?;

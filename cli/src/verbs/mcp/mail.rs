@@ -11,7 +11,7 @@ use tabmesh_protocol::{
     request,
 };
 
-use super::{Said, Tools, page, said};
+use super::{Said, Tools, latest, page, said};
 use crate::{
     attaching,
     context::{self, fresh_key},
@@ -19,8 +19,6 @@ use crate::{
     render::{self, Reader},
 };
 
-/// The tools whose retries must not double a message.
-pub const SENDING: [&str; 3] = ["send", "ask", "reply"];
 /// Messages in one `read`.
 const LISTED: usize = 10;
 
@@ -148,7 +146,7 @@ impl Tools {
     async fn withdraw(&self, Parameters(Withdraw { id, to }): Parameters<Withdraw>) -> Said {
         match to.is_empty() {
             true => self.call(request::Resolve { id }).await.map(|_| "withdrawn".into()),
-            false => self.once(request::Reassign { id, to }).await.map(|sent| render::sent(&sent)),
+            false => self.call(request::Reassign { id, to }).await.map(|sent| render::sent(&sent)),
         }
     }
 
@@ -168,10 +166,13 @@ impl Tools {
     /// Read a channel's unread or else latest posts, or search all messages. With no argument, list the channels.
     #[tool]
     async fn read(&self, Parameters(Read { channel, search }): Parameters<Read>) -> Said {
-        let (channel, last) = (Some(channel).filter(|name| !name.is_empty()), Some(LISTED));
+        let (channel, last) = (Some(channel).filter(|name| !name.is_empty()), Some(LISTED + 1));
         let messages = match channel {
             _ if !search.is_empty() => {
-                self.call(request::Search { text: search, channel, last, before: None }).await?
+                let call = request::Search { text: search, channel, last, before: None };
+                return Ok(latest(&self.call(call).await?, LISTED, |it| {
+                    render::hits(it, Reader::Model)
+                }));
             }
             None => return Ok(render::channels(&self.call(request::ChannelList {}).await?)),
             Some(channel) => match self.posts(&channel, true).await? {

@@ -5,9 +5,9 @@ use std::{env, path::PathBuf};
 use rmcp::{handler::server::wrapper::Parameters, tool, tool_router};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tabmesh_protocol::request;
+use tabmesh_protocol::{limits, request};
 
-use super::{Said, Tools, page, said};
+use super::{Said, Tools, latest, page, said};
 use crate::{
     attaching, context,
     output::to_json,
@@ -121,22 +121,15 @@ impl Tools {
         let Task { action, id, text, after, role, provisional, code } = task;
         let task = match action {
             Action::List => {
-                return Ok(render::tasks(
-                    &self
-                        .call(request::TaskList {
-                            all: false,
-                            unfinished: true,
-                            last: Some(LISTED_TASKS),
-                            before: None,
-                        })
-                        .await?,
-                ));
+                let last = Some(LISTED_TASKS + 1);
+                let call = request::TaskList { unfinished: true, last, ..Default::default() };
+                return Ok(latest(&self.call(call).await?, LISTED_TASKS, render::tasks));
             }
             Action::Show => self.call(request::TaskShow { id }).await,
             Action::Add => {
                 let (title, details) = text.trim().split_once('\n').unwrap_or((&text, ""));
                 let role = Some(role).filter(|role| !role.is_empty());
-                self.once(request::TaskAdd {
+                self.add(request::TaskAdd {
                     title: title.into(),
                     details: details.into(),
                     after,
@@ -145,7 +138,7 @@ impl Tools {
                 .await
             }
             Action::Next => {
-                self.once(request::TaskNext {
+                self.call(request::TaskNext {
                     id: Some(id).filter(|id| !id.is_empty()),
                     provisional,
                 })
@@ -177,15 +170,17 @@ impl Tools {
                 value.as_str().map_or_else(|| Ok(value.clone()), store::parse).map_err(said)?;
             return Ok(render::version(
                 &self
-                    .once(request::StoreSet { key, value, if_version, ..Default::default() })
+                    .call(request::StoreSet { key, value, if_version, ..Default::default() })
                     .await?,
             ));
         }
         if key.is_empty() {
-            return Ok(to_json(&self.call(request::StoreList { prefix: key, after: None }).await?));
+            let keys = self.call(request::StoreList::default()).await?;
+            let rest = if keys.len() == limits::KEYS { "\n(later keys are left out)" } else { "" };
+            return Ok(to_json(&keys) + rest);
         }
         let stored = self.call(request::StoreGet { key }).await?;
-        Ok(format!("{}\n{}", render::version(&stored), to_json(&stored.value)))
+        Ok(format!("{}\n{}", render::version(&stored), store::text(&stored)))
     }
 
     /// Read or write a text file that all agents share. With no name, list them.
@@ -210,20 +205,11 @@ impl Tools {
     #[tool]
     async fn note(&self, Parameters(Note { text, search }): Parameters<Note>) -> Said {
         if !text.is_empty() {
-            let noted = self.once(request::Note { persona: None, text }).await?;
+            let noted = self.add(request::Note { persona: None, text }).await?;
             return Ok(format!("noted{}", render::warning(&noted.warning)));
         }
         let search = Some(search).filter(|words| !words.is_empty());
-        Ok(render::hits(
-            &self
-                .call(request::Notes {
-                    persona: None,
-                    search,
-                    last: Some(LISTED_NOTES),
-                    before: None,
-                })
-                .await?,
-            Reader::Model,
-        ))
+        let call = request::Notes { search, last: Some(LISTED_NOTES + 1), ..Default::default() };
+        Ok(latest(&self.call(call).await?, LISTED_NOTES, |it| render::hits(it, Reader::Model)))
     }
 }

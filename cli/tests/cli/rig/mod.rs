@@ -3,6 +3,7 @@
 mod agents;
 mod git;
 mod output;
+mod requests;
 mod running;
 
 use std::{
@@ -17,7 +18,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub(crate) use self::{agents::*, git::*, output::*, running::Running};
+pub(crate) use self::{agents::*, git::*, output::*, requests::*, running::Running};
 
 pub const BIN: &str = env!("CARGO_BIN_EXE_tabmesh");
 const PATIENCE: Duration = Duration::from_secs(60);
