@@ -4,6 +4,7 @@ use std::{
     env,
     ffi::{OsStr, OsString},
     fmt, fs,
+    net::{SocketAddr, TcpStream},
     path::{Path, PathBuf},
     process::{Command, Stdio},
     sync::Arc,
@@ -15,7 +16,7 @@ use serde_json::Value;
 use tabmesh_protocol::{Error, Home};
 use tempfile::TempDir;
 
-use crate::{Link, Process, namespace::Namespace, tabmesh};
+use crate::{Link, Process, namespace::Namespace, tabmesh, until_true};
 
 /// Lines of the node's log that a failing test shows.
 const LOG_TAIL: usize = 40;
@@ -63,6 +64,14 @@ impl Host {
         &self.machine.as_ref().expect("a host on a LAN").1
     }
 
+    /// Waits for the IPv6 address that a new link gives itself after a second or two. Chromium
+    /// fails the requests that are under way when an address appears.
+    pub fn await_addresses(&self) {
+        let look = "[ ! -e /proc/net/if_inet6 ] || ip -6 address show eth0 -tentative | grep inet6";
+        let is_settled = || self.output(self.program("sh").args(["-c", look])).status == Some(0);
+        until_true("an IPv6 address", || self.machine.is_none() || is_settled());
+    }
+
     pub fn home(&self) -> &Home {
         &self.home
     }
@@ -107,6 +116,16 @@ impl Host {
             Some((machine, _)) => machine.spawn(command),
             None => command.spawn().unwrap_or_else(|e| panic!("{command:?}: {e}")).into(),
         }
+    }
+
+    /// Starts a server, and waits until it listens.
+    pub fn serve(&self, command: &mut Command, address: SocketAddr) -> Process {
+        let mut server = self.spawn(command.stdout(Stdio::null()));
+        until_true(&format!("a server at {address}"), || {
+            assert!(matches!(server.child.try_wait(), Ok(None)), "{command:?} has ended");
+            self.enter(|| TcpStream::connect(address).is_ok())
+        });
+        server
     }
 
     pub fn output(&self, command: &mut Command) -> Output {

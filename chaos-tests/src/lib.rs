@@ -14,6 +14,7 @@ pub mod model;
 mod namespace;
 pub mod nemesis;
 mod node;
+pub mod ssh;
 mod terminal;
 mod wait;
 

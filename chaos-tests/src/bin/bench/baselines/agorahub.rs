@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tabmesh_chaos_tests::{Footprint, Host, Process};
 use tokio::task::JoinSet;
 
-use super::{Program, inner_pid, serve};
+use super::{Program, inner_pid};
 
 pub const AGORA: Program = Program::PyPi("agora");
 
@@ -33,7 +33,7 @@ impl<'a> Hub<'a> {
     pub fn start(host: &'a Host) -> Self {
         let mut up = AGORA.on(host, &["up", "--rate-per-minute", "1e9", "--notify-dir", ""]);
         let address = SocketAddr::from((Ipv4Addr::LOCALHOST, PORT));
-        let server = serve(host, up.env("AGORA_ADMIN_KEY", ADMIN_KEY), address);
+        let server = host.serve(up.env("AGORA_ADMIN_KEY", ADMIN_KEY), address);
         host.output(&mut AGORA.on(host, &["whoami", "--as", "reader"])).ok();
         Self { host, server }
     }

@@ -11,7 +11,7 @@ use std::{
 
 use tabmesh_chaos_tests::{Host, Process};
 
-use super::{Program, serve};
+use super::Program;
 use crate::timing;
 
 pub const HCOM: Program = Program::PyPi("hcom");
@@ -57,7 +57,7 @@ impl<'a> Relay<'a> {
         );
         fs::write(reader.path("user/mosquitto.conf"), config).expect("a file");
         let address = SocketAddr::from((address, PORT));
-        let broker = serve(reader, &mut MOSQUITTO.on(reader, &["-c", "mosquitto.conf"]), address);
+        let broker = reader.serve(&mut MOSQUITTO.on(reader, &["-c", "mosquitto.conf"]), address);
         ok(reader, &["relay", "new", "--broker", &format!("mqtt://{address}")]);
         let invitation = ok(reader, &["relay", "token"]);
         let token = invitation.split_whitespace().last().expect("a token");

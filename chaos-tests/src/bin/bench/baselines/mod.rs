@@ -9,12 +9,11 @@ pub mod tmux;
 
 use std::{
     env,
-    net::{SocketAddr, TcpStream},
     path::{self, PathBuf},
-    process::{Command, Stdio},
+    process::Command,
 };
 
-use tabmesh_chaos_tests::{Host, Process, until_true};
+use tabmesh_chaos_tests::{Host, Process};
 
 /// Names the virtual environment of the programs from PyPI.
 const VARIABLE: &str = "TABMESH_BASELINES";
@@ -63,16 +62,6 @@ impl Program {
         command.args(args);
         command
     }
-}
-
-/// Starts a server, and waits until it listens.
-fn serve(host: &Host, command: &mut Command, address: SocketAddr) -> Process {
-    let mut server = host.spawn(command.stdout(Stdio::null()));
-    until_true(&format!("a server at {address}"), || {
-        assert!(matches!(server.child.try_wait(), Ok(None)), "{command:?} has ended");
-        host.enter(|| TcpStream::connect(address).is_ok())
-    });
-    server
 }
 
 /// The id that a process has on its own host.

@@ -1,0 +1,70 @@
+//! An OpenSSH server whose keys and settings are its own, and which trusts one key.
+
+use std::{
+    fs,
+    net::{Ipv4Addr, SocketAddr},
+};
+
+use crate::{Host, Process};
+
+pub struct Sshd<'a> {
+    host: &'a Host,
+    _server: Process,
+}
+
+impl<'a> Sshd<'a> {
+    pub fn start(host: &'a Host) -> Self {
+        let (address, home) = (host.link().address(), host.path("user").display().to_string());
+        let config = format!(
+            "ListenAddress {address}
+             HostKey {home}/host_key
+             AuthorizedKeysFile {home}/user_key.pub
+             AuthenticationMethods publickey
+             StrictModes no
+             PermitUserRC no
+             SetEnv HOME={home}
+             PidFile none
+             LogLevel FATAL"
+        );
+        fs::write(host.path("user/sshd_config"), config).expect("a file");
+        // The host's mounts are its own, so the machine's /run stays as it is.
+        host.sh(&format!(
+            "mount -t tmpfs run /run
+             mkdir -m 755 /run/sshd
+             for key in host_key user_key; do ssh-keygen -q -t ed25519 -N '' -f $key; done
+             echo {address} $(cat host_key.pub) > known_hosts"
+        ));
+        // It refuses to start by any but its whole path.
+        let mut sshd = host.program("/usr/sbin/sshd");
+        sshd.args(["-D", "-e", "-f", &format!("{home}/sshd_config")]);
+        Self { host, _server: host.serve(&mut sshd, SocketAddr::from((address, 22))) }
+    }
+
+    pub fn address(&self) -> Ipv4Addr {
+        self.host.link().address()
+    }
+
+    /// With these, `ssh` logs in here and reads none of the machine's keys or settings.
+    pub fn client_options(&self) -> Vec<String> {
+        let file = |name| self.host.path("user").join(name).display().to_string();
+        let settings = [
+            "BatchMode=yes",
+            "IdentitiesOnly=yes",
+            &format!("IdentityFile={}", file("user_key")),
+            &format!("UserKnownHostsFile={}", file("known_hosts")),
+            // From version 9.5, it would hold each key back for up to 20 ms.
+            "IgnoreUnknown=ObscureKeystrokeTiming",
+            "ObscureKeystrokeTiming=no",
+        ];
+        let settings = settings.map(|setting| format!("-o{setting}"));
+        ["-F/dev/null".into()].into_iter().chain(settings).collect()
+    }
+
+    /// `ssh -L`, from a port of the client's loopback to one of this host's.
+    pub fn tunnel(&self, client: &Host, near: u16, far: u16) -> Process {
+        let mut ssh = client.program("ssh");
+        ssh.args(self.client_options()).args(["-N", "-L", &format!("{near}:127.0.0.1:{far}")]);
+        let entrance = SocketAddr::from((Ipv4Addr::LOCALHOST, near));
+        client.serve(ssh.arg(self.address().to_string()), entrance)
+    }
+}
