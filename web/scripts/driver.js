@@ -1,20 +1,24 @@
-// Headless Chromium for chaos-tests/tests/browser. Each line of standard input is a JSON array, a
-// step's name and its arguments, and is answered by `{"Ok": …}` or `{"Err": …}`.
+// A headless browser for chaos-tests/tests/browser: `node driver.js chromium`, or `firefox-esr`.
+// Each line of standard input is a JSON array, a step's name and its arguments, and is answered by
+// `{"Ok": …}` or `{"Err": …}`.
 
 import { existsSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 const PATIENCE_MS = 60_000;
 
+const program = process.argv[2];
 const executablePath = process.env.PATH?.split(delimiter)
-  .map((folder) => join(folder, "chromium"))
+  .map((folder) => join(folder, program))
   .find(existsSync);
-const browser = await chromium.launch({
-  executablePath,
-  args: ["--disable-gpu", "--disable-quic"],
-});
+if (!executablePath) throw new Error(`there is no ${program} on the PATH`);
+// This channel drives a stock Firefox, by WebDriver BiDi. From 1.65, Playwright sends it
+// `emulation.setMediaFeaturesOverride`, which Firefox 153 lacks.
+const browser = await (program.startsWith("firefox")
+  ? firefox.launch({ executablePath, channel: "moz-firefox" })
+  : chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] }));
 const context = await browser.newContext({
   viewport: { width: 1280, height: 800 },
   reducedMotion: "reduce",
@@ -60,6 +64,7 @@ const STEPS = {
   texts: (selector) => page.locator(selector).allTextContents(),
   evaluate: (script) => page.evaluate(script),
   problems: () => problems.splice(0),
+  /** In Firefox this adds an inline style, which is reported as a breach. */
   shoot: (path) => page.screenshot({ path }).then(() => null),
   async download(selector) {
     const [file] = await Promise.all([page.waitForEvent("download"), page.click(selector)]);
@@ -91,7 +96,7 @@ const STEPS = {
   },
   async look(width, height, scheme) {
     await page.setViewportSize({ width: Number(width), height: Number(height) });
-    await page.emulateMedia({ colorScheme: scheme === "dark" ? "dark" : "light" });
+    if (scheme) await page.emulateMedia({ colorScheme: scheme === "dark" ? "dark" : "light" });
   },
 };
 

@@ -1,8 +1,8 @@
-//! `tabmesh web`, and a Chromium that has opened it. Selectors are Playwright's.
+//! `tabmesh web`, and a browser that has opened it. Selectors are Playwright's.
 
 use std::{
     io::{BufRead, BufReader, Lines, Write},
-    process::{Child, ChildStdout, Command, Stdio},
+    process::{ChildStdout, Stdio},
     thread,
 };
 
@@ -11,6 +11,8 @@ use serde_json::{Value, json};
 use tabmesh_chaos_tests::{Host, PATIENCE, Process, within};
 
 const DRIVER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../web/scripts/driver.js");
+pub const CHROMIUM: &str = "chromium";
+pub const FIREFOX: &str = "firefox-esr";
 
 pub struct Server {
     addresses: Lines<BufReader<ChildStdout>>,
@@ -34,21 +36,35 @@ impl Server {
 /// Dropping it fails the test if the page has logged an error or reached outside.
 pub struct Browser {
     pub server: Option<Server>,
-    driver: Child,
+    driver: Process,
     answers: Lines<BufReader<ChildStdout>>,
 }
 
 impl Browser {
     #[track_caller]
     pub fn open(host: &Host) -> Self {
+        Self::open_in(CHROMIUM, host)
+    }
+
+    #[track_caller]
+    pub fn open_in(program: &str, host: &Host) -> Self {
         let mut server = Server::start(host, &[]);
-        let address = server.next_address();
-        let mut node = Command::new("node");
-        let mut driver =
-            node.arg(DRIVER).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let answers = BufReader::new(driver.stdout.take().unwrap()).lines();
-        let mut browser = Self { server: Some(server), driver, answers };
-        browser.step(&["open", &address]);
+        let mut browser = Self::at(program, host, &server.next_address());
+        browser.server = Some(server);
+        browser
+    }
+
+    /// A browser on this host, at the address of a server that the caller keeps.
+    #[track_caller]
+    pub fn at(program: &str, host: &Host, address: &str) -> Self {
+        host.await_addresses();
+        let mut node = host.program("node");
+        // A browser leaves files in its home, and some tests look at the user's.
+        node.args([DRIVER, program]).env("HOME", host.path("tmp"));
+        let mut driver = host.spawn(node.stdin(Stdio::piped()).stdout(Stdio::piped()));
+        let answers = BufReader::new(driver.child.stdout.take().unwrap()).lines();
+        let mut browser = Self { server: None, driver, answers };
+        browser.step(&["open", address]);
         browser.sees("h1:text-is('Overview')");
         browser
     }
@@ -56,7 +72,7 @@ impl Browser {
     /// One of the driver's steps, with its arguments.
     #[track_caller]
     pub fn ask<T: DeserializeOwned>(&mut self, step: &[&str]) -> T {
-        writeln!(self.driver.stdin.as_ref().unwrap(), "{}", json!(step)).unwrap();
+        writeln!(self.driver.child.stdin.as_ref().unwrap(), "{}", json!(step)).unwrap();
         let answer = self.answers.next().expect("a browser; run `npm install` in web/").unwrap();
         match serde_json::from_str::<Result<T, String>>(&answer).unwrap() {
             Ok(value) => value,
@@ -152,7 +168,7 @@ impl Drop for Browser {
     fn drop(&mut self) {
         let problems = if thread::panicking() { Vec::new() } else { self.problems() };
         // Waiting closes the driver's input, at which it ends the browser.
-        let _ = self.driver.wait();
+        let _ = self.driver.child.wait();
         assert!(problems.is_empty(), "{problems:#?}");
     }
 }

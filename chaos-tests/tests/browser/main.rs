@@ -1,14 +1,18 @@
-//! The browser client in headless Chromium, on one node of a real mesh.
+//! The browser client in a headless browser, on one node of a real mesh.
 
 #![allow(clippy::unwrap_used)]
 
 mod browser;
+mod claude;
+mod firefox;
 mod guards;
 mod landing;
 mod mail;
+mod network;
 mod people;
 mod projects;
 mod tabs;
+mod touch;
 mod views;
 mod work;
 

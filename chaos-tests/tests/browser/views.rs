@@ -73,9 +73,10 @@ pub fn portray(browser: &mut Browser, name: &str) {
     }
 }
 
-fn shoot(browser: &mut Browser, name: &str) {
+pub fn shoot(browser: &mut Browser, name: &str) {
     browser.step(&["shoot", &format!("{}/views/{name}.png", env!("CARGO_TARGET_TMPDIR"))]);
     assert_eq!(browser.ask::<Vec<String>>(&["evaluate", OVERFLOW]), [""; 0], "{name}");
+    crate::touch::assert_targets_are_large(browser, name);
 }
 
 #[test]
