@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
-use tabmesh_protocol::{Code, Error};
+use tabmesh_protocol::{Code, Error, Hint};
 
 use crate::{output, render};
 
@@ -23,17 +23,14 @@ pub struct Report {
 }
 
 impl Failure {
-    pub fn new(
-        code: Code,
-        message: impl Into<String>,
-        hint: impl Into<tabmesh_protocol::Hint>,
-    ) -> Self {
+    pub fn new(code: Code, message: impl Into<String>, hint: impl Into<Hint>) -> Self {
         Self::Error(Error::new(code, message, hint))
     }
 
     pub fn report(self, json: bool) -> u8 {
         let error = match self {
-            Self::Error(error) => error,
+            // The hint is in this client's terms already.
+            Self::Error(error) => Error { remedies: Vec::new(), ..error },
             Self::Silent(status) => return status,
         };
         let status = error.exit_status();

@@ -56,7 +56,7 @@ pub fn doctor(home: &Home) -> Vec<Check> {
     checks.into_iter().map(|(subject, faults)| Check { subject, faults }).collect()
 }
 
-fn fault(message: impl Into<String>, fix: impl Into<tabmesh_protocol::Hint>) -> Error {
+fn fault(message: impl Into<String>, fix: impl Into<Hint>) -> Error {
     Error::new(Code::Failed, message, fix)
 }
 

@@ -41,7 +41,7 @@ fn a_release_frees_only_the_claim_that_was_seen() {
     let node = Node::named("desk");
     node.mute("ann");
     let claim = ["claim", "--name", "deploy", "--as", "ann"];
-    let release = json!({ "op": "release", "resources": { "names": ["deploy"] } });
+    let release = json!({ "op": "release", "names": ["deploy"] });
     let listed = || node.reply(json!({ "op": "claims" }))[0].clone();
     node.ok(&claim);
     let seen = listed();

@@ -39,7 +39,7 @@ fn the_store_keeps_concurrent_writes_and_compares_and_sets_through_the_arbiter()
     assert_eq!(one, other);
     assert_eq!(one["conflicts"].as_array().unwrap().len(), 1);
     let settled = laptop.json(&["store", "set", "k", "null", "--if-version", "3"]);
-    assert_eq!(settled, json!({ "value": null, "version": 4, "conflicts": [] }));
+    assert_eq!(settled, json!({ "value": null, "version": 4, "conflicts": [], "json": ["null"] }));
     laptop.ok(&["store", "set", "k", "449.49106478873813"]);
     assert_eq!(laptop.ok(&["store", "get", "k"]), "449.49106478873813\n");
     assert_eq!(laptop.json(&["store", "list"]), json!(["k"]));
