@@ -12,7 +12,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rustix::process::{Signal, kill_process};
+use rustix::{
+    io::Errno,
+    process::{Signal, kill_process},
+};
 use tabmesh_protocol::{Client, Code, Error, Home, Result, TabId, request::Down};
 
 use crate::{
@@ -133,14 +136,21 @@ enum Ended {
 
 fn end(home: &Home, client: Client, down: Down) -> Result<Ended> {
     let node = platform::listener(&home.node_socket());
+    let is_still_up = |node| platform::listener(&home.node_socket()) == Some(node);
     let ended = match (client.patient_for(3 * Client::MOMENT).call(down), node) {
         (Ok(_), _) => Ended::AsAsked,
-        (Err(error), _) if error.code == Code::NodeDown => Ended::Otherwise,
-        // Every version understands SIGTERM.
-        (Err(error), Some(node)) if error.code == Code::Version => {
-            kill_process(node, Signal::TERM).map_err(|_| error)?;
-            Ended::Otherwise
+        // A node of another version may not read the request, or may refuse it or hang up because it
+        // has too many clients. Every version understands SIGTERM.
+        (Err(error), Some(node))
+            if matches!(error.code, Code::Version | Code::TooLarge | Code::NodeDown)
+                && is_still_up(node) =>
+        {
+            match kill_process(node, Signal::TERM) {
+                Ok(()) | Err(Errno::SRCH) => Ended::Otherwise,
+                Err(_) => return Err(error),
+            }
         }
+        (Err(error), _) if error.code == Code::NodeDown => Ended::Otherwise,
         (Err(error), _) => return Err(error),
     };
     // Another verb may start the next node before the lock is seen to be free.

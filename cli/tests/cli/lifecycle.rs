@@ -114,6 +114,31 @@ fn agents_outlive_restart_and_down_but_not_down_all() {
 }
 
 #[test]
+fn a_node_with_too_many_clients_refuses_more_and_can_still_be_ended() {
+    tabmesh_terminal::platform::raise_descriptor_limit().unwrap();
+    let node = Node::named("desk");
+    let (agent, path) = (node.listener("reviewer"), Home::at(&node.home).node_socket());
+    for (down, is_left) in [(&["down"][..], true), (&["down", "--all"], false)] {
+        let pid = node.json(&["up"])["pid"].as_u64().unwrap();
+        let (connect, mut clients) = (|| socket::connect(&path).unwrap(), Vec::new());
+        let mut answer = String::new();
+        while !answer.contains("512 clients are connected") {
+            let mut client = connect();
+            writeln!(client, "{}", json!({ "v": 1, "op": "file_list" })).unwrap();
+            answer.clear();
+            BufReader::new(&client).read_line(&mut answer).unwrap();
+            clients.push(client);
+        }
+        // These say nothing.
+        clients.extend((0..100).map(|_| connect()));
+        assert_eq!(node.refusal(&["agents"]), "too_large");
+        node.ok(down);
+        until("the node's end", || (!is_running(pid)).then_some(()));
+        assert_eq!(is_running(agent), is_left);
+    }
+}
+
+#[test]
 fn a_foreground_node_ends_cleanly_on_sigterm() {
     let node = Node::unstarted();
     let mut foreground = node.spawn(&["up", "--foreground"]);
@@ -126,29 +151,35 @@ fn a_foreground_node_ends_cleanly_on_sigterm() {
 #[test]
 fn restart_replaces_a_node_of_another_version() {
     const ROLE: &str = "TABMESH_TEST_OTHER_VERSION";
-    if std::env::var_os(ROLE).is_some() {
-        return refuse_every_request();
+    if let Ok(code) = std::env::var(ROLE) {
+        return refuse_every_request(&code);
     }
-    let node = Node::unstarted();
-    // The node to be replaced must be a process, so this test runs itself as one.
-    let mut other = Command::new(std::env::current_exe().unwrap());
-    other.arg("restart_replaces_a_node_of_another_version").envs(node.env()).env(ROLE, "1");
-    let mut other = Running::start(other.stdout(std::process::Stdio::piped()));
-    until("the other version", || (node.refusal(&["status"]) == "version").then_some(()));
+    // It cannot read the request, or it has too many clients and says so or hangs up.
+    for code in ["version", "too_large", "node_down"] {
+        let node = Node::unstarted();
+        // The node to be replaced must be a process, so this test runs itself as one.
+        let mut other = Command::new(std::env::current_exe().unwrap());
+        other.arg("restart_replaces_a_node_of_another_version").envs(node.env()).env(ROLE, code);
+        let mut other = Running::start(other.stdout(std::process::Stdio::piped()));
+        until("the other version", || socket::connect(&Home::at(&node.home).node_socket()).ok());
+        assert_eq!(node.refusal(&["status"]), code);
 
-    assert_eq!(node.json(&["restart"])["pid"], node.pid());
-    assert_eq!(other.finish(), None);
+        assert_eq!(node.json(&["restart"])["pid"], node.pid());
+        assert_eq!(other.finish(), None);
+    }
 }
 
-fn refuse_every_request() {
+fn refuse_every_request(code: &str) {
     let home = Home::from_env().unwrap();
     home.create().unwrap();
     let lock = File::create(home.lock()).unwrap();
     lock.lock().unwrap();
-    let refusal = json!({ "error": { "code": "version", "message": "too new", "hint": "" } });
+    let refusal = json!({ "error": { "code": code, "message": "refused", "hint": "" } });
     for mut client in socket::listen(&home.node_socket()).unwrap().incoming().flatten() {
         let _ = BufReader::new(&client).read_line(&mut String::new());
-        let _ = writeln!(client, "{refusal}");
+        if code != "node_down" {
+            let _ = writeln!(client, "{refusal}");
+        }
     }
 }
 

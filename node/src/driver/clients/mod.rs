@@ -1,12 +1,14 @@
 //! The JSON Lines protocol, for local clients and for peers that control tabs here.
 
+mod admission;
 mod prepare;
 mod proxy;
 
 use std::{io, pin::Pin, sync::Arc, time::Duration};
 
 use tabmesh_protocol::{
-    Code, Envelope, Error, Home, Line, VERSION, limits, reply, request::CallerEnvironment,
+    Code, Envelope, Error, Home, Line, Request, VERSION, limits, reply,
+    request::{CallerEnvironment, Mesh},
 };
 use tabmesh_sync::NodeId;
 use tokio::{
@@ -17,7 +19,10 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use self::prepare::{environment_of, locate_caller, prepare};
+use self::{
+    admission::{Admission, Lobby},
+    prepare::{environment_of, locate_caller, prepare},
+};
 use super::{
     code::Repositories,
     handle::HubHandle,
@@ -32,7 +37,6 @@ use crate::{
     storage,
 };
 
-const MAX_CLIENTS: usize = 512;
 /// Long requests that may be in memory at once.
 const LONG_REQUESTS: usize = 4;
 /// A longer request must take its turn, and a peer may make none.
@@ -67,10 +71,9 @@ impl Server {
     }
 
     pub async fn accept(self: Arc<Self>, listener: UnixListener, pids: TabPids) {
-        let (permits, owner) =
-            (Arc::new(Semaphore::new(MAX_CLIENTS)), rustix::process::geteuid().as_raw());
+        let (mut lobby, owner) = (Lobby::default(), rustix::process::geteuid().as_raw());
         loop {
-            let Ok((mut stream, _)) = listener.accept().await else {
+            let Ok((stream, _)) = listener.accept().await else {
                 // Out of descriptors, most likely, which only time can mend.
                 sleep(Duration::from_millis(100)).await;
                 continue;
@@ -79,30 +82,20 @@ impl Server {
             else {
                 continue;
             };
-            let permit = permits.clone().try_acquire_owned();
-            let (server, pids) = (self.clone(), pids.clone());
+            let (server, pids, admission) = (self.clone(), pids.clone(), lobby.enter());
             tokio::spawn(async move {
-                if permit.is_err() {
-                    let error = Error::new(
-                        Code::TooLarge,
-                        format!("{MAX_CLIENTS} clients are connected already"),
-                        "end some first",
-                    );
-                    return write_error(&mut stream, error).await;
-                }
                 let pid = caller.pid().map(i32::unsigned_abs);
                 let tab = pid.and_then(|pid| pids.tab_of(pid));
                 let environment =
                     pid.filter(|_| tab.is_none()).map(|pid| environment_of(&server.home, pid));
-                server
-                    .serve_caller(stream, Origin::Local(tab), environment.unwrap_or_default())
-                    .await
+                let environment = environment.unwrap_or_default();
+                server.serve_caller(stream, Origin::Local(tab), environment, admission).await
             });
         }
     }
 
     pub async fn serve(&self, socket: impl Socket, origin: Origin) -> io::Result<()> {
-        self.serve_caller(socket, origin, CallerEnvironment::default()).await
+        self.serve_caller(socket, origin, CallerEnvironment::default(), Admission::Exempt).await
     }
 
     async fn serve_caller(
@@ -110,11 +103,17 @@ impl Server {
         socket: impl Socket,
         origin: Origin,
         environment: CallerEnvironment,
+        mut admission: Admission,
     ) -> io::Result<()> {
         let mut socket = BufReader::new(socket);
         loop {
             let mut line = Vec::new();
-            let permit = match self.read_request(&mut socket, &mut line, origin).await? {
+            let read = tokio::select! {
+                biased;
+                read = self.read_request(&mut socket, &mut line, origin) => read?,
+                error = admission.evicted() => Err(error),
+            };
+            let permit = match read {
                 Err(error) => break write_error(&mut socket, error).await?,
                 Ok(_) if line.is_empty() => break,
                 Ok(_) if line.trim_ascii().is_empty() => continue,
@@ -127,6 +126,12 @@ impl Server {
                     continue;
                 }
             };
+            // However full the node is, it can be told to end.
+            if !matches!(envelope.request, Request::Mesh(Mesh::Down(_)))
+                && let Err(error) = admission.admit()
+            {
+                break write_error(&mut socket, error).await?;
+            }
             envelope.environment = environment.clone();
             let response = self
                 .hub
