@@ -146,20 +146,44 @@ CREATE TABLE seen (
     PRIMARY KEY (reader, channel, author)
 ) STRICT, WITHOUT ROWID;
 
--- Documents: their changes, and what they now say. The value of `rank` 0 wins.
+-- Documents: their changes, the values that are live or replaced (see documents/generations.rs), and
+-- what each now says. The value of `rank` 0 wins.
 
 CREATE TABLE changes (
-    document TEXT NOT NULL,
-    hash     BLOB NOT NULL,
-    author   BLOB NOT NULL,
-    local    INTEGER NOT NULL,
-    personal INTEGER NOT NULL,
-    clock    INTEGER NOT NULL,
-    bytes    BLOB NOT NULL,
-    UNIQUE (document, hash, author, local)
+    document   TEXT NOT NULL,
+    generation INTEGER NOT NULL,
+    hash       BLOB NOT NULL,
+    author     BLOB NOT NULL,
+    local      INTEGER NOT NULL,
+    personal   INTEGER NOT NULL,
+    clock      INTEGER NOT NULL,
+    bytes      BLOB NOT NULL,
+    UNIQUE (document, generation, hash, author, local)
 ) STRICT;
 
-CREATE INDEX personal ON changes (document, author) WHERE personal;
+CREATE INDEX personal ON changes (document, generation, author) WHERE personal;
+
+CREATE TABLE live_values (
+    document   TEXT NOT NULL,
+    home       BLOB NOT NULL,
+    generation INTEGER NOT NULL,
+    hash       BLOB NOT NULL,
+    field      TEXT NOT NULL,
+    author     BLOB NOT NULL,
+    clock      INTEGER NOT NULL,
+    local      INTEGER NOT NULL,
+    json       TEXT NOT NULL
+) STRICT;
+
+CREATE INDEX live_in ON live_values (document, home, field, hash);
+
+CREATE TABLE replaced_values (
+    document TEXT,
+    hash     BLOB,
+    field    TEXT,
+    author   BLOB,
+    PRIMARY KEY (document, hash, field, author)
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE fields (
     document TEXT,

@@ -1,4 +1,7 @@
-use serde_json::json;
+use std::io::{BufRead, BufReader, Write};
+
+use serde_json::{Value, json};
+use tabmesh_protocol::{Home, socket};
 
 use crate::rig::{Node, snapshot};
 
@@ -79,6 +82,27 @@ fn edits_of_different_lines_merge_and_edits_of_the_same_line_are_flagged() {
         desk.ok(&["file", "get", "plan.md", "--at", first.as_str().unwrap()]),
         "a\nb\nc\nd\ne\nf\ng\n"
     );
+}
+
+#[test]
+fn a_put_that_needs_a_large_merge_has_one_effect_however_often_it_is_made() {
+    let (node, middle) = (Node::named("desk"), "pass\nfail\nskip\n".repeat(20_000));
+    let text = |first, last| format!("{first}\n{middle}{last}\n");
+    node.feed(&["file", "put", "runs", "-"], text("a", "z")).ok();
+    let base = node.json(&["file", "get", "runs"])["versions"].clone();
+    node.feed(&["file", "put", "runs", "-"], text("A", "z")).ok();
+    let put = json!({
+        "v": 1, "op": "file_put", "name": "runs", "text": text("a", "Z"), "base": base,
+        "idempotency_key": "once",
+    });
+    for _ in 0..2 {
+        let mut client = socket::connect(&Home::at(&node.home).node_socket()).unwrap();
+        client.write_all(format!("{put}\n").as_bytes()).unwrap();
+        let line = BufReader::new(client).lines().next().unwrap().unwrap();
+        assert!(serde_json::from_str::<Value>(&line).unwrap()["ok"]["text"] == text("A", "Z"));
+        node.ok(&["restart"]);
+    }
+    assert_eq!(node.json(&["file", "history", "runs"]).as_array().unwrap().len(), 3);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! `file`: text that several edit.
 
 use tabmesh_protocol::{Code, Listing, RevisionId, limits, reply, request};
-use tabmesh_sync::{self as sync, Replica, texts::Text};
+use tabmesh_sync::{Replica, texts::Merge};
 
 use super::{
     caller::Caller,
@@ -9,7 +9,8 @@ use super::{
     directory,
     error::{Result, refuse},
     outcome::Outcome,
-    revisions, validate,
+    revisions::{self, MergingFile},
+    validate,
 };
 
 const PREFIX: &str = "file/";
@@ -40,9 +41,13 @@ fn find_version(cx: &Context, file: &str, version: &str) -> Result<RevisionId> {
     validate::only("version", version, found.transpose()?.unwrap_or_default(), hint)
 }
 
-fn present_file(cx: &Context, file: &str, versions: Vec<RevisionId>) -> sync::Result<reply::File> {
-    let Text { text, conflicts } = cx.replica.texts().read(&versions)?;
-    Ok(reply::File { name: file[PREFIX.len()..].into(), text, versions, conflicts })
+fn present_file(cx: &Context, file: &str, versions: Vec<RevisionId>) -> Result<Outcome> {
+    present(cx, file[PREFIX.len()..].into(), versions)
+}
+
+pub fn present(cx: &Context, name: String, versions: Vec<RevisionId>) -> Result<Outcome> {
+    let merge = cx.replica.texts().merge(&versions)?;
+    Ok(Outcome::Done(MergingFile { name, versions, merge }.into_response()))
 }
 
 pub fn get(cx: &Context, caller: &Caller, call: &request::FileGet) -> Result<Outcome> {
@@ -56,7 +61,7 @@ pub fn get(cx: &Context, caller: &Caller, call: &request::FileGet) -> Result<Out
     } else if !call.peek {
         revisions::base(&caller.party, &file).set(cx.store(), &versions)?;
     }
-    Ok(present_file(cx, &file, versions)?.into())
+    present_file(cx, &file, versions)
 }
 
 /// The versions that a caller says it has edited, each once.
@@ -95,9 +100,10 @@ pub fn put(cx: &mut Context, caller: &Caller, call: &request::FilePut) -> Result
         Some(base) => Some(checked_base(cx, &file, base)?),
         None => last_got.get(cx.store())?,
     };
+    let is_unchanged = |merge: Merge| merge.if_done().is_some_and(|it| it.text == call.text);
     let parents = match base {
         Some(got) => got,
-        None if heads.is_empty() || cx.replica.texts().read(&heads)?.text == call.text => heads,
+        None if heads.is_empty() || is_unchanged(cx.replica.texts().merge(&heads)?) => heads,
         None => {
             let name = &file[PREFIX.len()..];
             let hint =
@@ -114,7 +120,7 @@ pub fn put(cx: &mut Context, caller: &Caller, call: &request::FilePut) -> Result
     if call.base.is_none() {
         last_got.set(cx.store(), &own)?;
     }
-    Ok(present_file(cx, &file, cx.replica.texts().heads(&file)?)?.into())
+    present_file(cx, &file, cx.replica.texts().heads(&file)?)
 }
 
 pub fn history(cx: &Context, call: &request::FileHistory) -> Result<Outcome> {
@@ -140,7 +146,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::hub::testing::*;
+    use crate::hub::{Response, testing::*};
 
     #[test]
     fn a_put_is_merged_with_what_came_since_its_get_and_needs_one() {
@@ -155,5 +161,21 @@ mod tests {
         put(&mut cx, &ann, &text("A\nb\nc\n")).unwrap();
         let merged: reply::File = reply(put(&mut cx, &bob, &text("a\nb\nC\n")));
         assert_eq!((&*merged.text, merged.versions.len()), ("A\nb\nC\n", 2));
+    }
+
+    #[test]
+    fn a_large_merge_is_left_to_a_driver_and_is_not_made_again() {
+        let mut cx = context();
+        let (ann, middle) = (operator(&cx), "pass\nfail\nskip\n".repeat(1_000));
+        let text = |first, last| format!("{first}\n{middle}{last}\n");
+        let first = call(json!({ "name": "runs", "text": text("a", "z") }));
+        let base = reply::<reply::File>(put(&mut cx, &ann, &first)).versions;
+        let edit = |text| call(json!({ "name": "runs", "text": text, "base": base }));
+        put(&mut cx, &ann, &edit(text("A", "z"))).unwrap();
+        let outcome = put(&mut cx, &ann, &edit(text("a", "Z")));
+        let Ok(Outcome::Done(Response::Merge(file))) = outcome else { panic!("{outcome:?}") };
+        let merged = file.finish();
+        assert_eq!(merged.text, text("A", "Z"));
+        assert_eq!(reply::<reply::File>(get(&cx, &ann, &call(json!({ "name": "runs" })))), merged);
     }
 }

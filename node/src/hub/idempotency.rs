@@ -4,12 +4,12 @@
 //! The node that serves a request keeps it, which for a forwarded one is the other node.
 
 use serde::{Deserialize, Serialize};
-use tabmesh_protocol::{Code, Envelope};
+use tabmesh_protocol::{Code, Envelope, RevisionId};
 use tabmesh_sync::{self as sync, Local, Store, mail::Party};
 
 use super::{
     error::{Result, refuse},
-    io::Reply,
+    io::{Reply, Response},
 };
 
 /// How many of the latest replies are kept, of those up to `SMALL` bytes and of the rest.
@@ -26,7 +26,31 @@ const SLOT: Local<String> = Local::new("reply-slot");
 #[derive(Serialize, Deserialize)]
 struct Kept {
     request: String,
-    reply: Reply,
+    answer: Answer,
+}
+
+/// What a repeat is answered with.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub enum Answer {
+    Reply(Reply),
+    /// A shared file whose text was not ready, and follows from its versions.
+    File {
+        name: String,
+        versions: Vec<RevisionId>,
+    },
+}
+
+impl Answer {
+    /// `None` if the response does not use up a key.
+    pub fn of(response: &Response) -> Option<Self> {
+        match response {
+            Response::Reply(Ok(reply)) => Some(Self::Reply(reply.clone())),
+            Response::Merge(file) => {
+                Some(Self::File { name: file.name.clone(), versions: file.versions.clone() })
+            }
+            _ => None,
+        }
+    }
 }
 
 /// Hashes of a caller's key, and of the request that came with it.
@@ -47,26 +71,26 @@ impl Key {
     }
 
     /// The reply that this request has had already.
-    pub fn recall(&self, store: &Store) -> Result<Option<Reply>> {
+    pub fn recall(&self, store: &Store) -> Result<Option<Answer>> {
         match KEPT.of(&self.id).get(store)? {
             Some(kept) if kept.request != self.request => refuse(
                 Code::Conflict,
                 "a different request with that key has taken effect",
                 "look at what it did, and use a new key for a new request",
             ),
-            kept => Ok(kept.map(|kept| kept.reply)),
+            kept => Ok(kept.map(|kept| kept.answer)),
         }
     }
 
-    pub fn keep(&self, store: &Store, reply: &Reply) -> sync::Result<()> {
-        let is_small = reply.to_string().len() <= SMALL;
+    pub fn keep(&self, store: &Store, answer: Answer) -> sync::Result<()> {
+        let is_small = !matches!(&answer, Answer::Reply(it) if it.to_string().len() > SMALL);
         let (ring, slots) = if is_small { ("small", MOST_SMALL) } else { ("large", MOST_LARGE) };
         let count = COUNT.of(ring).get_or_default(store)?;
         let slot = SLOT.of(ring).of(count % slots);
         slot.get(store)?.map_or(Ok(()), |oldest| KEPT.of(oldest).remove(store))?;
         COUNT.of(ring).set(store, &(count + 1))?;
         slot.set(store, &self.id)?;
-        KEPT.of(&self.id).set(store, &Kept { request: self.request.clone(), reply: reply.clone() })
+        KEPT.of(&self.id).set(store, &Kept { request: self.request.clone(), answer })
     }
 
     /// The same for each try of this request, for an id that must be so too.
@@ -98,8 +122,8 @@ mod tests {
     #[test]
     fn a_key_is_one_callers_and_for_one_request() {
         let cx = context();
-        key(1, 1, "a").keep(cx.store(), &json!(7)).unwrap();
-        assert_eq!(key(1, 1, "a").recall(cx.store()).unwrap(), Some(json!(7)));
+        key(1, 1, "a").keep(cx.store(), Answer::Reply(json!(7))).unwrap();
+        assert_eq!(key(1, 1, "a").recall(cx.store()).unwrap(), Some(Answer::Reply(json!(7))));
         assert_eq!(key(2, 1, "a").recall(cx.store()).unwrap(), None);
         assert_eq!(refusal(key(1, 1, "b").recall(cx.store())), Code::Conflict);
     }
@@ -107,9 +131,9 @@ mod tests {
     #[test]
     fn large_replies_push_out_only_each_other() {
         let cx = context();
-        key(1, 0, "a").keep(cx.store(), &json!(7)).unwrap();
+        key(1, 0, "a").keep(cx.store(), Answer::Reply(json!(7))).unwrap();
         for number in 1..=MOST_LARGE + 1 {
-            key(1, number, "a").keep(cx.store(), &json!("x".repeat(SMALL))).unwrap();
+            key(1, number, "a").keep(cx.store(), Answer::Reply(json!("x".repeat(SMALL)))).unwrap();
         }
         let is_kept = |number| key(1, number, "a").recall(cx.store()).unwrap().is_some();
         assert_eq!([0, 1, 2].map(is_kept), [true, false, true]);

@@ -26,6 +26,7 @@ use super::{
     board::{Board, Change, Job},
     code_job::{Job as CodeJob, Packing, Parcel, Step, Summary, Tidying, Workplace},
     recovery_file::RecoveryFile,
+    revisions::MergingFile,
 };
 
 /// Items in one page of a stream.
@@ -254,6 +255,8 @@ pub enum Response {
         tab: TabId,
         history: bool,
     },
+    /// Reply with this file, whose text takes too long for the hub to work out.
+    Merge(MergingFile),
     Transfer(Box<Transfer>),
     Panes(Box<Job>),
     Code(Box<CodeJob>),

@@ -18,6 +18,7 @@ use super::{
     context::Context,
     error::Result,
     event_log, files,
+    idempotency::Answer,
     io::{ClientId, Cursor, Origin, PAGE, Response, Resume},
     landing,
     mail::{self, Mail},
@@ -65,8 +66,12 @@ impl Wait {
 /// For a request whose key has been used, or is in use.
 fn answer_repeat(cx: &mut Context, caller: &Caller) -> Result<Option<Outcome<Wait>>> {
     let Some(key) = &caller.key else { return Ok(None) };
-    if let Some(reply) = key.recall(cx.store())? {
-        return Ok(Some(reply.into()));
+    match key.recall(cx.store())? {
+        Some(Answer::Reply(reply)) => return Ok(Some(reply.into())),
+        Some(Answer::File { name, versions }) => {
+            return Ok(Some(files::present(cx, name, versions)?.widen()));
+        }
+        None => {}
     }
     if cx.keys.iter().any(|(client, other)| *client != caller.client && other.id == key.id) {
         let message = "an earlier try of this request is still under way";

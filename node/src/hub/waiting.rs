@@ -9,6 +9,7 @@ use super::{
     context::Context,
     error::{self, Result},
     event::Event,
+    idempotency::Answer,
     io::{ClientId, Effect, Response},
     outcome::Outcome,
     routes::Wait,
@@ -96,8 +97,10 @@ impl Requests {
         client: ClientId,
         response: Response,
     ) -> sync::Result<()> {
-        if let (Some(key), Response::Reply(Ok(reply))) = (cx.keys.get(&client), &response) {
-            key.keep(cx.store(), reply)?;
+        if let Some(key) = cx.keys.get(&client)
+            && let Some(answer) = Answer::of(&response)
+        {
+            key.keep(cx.store(), answer)?;
         }
         self.responses.push(Effect::Respond(client, response));
         self.end(cx, client);

@@ -38,7 +38,7 @@ impl Fields {
         values.sort_by_cached_key(|it| {
             (it.is_local, Reverse((it.clock, it.author, it.json.clone())))
         });
-        for Value { field, json, author, clock, is_local } in values {
+        for Value { field, json, author, clock, is_local, .. } in values {
             let known = fields.0.entry(field.clone()).or_default();
             // What this node alone has gives way to anything that the mesh has.
             if known.iter().all(|it| it.json != json && !is_local) {

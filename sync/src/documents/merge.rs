@@ -1,4 +1,4 @@
-//! Loading a document from its changes, reading it, and making new changes.
+//! Loading one generation of a document from its changes, reading it, and making new changes.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -7,7 +7,7 @@ use automerge::{
     transaction::{CommitOptions, Transactable},
 };
 
-use super::{Change, Document, change};
+use super::{Change, Document, change, generations::FIRST};
 use crate::{NodeId, Result, Store, id::Hash, roster::Roster};
 
 /// One of a field's values. It has several if they were written apart.
@@ -17,6 +17,9 @@ pub(crate) struct Value {
     pub author: NodeId,
     pub clock: u64,
     pub is_local: bool,
+    pub generation: i64,
+    /// The change that wrote it.
+    pub change: Hash,
 }
 
 struct Signed {
@@ -27,11 +30,18 @@ struct Signed {
 }
 
 /// In the same order on every node.
-fn load(store: &Store, roster: &Roster, document: &Document, home: NodeId) -> Result<Vec<Signed>> {
-    let sql = "SELECT author, clock, local, bytes FROM changes WHERE document = ?
+fn load(
+    store: &Store,
+    roster: &Roster,
+    document: &Document,
+    home: NodeId,
+    generation: i64,
+) -> Result<Vec<Signed>> {
+    let sql =
+        "SELECT author, clock, local, bytes FROM changes WHERE document = ? AND generation = ?
                ORDER BY clock, author, hash";
     let mut changes = Vec::new();
-    store.scan(sql, [document.to_string()], |row| {
+    store.scan(sql, (document.to_string(), generation), |row| {
         let (author, clock, is_local, bytes): (_, _, _, Vec<u8>) = row.try_into()?;
         let change = (document.home(roster, author) == home).then(|| change::parse(&bytes));
         changes.extend(change.flatten().map(|change| Signed { change, author, clock, is_local }));
@@ -70,8 +80,9 @@ pub(super) fn values(
     roster: &Roster,
     document: &Document,
     home: NodeId,
+    generation: i64,
 ) -> Result<Vec<Value>> {
-    let mut changes = load(store, roster, document, home)?;
+    let mut changes = load(store, roster, document, home, generation)?;
     let merged = apply(changes.iter().map(|signed| &signed.change));
     // Several nodes may have inherited one change. It is credited to the one most trusted here.
     changes.sort_by_key(|it| (!it.is_local, roster.is_own(it.author), roster.is_elder(it.author)));
@@ -86,23 +97,26 @@ pub(super) fn values(
         let &&Signed { ref change, author, clock, is_local } = by_hash.get(&hash)?;
         let is_stale =
             change.message().is_some() && (!is_local, clock) < inherited[&change.message()];
-        (!is_stale).then_some(Value { field, json, author, clock, is_local })
+        let change = Hash(hash.0);
+        (!is_stale).then_some(Value { field, json, author, clock, is_local, generation, change })
     });
     Ok(values.collect())
 }
 
-/// The change that sets these fields, over all their values that this node knows of.
+/// The change that sets these fields, over all their values in one generation.
 pub(crate) fn edit(
     store: &Store,
     roster: &Roster,
     document: &Document,
+    generation: i64,
     actor: ActorId,
     fields: &[(&str, String)],
 ) -> Result<Option<Change>> {
-    let changes = load(store, roster, document, document.home(roster, roster.me))?;
+    let changes = load(store, roster, document, document.home(roster, roster.me), generation)?;
     // No peer could apply a change that depended on one which stays here.
     let base = apply(changes.iter().filter(|it| !it.is_local).map(|it| &it.change));
-    commit(base.with_actor(actor), document, fields, CommitOptions::default())
+    let change = commit(base.with_actor(actor), document, fields, CommitOptions::default())?;
+    Ok(change.map(|it| Change { generation: (generation != FIRST).then_some(generation), ..it }))
 }
 
 /// The change that gives a field one more value, beside any that it has. `actor` is for this alone.
@@ -149,7 +163,7 @@ fn commit(
     }
     let (hash, _) = transaction.commit_with(options.with_time(0));
     let change = hash.and_then(|_| base.get_last_local_change());
-    Ok(change.map(|it| Change { document: document.to_string(), bytes: it.raw_bytes().into() }))
+    Ok(change.map(|it| Change::new(document.to_string(), it.raw_bytes().into())))
 }
 
 pub(super) fn probe(change: &automerge::Change) {

@@ -1,8 +1,8 @@
 //! The Automerge documents: one for each member, person, project, agent, persona, channel, task and
 //! claim.
 //!
-//! Each is a map from fields to JSON. None stays in memory: a document is small, so it is loaded for
-//! each change, and read through the `fields` view.
+//! Each is a map from fields to JSON. None stays in memory: a change loads only its own short part of
+//! the history (see [`generations`]), and a document is read through the `fields` view.
 //!
 //! A right is never judged from a change's operations. A document that belongs to a person exists
 //! once for each person, and takes only the changes that their machines have signed. So nobody else
@@ -10,13 +10,15 @@
 
 pub(crate) mod change;
 mod fields;
+pub(crate) mod generations;
 mod merge;
 
-use std::fmt;
+use std::{collections::BTreeSet, fmt};
 
 use automerge::ActorId;
 pub use fields::Fields;
 pub(crate) use fields::{all_fields, list};
+use generations::{FIRST, Replaced};
 pub(crate) use merge::{Value, add, edit, inherit};
 use minicbor::{Decode, Encode};
 use tabmesh_protocol::{Name, TaskId, is_commit, reply::Subject};
@@ -59,9 +61,19 @@ pub(crate) struct Change {
     pub document: String,
     #[cbor(n(1), with = "minicbor::bytes")]
     pub bytes: Vec<u8>,
+    /// Absent for the first.
+    #[n(2)]
+    pub generation: Option<i64>,
+    /// Only in a change that starts a generation.
+    #[n(3)]
+    pub replaces: Option<Vec<Replaced>>,
 }
 
 impl Change {
+    pub fn new(document: String, bytes: Vec<u8>) -> Self {
+        Self { document, bytes, generation: None, replaces: None }
+    }
+
     pub fn lane(&self) -> Lane {
         match Document::parse(&self.document) {
             Some(Document::Member(_) | Document::Person) => Lane::MEMBERS,
@@ -156,27 +168,43 @@ pub(crate) fn project(views: &mut Projection, source: &Source, change: &Change) 
     let is_allowed = match document {
         // Such a change knows of no other, and so cannot overwrite one.
         Document::Claim(_) => {
-            is_authors && parsed.deps().is_empty() && parsed.actors().count() == 1
+            is_authors
+                && parsed.deps().is_empty()
+                && parsed.actors().count() == 1
+                && (change.generation, &change.replaces) == (None, &None)
         }
         _ => is_authors || parsed.message().is_some(),
     };
     if is_allowed {
         let (local, personal) = (source.lane.is_local(), document.is_personal());
+        let (name, generation) = (&change.document, change.generation.unwrap_or(FIRST));
         let row =
-            (&change.document, parsed.hash().0, author, local, personal, clock, &change.bytes);
-        views.store.execute("INSERT OR IGNORE INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)", row)?;
-        views.due.merge(views.roster, document, author);
+            (name, generation, parsed.hash().0, author, local, personal, clock, &change.bytes);
+        let sql = "INSERT OR IGNORE INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
+        views.store.execute(sql, row)?;
+        generations::replace(views.store, change, author, document.home(views.roster, author))?;
+        views.due.merge(views.roster, document, generation, author);
     }
     Ok(true)
 }
 
-/// Brings the views up to date with one instance of a document.
-pub(crate) fn merge(views: &mut Projection, document: &Document, home: NodeId) -> Result<()> {
-    let values = merge::values(views.store, views.roster, document, home)?;
+/// Brings the views up to date with one instance of a document, of which some generations have
+/// `changed`.
+pub(crate) fn merge(
+    views: &mut Projection,
+    document: &Document,
+    home: NodeId,
+    changed: BTreeSet<i64>,
+) -> Result<()> {
+    let (store, roster) = (views.store, views.roster);
     if let Document::Claim(id) = *document {
+        let values = merge::values(store, roster, document, home, FIRST)?;
         return work::project_claim(views, id, &values);
     }
-    let fields = Fields::write(views.store, document, home, values)?;
+    changed
+        .into_iter()
+        .try_for_each(|it| generations::refresh(store, roster, document, home, it))?;
+    let fields = Fields::write(store, document, home, generations::live(store, document, home)?)?;
     match document {
         Document::Member(_) | Document::Person | Document::Project(_) | Document::Agent(_) => {
             views.due.roster = true
@@ -194,14 +222,19 @@ pub(crate) fn merge(views: &mut Projection, document: &Document, home: NodeId) -
 }
 
 /// For when nodes have turned out to belong to other people than was known: empties every personal
-/// document's view, and returns each with its authors.
-pub(crate) fn forget_personal(store: &Store) -> Result<Vec<(Document, NodeId)>> {
-    let sql = "SELECT DISTINCT document, author FROM changes INDEXED BY personal WHERE personal";
-    let rows = store.rows(sql, [], |row| <(String, NodeId)>::try_from(row))?;
-    for (document, _) in &rows {
+/// document's views, and returns each generation of those with its authors.
+pub(crate) fn forget_personal(store: &Store) -> Result<Vec<(Document, i64, NodeId)>> {
+    let sql = "SELECT DISTINCT document, generation, author FROM changes INDEXED BY personal
+               WHERE personal";
+    let rows = store.rows(sql, [], |row| <(String, i64, NodeId)>::try_from(row))?;
+    for document in BTreeSet::from_iter(rows.iter().map(|(document, ..)| document)) {
         store.execute("DELETE FROM fields WHERE document = ?", [document])?;
+        store.execute("DELETE FROM live_values WHERE document = ?", [document])?;
     }
-    Ok(rows.iter().filter_map(|(name, author)| Some((Document::parse(name)?, *author))).collect())
+    let parse = |(name, generation, author): (String, _, _)| {
+        Some((Document::parse(&name)?, generation, author))
+    };
+    Ok(rows.into_iter().filter_map(parse).collect())
 }
 
 /// Reads `bytes` in every way that a peer's change is read; returns whether they parse.

@@ -6,7 +6,10 @@ use serde_json::Value;
 use super::Replica;
 use crate::{
     Error, NodeId, Result,
-    documents::{self, Change, Document, Fields},
+    documents::{
+        self, Change, Document, Fields,
+        generations::{self, Target},
+    },
     entry::Entry,
     work::{ClaimField, ClaimId},
 };
@@ -48,9 +51,17 @@ impl Replica {
         if fields.is_empty() {
             return Ok(());
         }
-        let actor = documents::actor(self.me(), self.state.start);
-        let change = documents::edit(&self.store, self.roster(), document, actor, &fields)?;
-        change.map_or(Ok(()), |change| self.append_entry(&Entry::Change(change), None))
+        let (generation, replaces) =
+            match generations::target(&self.store, self.roster(), document, &fields)? {
+                Target::Existing(generation) => (generation, None),
+                Target::New(replaces) => (self.unique(), Some(replaces)),
+            };
+        // With one actor for all generations, two of their first changes could have one hash.
+        let actor = documents::actor(self.me(), self.state.start ^ generation.cast_unsigned());
+        match documents::edit(&self.store, self.roster(), document, generation, actor, &fields)? {
+            Some(change) => self.append_entry(&Entry::Change(Change { replaces, ..change }), None),
+            None => Ok(()),
+        }
     }
 
     pub fn add_to_claim(&mut self, id: ClaimId, field: ClaimField) -> Result<()> {

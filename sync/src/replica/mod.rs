@@ -25,7 +25,7 @@ use crate::{
     keys::Vault,
     mail::{Mail, Message, Party, Stage},
     roster::{Agents, Members, Projects, Roster},
-    texts::Texts,
+    texts::{self, Texts},
     work::{ClaimId, Claims, Tasks, Values},
 };
 
@@ -129,6 +129,7 @@ struct State {
     batches: BTreeMap<Lane, write::Batch>,
     roster: Roster,
     due: Due,
+    merges: texts::Cache,
     must_see_to_removed: bool,
     written: Vec<Record>,
     changes: Vec<ViewChange>,
@@ -156,6 +157,7 @@ impl State {
             heads: BTreeMap::new(),
             batches: BTreeMap::new(),
             due: Due::default(),
+            merges: texts::Cache::default(),
             must_see_to_removed: false,
             written: Vec::new(),
             changes: Vec::new(),
@@ -276,12 +278,12 @@ impl Replica {
     }
 
     pub fn texts(&self) -> Texts<'_> {
-        Texts { store: &self.store, person: None }
+        Texts { store: &self.store, merges: &self.state.merges, person: None }
     }
 
     /// The instructions of the personas of the person to whom `node` belongs.
     pub fn persona_texts(&self, node: NodeId) -> Texts<'_> {
-        Texts { store: &self.store, person: Some((self.roster(), self.roster().person(node))) }
+        Texts { person: Some((self.roster(), self.roster().person(node))), ..self.texts() }
     }
 
     /// All that this node knows of claims, tasks and the store, with what it has appended.

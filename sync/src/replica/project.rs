@@ -4,7 +4,7 @@
 //! records, never from their order. One that lacks the right is parked, and tried again whenever any
 //! node gains one. A right is lost only by a forgery or a dispute, and then the views are rebuilt.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tabmesh_protocol::{MessageId, reply::Subject};
 
@@ -12,7 +12,7 @@ use super::ViewChange;
 use crate::{
     Lane, NodeId, Record, Result, Store, codec,
     contents::Slot,
-    documents::{self, Document},
+    documents::{self, Document, generations::FIRST},
     entry::{Entry, Item},
     keys::{self, KeyId, Vault},
     mail,
@@ -39,8 +39,9 @@ pub(crate) struct Due {
     /// The acts have changed; anything else of the roster has.
     pub trust: bool,
     pub roster: bool,
-    /// Each with the person whose instance it is, and read once however many changes have come.
-    pub documents: BTreeSet<(Document, NodeId)>,
+    /// Each with the person whose instance it is, and the generations that have changed. Those are read
+    /// once however many changes have come.
+    pub documents: BTreeMap<(Document, NodeId), BTreeSet<i64>>,
     /// Some node has gained a right.
     pub retry: bool,
     /// Parked entries to try again.
@@ -54,9 +55,9 @@ pub(crate) struct Due {
 }
 
 impl Due {
-    pub fn merge(&mut self, roster: &Roster, document: Document, author: NodeId) {
+    pub fn merge(&mut self, roster: &Roster, document: Document, generation: i64, author: NodeId) {
         let home = document.home(roster, author);
-        self.documents.insert((document, home));
+        self.documents.entry((document, home)).or_default().insert(generation);
     }
 }
 
@@ -130,7 +131,7 @@ impl Projection<'_> {
         let sql = "SELECT slot FROM parked INDEXED BY blocked WHERE blocked";
         self.due.woken.extend(self.store.rows(sql, [], |row| row.get::<_, Slot>(0))?);
         for id in work::doubted_claims(self.store)? {
-            self.due.merge(self.roster, Document::Claim(id), self.roster.me);
+            self.due.merge(self.roster, Document::Claim(id), FIRST, self.roster.me);
         }
         Ok(())
     }

@@ -5,15 +5,16 @@ use std::mem;
 use super::{Due, Projection, Replica, ViewChange};
 use crate::{
     Journal, Lane, Local, NodeId, Result, Store,
-    documents::{self, Document},
+    documents::{self, Document, generations::FIRST},
     journal, keys, mail,
     roster::{Agents, Consents, Members, Projects, Trust, acts},
     store::pack,
-    work,
+    texts, work,
 };
 
-/// Raise it when the views' tables change, or when more entries can be read.
-const VERSION: u32 = 2;
+/// Raise it when the views' tables change, when more entries can be read, or when words are
+/// indexed in another way.
+const VERSION: u32 = 3;
 const BUILT: Local<u32> = Local::new("views");
 
 /// The views, or those of their columns, that are equal on all nodes that hold the same records.
@@ -94,8 +95,8 @@ impl Replica {
             self.projection().unpark()?;
             if mem::take(&mut self.state.due.trust) {
                 is_withdrawn |= self.read_trust()?;
-            } else if let Some((document, home)) = self.state.due.documents.pop_first() {
-                documents::merge(&mut self.projection(), &document, home)?;
+            } else if let Some(((document, home), changed)) = self.state.due.documents.pop_first() {
+                documents::merge(&mut self.projection(), &document, home, changed)?;
             } else if mem::take(&mut self.state.due.roster) {
                 is_withdrawn |= self.read_roster()?;
             } else if mem::take(&mut self.state.due.retry) {
@@ -127,16 +128,17 @@ impl Replica {
         due.retry |= roster.trust != earlier;
         due.roster = true;
         if roster.trust.regroups(&earlier) {
-            due.documents.retain(|(document, _)| !document.is_personal());
-            for (document, author) in documents::forget_personal(store)? {
-                due.merge(roster, document, author);
+            due.documents.retain(|(document, _), _| !document.is_personal());
+            for (document, generation, author) in documents::forget_personal(store)? {
+                due.merge(roster, document, generation, author);
             }
+            texts::regroup(store, roster)?;
         }
         let known = roster.trust.known().map(|(node, _)| node);
         for node in known.filter(|&node| roster.trust.is_removed(node) && !earlier.is_removed(node))
         {
             for id in work::live_claims(store, node)? {
-                due.merge(roster, Document::Claim(id), node);
+                due.merge(roster, Document::Claim(id), FIRST, node);
             }
         }
         Ok(roster.trust.withdraws(&earlier))

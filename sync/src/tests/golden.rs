@@ -143,7 +143,7 @@ fn mail_entries() -> [(&'static str, Any); 11] {
     ]
 }
 
-fn work_entries() -> [(&'static str, Any); 9] {
+fn work_entries() -> [(&'static str, Any); 10] {
     let (mesh, task, by) = (NODE, TaskId::from_bits(5), Party::Agent(AGENT));
     let term =
         ArbiterTerm { epoch: 1, opener: NODE, handovers: 2, arbiter: NODE, after: <_>::default() };
@@ -176,6 +176,11 @@ fn work_entries() -> [(&'static str, Any); 9] {
     let revision = Revision { id, name: "file/a".into(), parents: vec![parent], by, at: 3 };
     let pieces = texts::Content { pieces: vec![9; 16], bom: true, crlf: false };
     let change = documents::inherit(&Document::Task(task), "title", "\"t\"".into(), 1).unwrap();
+    let later = documents::Change {
+        generation: Some(-2),
+        replaces: Some(vec![documents::generations::Replaced("f".into(), Hash([3; 32]))]),
+        ..documents::Change::new("d".into(), vec![1])
+    };
     [
         ("term", Any::Work(work::Entry::Term { mesh, term })),
         ("spent", Any::Work(work::Entry::Spent { mesh, fence: 7 })),
@@ -186,6 +191,7 @@ fn work_entries() -> [(&'static str, Any); 9] {
         ("piece", Any::Text(texts::Entry::Piece("text\n".into()))),
         ("revision", Any::Text(texts::Entry::Revision(revision, pieces))),
         ("change", Any::Change(change)),
+        ("generation", Any::Change(later)),
     ]
 }
 
@@ -279,7 +285,7 @@ fn a_field_from_a_later_version_is_passed_over() {
 fn entries_that_cannot_be_read_are_counted_and_are_read_again_by_a_later_version() {
     let mut mesh = Mesh::of(2);
     let (author, id) = (mesh.id(0), mesh.post(0, "hello"));
-    let document = documents::Change { document: "project/x".into(), bytes: Vec::new() };
+    let document = documents::Change::new("project/x".into(), Vec::new());
     // A new kind of entry, a new kind of mark, and a new kind of document.
     for bytes in
         [vec![0x82, 23, 0xa0], vec![0x82, 3, 0x82, 23, 0xa0], codec::encode(&Any::Change(document))]

@@ -5,6 +5,7 @@ mod decoders;
 mod documents;
 mod erasure;
 mod golden;
+mod history;
 mod hostility;
 mod membership;
 mod mesh;

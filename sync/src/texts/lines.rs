@@ -1,12 +1,6 @@
 //! Merging two edits of one text, by lines.
-//!
-//! The differences come from git's variant of Myers' algorithm, which gives up on the shortest
-//! before it turns quadratic. The crates that merge use the exact one, which takes minutes over
-//! a large file that has been rewritten.
 
-use std::ops::Range;
-
-use imara_diff::{Algorithm, Diff, InternedInput};
+use super::diff;
 
 const OPEN: &str = "<<<<<<< one edit\n";
 const PART: &str = "=======\n";
@@ -19,19 +13,14 @@ pub(super) fn conflicts(text: &str) -> usize {
 /// Edits of the same or of neighbouring lines are both kept, between markers.
 pub(super) fn merge(base: &str, one: &str, other: &str) -> String {
     let lines = |text| Vec::from_iter(str::split_inclusive(text, '\n'));
-    let wide = |range: Range<u32>| range.start as usize..range.end as usize;
-    let mut edits = Vec::new();
-    for (side, text) in [one, other].into_iter().enumerate() {
-        let (input, new) = (InternedInput::new(base, text), lines(text));
-        let mut diff = Diff::compute(Algorithm::Myers, &input);
-        diff.postprocess_lines(&input);
-        edits.extend(
-            diff.hunks().map(|hunk| (wide(hunk.before), side, new[wide(hunk.after)].concat())),
-        );
+    let (base, mut edits) = (lines(base), Vec::new());
+    for (side, text) in [one, other].map(lines).into_iter().enumerate() {
+        let hunks = diff::hunks(&base, &text).into_iter();
+        edits.extend(hunks.map(|(old, new)| (old, side, text[new].concat())));
     }
     edits.sort_by_key(|(range, side, _)| (range.start, *side));
 
-    let (base, mut edits) = (lines(base), edits.into_iter().peekable());
+    let mut edits = edits.into_iter().peekable();
     let (mut merged, mut end) = (String::new(), 0);
     while let Some(start) = edits.peek().map(|(range, ..)| range.start) {
         merged += &base[end..start].concat();
@@ -60,6 +49,7 @@ fn ended(text: String) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
+    use rand::{RngExt, SeedableRng, rngs::StdRng};
 
     use super::*;
 
@@ -68,6 +58,21 @@ mod tests {
         let merged = merge("a\nb\nc\nd", "A\nb\nc\nx", "a\nb\nc\ny\nz");
         assert_eq!(merged, format!("A\nb\nc\n{OPEN}x\n{PART}y\nz\n{CLOSE}"));
         assert_eq!(conflicts(&merged), 1);
+    }
+
+    #[test]
+    fn scattered_edits_of_a_very_long_text_with_few_different_lines_merge() {
+        let mut dice = StdRng::seed_from_u64(1);
+        let base = Vec::from_iter(
+            (0..100_000).map(|_| ["pass\n", "fail\n", "skip\n"][dice.random_range(0..3)]),
+        );
+        let edited = |edits: &[(usize, &'static str)]| {
+            String::from_iter(base.iter().enumerate().map(|(at, &line)| {
+                edits.iter().find(|(offset, _)| at % 1_000 == *offset).map_or(line, |edit| edit.1)
+            }))
+        };
+        let (one, other) = ((100, "skip\nskip\n"), (600, "fail\n"));
+        assert!(merge(&edited(&[]), &edited(&[one]), &edited(&[other])) == edited(&[one, other]));
     }
 
     proptest! {

@@ -4,12 +4,17 @@
 //! save is a revision that names its parents, and revisions that did not know of each other
 //! are merged by lines when the text is read, in the same way on every node.
 
+mod diff;
 mod lines;
 mod merge;
 
+use std::sync::Arc;
+
+pub(crate) use merge::Cache;
+pub use merge::Merge;
 use minicbor::{Decode, Encode};
 use serde::{Deserialize, Serialize};
-use tabmesh_protocol::{RevisionId, limits, reply::Subject};
+use tabmesh_protocol::{RevisionId, reply::Subject};
 
 use crate::{
     NodeId, Result, Store,
@@ -96,6 +101,7 @@ pub struct Text {
 #[derive(Clone, Copy)]
 pub struct Texts<'a> {
     pub(crate) store: &'a Store,
+    pub(crate) merges: &'a Cache,
     /// Only this person's revisions count.
     pub(crate) person: Option<(&'a Roster, NodeId)>,
 }
@@ -111,12 +117,8 @@ impl Texts<'_> {
                    ORDER BY clock, id";
         let mut heads = Vec::new();
         for (id, author) in self.store.rows(sql, [name], |row| <(u64, NodeId)>::try_from(row))? {
-            // The view cannot say this of a persona, since whose a node is may be known only later.
-            let sql = "SELECT author FROM parents WHERE id = ? AND name = ?";
-            let followers = self.store.rows(sql, (id, name), |row| row.get(0))?;
-            let (id, is_followed) =
-                (RevisionId::from_bits(id), followers.into_iter().any(|it| self.counts(it)));
-            if self.counts(author) && !is_followed && !heads.contains(&id) {
+            let id = RevisionId::from_bits(id);
+            if self.counts(author) && !heads.contains(&id) {
                 heads.push(id);
             }
         }
@@ -165,18 +167,14 @@ impl Texts<'_> {
         })
     }
 
+    /// Reads what the merge of some revisions needs, and leaves the work undone if it is much.
+    pub fn merge(self, heads: &[RevisionId]) -> Result<Merge> {
+        merge::merge(self, heads)
+    }
+
+    /// Waits for that work.
     pub fn read(self, heads: &[RevisionId]) -> Result<Text> {
-        let mut text = merge::merge(self, heads, 0)?;
-        let conflicts = lines::conflicts(&text);
-        if let Some(last) = heads.last().map(|&last| self.get(last)).transpose()?.flatten() {
-            if last.content.crlf {
-                text = text.replace('\n', "\r\n");
-            }
-            if last.content.bom {
-                text.insert_str(0, BOM);
-            }
-        }
-        Ok(Text { text, conflicts })
+        Ok(self.merge(heads)?.text().clone())
     }
 
     fn get(self, id: RevisionId) -> Result<Option<Saved>> {
@@ -185,19 +183,9 @@ impl Texts<'_> {
         Ok(saved.into_iter().find(|saved| self.counts(saved.author)))
     }
 
-    fn plain(self, id: RevisionId) -> Result<String> {
-        let mut text = String::new();
-        let Some(saved) = self.get(id)? else { return Ok(text) };
-        for hash in saved.content.pieces.chunks(HASH) {
-            let sql = "SELECT text FROM pieces WHERE author = ? AND hash = ?";
-            let piece: Option<String> =
-                self.store.row(sql, (saved.author.0, hash), |row| row.get(0))?;
-            text += piece.as_deref().unwrap_or("[a part of this text has not arrived]\n");
-            if text.len() > limits::FILE {
-                break;
-            }
-        }
-        Ok(text)
+    fn piece(self, author: NodeId, hash: &[u8]) -> Result<Option<Arc<str>>> {
+        let sql = "SELECT text FROM pieces WHERE author = ? AND hash = ?";
+        self.store.row(sql, (author, hash), |row| row.get(0))
     }
 
     /// One that is only in the local lane is of use only to a revision that `is_local` too.
@@ -258,7 +246,7 @@ fn pieces(mut text: &str) -> impl Iterator<Item = &str> {
 }
 
 pub(crate) fn project(to: &mut Projection, source: &Source, entry: Entry) -> Result<()> {
-    let (&Source { author, clock, is_trusted, .. }, is_file) = (source, entry.is_shared());
+    let &Source { author, clock, is_trusted, .. } = source;
     let (revision, content) = match entry {
         Entry::Piece(text) => {
             let sql = "INSERT INTO pieces VALUES (?1, ?2, ?3, ?4)
@@ -283,19 +271,40 @@ pub(crate) fn project(to: &mut Projection, source: &Source, entry: Entry) -> Res
             "INSERT OR IGNORE INTO parents VALUES (?, ?, ?)",
             (parent.bits(), &name, author),
         )?;
-        let sql = "UPDATE revisions SET head = 0 WHERE id = ? AND name = ? AND (? OR author = ?)";
-        to.store.execute(sql, (parent.bits(), &name, is_file, author))?;
+        mark_head(to.store, to.roster, parent.bits(), &name)?;
     }
-    let sql = "INSERT INTO revisions VALUES (?1, ?2, ?3, ?4, NOT EXISTS (
-                   SELECT 1 FROM parents WHERE id = ?1 AND name = ?3 AND (?5 OR author = ?2)), ?6)
-               ON CONFLICT DO UPDATE SET revision = ?6
-                   WHERE author = ?2 AND name = ?3 AND clock = ?4 AND revision <> ?6";
+    let sql = "INSERT INTO revisions VALUES (?1, ?2, ?3, ?4, 1, ?5)
+               ON CONFLICT DO UPDATE SET revision = ?5
+                   WHERE author = ?2 AND name = ?3 AND clock = ?4 AND revision <> ?5";
     let saved = Saved { clock, author, revision, content };
-    let is_news = to.store.execute(sql, (id, author, &name, clock, is_file, saved))? > 0;
+    let is_news = to.store.execute(sql, (id, author, &name, clock, saved))? > 0;
+    mark_head(to.store, to.roster, id, &name)?;
     match name.split_once('/').filter(|_| is_news) {
         Some(("file", name)) => to.changed(Subject::File, name),
         Some(("persona", name)) => to.changed(Subject::Persona, name),
         _ => {}
     }
     Ok(())
+}
+
+/// A revision is a head unless another follows it. For a persona, that must be the same person's.
+fn mark_head(store: &Store, roster: &Roster, id: u64, name: &str) -> Result<()> {
+    let authors = |sql| store.rows(sql, (id, name), |row| row.get::<_, NodeId>(0));
+    let followers = authors("SELECT author FROM parents WHERE id = ? AND name = ?")?;
+    // The plus keeps SQLite from walking the text's history.
+    for author in authors("SELECT author FROM revisions WHERE id = ? AND +name = ?")? {
+        let is_followed = followers
+            .iter()
+            .any(|&it| !name.starts_with(PERSONA) || roster.person(it) == roster.person(author));
+        let sql = "UPDATE revisions SET head = ? WHERE id = ? AND author = ?";
+        store.execute(sql, (!is_followed, id, author))?;
+    }
+    Ok(())
+}
+
+/// For when nodes have turned out to belong to other people than was known.
+pub(crate) fn regroup(store: &Store, roster: &Roster) -> Result<()> {
+    let sql = "SELECT id, name FROM revisions WHERE name >= ?1 AND name < ?1 || char(0x10ffff)";
+    let revisions = store.rows(sql, [PERSONA], |row| <(u64, String)>::try_from(row))?;
+    revisions.into_iter().try_for_each(|(id, name)| mark_head(store, roster, id, &name))
 }

@@ -26,13 +26,14 @@ use self::{
 use super::{
     code::Repositories,
     handle::HubHandle,
-    jsonl::{Socket, closed, encode, while_open, write, write_error},
+    jsonl::{Socket, answer, closed, encode, while_open, write, write_error},
     keepers::TabPids,
     panes::{LocalServer, Panes},
     peers::Peers,
     transfers::Transfers,
 };
 use crate::{
+    blocking::blocking,
     hub::{Input, Origin, Response},
     storage,
 };
@@ -191,6 +192,9 @@ impl Server {
                     let written = timeout(SLOW_CLIENT, write(socket, &Line::Ok(reply))).await;
                     self.hub.tell(Input::Read { ids, seen: matches!(written, Ok(Ok(()))) }).await;
                     written??;
+                }
+                Some(Response::Merge(file)) => {
+                    answer(socket, blocking(|| Ok(file.finish()))).await?
                 }
                 Some(Response::Shutdown) => {
                     let _ends_the_node = self.shutdown.drop_guard_ref();
