@@ -12,6 +12,7 @@ mod project;
 mod prune;
 mod query;
 mod search;
+mod words;
 
 pub(crate) use arrivals::Arrivals;
 pub(crate) use blobs::attach;

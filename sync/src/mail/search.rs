@@ -4,7 +4,7 @@
 //! It is kept in shards, by `arrival`. A word that FTS5 has deleted can linger in a page, so a
 //! message is erased by dropping its whole shard, which is built again when it is next needed.
 
-use super::{Access, Mail, Party, Stored, query::select};
+use super::{Access, Mail, Party, Stored, query::select, words};
 use crate::{Result, Store};
 
 const BATCH: u64 = 128;
@@ -39,7 +39,8 @@ fn fill(store: &Store, shard: u64) -> Result<bool> {
         store.connection().flush_prepared_statement_cache();
         store.connection().execute_batch("PRAGMA writable_schema = RESET")?;
         let sql = format!(
-            "CREATE VIRTUAL TABLE words_{shard} USING fts5 (body, content = '', columnsize = 0)"
+            "CREATE VIRTUAL TABLE words_{shard}
+             USING fts5 (body, content = '', columnsize = 0, tokenize = 'ascii')"
         );
         store.connection().execute_batch(&sql)?;
     }
@@ -57,7 +58,7 @@ fn fill(store: &Store, shard: u64) -> Result<bool> {
 
 fn add(store: &Store, arrival: u64, text: &str) -> Result<()> {
     let sql = format!("INSERT INTO words_{} (rowid, body) VALUES (?, ?)", shard_of(arrival));
-    store.execute(&sql, (arrival, spaced(text))).map(drop)
+    store.execute(&sql, (arrival, words::for_index(text))).map(drop)
 }
 
 /// For a message that could not be read when it came.
@@ -76,22 +77,6 @@ pub(super) fn forget(store: &Store, arrival: u64) -> Result<()> {
     Ok(())
 }
 
-/// In scripts that put no space between words, each character is indexed as one, and a word is
-/// found as a phrase.
-fn spaced(text: &str) -> String {
-    let mut spaced = String::with_capacity(text.len());
-    for c in text.chars() {
-        match c {
-            // Thai and Lao; kana and Han.
-            '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{9fff}' | '\u{20000}'..='\u{323af}' => {
-                spaced.extend([' ', c, ' '])
-            }
-            _ => spaced.push(c),
-        }
-    }
-    spaced
-}
-
 impl Mail<'_> {
     /// The latest messages that hold every word of `text` and are `shown`, in order. A word that ends
     /// in `*` is a prefix, and nothing else in it is syntax. Notes are found only `within` their
@@ -104,17 +89,12 @@ impl Mail<'_> {
         limit: usize,
         shown: impl Fn(&Stored) -> bool,
     ) -> Result<Vec<Stored>> {
-        let quote = |word: &str| {
-            let prefix = if word.ends_with('*') { "*" } else { "" };
-            format!("\"{}\"{prefix} ", spaced(word).replace(['"', '\0'], " "))
-        };
         let is_within = |Stored { message, .. }: &Stored| match within {
             Some(party) => message.to == *party,
             None => !message.is_repeat() && !matches!(message.to, Party::Persona(_)),
         };
         let is_older = |it: &Stored| before.is_none_or(|before| it.order() < before.order());
-        let words = text.split_whitespace().filter(|word| word.contains(char::is_alphanumeric));
-        let (query, mut found) = (String::from_iter(words.map(quote)), Vec::new());
+        let (query, mut found) = (words::query(text), Vec::new());
         for shard in (0..=shard_of(self.last_arrival()?)).rev() {
             if query.is_empty() || found.len() >= limit || !fill(self.0, shard)? {
                 continue;

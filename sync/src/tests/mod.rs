@@ -13,6 +13,7 @@ mod meshes;
 mod replication;
 mod rights;
 mod sealing;
+mod search;
 mod speech;
 
 use std::{collections::BTreeSet, time::Duration};
