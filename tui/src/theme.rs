@@ -71,6 +71,20 @@ impl Theme {
         self.wash(17, 189, Style::new().bold().underlined())
     }
 
+    /// Behind a line that a diff adds.
+    pub fn added(self) -> Style {
+        self.wash(22, 194, Style::new())
+    }
+
+    pub fn removed(self) -> Style {
+        self.wash(52, 224, Style::new())
+    }
+
+    /// Text on those two, where the terminal's own palette may not be legible.
+    pub fn tint(self, dark: u8, light: u8) -> Style {
+        self.ink(Color::Indexed(dark), Color::Indexed(light), Style::new())
+    }
+
     pub fn alert(self) -> Style {
         self.warning().reversed().bold()
     }

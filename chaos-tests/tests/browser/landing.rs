@@ -149,7 +149,7 @@ fn a_finished_task_is_read_and_landed() {
     portray(&mut browser, "finished-task");
     browser.push("Read the diff");
     browser.sees(".patch");
-    browser.reads(".patch span:last-child", &["+<i>again</i>\\u{202e}"]);
+    browser.reads(".patch > :last-child", &["+<i>again</i>\\u{202e}"]);
     portray(&mut browser, "patch");
     browser.click("dialog [aria-label=Land]");
     browser.reads("dialog h2", &[&format!("Land task {task}?")]);

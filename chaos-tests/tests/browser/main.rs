@@ -9,6 +9,7 @@ mod guards;
 mod landing;
 mod mail;
 mod network;
+mod panels;
 mod people;
 mod projects;
 mod tabs;

@@ -13,7 +13,7 @@ pub struct Args {
 }
 
 pub fn run(cx: &Context, Args { name, stat }: Args) -> Outcome {
-    let diff = cx.call(Diff { name, stat })?;
+    let diff = cx.call(Diff { name, stat, colour: false })?;
     render::withheld(&diff.withheld).inspect(|note| output::note(note));
     if cx.json || stat {
         return cx.print(&diff, render::diff_stat);

@@ -22,5 +22,5 @@ pub fn run(
     cx: &Context,
     Args { pane: Pane { pane, tab: Tab { agent } }, from, count, width }: Args,
 ) -> Outcome {
-    cx.print(&cx.call(Rows { agent, pane, width, from, count })?, render::rows)
+    cx.print(&cx.call(Rows { agent, pane, width, from, count, selection: None })?, render::rows)
 }

@@ -39,7 +39,8 @@ enum Action {
 pub fn run(cx: &Context, Args { action, tab: Tab { agent } }: Args) -> Outcome {
     match action {
         Action::Add { pane, lines, text } => {
-            let comment = cx.call(CommentAdd { agent, pane, lines, text: input::text(text)? })?;
+            let text = input::text(text)?;
+            let comment = cx.call(CommentAdd { agent, pane, lines, selection: None, text })?;
             cx.print(&comment, render::comment)
         }
         Action::Edit { id, text } => {

@@ -103,11 +103,11 @@ fn what_cannot_be_done_is_refused_with_its_cause_and_uses_no_id() {
     [exit 1]
     [stderr]
     error: ~ is not a file
-    hint: `--diff` shows a folder's changes, and `open -` a pipe
+    hint: `--diff` shows a folder's changes; give a pipe as standard input
     [exit 1]
     [stderr]
     error: ~/pipe is not a file
-    hint: `--diff` shows a folder's changes, and `open -` a pipe
+    hint: `--diff` shows a folder's changes; give a pipe as standard input
     [exit 1]
     [stderr]
     error: ~/binary is not UTF-8 text
@@ -115,7 +115,7 @@ fn what_cannot_be_done_is_refused_with_its_cause_and_uses_no_id() {
     [exit 1]
     [stderr]
     error: a panel shows at most 16 MiB and 300000 lines
-    hint: show less, or its end with `--tail`
+    hint: show less, or its end as a tail
     [exit 1]
     [stderr]
     error: ~ is not in a git repository
@@ -127,7 +127,7 @@ fn what_cannot_be_done_is_refused_with_its_cause_and_uses_no_id() {
     [exit 2]
     [stderr]
     error: the tab has no pane "9"
-    hint: `tabmesh layout` lists its panes
+    hint: its panes are: 0
     [exit 1]
     [stderr]
     error: "mesage" is no type of event
@@ -139,7 +139,7 @@ fn what_cannot_be_done_is_refused_with_its_cause_and_uses_no_id() {
     [exit 1]
     [stderr]
     error: the tab has no pane "9"
-    hint: `tabmesh layout` lists its panes
+    hint: its panes are: 0
     [exit 1]
     "#);
     assert_eq!(node.refusal(&["layout"]), "usage");

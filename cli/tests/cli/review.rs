@@ -2,8 +2,9 @@
 
 use serde_json::json;
 use tabmesh_protocol::{
-    Client, Home,
-    request::{CommentAdd, ReviewDraft, Send},
+    Client, Code, Home,
+    reply::Selection,
+    request::{CommentAdd, FollowLayout, ReviewDraft, Rows, Send},
 };
 
 use crate::{
@@ -148,4 +149,76 @@ fn the_list_and_an_answer_name_the_line_that_a_comment_has_moved_to() {
     node.on_tab("review submit").ok();
     node.on_tab("review answer 1 Because. --as coder").ok();
     node.await_json(&["inbox"], |it| it["unread"][0]["body"] == "On comment 1, a.txt:3: Because.");
+}
+
+#[test]
+fn selected_rows_are_quoted_as_they_were_shown_though_the_file_has_changed() {
+    let node = desk();
+    node.on_tab("open long.txt").ok();
+    let mut client = Client::connect(&Home::at(&node.home)).unwrap();
+    let (agent, pane) = (Some("coder".to_owned()), "1".to_owned());
+    let rows =
+        Rows { agent: agent.clone(), pane: pane.clone(), width: Some(40), ..Rows::default() };
+    let revision = client.call(rows.clone()).unwrap().revision;
+    let selection = Selection { revision, width: 40, anchor: 3, cursor: 2 };
+    let rows = Rows { selection: Some(selection), ..rows };
+
+    node.sh("(echo new; seq 100) > long.txt");
+    let moved = client.call(rows.clone()).unwrap().selection.unwrap();
+    assert_eq!((moved.anchor, moved.cursor), (4, 3));
+    node.sh("seq 50 60 > long.txt");
+    assert_eq!(client.call(rows).unwrap().selection, None);
+
+    let add = CommentAdd { agent, pane, selection: Some(selection), ..Default::default() };
+    assert_eq!(client.call(add.clone()).unwrap().quote, ["3", "4"]);
+    node.kill();
+    node.on_tab("layout").ok();
+    let mut client = Client::connect(&Home::at(&node.home)).unwrap();
+    assert_eq!(client.call(add).unwrap_err().code, Code::Conflict);
+}
+
+#[test]
+fn comments_go_with_an_agent_that_moves_and_its_old_layout_ends() {
+    let (desk, laptop) = Node::pair(&["--mine"]);
+    laptop.repository();
+    let tree = laptop.coder("coder", "");
+    laptop.on_tab(&format!("open {tree}/src/a.rs")).ok();
+    for words in ["add 1 1 Sent.", "submit", "add 1 1 Unsent."] {
+        laptop.on_tab(&format!("review {words}")).ok();
+    }
+    let list = ["review", "list", "--tab", "coder"];
+    let before = laptop.json(&list);
+    let mut client = Client::connect(&Home::at(&laptop.home)).unwrap();
+    let follow = FollowLayout { agent: Some("coder".into()), size: None };
+    let mut layouts = client.stream(follow).unwrap();
+    assert_eq!(layouts.next().unwrap().unwrap().unsent, 1);
+
+    laptop.ok(&["move", "coder", "--to", "desk"]);
+    assert_eq!(layouts.find_map(Result::err).unwrap().code, Code::Conflict);
+    desk.await_json(&list, |now| *now == before);
+    desk.on_tab("review answer 1 Yes. --as coder").ok();
+    desk.on_tab("review remove 1").ok();
+    desk.on_tab("review edit 2 Edited.").ok();
+
+    laptop.ok(&["move", "coder", "--to", "laptop"]);
+    laptop.await_json(&list, |now| now[0]["text"] == "Edited." && now[1].is_null());
+    laptop.on_tab("review submit").ok();
+    laptop.await_screen("coder", "Edited.");
+}
+
+#[test]
+fn unsent_comments_reach_an_agent_that_was_started_elsewhere_while_their_node_was_down() {
+    let (desk, laptop) = Node::pair(&["--mine"]);
+    desk.mute("coder");
+    desk.sh("echo one > a.txt");
+    desk.on_tab("open a.txt").ok();
+    desk.on_tab("review add 1 1 Why?").ok();
+    desk.ok(&["stop", "coder"]);
+    laptop.await_state("coder", "stopped");
+    desk.ok(&["down"]);
+
+    laptop.ok(&["run", "coder", "--detach", "--on", "laptop", "--", "cat"]);
+    desk.ok(&["up"]);
+    let list = laptop.await_json(&["review", "list", "--tab", "coder"], |it| it[0].is_object());
+    assert_eq!((&list[0]["text"], &list[0]["quote"]), (&json!("Why?"), &json!(["one"])));
 }

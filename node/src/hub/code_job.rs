@@ -18,6 +18,7 @@ pub enum Job {
     Diff {
         source: Source,
         stat: bool,
+        colour: bool,
     },
     Land(Landing),
     Commit {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use tabmesh_protocol::{Code, Error, MessageId, reply::Kind, request};
+use tabmesh_protocol::{Code, Error, Listing, MessageId, Remedy, hint, reply::Kind, request};
 use tabmesh_sync::{
     self as sync, AgentId, Local,
     mail::{Entry, Party},
@@ -71,7 +71,7 @@ pub fn diff(
             here => Source::Host(here),
         },
     };
-    Ok(Job::Diff { source, stat: call.stat }.into())
+    Ok(Job::Diff { source, stat: call.stat, colour: call.colour }.into())
 }
 
 pub fn land(
@@ -133,7 +133,8 @@ fn host_of(cx: &Context, author: Option<AgentId>) -> Result<Host> {
         Some(agent) if agent.host != cx.me() => Ok(Host::Peer(agent.host, agent.id)),
         Some(agent) => Ok(Host::Here(tabs::must_have_a_workplace(cx, agent.id)?)),
         None => {
-            refuse(Code::NotFound, "that work's agent is gone", "`tabmesh agents` lists the rest")
+            let hint = hint!("{} lists the rest", Remedy::list(Listing::Agents));
+            refuse(Code::NotFound, "that work's agent is gone", hint)
         }
     }
 }
@@ -162,7 +163,7 @@ fn of_task(cx: &Context, reader: &Party, task: Task) -> Result<Work> {
     let (id, subject) = (task.id, Subject::Task(task.id, task.round));
     let finish = task.finishes.iter().find(|(_, finish)| !finish.failed);
     let Some((_, finish)) = finish.filter(|_| task.outcome == work::Outcome::Done) else {
-        let hint = "`tabmesh land NAME` takes an agent's work as it stands";
+        let hint = "land the agent's work as it stands instead";
         return refuse(Code::Invalid, format!("task {id} is not done"), hint);
     };
     let author = match finish.by {
@@ -179,7 +180,7 @@ fn of_task(cx: &Context, reader: &Party, task: Task) -> Result<Work> {
             parcels::of_message(cx, answer.message.id)?.map(Box::new).map(Source::Parcel)
         }
         _ if finish.work.is_none() && finish.attachments.is_empty() => {
-            let hint = "`tabmesh land NAME` takes an agent's work as it stands";
+            let hint = "land the agent's work as it stands instead";
             return refuse(Code::NotFound, format!("no work was kept with task {id}"), hint);
         }
         _ => Some(Source::Parcel(transfers::parcel(cx, reader, &id.to_string())?.into())),

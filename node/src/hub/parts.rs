@@ -229,7 +229,7 @@ impl Parts {
         debts.refresh(cx, monitor.view(sources), &agent)?;
         self.surveys.refresh(cx, &agent, monitor.view(sources).presence(cx, &agent).state);
         self.fetches.mark_dirty();
-        panes::refresh(cx, &agent)
+        panes::refresh(cx, peers, &agent)
     }
 
     /// The last words of a step, which see all of it.
@@ -278,6 +278,10 @@ impl Parts {
             }
             Some(Frame::Control(allows)) => self.peers.handle_control(cx, peer, allows)?,
             Some(Frame::Listing) => self.surveys.handle_interest(cx),
+            Some(Frame::Comments(agent, json)) => panes::handle_comments(cx, peer, agent, &json)?,
+            Some(Frame::CommentsStored(agent, hash)) => {
+                panes::handle_comments_stored(cx, peer, agent, hash)?
+            }
             None => {}
         }
         Ok(())

@@ -45,6 +45,10 @@ pub enum Frame {
     Listing,
     /// Whether the receiver may control the sender's tabs.
     Control(bool),
+    /// The review comments that the sender kept for an agent which is now the receiver's, as JSON.
+    Comments(AgentId, String),
+    /// The sender has stored the comments whose JSON has this hash.
+    CommentsStored(AgentId, [u8; 32]),
 }
 
 /// How an agent is at the moment. It goes over the wire and never into a document.

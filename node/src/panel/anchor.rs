@@ -1,5 +1,7 @@
 //! Quoting lines, and finding them again in a file that has changed.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 use tabmesh_protocol::{
     Code, Error, Result, limits,
@@ -25,11 +27,24 @@ pub struct Found {
 impl Doc {
     /// A comment that has only its place and its quote.
     pub fn quote(&self, lines: &Lines) -> Result<(Comment, Anchor)> {
+        self.must_have_numbers()?;
+        self.quote_sources(self.resolve(lines)?)
+    }
+
+    pub(super) fn must_have_numbers(&self) -> Result<()> {
         if self.is_tail {
             let hint = "open the file as text";
             return Err(Error::new(Code::Invalid, "the lines of a tail have no numbers", hint));
         }
-        let range = self.resolve(lines)?;
+        Ok(())
+    }
+
+    pub(super) fn quote_sources(&self, range: RangeInclusive<usize>) -> Result<(Comment, Anchor)> {
+        let [opens, closes] = [range.start(), range.end()].map(|&at| self.place(at).path);
+        if opens != closes {
+            let message = format!("those lines go on from {opens} into {closes}");
+            return Err(Error::new(Code::Invalid, message, "comment on each file by itself"));
+        }
         let first = range.clone().find(|&at| !self.sources[at].is_old()).unwrap_or(*range.start());
         let place = self.place(first);
         let side = self.side(&place);
@@ -44,10 +59,7 @@ impl Doc {
             return Err(Error::new(Code::TooLarge, message, "choose fewer lines"));
         }
         let signed = |at: usize| String::from_iter(self.sources[at].sign) + self.source_text(at);
-        let anchor = Anchor {
-            lines: side[from..to].iter().map(|&at| self.source_text(at).into()).collect(),
-            around: self.around(&side, from, to).map(|text| text.map(Into::into)),
-        };
+        let anchor = self.anchor(&side, from, to);
         Ok((Comment { place, quote: range.map(signed).collect(), ..Comment::default() }, anchor))
     }
 
@@ -80,6 +92,26 @@ impl Doc {
                     (0..side.len()).min_by_key(|&from| (is_astray(from), distance(from)))?;
                 Some(Found { last: side[nearest], line: None })
             }
+        }
+    }
+
+    /// Where one of this document's sources is in another version of it.
+    pub(super) fn follow(&self, source: usize, other: &Self) -> Option<usize> {
+        let cross = |from: &Self, source, to: &Self| {
+            let place = from.place(source);
+            let side = from.side(&place);
+            let at = side.partition_point(|&at| at < source);
+            let found = to.find(&place, &from.anchor(&side, at, at + 1))?;
+            found.line.map(|_| found.last)
+        };
+        // If it has changed, a line that always looked like it leads back to itself.
+        cross(self, source, other).filter(|&found| cross(other, found, self) == Some(source))
+    }
+
+    fn anchor(&self, side: &[usize], from: usize, to: usize) -> Anchor {
+        Anchor {
+            lines: side[from..to].iter().map(|&at| self.source_text(at).into()).collect(),
+            around: self.around(side, from, to).map(|text| text.map(Into::into)),
         }
     }
 

@@ -48,6 +48,11 @@ impl Doc {
         Self { lines: lines.collect(), ..Self::default() }
     }
 
+    /// Roughly the bytes of memory that it takes.
+    pub fn weight(&self) -> usize {
+        2 * self.text.len() + 2 * size_of::<Line>() * self.lines.len()
+    }
+
     pub(super) fn source_text(&self, index: usize) -> &str {
         &self.text[self.sources[index].range.clone()]
     }

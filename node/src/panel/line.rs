@@ -24,10 +24,12 @@ pub struct Line {
     /// Only [`Line::push`] adds to it, so it holds nothing that a terminal would obey.
     pub text: String,
     pub roles: Runs<Role>,
-    /// Indices into the document's sources.
-    pub sources: Runs<usize>,
+    /// The first and last of the document's sources that each part comes from.
+    pub sources: Runs<(usize, usize)>,
     pub fit: Fit,
     pub language: Option<Arc<str>>,
+    /// In a diff, the `+`, `-` or space with which `text` starts.
+    pub sign: Option<char>,
     /// Replaces `roles`, once a line that has a language has been asked for.
     pub coloured: OnceLock<Runs<Role>>,
 }
@@ -50,7 +52,7 @@ impl Line {
 
     pub fn push(&mut self, text: &str, role: Role, source: Option<usize>) {
         self.roles.push((self.text.len(), role));
-        self.sources.extend(source.map(|source| (self.text.len(), source)));
+        self.sources.extend(source.map(|source| (self.text.len(), (source, source))));
         let mut column = 0;
         for piece in text.split_inclusive('\t') {
             let shown = safe(piece.trim_end_matches('\t')).replace('\n', " ");
@@ -61,6 +63,18 @@ impl Line {
                 column = 0;
             }
         }
+    }
+
+    /// What was pushed last comes from several lines, of which this is the last.
+    pub fn extend_source(&mut self, last: usize) {
+        if let Some((_, sources)) = self.sources.last_mut() {
+            sources.1 = last.max(sources.1);
+        }
+    }
+
+    /// The first and last source that these bytes show.
+    pub fn sources_of(&self, bytes: &Range<usize>) -> Option<(usize, usize)> {
+        within(&self.sources, bytes).map(|run| run.1).reduce(|all, next| (all.0, next.1.max(all.1)))
     }
 
     fn margin(&self, width: usize) -> (&str, usize) {
@@ -107,16 +121,22 @@ impl Line {
         if self.fit == Fit::Rule {
             gutter += &"─".repeat(room);
         }
-        let mut spans = Vec::from_iter(Some(Span { text: gutter, role: Role::Gutter }));
-        for (part, role) in within(self.coloured.get().unwrap_or(&self.roles), row) {
-            match spans.last_mut() {
-                Some(last) if last.role == role => last.text += &self.text[part],
-                _ => spans.push(Span { text: self.text[part].into(), role }),
-            }
-        }
-        spans.retain(|span| !span.text.is_empty());
-        spans
+        let gutter = (!gutter.is_empty()).then_some(Span { text: gutter, role: Role::Gutter });
+        let runs = self.coloured.get().unwrap_or(&self.roles);
+        gutter.into_iter().chain(spans(&self.text, runs, row)).collect()
     }
+}
+
+/// These bytes of a text, in as few spans as its roles allow.
+pub fn spans(text: &str, roles: &[(usize, Role)], bytes: &Range<usize>) -> Vec<Span> {
+    let mut spans = Vec::<Span>::new();
+    for (part, role) in within(roles, bytes).filter(|(part, _)| !part.is_empty()) {
+        match spans.last_mut() {
+            Some(last) if last.role == role => last.text += &text[part],
+            _ => spans.push(Span { text: text[part].into(), role }),
+        }
+    }
+    spans
 }
 
 /// The runs that meet `row`, cut to it. An empty row meets the run that it is in.

@@ -38,12 +38,21 @@ pub fn render(doc: &Doc) -> Vec<Line> {
         | Options::ENABLE_TASKLISTS
         | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
     let mut writer = Writer::default();
+    let source_at =
+        |byte| doc.sources.partition_point(|line| line.range.start <= byte).saturating_sub(1);
     for (event, range) in Parser::new_ext(&doc.text, options).into_offset_iter() {
         if !matches!(event, Event::End(_)) {
-            let after = doc.sources.partition_point(|line| line.range.start <= range.start);
-            writer.source = after.saturating_sub(1);
+            writer.source = source_at(range.start);
         }
+        // These come as one piece, though their source may go on over a line end.
+        let may_span_lines = matches!(
+            event,
+            Event::Code(_) | Event::InlineHtml(_) | Event::End(TagEnd::Link | TagEnd::Image)
+        );
         writer.write(event);
+        if may_span_lines {
+            writer.line.extend_source(source_at(range.end.saturating_sub(1)));
+        }
     }
     writer.lines
 }
@@ -169,7 +178,7 @@ impl Writer {
         };
         let widths = Vec::from_iter((0..table[0].len()).map(width));
         for row in &table {
-            let source = row.iter().find_map(|cell| Some(cell.sources.first()?.1));
+            let source = row.iter().find_map(|cell| Some(cell.sources.first()?.1.0));
             let mut line = Line { fit: Fit::Words, ..Line::of("", Role::Plain, source) };
             for (column, (cell, width)) in row.iter().zip(&widths).enumerate() {
                 for (part, role) in within(&cell.roles, &(0..cell.text.len())) {

@@ -11,6 +11,7 @@ mod markdown;
 mod names;
 mod parse;
 mod patch;
+mod selection;
 mod sheet;
 mod syntax;
 #[cfg(test)]
@@ -21,5 +22,6 @@ pub use self::{
     doc::Doc,
     lines::Lines,
     names::{extension, shown},
+    patch::colour as colour_patch,
     sheet::Sheet,
 };

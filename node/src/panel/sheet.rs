@@ -10,7 +10,7 @@ use tabmesh_protocol::reply::{Comment, Role, Row};
 use super::{
     anchor::Anchor,
     doc::Doc,
-    line::{Fit, Line, within},
+    line::{Fit, Line},
     lines::Lines,
     syntax,
 };
@@ -20,8 +20,8 @@ use crate::mutex::lock;
 const WIDTHS: usize = 4;
 
 pub struct Sheet<'a> {
-    doc: &'a Doc,
-    width: usize,
+    pub(super) doc: &'a Doc,
+    pub(super) width: usize,
     starts: Arc<[usize]>,
     /// The rows of each comment, after the line with this index, in order.
     comments: Vec<(usize, Vec<Row>)>,
@@ -62,8 +62,8 @@ impl Doc {
     }
 
     /// The line that shows a source, or the nearest above it.
-    fn line_of(&self, source: usize) -> Option<usize> {
-        let starts_by = |line: &Line| line.sources.first().is_some_and(|first| first.1 <= source);
+    pub(super) fn line_of(&self, source: usize) -> Option<usize> {
+        let starts_by = |line: &Line| line.sources.first().is_some_and(|first| first.1.0 <= source);
         self.lines.iter().rposition(starts_by).or((!self.lines.is_empty()).then_some(0))
     }
 }
@@ -74,9 +74,16 @@ impl Sheet<'_> {
     }
 
     /// The row on which a line starts.
-    fn start(&self, line: usize) -> usize {
+    pub(super) fn start(&self, line: usize) -> usize {
         let above = self.comments.iter().take_while(|(after, _)| *after < line);
         self.starts[line] + above.map(|(_, rows)| rows.len()).sum::<usize>()
+    }
+
+    /// The line that a row is part of, or of whose comments.
+    pub(super) fn line_at(&self, row: usize) -> usize {
+        // Comments only push lines down, so it is at most this far on.
+        let furthest = self.starts.partition_point(|&start| start <= row) - 1;
+        (0..=furthest).rfind(|&line| self.start(line) <= row).unwrap_or(0)
     }
 
     /// Where a window of this height starts if the viewer has no wish of its own.
@@ -89,10 +96,7 @@ impl Sheet<'_> {
     }
 
     pub fn rows(&self, window: Range<usize>) -> Vec<Row> {
-        // Comments only push lines down, so the first line is at most this far on.
-        let furthest = self.starts.partition_point(|&start| start <= window.start) - 1;
-        let first = (0..=furthest).rfind(|&line| self.start(line) <= window.start).unwrap_or(0);
-        let count = self.doc.lines.len();
+        let (first, count) = (self.line_at(window.start), self.doc.lines.len());
         let lines = first..(first..count).find(|&it| self.start(it) >= window.end).unwrap_or(count);
         syntax::colour(&self.doc.lines, lines.clone());
         let mut rows = Vec::new();
@@ -129,12 +133,16 @@ impl Sheet<'_> {
     }
 
     fn row(&self, line: &Line, row: &Range<usize>) -> Row {
-        let sources = Vec::from_iter(within(&line.sources, row).map(|(_, source)| source));
-        let first = sources.first().filter(|&&at| !self.doc.is_tail && at < self.doc.sources.len());
+        let sources = line.sources_of(row);
+        let first = sources.filter(|it| !self.doc.is_tail && it.0 < self.doc.sources.len());
+        let meets = |it: &RangeInclusive<usize>| {
+            sources.is_some_and(|(first, last)| first <= *it.end() && *it.start() <= last)
+        };
         Row {
             spans: line.spans(row, self.width),
-            place: first.map(|&source| self.doc.place(source)),
-            highlighted: self.highlight.iter().any(|it| sources.iter().any(|at| it.contains(at))),
+            place: first.map(|(source, _)| self.doc.place(source)),
+            highlighted: self.highlight.iter().any(meets),
+            change: Some(syntax::role_of_sign(line.sign)).filter(|&role| role != Role::Plain),
             comment: None,
         }
     }

@@ -1,5 +1,5 @@
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
-use tabmesh_protocol::reply::{Comment, Format, Place, Role, Row};
+use tabmesh_protocol::reply::{Comment, Format, Role, Row, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::*;
@@ -10,6 +10,14 @@ fn doc(text: &str, format: Format) -> Doc {
 
 fn text(row: &Row) -> String {
     row.spans.iter().map(|span| span.text.as_str()).collect()
+}
+
+fn sheet(doc: &Doc, width: usize) -> Sheet<'_> {
+    doc.sheet(width, &[], [].into_iter())
+}
+
+fn role_of(spans: &[Span], text: &str) -> Option<Role> {
+    spans.iter().find(|span| span.text.contains(text)).map(|span| span.role)
 }
 
 #[test]
@@ -72,6 +80,15 @@ fn any_window_of_any_text_fits_is_safe_and_is_part_of_the_whole() {
         let from = rng.random_range(0..=whole.len());
         let to = rng.random_range(from..=whole.len());
         assert_eq!(sheet.rows(from..to), whole[from..to], "{source:?}");
+        if let Ok((quoted, _)) = sheet.quote(from..=to) {
+            let wider = doc.sheet(width + 7, &[], [].into_iter());
+            let (top, bottom) = sheet.follow(from..=to, &wider).expect("the same text");
+            assert!(top <= bottom && bottom < wider.total(), "{source:?}");
+            assert!(!quoted.quote.is_empty(), "{source:?}");
+        }
+        let spans = colour_patch(&source);
+        let lines = spans.iter().map(|line| String::from_iter(line.iter().map(|it| &*it.text)));
+        assert!(lines.eq(source.split_terminator('\n')), "{source:?}");
     }
 }
 
@@ -106,8 +123,72 @@ fn a_search_finds_wrapped_words_in_any_case_and_goes_round_the_ends() {
 fn each_patch_of_a_series_is_quoted_from_its_own_lines() {
     let patch = |word| format!("--- a/x\n+++ b/x\n@@ -0,0 +1 @@\n+{word}\n");
     let doc = doc(&(patch("one") + &patch("two")), Format::Diff);
-    let places =
-        doc.sheet(80, &[], [].into_iter()).rows(0..9).into_iter().filter_map(|row| row.place);
-    let quote = |at: Place| doc.quote(&at.through(&at).parse().ok()?).ok().map(|it| it.0.quote);
-    assert_eq!(Vec::from_iter(places.filter_map(quote)), [["+one"], ["+two"]]);
+    let quote = |row| sheet(&doc, 80).quote(row..=row).ok().map(|it| it.0.quote);
+    assert_eq!(Vec::from_iter((0..9).filter_map(quote)), [["+one"], ["+two"]]);
+}
+
+#[test]
+fn a_row_of_markdown_is_quoted_with_every_line_that_it_shows() {
+    let doc = doc("aa bb\ncc\ndd ee ff\ngg hh\n\nx `y\nz`\n\n[a](\nb)\n", Format::Markdown);
+    let sheet = sheet(&doc, 11);
+    let quoted =
+        |row| (text(&sheet.rows(row..row + 1)[0]), sheet.quote(row..=row).unwrap().0.quote);
+    for (row, shown, lines) in [
+        (0, "aa bb cc dd", &["aa bb", "cc", "dd ee ff"][..]),
+        (1, "ee ff gg hh", &["dd ee ff", "gg hh"]),
+        (3, "x y z", &["x `y", "z`"]),
+        (5, "a (b)", &["[a](", "b)"]),
+    ] {
+        assert_eq!(quoted(row), (shown.into(), lines.iter().map(|&it| it.into()).collect()));
+    }
+}
+
+#[test]
+fn rows_of_two_files_are_refused_and_a_heading_beside_one_is_not() {
+    let patch = |name| format!("--- a/{name}\n+++ b/{name}\n@@ -0,0 +1 @@\n+in {name}\n");
+    let doc = doc(&(patch("x") + &patch("y")), Format::Diff);
+    let refusal = sheet(&doc, 80).quote(2..=5).unwrap_err();
+    assert_eq!(refusal.message, "those lines go on from x into y");
+    assert_eq!(sheet(&doc, 80).quote(0..=4).unwrap().0.quote, ["+in x"]);
+}
+
+#[test]
+fn a_selection_follows_its_lines_or_is_lost_with_them() {
+    let follow = |before, rows, after, width| {
+        let (before, after) = (doc(before, Format::Text), doc(after, Format::Text));
+        sheet(&before, 10).follow(rows, &sheet(&after, width))
+    };
+    assert_eq!(follow("a\nb\nc\nd", 1..=2, "new\nnew\na\nb\nc\nd", 10), Some((3, 4)));
+    assert_eq!(follow("a\n0123456789\nc", 1..=1, "a\n0123456789\nc", 4), Some((1, 3)));
+    assert_eq!(follow("a\nb\nc\nd", 1..=2, "a\nb\nchanged\nd", 10), None);
+    assert_eq!(follow("a\nb\nc\nd", 1..=2, "a\nb\nbetween\nc\nd", 10), None);
+    assert_eq!(follow("a\nx\nb\nc\nx\nd", 1..=1, "a\nchanged\nb\nc\nx\nd", 10), None);
+}
+
+#[test]
+fn each_side_of_a_diff_is_coloured_as_its_own_file() {
+    let patch = "--- a/a.rs\n+++ b/a.rs\n@@ -1,2 +1,2 @@\n-/* fn old\n+\tfn new() {}\n return 1\n\
+                 --- a/notes\n+++ b/notes\n@@ -0,0 +1 @@\n+fn prose\n";
+    let doc = doc(patch, Format::Diff);
+    let rows = sheet(&doc, 80).rows(0..9);
+    assert_eq!([rows[2].change, rows[3].change], [Role::Removed, Role::Added].map(Some));
+    let in_panel = Vec::from_iter(rows.into_iter().flat_map(|row| row.spans));
+    for spans in [in_panel, colour_patch(patch).concat()] {
+        let roles = ["old", "new", "return", "prose"].map(|text| role_of(&spans, text));
+        assert_eq!(roles, [Role::Remark, Role::Function, Role::Keyword, Role::Added].map(Some));
+    }
+}
+
+#[test]
+fn a_long_diff_is_coloured_only_in_part() {
+    let patch = |name, line: &str| {
+        format!("--- a/{name}\n+++ b/{name}\n@@ -0,0 +1,50000 @@\n{}", line.repeat(50_000))
+    };
+    let doc = doc(&patch("a.rs", "+    let a = 1;\n"), Format::Diff);
+    let rows = sheet(&doc, 80).rows(40_000..40_002);
+    assert_eq!(role_of(&rows[0].spans, "let"), Some(Role::Keyword));
+    assert_eq!(doc.lines.iter().filter(|line| line.coloured.get().is_some()).count(), 102);
+
+    assert_eq!(colour_patch(&patch("a", "+short\n")).len(), 5_000);
+    assert_eq!(colour_patch(&patch("a", &format!("+{:254}\n", ""))).len(), 3 + 1_023);
 }

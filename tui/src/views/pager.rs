@@ -7,9 +7,9 @@ use ratatui::{
     style::{Color, Style},
     text::{Line, Span},
 };
-use tabmesh_protocol::reply::{Role, Row, Rows};
+use tabmesh_protocol::reply::{self, Role, Row, Rows};
 
-use crate::{action::Action, canvas::Canvas, theme::Theme};
+use crate::{action::Action, canvas::Canvas, text, theme::Theme};
 
 #[derive(Default)]
 pub struct Pager {
@@ -81,21 +81,85 @@ impl Pager {
         let theme = canvas.theme;
         for (index, line) in (self.top..).zip(area.rows()) {
             let Some(row) = self.row(index) else { continue };
-
-            canvas.fill(
-                line,
-                match () {
-                    () if active && self.selection().contains(&index) => theme.selected(),
-                    () if row.highlighted => theme.pointed(),
-                    () if row.comment.is_some() => theme.bar(),
-
-                    () => Style::new(),
-                },
-            );
+            let mark = match () {
+                () if active && self.selection().contains(&index) => Some(theme.selected()),
+                () if row.highlighted => Some(theme.pointed()),
+                () if row.comment.is_some() => Some(theme.bar()),
+                () => None,
+            };
+            let wash = wash(row.change, theme).filter(|_| mark.is_none());
+            canvas.fill(line, mark.or(wash).unwrap_or_default());
+            let style = if wash.is_some() { washed_style } else { style };
             let spans =
                 row.spans.iter().map(|span| Span::styled(&span.text, style(span.role, theme)));
             canvas.put(line, Line::from_iter(spans));
         }
+    }
+}
+
+/// A whole patch, in rows of this width. `coloured` has the spans of its first lines.
+pub fn patch_rows(
+    patch: &str,
+    coloured: &[Vec<reply::Span>],
+    width: u16,
+    theme: Theme,
+) -> Vec<Line<'static>> {
+    let mut rows = Vec::new();
+    for (index, line) in patch.split_terminator('\n').enumerate() {
+        let spans = match coloured.get(index) {
+            Some(spans) => Vec::from_iter(spans.iter().map(|it| (text::shown(&it.text), it.role))),
+            None => vec![(text::shown(line), role_by_sign(line))],
+        };
+        let wash = wash(spans.first().map(|span| span.1), theme);
+        let style = if wash.is_some() { washed_style } else { style };
+        let whole = String::from_iter(spans.iter().map(|span| &*span.0));
+        for bytes in text::rows(&whole, width) {
+            let (mut row, mut start) = (Line::default().style(wash.unwrap_or_default()), 0);
+            for (text, role) in &spans {
+                let part = bytes.start.max(start)..bytes.end.min(start + text.len());
+                start += text.len();
+                if !part.is_empty() {
+                    row.push_span(Span::styled(whole[part].to_owned(), style(*role, theme)));
+                }
+            }
+            if wash.is_some() {
+                row.push_span(" ".repeat(usize::from(width).saturating_sub(row.width())));
+            }
+            rows.push(row);
+        }
+    }
+    rows
+}
+
+fn role_by_sign(line: &str) -> Role {
+    match line.as_bytes() {
+        [b'+', ..] => Role::Added,
+        [b'-', ..] => Role::Removed,
+        [b'@', ..] => Role::Hunk,
+        [b'd', ..] => Role::Heading,
+        _ => Role::Plain,
+    }
+}
+
+fn wash(change: Option<Role>, theme: Theme) -> Option<Style> {
+    match change? {
+        Role::Added => Some(theme.added()),
+        Role::Removed => Some(theme.removed()),
+        _ => None,
+    }
+}
+
+fn washed_style(role: Role, theme: Theme) -> Style {
+    match role {
+        Role::Gutter => theme.tint(250, 241),
+        Role::Remark => theme.tint(250, 241).italic(),
+        Role::Keyword => theme.tint(219, 90),
+        Role::Type => theme.tint(123, 23),
+        Role::Function | Role::Heading => theme.tint(153, 25),
+        Role::String | Role::Added => theme.tint(157, 22),
+        Role::Number => theme.tint(222, 94),
+        Role::Removed => theme.tint(217, 124),
+        _ => Style::new(),
     }
 }
 

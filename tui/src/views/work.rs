@@ -33,10 +33,10 @@ impl App {
         match (self.this_task(), self.this_agent()) {
             (Some(id), _) => {
                 self.request_for_dialog(
-                    Diff { name: id.to_string(), stat: false },
+                    Diff { name: id.to_string(), stat: false, colour: true },
                     move |app, it| {
                         let title = format!("Task {id}: {}", it.changes);
-                        app.read_patch(&title, &format!("{}{}", it.patch, withheld(&it.withheld)));
+                        app.read_patch(&title, &(it.patch + &withheld(&it.withheld)), &it.lines);
                     },
                 );
             }

@@ -1,3 +1,4 @@
+use ratatui::style::Color;
 use serde_json::{Value, json};
 use tabmesh_protocol::{FromViewer, Size};
 use tabmesh_tui::{Effect, Input};
@@ -25,6 +26,19 @@ pub fn layout(fields: Value) -> Value {
     panel.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
     let panes = [pane(0, "", rect(0, 8), rect(0, 8)), panel];
     json!({ "size": Size::default(), "focus": 0, "panes": panes, "unsent": 2 })
+}
+
+fn selection(revision: u32, anchor: usize, cursor: usize) -> Value {
+    json!({ "revision": revision, "width": 80, "anchor": anchor, "cursor": cursor })
+}
+
+/// The file has changed, and the node has found the selection there.
+fn change(rig: &mut Rig, revision: u32, selection: Value) {
+    rig.node.replies["rows"] = Value::Null;
+    let mut rows = rig.node.answer(&json!({ "op": "rows", "count": 60 }));
+    (rows["revision"], rows["selection"]) = (revision.into(), selection);
+    rig.node.replies["rows"] = rows;
+    lay_out(rig, json!({ "revision": revision }));
 }
 
 fn in_panel() -> Rig {
@@ -79,10 +93,9 @@ fn a_tail_stays_at_its_end_until_it_is_scrolled() {
 fn lines_are_quoted_before_the_comment_is_written_and_the_review_is_submitted() {
     let mut rig = in_panel();
     golden!("comment", rig.keys("jvjjrWhy three?"));
-    rig.asked(
-        "comment_add",
-        json!({ "agent": "reviewer", "pane": "1", "lines": "a.rs:2-4", "text": "" }),
-    );
+    let add =
+        json!({ "agent": "reviewer", "pane": "1", "selection": selection(0, 1, 3), "text": "" });
+    rig.asked("comment_add", add);
     rig.keys("\r").asked("comment_edit", json!({ "id": 5, "text": "Why three?" }));
     rig.keys("r").keys("\x1b").asked("comment_edit", json!({ "id": 5, "text": "" }));
     rig.command("S").find("Send 2 comments to reviewer");
@@ -124,4 +137,47 @@ fn keys_meant_for_a_panel_that_has_closed_do_not_reach_the_terminal() {
     assert_eq!(rig.tick().tick().tick().tick().keys("\r").typed(), "");
     rig.find("the panel was closed");
     assert_eq!(rig.tick().keys("\r").typed(), "\r");
+}
+
+#[test]
+fn a_selection_goes_where_the_node_finds_its_lines_or_is_dropped_with_a_word() {
+    let mut rig = in_panel();
+    change(rig.keys("jvj"), 1, selection(1, 6, 7));
+    rig.asked("rows", json!({ "selection": selection(0, 1, 2) }));
+    rig.keys("r").asked("comment_add", json!({ "selection": selection(1, 6, 7) }));
+
+    change(rig.keys("\x1b").keys("vj"), 2, Value::Null);
+    rig.find("the selected lines have changed");
+    assert_eq!(rig.keys("y").effects.pop(), Some(Effect::Copy("let line = 9;".into())));
+}
+
+#[test]
+fn a_selection_that_grows_while_the_node_is_asked_is_asked_about_again() {
+    let mut rig = in_panel();
+    rig.keys("jv").slow = true;
+    change(&mut rig, 1, selection(1, 6, 6));
+    rig.keys("j").slow = false;
+    rig.tick().asked("rows", json!({ "selection": selection(0, 1, 2) }));
+}
+
+#[test]
+fn a_comment_on_refused_lines_says_why_at_once_and_is_kept_for_others() {
+    let mut rig = in_panel();
+    (rig.node.refused, rig.node.refusal) = ("comment_add", "two files");
+    rig.keys("vjr").find("two files");
+    rig.keys("Well put\r").find("two files");
+    rig.node.refused = "";
+    rig.keys("\x1b").keys("r\r").asked("comment_edit", json!({ "text": "Well put" }));
+}
+
+#[test]
+fn a_changed_line_has_the_colours_of_its_code_on_that_of_its_change() {
+    let mut rig = in_panel();
+    let spans = json!([{ "text": "+", "role": "added" }, { "text": "while", "role": "keyword" }]);
+    let row = json!({ "spans": spans, "highlighted": false, "change": "added" });
+    let rows = json!([{ "spans": [], "highlighted": false }, row]);
+    rig.node.replies["rows"] = json!({ "from": 0, "total": 2, "revision": 1, "rows": rows });
+    lay_out(&mut rig, json!({ "revision": 1 }));
+    let [sign, word] = ["+while", "while"].map(|text| rig.cell(text));
+    assert!(sign.fg != word.fg && sign.bg == word.bg && word.bg != Color::Reset);
 }

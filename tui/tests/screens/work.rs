@@ -106,9 +106,17 @@ fn a_finished_task_is_read_and_landed() {
     rig.node.replies["diff"] = json!({
         "base": BASE, "files": 1, "added": 1, "removed": 1, "paths": [], "withheld": [],
         "patch": "diff --git a/tax b/tax\n@@ -1 +1 @@\n-19\n+20\x1b[2J\n",
+        "lines": [
+            [{ "text": "diff --git a/tax b/tax", "role": "heading" }],
+            [{ "text": "@@ -1 +1 @@", "role": "hunk" }],
+            [{ "text": "-", "role": "removed" }, { "text": "19", "role": "number" }],
+        ],
     });
     rig.changed("task").keys("t").find("V diff  L land");
     golden!("task-diff", rig.keys("V"));
+    rig.asked("diff", json!({ "colour": true }));
+    let [sign, number, added] = ["-19", "19", "+20"].map(|text| rig.cell(text));
+    assert!(sign.fg != number.fg && sign.bg == number.bg && added.bg != sign.bg);
     rig.keys("qLy").asked("land", json!({ "name": "1abcdefghjkm", "dry_run": false }));
 }
 

@@ -33,6 +33,10 @@ pub struct Diff {
     pub changes: Changes,
     pub paths: Vec<ChangedFile>,
     pub patch: String,
+    /// With `colour`: the spans of the patch's first lines. They hold its exact text, control
+    /// characters too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lines: Vec<Vec<super::Span>>,
     /// What is no part of the work, as in a [`Snapshot`].
     pub withheld: Vec<String>,
 }

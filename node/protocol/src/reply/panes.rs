@@ -88,15 +88,32 @@ pub struct Rows {
     pub total: usize,
     pub revision: u32,
     pub rows: Vec<Row>,
+    /// Where the lines of the request's selection are now. Absent if they have changed.
+    #[serde(default)]
+    pub selection: Option<Selection>,
+}
+
+/// Rows of a panel, as a viewer had them on its screen.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Selection {
+    /// Of the [`Rows`] in which they were selected.
+    pub revision: u32,
+    pub width: u16,
+    /// The rows at its two ends, in either order.
+    pub anchor: usize,
+    pub cursor: usize,
 }
 
 /// It fits the width, and holds no control character.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Row {
     pub spans: Vec<Span>,
-    /// The line that it shows, if that can take a comment.
+    /// The first line that it shows, if that can take a comment.
     pub place: Option<Place>,
     pub highlighted: bool,
+    /// `added` or `removed`, on each row of a line that a diff changes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub change: Option<Role>,
     /// The comment that it is part of.
     pub comment: Option<u32>,
 }
@@ -128,6 +145,7 @@ pub enum Role {
     Function,
     /// A comment in source code.
     Remark,
+    /// The sign of a line that a diff adds, and its text too unless that is coloured as code.
     Added,
     Removed,
     Hunk,
@@ -148,14 +166,6 @@ pub struct Place {
     pub line: u32,
     /// A line that a diff removes, numbered as in the old file.
     pub old: bool,
-}
-
-impl Place {
-    /// The `lines` of a request, from here to a later place in the same file.
-    pub fn through(&self, last: &Self) -> String {
-        let number = |place: &Self| format!("{}{}", if place.old { "o" } else { "" }, place.line);
-        format!("{}:{}-{}", self.path, number(self), number(last))
-    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

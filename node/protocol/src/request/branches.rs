@@ -13,6 +13,8 @@ requests! {
         pub name: String,
         /// Leave out the patch.
         pub stat: bool,
+        /// Give the start of the patch as spans too.
+        pub colour: bool,
     } -> reply::Diff, allow [Agent, Browser, Controller];
 
     /// Merges that work into the branch of the caller's folder, or else of this machine's clone,

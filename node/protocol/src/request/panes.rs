@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use crate::{
     Size,
-    reply::{self, Direction, Format, Side},
+    reply::{self, Direction, Format, Selection, Side},
 };
 
 requests! {
@@ -82,6 +82,8 @@ requests! {
         pub from: Option<usize>,
         /// The height of the pane's `inner` if absent; at most [`crate::limits::ROWS`].
         pub count: Option<usize>,
+        /// Made in earlier rows. The reply says where it is in these.
+        pub selection: Option<Selection>,
     } -> reply::Rows, allow [Browser, Controller], action "read through a panel";
 
     /// The nearest row after `from`, or before it, that holds `text` in any letter case. The
@@ -127,13 +129,15 @@ requests! {
         pub within: Option<PathBuf>,
     } -> reply::Layout, allow [Agent, Controller];
 
-    /// Quotes lines as they are now, and keeps an unsent comment on them. A viewer sends it
-    /// without text when the person starts to write, and then `comment_edit`.
+    /// Quotes lines, and keeps an unsent comment on them. A viewer sends it without text when the
+    /// person starts to write, and then `comment_edit`.
     CommentAdd {
         pub agent: Option<String>,
         pub pane: String,
-        /// As for `highlight`, but one range; see [`reply::Place::through`].
+        /// As for `highlight`, but one range. They are quoted as they are now.
         pub lines: String,
+        /// In place of `lines`: all that these rows showed, even if the panel has changed since.
+        pub selection: Option<Selection>,
         pub text: String,
     } -> reply::Comment, allow [Browser, Controller], action "write a review";
 

@@ -44,7 +44,9 @@ impl Repositories {
     /// Returns whether the connection can take another request.
     pub async fn serve(&self, socket: &mut BufReader<impl Socket>, job: Job) -> io::Result<bool> {
         match job {
-            Job::Diff { source, stat } => answer(socket, self.diff(source, stat)).await?,
+            Job::Diff { source, stat, colour } => {
+                answer(socket, self.diff(source, stat, colour)).await?
+            }
             Job::Land(landing) => answer(socket, Box::pin(self.land(landing))).await?,
             Job::Commit { place, call } => answer(socket, self.commit(&place, call)).await?,
             Job::Finish { party, call, packing, project, workplace } => {

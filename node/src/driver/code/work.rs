@@ -3,7 +3,7 @@
 use std::{path::PathBuf, sync::Arc};
 
 use tabmesh_protocol::{
-    Code, Error, Result, limits,
+    Code, Error, Remedy, Result, hint, limits,
     reply::{Attachment, Committed, Diff, Done, Snapshot, Task},
     request::{Checkout, Commit, TaskFinish},
 };
@@ -13,6 +13,7 @@ use tokio::io::BufReader;
 
 use super::Repositories;
 use crate::{
+    blocking::blocking,
     driver::{exchange, jsonl::Socket},
     git::{
         self, Git, Mark, Tree, diff, history, merge,
@@ -20,6 +21,7 @@ use crate::{
         worktree,
     },
     hub::code_job::{Environment, Host, Packing, Source, Step, Workplace},
+    panel::colour_patch,
 };
 
 /// Bytes in a patch, so that it fits in a reply however it is escaped.
@@ -34,7 +36,7 @@ impl Repositories {
             return Err(Error::new(
                 Code::NotFound,
                 message,
-                format!("`tabmesh run {name}` gives it one again"),
+                hint!("{} gives it one again", Remedy::start(name)),
             ));
         }
         let mut opened = Tree::around(folder, env.as_ref()).await;
@@ -44,17 +46,16 @@ impl Repositories {
                 opened = Tree::around(folder, env.as_ref()).await;
             }
         }
-        opened.map_err(|error| Error {
-            hint: format!("that is where {name} works, and only work in git can be seen or landed"),
-            ..error
-        })
+        let hint =
+            format!("that is where {name} works, and only work in git can be seen or landed");
+        opened.map_err(|error| error.with_hint(hint))
     }
 
     pub(super) fn is_own(&self, tree: &Tree) -> bool {
         worktree::own_around(&self.home, &tree.top).is_some_and(|top| top == tree.top)
     }
 
-    pub(super) async fn diff(&self, source: Source, stat: bool) -> Result<Diff> {
+    pub(super) async fn diff(&self, source: Source, stat: bool, colour: bool) -> Result<Diff> {
         let scratch = self.transfers.scratch()?;
         let (git, base, work) = match source {
             Source::Host(Host::Here(place)) => {
@@ -87,11 +88,15 @@ impl Repositories {
         };
         let paths = diff::counts(&git, &base, &work.work).await?;
         let patch = if stat { String::new() } else { patch(&git, &base, &work.work).await? };
+        let (lines, patch) =
+            blocking(move || Ok((if colour { colour_patch(&patch) } else { Vec::new() }, patch)))
+                .await?;
         Ok(Diff {
             branch: work.branch,
             changes: diff::total(&base, &paths),
             paths,
             patch,
+            lines,
             withheld: work.withheld,
         })
     }
@@ -259,7 +264,8 @@ async fn patch(git: &Git, base: &str, work: &str) -> Result<String> {
     let patch = git.bytes(&[&"diff-tree", &"-r", &"-p", &"-M", &base, &work]).await?;
     if patch.len() > LONGEST_PATCH {
         let message = format!("that diff is longer than {} MiB", LONGEST_PATCH >> 20);
-        return Err(Error::new(Code::TooLarge, message, "`--stat` lists its files"));
+        let hint = hint!("{} lists its files", Remedy::retry("stat"));
+        return Err(Error::new(Code::TooLarge, message, hint));
     }
     Ok(String::from_utf8_lossy(&patch).into())
 }

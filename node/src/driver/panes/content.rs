@@ -106,7 +106,7 @@ fn parse(text: String, panel: &Panel, folder: &Path, top: Option<PathBuf>) -> Re
     if text.len() > limits::PANEL || text.lines().count() > limits::PANEL_LINES {
         let (mebibytes, lines) = (limits::PANEL >> 20, limits::PANEL_LINES);
         let message = format!("a panel shows at most {mebibytes} MiB and {lines} lines");
-        return Err(Error::new(Code::TooLarge, message, "show less, or its end with `--tail`"));
+        return Err(Error::new(Code::TooLarge, message, "show less, or its end as a tail"));
     }
     if text.is_empty() && top.is_some() {
         return Ok(Doc::notice("no changes", Role::Faint));

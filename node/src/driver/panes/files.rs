@@ -9,7 +9,7 @@ use std::{
 };
 
 use rustix::fs::OFlags;
-use tabmesh_protocol::{Code, Error, Result, limits};
+use tabmesh_protocol::{Code, Error, Remedy, Result, hint, limits};
 
 use crate::{path::real, storage};
 
@@ -54,7 +54,10 @@ pub fn read(path: &Path, within: Option<&Path>, tail: bool) -> Result<String> {
     let mut file = file.map_err(failed)?;
     let metadata = file.metadata().map_err(failed)?;
     if !metadata.is_file() {
-        let hint = "`--diff` shows a folder's changes, and `open -` a pipe";
+        let hint = hint!(
+            "{} shows a folder's changes; give a pipe as standard input",
+            Remedy::give("diff", "diff")
+        );
         return Err(Error::new(Code::Invalid, format!("{name} is not a file"), hint));
     }
     let skipped = if tail { metadata.len().saturating_sub(limits::TAIL as u64) } else { 0 };

@@ -7,6 +7,7 @@ mod diff;
 mod files;
 mod review;
 mod tab;
+mod view;
 
 use std::{
     collections::HashMap,
@@ -18,7 +19,7 @@ use std::{
 
 use serde::Serialize;
 use serde_json::json;
-use tabmesh_protocol::{Home, Line, Result, Size, limits, reply};
+use tabmesh_protocol::{Code, Error, Home, Line, Result, Size, reply};
 use tabmesh_sync::AgentId;
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
@@ -30,7 +31,7 @@ pub use self::review::LocalServer;
 use self::{command::Runner, tab::TabPanels};
 use super::{
     handle::HubHandle,
-    jsonl::{Socket, write},
+    jsonl::{Socket, write, write_error},
 };
 use crate::{
     blocking::blocking,
@@ -115,22 +116,13 @@ impl Panes {
                     return answer(reply::Opened { pane, layout });
                 }
             }
-            Task::Rows(pane, call) => {
-                let rows =
-                    tab.read(board, reader, pane, call.width, move |sheet, inner, revision| {
-                        let count = call.count.unwrap_or(inner.height.into()).min(limits::ROWS);
-                        let total = sheet.total();
-                        let from =
-                            call.from.unwrap_or(sheet.home(count)).min(total.saturating_sub(count));
-                        reply::Rows { from, total, revision, rows: sheet.rows(from..from + count) }
-                    });
-                return answer(rows.await?);
-            }
+            Task::Rows(pane, call) => return answer(tab.rows(&board, &reader, pane, call).await?),
             Task::Find(pane, call) => {
-                let row = tab.read(board, reader, pane, call.width, move |sheet, _, _| {
-                    sheet.find(&call.text, call.from, call.backwards)
-                });
-                return answer(row.await?);
+                let view = tab.view_of(&board, &reader, pane).await?;
+                let width = call.width.unwrap_or(tab.inner(&board, pane)?.width);
+                let find =
+                    move || Ok(view.sheet(width).find(&call.text, call.from, call.backwards));
+                return answer(blocking(find).await?);
             }
             Task::Update(pane, call) => {
                 tab.update(pane, call.text, call.append).await?;
@@ -141,8 +133,8 @@ impl Panes {
                 lines.iter().try_for_each(|lines| content.doc.resolve(lines).map(drop))?;
                 Edit::Highlight(pane, lines)
             }
-            Task::Quote(pane, lines, text) => {
-                let (comment, anchor) = tab.shown(&board, pane).await?.doc.quote(&lines)?;
+            Task::Quote(pane, target, text) => {
+                let (comment, anchor) = tab.quote(&board, &reader, pane, target).await?;
                 let on_disk = board.panels.get(&pane).is_some_and(|panel| match panel.source {
                     Source::File(_) => panel.format != reply::Format::Diff,
                     Source::Diff { .. } => !comment.place.old,
@@ -183,6 +175,11 @@ async fn follow(
     tab.refresh_all(&tab.board()).await;
     loop {
         let board = boards.borrow_and_update().clone();
+        if board.has_left {
+            let message = "the agent has left the node whose layout this was";
+            return write_error(socket, Error::new(Code::Conflict, message, "follow it again"))
+                .await;
+        }
         let size = viewer.as_deref().copied().unwrap_or_else(|| tab.size());
         let layout = tab.layout(&board, reader, size, None).await;
         if last.as_ref() != Some(&layout) {

@@ -57,7 +57,7 @@ pub fn comments<'a>(board: &Board, notes: impl Iterator<Item = &'a Note>) -> Vec
 pub fn draft(board: &Board, reader: &Reader, summary: &str) -> Result<Review> {
     let notes = Vec::from_iter(reader.unsent(board));
     if notes.is_empty() {
-        let hint = "`tabmesh review add` makes one";
+        let hint = "comment on some lines of a panel first";
         return Err(Error::new(Code::Invalid, "you have no unsent comments in that tab", hint));
     }
     let mut text = "Review comments follow. To answer on a line, use the pane tool's `answer`, or \
@@ -95,11 +95,12 @@ pub async fn submit(
     let to = agent.clone().unwrap_or_default();
     let sent =
         call(server, request::Send { to, text, key: Some(key), ..Default::default() }).await?;
-    call(server, ReviewSent { agent, comments }).await.map_err(|error| Error {
-        message: format!("the review was sent as {}, but still shows as unsent: {error}", sent.id),
-        hint: "submit it again unchanged once the tab is in reach; the same text is not sent twice"
-            .into(),
-        ..error
+    call(server, ReviewSent { agent, comments }).await.map_err(|error| {
+        let message =
+            format!("the review was sent as {}, but still shows as unsent: {error}", sent.id);
+        let hint =
+            "submit it again unchanged once the tab is in reach; the same text is not sent twice";
+        Error::new(error.code, message, hint)
     })?;
     Ok(sent)
 }

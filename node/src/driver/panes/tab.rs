@@ -6,8 +6,7 @@ use std::{
     sync::{Arc, Mutex, Weak},
 };
 
-use serde_json::json;
-use tabmesh_protocol::{Result, Size, reply};
+use tabmesh_protocol::{Code, Error, Result, Size, limits, reply, request};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -15,12 +14,13 @@ use super::{
     command::Runner,
     content::{Content, Slot},
     files,
+    view::{self, Recent, View},
 };
 use crate::{
     blocking::blocking,
-    hub::board::{Board, Reader, Source, no_pane},
+    hub::board::{Board, Reader, Source, Target, no_pane},
     mutex::lock,
-    panel::Sheet,
+    panel::Anchor,
 };
 
 pub struct TabPanels {
@@ -34,6 +34,7 @@ pub struct TabPanels {
 
 struct Open {
     slot: Arc<Slot>,
+    recent: Recent,
     _command: Option<AbortOnDropHandle<()>>,
 }
 
@@ -79,6 +80,7 @@ impl TabPanels {
                 };
                 Open {
                     slot,
+                    recent: Recent::default(),
                     _command: _command.map(|task| AbortOnDropHandle::new(tokio::spawn(task))),
                 }
             });
@@ -108,7 +110,7 @@ impl TabPanels {
     }
 
     /// What followers were last told of, so that scrolling never waits for a source.
-    pub async fn shown(&self, board: &Arc<Board>, pane: u32) -> Result<Arc<Content>> {
+    async fn shown(&self, board: &Arc<Board>, pane: u32) -> Result<Arc<Content>> {
         match self.slot(pane)?.last().filter(|_| self.board.receiver_count() > 0) {
             Some(content) => Ok(content),
             None => self.refresh(board, pane).await,
@@ -147,8 +149,8 @@ impl TabPanels {
         let filled = blocking(move || {
             for pane in &mut layout.panes {
                 let Some(content) = contents.get(&pane.id) else { continue };
-                let (sheet, revision) = sheet(content, &board, &reader, pane.id, pane.inner.width);
-                (pane.rows, pane.revision) = (sheet.total(), revision);
+                let view = View::new(content.clone(), board.clone(), reader.clone(), pane.id);
+                (pane.rows, pane.revision) = (view.sheet(pane.inner.width).total(), view.revision);
                 pane.overflow_rows = pane.rows.saturating_sub(pane.inner.height.into());
                 pane.pointed = board.panels[&pane.id].pointed;
                 pane.error = content.error.as_ref().map(ToString::to_string);
@@ -158,40 +160,67 @@ impl TabPanels {
         filled.await.unwrap_or(bare)
     }
 
-    /// `look` is also given the pane's inner rectangle and its revision.
-    pub async fn read<T: Send + 'static>(
+    /// What the reader sees of a panel now.
+    pub async fn view_of(&self, board: &Arc<Board>, reader: &Reader, pane: u32) -> Result<View> {
+        let content = self.shown(board, pane).await?;
+        board.panels.get(&pane).ok_or_else(|| no_pane(pane))?;
+        Ok(View::new(content, board.clone(), reader.clone(), pane))
+    }
+
+    pub fn inner(&self, board: &Board, pane: u32) -> Result<reply::Rect> {
+        let found = board.panes(self.size()).into_iter().find(|it| it.id == pane);
+        Ok(found.ok_or_else(|| no_pane(pane))?.inner)
+    }
+
+    pub async fn rows(
         &self,
-        board: Arc<Board>,
-        reader: Reader,
+        board: &Arc<Board>,
+        reader: &Reader,
         pane: u32,
-        width: Option<u16>,
-        look: impl FnOnce(Sheet, reply::Rect, u32) -> T + Send + 'static,
-    ) -> Result<T> {
-        let content = self.shown(&board, pane).await?;
-        let mut panes = board.panes(self.size()).into_iter();
-        let inner = panes.find(|it| it.id == pane).ok_or_else(|| no_pane(pane))?.inner;
+        call: request::Rows,
+    ) -> Result<reply::Rows> {
+        let (view, inner) = (self.view_of(board, reader, pane).await?, self.inner(board, pane)?);
+        let selected = call.selection.and_then(|it| Some((self.recall(pane, it, &view)?, it)));
+        if let Some(open) = lock(&self.slots).get_mut(&pane) {
+            open.recent.keep(view.clone());
+        }
         blocking(move || {
-            let (sheet, revision) =
-                sheet(&content, &board, &reader, pane, width.unwrap_or(inner.width));
-            Ok(look(sheet, inner, revision))
+            let width = call.width.unwrap_or(inner.width);
+            let count = call.count.unwrap_or(inner.height.into()).min(limits::ROWS);
+            let sheet = view.sheet(width);
+            let total = sheet.total();
+            let from = call.from.unwrap_or(sheet.home(count)).min(total.saturating_sub(count));
+            let (revision, rows) = (view.revision, sheet.rows(from..from + count));
+            let selection = selected.and_then(|(seen, it)| seen.follow(it, &view, width));
+            Ok(reply::Rows { from, total, revision, rows, selection })
         })
         .await
     }
-}
 
-/// With its revision.
-fn sheet<'a>(
-    content: &'a Content,
-    board: &Board,
-    reader: &Reader,
-    pane: u32,
-    width: u16,
-) -> (Sheet<'a>, u32) {
-    let highlight = &board.panels[&pane].highlight;
-    let comments = Vec::from_iter(reader.sees(board).map(|note| (&note.comment, &note.anchor)));
-    let extras = json!([highlight, Vec::from_iter(comments.iter().map(|it| it.0))]).to_string();
-    let [a, b, c, d, ..] =
-        *blake3::keyed_hash(content.hash.as_bytes(), extras.as_bytes()).as_bytes();
-    let sheet = content.doc.sheet(width.into(), highlight, comments.into_iter());
-    (sheet, u32::from_le_bytes([a, b, c, d]))
+    pub async fn quote(
+        &self,
+        board: &Arc<Board>,
+        reader: &Reader,
+        pane: u32,
+        target: Target,
+    ) -> Result<(reply::Comment, Anchor)> {
+        let selection = match target {
+            Target::Lines(lines) => return self.shown(board, pane).await?.doc.quote(&lines),
+            Target::Rows(selection) => selection,
+        };
+        let now = self.view_of(board, reader, pane).await?;
+        let Some(seen) = self.recall(pane, selection, &now) else {
+            let message = "the panel has changed since those rows were selected";
+            return Err(Error::new(Code::Conflict, message, "select them again"));
+        };
+        blocking(move || seen.sheet(selection.width).quote(view::rows(selection))).await
+    }
+
+    /// The view in which a selection was made.
+    fn recall(&self, pane: u32, selection: reply::Selection, now: &View) -> Option<View> {
+        if selection.revision == now.revision {
+            return Some(now.clone());
+        }
+        lock(&self.slots).get_mut(&pane)?.recent.recall(selection.revision)
+    }
 }

@@ -2,7 +2,11 @@
 
 use std::sync::Arc;
 
-use tabmesh_protocol::{Size, reply::Comment, request};
+use tabmesh_protocol::{
+    Size,
+    reply::{Comment, Selection},
+    request,
+};
 use tabmesh_sync::AgentId;
 
 use super::{layout::Board, review::Reader};
@@ -31,7 +35,7 @@ pub enum Task {
     /// Make the [`Edit::Highlight`] if the panel has these lines.
     Highlight(u32, Vec<Lines>),
     /// Quote these lines, for an [`Edit::Comment`] with this text.
-    Quote(u32, Lines, String),
+    Quote(u32, Target, String),
     /// Reply with the comments that the reader sees, on the lines where they now are.
     Comments,
     /// Find the lines of these comments, for an [`Edit::Sent`].
@@ -40,6 +44,13 @@ pub enum Task {
     Draft(String),
     /// As the operator, get the review from the tab, send it, and say that it was sent.
     Submit(request::ReviewSubmit),
+}
+
+/// What a comment is on.
+#[derive(Debug, Clone)]
+pub enum Target {
+    Lines(Lines),
+    Rows(Selection),
 }
 
 /// What a [`Job`] has found that it may do.

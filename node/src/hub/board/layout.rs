@@ -29,13 +29,25 @@ pub struct Board {
     last_pane: u32,
     pub notes: Vec<Note>,
     pub(super) last_note: u32,
+    /// The agent is another node's now, or has been forgotten.
+    pub has_left: bool,
 }
 
 impl Default for Board {
     fn default() -> Self {
         let (size, folder, panels, notes) = Default::default();
         let tree = Tree::Pane(PTY);
-        Self { size, folder, tree, panels, focus: PTY, last_pane: PTY, notes, last_note: 0 }
+        Self {
+            size,
+            folder,
+            tree,
+            panels,
+            focus: PTY,
+            last_pane: PTY,
+            notes,
+            last_note: 0,
+            has_left: false,
+        }
     }
 }
 
@@ -62,7 +74,11 @@ impl Board {
         let typed = typed.trim();
         let by_id = typed.parse().ok().filter(|id| *id == PTY || self.panels.contains_key(id));
         let by_title = self.panels.iter().rfind(|(_, it)| it.title.eq_ignore_ascii_case(typed));
-        by_id.or(by_title.map(|(id, _)| *id)).ok_or_else(|| no_pane(typed))
+        by_id.or(by_title.map(|(id, _)| *id)).ok_or_else(|| {
+            let ids =
+                Vec::from_iter([&PTY].into_iter().chain(self.panels.keys()).map(u32::to_string));
+            no_pane(typed).with_hint(format!("its panes are: {}", ids.join(", ")))
+        })
     }
 
     /// Any pane but the PTY.
@@ -115,7 +131,7 @@ impl Board {
 
 pub fn no_pane(pane: impl ToString) -> Error {
     let message = format!("the tab has no pane {:?}", pane.to_string());
-    Error::new(Code::NotFound, message, "`tabmesh layout` lists its panes")
+    Error::new(Code::NotFound, message, "it has been closed")
 }
 
 fn percent(ratio: u16) -> Result<Share> {

@@ -11,7 +11,7 @@ mod tree;
 
 pub(super) use self::frame::requests as frame_requests;
 pub use self::{
-    job::{Change, Edit, Job, Task},
+    job::{Change, Edit, Job, Target, Task},
     layout::{Board, no_pane},
     note::Note,
     panel::{Command, Panel, Source},

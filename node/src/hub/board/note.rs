@@ -15,4 +15,7 @@ pub struct Note {
     pub on_disk: bool,
     /// Random, so that no other comment is ever taken for it.
     pub nonce: u64,
+    /// How often it has followed its agent to another node. Of two copies, the higher is the later.
+    #[serde(default)]
+    pub moves: u32,
 }

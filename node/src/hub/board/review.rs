@@ -37,6 +37,7 @@ impl Board {
         let (text, at) = (validate::prose("comment", text)?, self.note(reader, id)?);
         if text.is_empty() {
             self.notes.remove(at);
+            return Ok(());
         } else if self.notes[at].comment.sent {
             return refuse(Code::Conflict, format!("comment {id} has been sent"), "add another");
         } else {
@@ -68,11 +69,32 @@ impl Board {
         self.make_room(id).map(|()| note)
     }
 
+    /// Takes the comments that an earlier host had. Each keeps its id, by which it may be being
+    /// written or answered, unless another has that here.
+    pub(in crate::hub) fn adopt_notes(&mut self, notes: Vec<Note>) {
+        self.last_note = notes.iter().map(|it| it.comment.id).fold(self.last_note, u32::max);
+        for mut note in notes {
+            note.moves = note.moves.saturating_add(1);
+            self.notes.retain(|it| it.nonce != note.nonce || it.moves >= note.moves);
+            if self.notes.iter().any(|it| it.nonce == note.nonce) {
+                continue;
+            }
+            if self.notes.iter().any(|it| it.comment.id == note.comment.id) {
+                self.last_note = self.last_note.saturating_add(1);
+                note.comment.id = self.last_note;
+            }
+            self.notes.push(note);
+        }
+        self.notes.sort_by_key(|note| note.comment.id);
+        // Unsent comments stay even if there is no room. No more are taken until they are sent.
+        let _ = self.make_room(self.last_note);
+    }
+
     fn note(&self, reader: &Reader, id: u32) -> Result<usize> {
         let is_it =
             |it: &Note| it.comment.id == id && (it.comment.sent || reader.0.contains(&it.author));
         let Some(at) = self.notes.iter().position(is_it) else {
-            let hint = "`tabmesh review list` shows them";
+            let hint = "it may have been removed; look at the comments again";
             return refuse(Code::NotFound, format!("the tab has no comment {id}"), hint);
         };
         Ok(at)

@@ -1,6 +1,7 @@
 //! A text to read: a whole message, a task, a ticket, or the help.
 
 use ratatui::{layout::Rect, style::Style, text::Line};
+use tabmesh_protocol::reply::Span;
 
 use super::{Dialog, WIDTH};
 use crate::{
@@ -9,7 +10,7 @@ use crate::{
     canvas::Canvas,
     input::{Code, KeyPress},
     text,
-    views::spans,
+    views::{pager, spans},
 };
 
 #[derive(Clone)]
@@ -62,20 +63,9 @@ impl App {
         self.dialogs.push(Dialog::Reader(Reader::new(title, text, self.dialog_width())));
     }
 
-    pub fn read_patch(&mut self, title: &str, patch: &str) {
-        let (theme, width) = (self.theme, self.dialog_width());
+    pub fn read_patch(&mut self, title: &str, patch: &str, coloured: &[Vec<Span>]) {
         let text = tabmesh_terminal::text::safe(patch);
-        let lines = text.lines().flat_map(|line| {
-            let style = match line.as_bytes() {
-                [b'+', ..] => theme.good(),
-                [b'-', ..] => theme.bad(),
-                [b'@', ..] => theme.accent(),
-                [b' ', ..] => Style::new(),
-                _ => theme.faint(),
-            };
-            text::wrap(line, width).map(move |row| spans![row => style])
-        });
-        let lines = lines.collect();
+        let lines = pager::patch_rows(patch, coloured, self.dialog_width(), self.theme);
         self.dialogs.push(Dialog::Reader(Reader { title: title.into(), text, lines, top: 0 }));
     }
 

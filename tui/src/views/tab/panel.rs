@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 use tabmesh_protocol::{
     Result, limits,
-    reply::{self, Format, Pane},
+    reply::{self, Format, Pane, Selection},
     request::Rows,
 };
 
@@ -14,8 +14,12 @@ pub struct Panel {
     pub pager: Pager,
     pub height: u16,
     pub width: u16,
-    /// The revision and width of the window.
+    /// A comment that the node has refused, which the next one starts from.
+    pub refused: String,
+    /// The revision and width that were last asked for.
     held: Option<(u32, u16)>,
+    /// The width of the rows that are shown.
+    shown_width: u16,
     /// The last `highlight` that was scrolled to.
     pointed: Option<u32>,
     /// A request is out, or has failed and must wait for news of the tab.
@@ -26,6 +30,12 @@ pub struct Panel {
 impl Panel {
     pub fn retry(&mut self) {
         self.busy &= !std::mem::take(&mut self.failed);
+    }
+
+    pub fn selection(&self) -> Selection {
+        let Pager { window, anchor, cursor, .. } = &self.pager;
+        let (revision, width) = (window.revision, self.shown_width);
+        Selection { revision, width, anchor: anchor.unwrap_or(*cursor), cursor: *cursor }
     }
 
     pub fn settle(&mut self, tab: &str, pane: &Pane, area: Rect, out: &mut Outbox) {
@@ -40,7 +50,8 @@ impl Panel {
         if self.busy || (covered && !changed && !pointed) {
             return;
         }
-        let tailing = pane.format == Some(Format::Tail) && top >= pager.last_top(area.height);
+        let is_at_end = top >= pager.last_top(area.height) && pager.anchor.is_none();
+        let tailing = pane.format == Some(Format::Tail) && is_at_end;
         let reach = pager
             .anchor
             .unwrap_or(top)
@@ -51,37 +62,63 @@ impl Panel {
             () if tailing && changed => (Some(usize::MAX), 3 * height),
             () => (Some(first), top.max(reach) + 3 * height - first),
         };
+        // A cursor that was never moved would only pull the view away from the start.
+        let selection = (pager.cursor > 0 || pager.anchor.is_some()).then(|| self.selection());
         let rows = Rows {
             agent: Some(tab.into()),
             pane: pane.id.to_string(),
             width: Some(area.width),
             from,
             count: Some(count.min(limits::ROWS)),
+            selection,
         };
         (self.busy, self.held, self.pointed) = (true, Some(wanted), Some(pane.pointed));
         let (tab, id) = (tab.to_owned(), pane.id);
-        out.call(rows, move |app, rows| {
-            if let Some(panel) = app.tabs.get_mut(&tab).and_then(|tab| tab.panels.get_mut(&id)) {
-                panel.take(rows, from);
+        out.call(rows.clone(), move |app, reply| {
+            if let Some(panel) = app.tabs.get_mut(&tab).and_then(|tab| tab.panels.get_mut(&id))
+                && panel.take(reply, &rows)
+            {
+                app.tell("the selected lines have changed; select them again");
             }
         });
     }
 
-    fn take(&mut self, rows: Result<reply::Rows>, asked_from: Option<usize>) {
-        let Ok(rows) = rows else { return (self.failed, self.held) = (true, None) };
+    /// Returns whether the selection is lost.
+    fn take(&mut self, rows: Result<reply::Rows>, asked: &Rows) -> bool {
+        let Ok(rows) = rows else {
+            (self.failed, self.held) = (true, None);
+            return false;
+        };
         // Asking again at once for rows that do not come would never end.
         self.failed = rows.rows.is_empty() && rows.total > 0;
         self.busy = self.failed;
-        let pager = &mut self.pager;
-        match asked_from {
-            None => {
+        let (selection, width) = (self.selection(), asked.width.unwrap_or_default());
+        let (pager, mut is_lost) = (&mut self.pager, false);
+        match (asked.from, pager.anchor) {
+            (None, _) => {
                 let pointed = rows.rows.iter().position(|row| row.highlighted).unwrap_or(0);
                 (pager.top, pager.cursor, pager.anchor) = (rows.from, rows.from + pointed, None);
             }
-            Some(usize::MAX) => pager.cursor = usize::MAX,
-            Some(_) => {}
+            (Some(usize::MAX), None) => pager.cursor = usize::MAX,
+            _ if (rows.revision, width) == (selection.revision, selection.width) => {}
+            (_, None) => {
+                // It may have been moved while the node was asked.
+                if let Some((was, now)) = asked.selection.zip(rows.selection) {
+                    pager.cursor = (pager.cursor + now.cursor).saturating_sub(was.cursor);
+                }
+            }
+            // The old rows stay until the node has said where this selection is in the new.
+            _ if asked.selection != Some(selection) => {
+                self.held = None;
+                return false;
+            }
+            _ => match rows.selection {
+                Some(now) => (pager.anchor, pager.cursor) = (Some(now.anchor), now.cursor),
+                None => (pager.anchor, is_lost) = (None, true),
+            },
         }
-        pager.window = rows;
+        (pager.window, self.shown_width) = (rows, width);
         pager.go_to(pager.cursor, self.height);
+        is_lost
     }
 }

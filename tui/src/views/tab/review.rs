@@ -1,6 +1,6 @@
 //! Opening files in a tab, and commenting on their lines. The comments live in the node.
 
-use std::{cell::Cell, rc::Rc};
+use std::{cell::Cell, mem, rc::Rc};
 
 use tabmesh_protocol::{
     reply::{Comment, Place},
@@ -74,29 +74,38 @@ impl App {
         else {
             return self.tell(TOO_MANY);
         };
-        let mut places = rows.into_iter().filter_map(|row| row.place.as_ref());
-        let Some(first) = places.next().cloned() else {
+        let Some(first) = rows.into_iter().find_map(|row| row.place.clone()) else {
             return self.tell("move to a line of the file");
         };
-        let lines = first.through(places.rfind(|place| place.path == first.path).unwrap_or(&first));
-        let add = CommentAdd {
-            agent: tab.address(),
-            pane: tab.focus.to_string(),
-            lines,
-            ..Default::default()
-        };
+        let Some(panel) = tab.panels.get_mut(&tab.focus) else { return };
+        let (selection, text) = (Some(panel.selection()), mem::take(&mut panel.refused));
+        let (agent, pane) = (tab.address(), tab.focus.to_string());
+        let add = CommentAdd { agent, pane, selection, ..Default::default() };
         tab.panels.values_mut().for_each(|panel| panel.pager.anchor = None);
-        self.new_comment(name, add, &first, &quote);
+        self.new_comment(name, add, &first, &quote, &text);
     }
 
     /// The node quotes the lines at once, since the file may change while the person writes. The
     /// form does not wait for that, or their first words would be taken for commands.
-    fn new_comment(&mut self, name: String, add: CommentAdd, place: &Place, quote: &str) {
+    fn new_comment(
+        &mut self,
+        name: String,
+        add: CommentAdd,
+        place: &Place,
+        quote: &str,
+        text: &str,
+    ) {
         let quoting = Rc::new(Cell::new(Quoting::Asked));
         let (state, tab) = (quoting.clone(), name.clone());
         self.out.call(add.clone(), move |app, comment| match (comment, state.get()) {
             (Ok(comment), Quoting::Asked) => state.set(Quoting::Taken(comment.id)),
             (Ok(comment), _) => app.edit_comment(&tab, comment.id, String::new()),
+            (Err(error), Quoting::Asked) => {
+                match app.dialogs.pop_if(|it| matches!(it, Dialog::Form(_))) {
+                    Some(Dialog::Form(form)) => app.refuse(Some(form), &error),
+                    _ => app.complain(&error),
+                }
+            }
             (Err(_), _) => {}
         });
         let finish = move |app: &mut Self, text: String| match quoting.get() {
@@ -104,14 +113,26 @@ impl App {
             _ => {
                 quoting.set(Quoting::Overtaken);
                 if !text.is_empty() {
-                    app.request(CommentAdd { text, ..add.clone() }, |_, _| {});
+                    app.add_comment(&name, CommentAdd { text, ..add.clone() });
                 }
             }
         };
-        self.comment_form(place, quote, "", finish.clone());
+        self.comment_form(place, quote, text, finish.clone());
         if let Some(Dialog::Form(form)) = self.dialogs.last_mut() {
             form.on_cancel(move |app| finish(app, String::new()));
         }
+    }
+
+    /// If its lines are refused, the person can leave the form, select others and find the text there.
+    fn add_comment(&mut self, name: &str, add: CommentAdd) {
+        let (name, pane) = (name.to_owned(), add.pane.parse().unwrap_or_default());
+        let keep = move |app: &mut Self, text| {
+            if let Some(panel) = app.tabs.get_mut(&name).and_then(|it| it.panels.get_mut(&pane)) {
+                panel.refused = text;
+            }
+        };
+        keep(self, add.text.clone());
+        self.request(add, move |app, _| keep(app, String::new()));
     }
 
     fn comment_form(

@@ -1,6 +1,6 @@
 // A panel of a tab, in which lines can be found, selected and commented on.
 
-import { useRef, useState } from "preact/hooks";
+import { useRef } from "preact/hooks";
 import { call } from "../../node/api.js";
 import { classes, html } from "../../ui/html.js";
 import { Button } from "../../ui/parts.js";
@@ -20,8 +20,9 @@ export function Panel({ agent, pane }) {
   const address = { agent, pane: String(pane.id) };
   const scroller = useRef(/** @type {HTMLElement | null} */ (null));
   const size = useCells(scroller, MARGIN);
-  const { from, total, rows, onScroll } = useRows(address, pane, size, scroller);
-  const [{ anchor, cursor }, setSelection] = useState({ anchor: -1, cursor: -1 });
+  const held = useRows(address, pane, size, scroller);
+  const { from, total, rows, selection, onScroll } = held;
+  const { anchor, cursor } = selection ?? { anchor: -1, cursor: -1 };
   const isSelected = (/** @type {number} */ at) => (at - anchor) * (at - cursor) <= 0;
   const selected = rows.filter((_, at) => isSelected(from + at));
   const canComment = selected.some((row) => row.place || row.comment !== null);
@@ -29,14 +30,11 @@ export function Panel({ agent, pane }) {
   /** @param {number} row @param {boolean} extend */
   const select = (row, extend) => {
     const [view, at] = [scroller.current, Math.max(0, Math.min(total - 1, row))];
-    setSelection({ anchor: extend && anchor >= 0 ? anchor : at, cursor: at });
+    held.select(at, extend);
     const least = (at + 1) * ROW_HEIGHT - (view?.clientHeight ?? 0);
     view?.scrollTo(0, Math.max(least, Math.min(at * ROW_HEIGHT, view.scrollTop)));
   };
-  const write = () => {
-    if (selected.length <= Math.abs(anchor - cursor)) complain("select fewer rows");
-    else comment(address, selected).catch(complain);
-  };
+  const write = () => comment(address, selection, selected).catch(complain);
   const top = () => Math.ceil((scroller.current?.scrollTop ?? 0) / ROW_HEIGHT);
 
   /** @param {KeyboardEvent} event */
@@ -61,7 +59,7 @@ export function Panel({ agent, pane }) {
     }).then(show, complain);
   };
 
-  const lines = rows.map(({ spans, highlighted, comment }, index) => {
+  const lines = rows.map(({ spans, highlighted, change, comment }, index) => {
     const at = from + index;
     const look = classes(
       "row",
@@ -70,7 +68,7 @@ export function Panel({ agent, pane }) {
       isSelected(at) && "selected",
     );
     return html`
-      <div key=${at} class=${look}
+      <div key=${at} class=${look} data-change=${change}
         onClick=${(/** @type {MouseEvent} */ event) => select(at, event.shiftKey)}>
         ${spans.map(({ text, role }) => html`<span data-role=${role}>${text}</span>`)}
       </div>`;

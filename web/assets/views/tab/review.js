@@ -26,20 +26,18 @@ export function openPanel(agent, opened) {
 }
 
 /** Rewrites the comment among these rows, or starts one on their lines.
- * @param {{agent: string, pane: string}} address @param {Mesh.Row[]} rows */
-export async function comment(address, rows) {
+ * @param {{agent: string, pane: string}} address
+ * @param {Mesh.Selection | null | undefined} selection
+ * @param {Mesh.Row[]} rows Those of them that are held. */
+export async function comment(address, selection, rows) {
   const { agent } = address;
-  const places = rows.flatMap(({ place }) => place ?? []);
-  if (places.length === 0) {
-    const found = (await call("comments", { agent })).find(({ id }) => id === rows[0].comment);
+  if (!rows.some(({ place }) => place)) {
+    const wanted = rows.find(({ comment }) => comment !== null)?.comment;
+    const found = (await call("comments", { agent })).find(({ id }) => id === wanted);
     return found?.sent === false ? edit(agent, found) : tell("That comment has been sent");
   }
-  const [first] = places;
-  const last = places.findLast(({ path }) => path === first.path) ?? first;
-  const number = (/** @type {Mesh.Place} */ { old, line }) => `${old ? "o" : ""}${line}`;
-  const lines = `${first.path}:${number(first)}-${number(last)}`;
   // The node quotes the lines at once, since the file may change while the person writes.
-  const begun = await call("comment_add", { ...address, lines });
+  const begun = await call("comment_add", { ...address, selection });
   edit(agent, begun, () => call("comment_edit", { agent, id: begun.id }).catch(complain));
 }
 

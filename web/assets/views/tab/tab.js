@@ -37,9 +37,12 @@ const BARE = {
 };
 
 /** Null until the node has answered or failed to.
- * @param {string} agent @param {Mesh.Size | null} size @param {boolean} isCut */
-function useLayout(agent, size, isCut) {
-  const [layout, setLayout] = useState(/** @type {Mesh.Layout | null} */ (null));
+ * @param {Mesh.Agent} agent @param {Mesh.Size | null} size @param {boolean} isCut */
+function useLayout({ name: agent, node }, size, isCut) {
+  // Each host has a layout of its own.
+  const [known, setKnown] = useState(
+    /** @type {{node: string, layout: Mesh.Layout} | null} */ (null),
+  );
   const [tries, setTries] = useState(0);
   useEffect(() => {
     if (!size || isCut) return;
@@ -47,9 +50,9 @@ function useLayout(agent, size, isCut) {
     let timer;
     const stream = follow(
       { op: "follow_layout", agent, size },
-      (/** @type {Mesh.Line<Mesh.Layout>} */ { item }) => item && setLayout(item),
+      (/** @type {Mesh.Line<Mesh.Layout>} */ { item }) => item && setKnown({ node, layout: item }),
       () => {
-        setLayout((known) => known ?? BARE);
+        setKnown((last) => (last?.node === node ? last : { node, layout: BARE }));
         timer = setTimeout(() => setTries(tries + 1), RETRY_MS);
       },
     );
@@ -57,8 +60,9 @@ function useLayout(agent, size, isCut) {
       clearTimeout(timer);
       stream.close();
     };
-  }, [agent, size, isCut, tries]);
-  return layout ?? (isCut ? BARE : null);
+  }, [agent, node, size, isCut, tries]);
+  if (known) return known.node === node ? known.layout : BARE;
+  return isCut ? BARE : null;
 }
 
 /** `wanted` is the pane that a phone shows.
@@ -69,7 +73,7 @@ export function Tab({ agent, wanted, setWanted }) {
   const [failure, isNarrow] = [useAtom(outage), useAtom(narrow)];
   const cut =
     failure?.message ?? (state === "unreachable" ? `its host, ${node}, is out of reach` : null);
-  const layout = useLayout(name, useCells(room), cut !== null);
+  const layout = useLayout(agent, useCells(room), cut !== null);
   const { panes, size, unsent, focus } = layout ?? { ...BARE, panes: [] };
   const shown = panes.some(({ id }) => id === wanted) ? wanted : 0;
 

@@ -9,7 +9,7 @@ import { Branch, Withheld } from "./changes.js";
 import { land } from "./land.js";
 
 const MOST_LINES = 5_000;
-/** @type {Record<string, string>} By a line's first character. */
+/** @type {Record<string, string>} By the first character of a line that the node has not coloured. */
 const ROLES = { "+": "added", "-": "removed", "@": "hunk", d: "heading" };
 
 /** @param {string} name An agent's address, or a task's id. @param {string} subject */
@@ -20,7 +20,7 @@ export function showPatch(name, subject) {
 
 /** @param {{name: string, title: string}} props */
 function Patch({ name, title }) {
-  const { value: diff, error } = useQuery("diff", { name }, () => false);
+  const { value: diff, error } = useQuery("diff", { name, colour: true }, () => false);
   return html`
     <div class="form wide">
       <h2>${title}</h2>
@@ -38,9 +38,13 @@ function Patch({ name, title }) {
 function Lines({ name, diff }) {
   const lines = diff.patch.replace(/\n$/, "").split("\n");
   // A person lands what they read here, so nothing in it is hidden.
-  const shown = lines.slice(0, MOST_LINES).map((line) => {
-    const text = line.split("\t").map(escaped).join("\t");
-    return html`<span data-role=${ROLES[line[0]]}>${`${text}\n`}</span>`;
+  const shown = lines.slice(0, MOST_LINES).map((line, index) => {
+    const spans = diff.lines?.[index] ?? [{ text: line, role: ROLES[line[0]] }];
+    const parts = spans.map(
+      ({ text, role }) =>
+        html`<span data-role=${role}>${text.split("\t").map(escaped).join("\t")}</span>`,
+    );
+    return html`<div data-change=${spans[0]?.role}>${parts}</div>`;
   });
   const rest = html`
     <p class="faint">
