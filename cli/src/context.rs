@@ -28,6 +28,12 @@ pub struct Key {
     key: Option<String>,
 }
 
+impl Key {
+    pub fn is_given(&self) -> bool {
+        self.key.is_some()
+    }
+}
+
 impl Context {
     /// Connects, starting the node if it is not running.
     pub fn client(&self) -> Result<Client> {

@@ -27,7 +27,9 @@ fn a_comment_is_on_the_lines_that_were_selected() {
     let mut browser = Browser::open(&desk);
     browser.visit("agents/builder");
     browser.push("Open a panel");
+    browser.step(&["loseAnswer", "open"]);
     browser.submit(&[("path", "plan.md")]);
+    assert_eq!(browser.problems(), ["Failed to load resource: net::ERR_FAILED"]);
     browser.click(".row:has-text('First second')");
 
     write("# Title\n\nFirst\nsecond\n\nLast\n");
@@ -35,8 +37,12 @@ fn a_comment_is_on_the_lines_that_were_selected() {
     browser.reads(".row.selected", &["First second"]);
     browser.push("Comment");
     browser.reads("dialog .quote", &["First\nsecond"]);
-    browser.submit(&[("text", "Both.")]);
-    browser.sees(".row.remarked:has-text('Both.')");
+    browser.step(&["type", "Both."]);
+    browser.step(&["reload"]);
+    browser.submit(&[]);
+    browser.reads(".row.remarked", &["│ #1 operator, unsent: Both."]);
+    assert_eq!(browser.ask::<Vec<String>>(&["texts", ".rows"]).len(), 1);
+    browser.click(".row:has-text('First second')");
 
     write("# Title\n\nOther\nwords\n\nLast\n");
     browser.sees("text=The selected lines have changed");

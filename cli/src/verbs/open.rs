@@ -7,13 +7,17 @@ use std::{
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::de::DeserializeOwned;
 use tabmesh_protocol::{
-    Error,
+    Code, Error,
     reply::{Direction, Format, Side},
     request::{Open, Update},
 };
 
 use super::layout::Tab;
-use crate::{context::Context, failure::Outcome, input, render, time};
+use crate::{
+    context::{Context, Key},
+    failure::Outcome,
+    input, render, time,
+};
 
 /// Bytes of standard input in one request. Even as JSON, it is few enough for another node.
 const CHUNK: usize = 16 << 10;
@@ -69,13 +73,19 @@ pub struct Args {
     /// Print the layout that would result, and change nothing
     #[arg(long)]
     dry_run: bool,
+    #[command(flatten)]
+    key: Key,
 }
 
 pub fn run(cx: &Context, args: Args) -> Outcome {
     let Args { mut path, tab: Tab { agent }, command, every, on, title, .. } = args;
     let Args { split, dir, ratio, cells, side, dry_run, .. } = args;
     let is_piped = path.take_if(|path| path.as_os_str() == "-").is_some();
-    let opened = cx.call(Open {
+    if is_piped && args.key.is_given() {
+        let message = "a key cannot keep standard input from being shown twice";
+        return Err(Error::new(Code::Usage, message, "leave out `--key`, or open a file").into());
+    }
+    let open = Open {
         agent: agent.clone(),
         diff: args.diff.then_some(args.base),
         format: args.format.or((args.tail || is_piped && title.is_none()).then_some(Format::Tail)),
@@ -92,7 +102,8 @@ pub fn run(cx: &Context, args: Args) -> Outcome {
         cells,
         side,
         dry_run,
-    })?;
+    };
+    let opened = cx.call_once(open, args.key)?;
     cx.print(&opened, |opened| render::opened(opened, dry_run))?;
     if is_piped && !dry_run {
         pour(

@@ -1,7 +1,11 @@
 use tabmesh_protocol::request::{CommentAdd, CommentAnswer, CommentEdit, Comments, ReviewSubmit};
 
 use super::layout::Tab;
-use crate::{context::Context, failure::Outcome, input, render};
+use crate::{
+    context::{Context, Key},
+    failure::Outcome,
+    input, render,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,6 +24,8 @@ enum Action {
         /// Such as 7, 3-9 or, in a diff, src/a.rs:3-9; o7 is a removed line
         lines: String,
         text: String,
+        #[command(flatten)]
+        key: Key,
     },
     /// Rewrite an unsent comment
     Edit { id: u32, text: String },
@@ -33,14 +39,20 @@ enum Action {
         text: Option<String>,
     },
     /// Answer a comment on its line
-    Answer { id: u32, text: String },
+    Answer {
+        id: u32,
+        text: String,
+        #[command(flatten)]
+        key: Key,
+    },
 }
 
 pub fn run(cx: &Context, Args { action, tab: Tab { agent } }: Args) -> Outcome {
     match action {
-        Action::Add { pane, lines, text } => {
+        Action::Add { pane, lines, text, key } => {
             let text = input::text(text)?;
-            let comment = cx.call(CommentAdd { agent, pane, lines, selection: None, text })?;
+            let comment =
+                cx.call_once(CommentAdd { agent, pane, lines, selection: None, text }, key)?;
             cx.print(&comment, render::comment)
         }
         Action::Edit { id, text } => {
@@ -56,8 +68,8 @@ pub fn run(cx: &Context, Args { action, tab: Tab { agent } }: Args) -> Outcome {
             let text = input::text(text.unwrap_or_default())?;
             cx.print(&cx.call(ReviewSubmit { agent, text })?, render::sent)
         }
-        Action::Answer { id, text } => {
-            let done = cx.call(CommentAnswer { agent, id, text: input::text(text)? })?;
+        Action::Answer { id, text, key } => {
+            let done = cx.call_once(CommentAnswer { agent, id, text: input::text(text)? }, key)?;
             cx.print(&done, |_| format!("answered comment {id}"))
         }
     }

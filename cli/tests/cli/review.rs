@@ -222,3 +222,29 @@ fn unsent_comments_reach_an_agent_that_was_started_elsewhere_while_their_node_wa
     let list = laptop.await_json(&["review", "list", "--tab", "coder"], |it| it[0].is_object());
     assert_eq!((&list[0]["text"], &list[0]["quote"]), (&json!("Why?"), &json!(["one"])));
 }
+
+#[test]
+fn a_panel_a_comment_and_an_answer_with_a_key_are_made_once_from_any_node() {
+    let (desk, laptop) = Node::pair(&["--mine"]);
+    desk.listener("coder");
+    desk.sh("echo one > a.txt");
+    laptop.await_state("coder", "idle");
+    let twice = |node: &Node, words: &str| {
+        let first = node.on_tab(words).ok();
+        assert_eq!(node.on_tab(words).ok(), first);
+    };
+    for node in [&desk, &laptop] {
+        twice(node, "open a.txt --key a");
+        twice(node, "review add 1 1 Why? --key b");
+        assert_eq!(node.tab_refusal("review add 1 1 Other --key b"), "conflict");
+    }
+    assert_eq!(desk.tab_refusal("open - --key d"), "usage");
+    desk.on_tab("review submit").ok();
+    twice(&desk, "review answer 1 Because. --key c --as coder");
+
+    assert_eq!(desk.json(&["layout", "--tab", "coder"])["panes"].as_array().unwrap().len(), 3);
+    let comments = desk.json(&["review", "list", "--tab", "coder"]);
+    let answers =
+        comments.as_array().unwrap().iter().map(|it| it["answers"].as_array().unwrap().len());
+    assert_eq!(Vec::from_iter(answers), [1, 0]);
+}

@@ -17,6 +17,7 @@ use super::{
     caller::Caller,
     context::Context,
     error::{Result, refuse},
+    idempotency::Key,
     io::{Effect, Response},
     mail::Mail,
     outcome::{Outcome, done},
@@ -54,33 +55,45 @@ pub fn serve(cx: &mut Context, agents: View, caller: &Caller, request: &Panes) -
 }
 
 /// Goes on with a request whose [`Job`] is done.
-pub fn handle_change(cx: &mut Context, Change { agent, reader, edit }: Change) -> Result<Response> {
-    change_board(cx, agent, |cx, board| match edit {
-        Edit::Open(call) => Ok(job(agent, reader, Task::Layout(Some(board.open(&call)?)))),
+pub fn handle_change(cx: &mut Context, change: Change) -> Result<Response> {
+    let Change { agent, reader, key, edit } = change;
+    // Another try of the same request may have got here first.
+    if let Some(reply) = key.as_ref().map(|key| key.recall(cx.store())).transpose()?.flatten() {
+        return Ok(Response::ok(reply));
+    }
+    let next = |task| job(agent, reader.clone(), key.clone(), task);
+    let response = change_board(cx, agent, |cx, board| match edit {
+        Edit::Open(call, opened) => {
+            let mut tried = board.clone();
+            let pane = tried.open(&call)?;
+            // Another pane was opened meanwhile, so this reply is out of date.
+            if pane != opened.pane {
+                return Ok(next(Task::Try(tried.into(), pane, call)));
+            }
+            *board = tried;
+            Ok(Response::ok(opened))
+        }
         Edit::Highlight(pane, lines) => {
             let panel = board.panels.get_mut(&pane).ok_or_else(|| no_pane(pane))?;
             panel.pointed += u32::from(!lines.is_empty());
             panel.highlight = lines;
-            Ok(job(agent, reader, Task::Layout(None)))
+            Ok(next(Task::Layout))
         }
         Edit::Comment { mut comment, anchor, on_disk } => {
             let author = reader.0.first().copied().unwrap_or(cx.me());
             comment.author = cx.names().label(&Party::Operator(author));
-            let nonce = cx.rng.random();
-            Ok(Response::ok(board.add_note(Note {
-                comment,
-                author,
-                anchor,
-                on_disk,
-                nonce,
-                moves: 0,
-            })?))
+            let note = Note { comment, author, anchor, on_disk, nonce: cx.rng.random(), moves: 0 };
+            Ok(Response::ok(board.add_note(note)?))
         }
         Edit::Sent(comments) => {
             board.mark_sent(&reader, &comments);
             Ok(Response::ok(Done {}))
         }
-    })
+    })?;
+    if let (Some(key), Response::Reply(Ok(reply))) = (key, &response) {
+        key.keep(cx.store(), reply)?;
+    }
+    Ok(response)
 }
 
 /// Gives the driver the panes that the node's last run left open.
@@ -207,17 +220,17 @@ fn act(
         }
         Panes::Close(call) => {
             board.close(board.panel(&call.pane)?);
-            Task::Layout(None)
+            Task::Layout
         }
         Panes::Focus(call) => {
             board.focus = board.pane(&call.pane)?;
-            Task::Layout(None)
+            Task::Layout
         }
         Panes::Resize(call) => {
             board.resize(board.pane(&call.pane)?, call.ratio)?;
-            Task::Layout(None)
+            Task::Layout
         }
-        Panes::Layout(_) => Task::Layout(None),
+        Panes::Layout(_) => Task::Layout,
         Panes::FollowLayout(call) => {
             board.size = call.size.unwrap_or(board.size);
             Task::Follow(call.size)
@@ -245,7 +258,7 @@ fn act(
         }
         Panes::FrameLoad(call) => {
             board.load(&call)?;
-            Task::Layout(None)
+            Task::Layout
         }
         Panes::CommentAdd(call) => {
             let text = validate::prose("comment", &call.text)?;
@@ -266,7 +279,7 @@ fn act(
         Panes::ReviewDraft(call) => Task::Draft(validate::prose("summary", &call.text)?),
         Panes::ReviewSent(call) => Task::Sent(call.comments),
     };
-    Ok(Outcome::Done(job(agent, reader, task)))
+    Ok(Outcome::Done(job(agent, reader, caller.key.clone(), task)))
 }
 
 fn answer_comment(
@@ -330,8 +343,8 @@ fn reader(cx: &Context, caller: &Caller) -> Reader {
     Reader([own].into_iter().chain(cx.names().machines(own)).filter(|_| !caller.is_agent).collect())
 }
 
-fn job(agent: AgentId, reader: Reader, task: Task) -> Response {
-    Response::Panes(Box::new(Job { agent, reader, task }))
+fn job(agent: AgentId, reader: Reader, key: Option<Key>, task: Task) -> Response {
+    Response::Panes(Box::new(Job { agent, reader, key, task }))
 }
 
 #[cfg(test)]

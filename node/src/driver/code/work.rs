@@ -264,7 +264,7 @@ async fn patch(git: &Git, base: &str, work: &str) -> Result<String> {
     let patch = git.bytes(&[&"diff-tree", &"-r", &"-p", &"-M", &base, &work]).await?;
     if patch.len() > LONGEST_PATCH {
         let message = format!("that diff is longer than {} MiB", LONGEST_PATCH >> 20);
-        let hint = hint!("{} lists its files", Remedy::retry("stat"));
+        let hint = hint!("read it with git; {} lists only its files", Remedy::retry("stat"));
         return Err(Error::new(Code::TooLarge, message, hint));
     }
     Ok(String::from_utf8_lossy(&patch).into())

@@ -95,26 +95,21 @@ impl Panes {
         fn answer(reply: impl Serialize) -> Result<Option<Response>> {
             Ok(Some(Response::Reply(Ok(json!(reply)))))
         }
-        let (Job { agent, reader, task }, board) = (job, tab.board());
+        let (Job { agent, reader, key, task }, board) = (job, tab.board());
         let edit = match task {
-            Task::Layout(opened) => {
+            Task::Layout => {
                 tab.refresh_all(&board).await;
-                let layout = tab.layout(&board, &reader, tab.size(), None).await;
-                return match opened {
-                    Some(pane) => answer(reply::Opened { pane, layout }),
-                    None => answer(layout),
-                };
+                return answer(tab.layout(&board, &reader, tab.size(), None).await);
             }
-            Task::Try(board, pane, call) => {
-                let content = tab.try_out(&board, pane).await?;
-                if !call.dry_run {
-                    Edit::Open(*call)
-                } else {
-                    tab.refresh_all(&board).await;
-                    let layout =
-                        tab.layout(&board, &reader, tab.size(), Some((pane, content))).await;
-                    return answer(reply::Opened { pane, layout });
+            Task::Try(tried, pane, call) => {
+                let content = tab.try_out(&tried, pane).await?;
+                tab.refresh_all(&board).await;
+                let layout = tab.layout(&tried, &reader, tab.size(), Some((pane, content))).await;
+                let opened = reply::Opened { pane, layout };
+                if call.dry_run {
+                    return answer(opened);
                 }
+                Edit::Open(call, opened)
             }
             Task::Rows(pane, call) => return answer(tab.rows(&board, &reader, pane, call).await?),
             Task::Find(pane, call) => {
@@ -159,7 +154,7 @@ impl Panes {
             Task::Submit(call) => return answer(review::submit(server, call).await?),
             Task::Follow(_) => return Ok(None),
         };
-        let change = Box::new(Change { agent, reader, edit });
+        let change = Box::new(Change { agent, reader, key, edit });
         Ok(self.hub.ask(|client| Input::Panes { client, change }, std::future::pending()).await)
     }
 }

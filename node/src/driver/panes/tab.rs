@@ -135,7 +135,9 @@ impl TabPanels {
     ) -> reply::Layout {
         let mut contents = BTreeMap::from_iter(tried);
         for &pane in board.panels.keys() {
-            if let Ok(slot) = self.slot(pane) {
+            if let Ok(slot) = self.slot(pane)
+                && !contents.contains_key(&pane)
+            {
                 let content = match slot.last() {
                     None => slot.refresh(board, pane).await.ok(),
                     last => last,

@@ -4,26 +4,31 @@ use std::sync::Arc;
 
 use tabmesh_protocol::{
     Size,
-    reply::{Comment, Selection},
+    reply::{Comment, Opened, Selection},
     request,
 };
 use tabmesh_sync::AgentId;
 
 use super::{layout::Board, review::Reader};
-use crate::panel::{Anchor, Lines};
+use crate::{
+    hub::idempotency::Key,
+    panel::{Anchor, Lines},
+};
 
 /// For a driver, which has had every [`crate::hub::Effect::Board`] up to this one.
 #[derive(Debug, Clone)]
 pub struct Job {
     pub agent: AgentId,
     pub reader: Reader,
+    /// Of the request, for the [`Change`] that ends it.
+    pub key: Option<Key>,
     pub task: Task,
 }
 
 #[derive(Debug, Clone)]
 pub enum Task {
-    /// Reply with the layout, and with the pane if one was opened.
-    Layout(Option<u32>),
+    /// Reply with the layout.
+    Layout,
     /// With a size, as a viewer.
     Follow(Option<Size>),
     /// Read the source of a pane on this board, which is not yet kept. Then reply with the
@@ -58,13 +63,19 @@ pub enum Target {
 pub struct Change {
     pub agent: AgentId,
     pub reader: Reader,
+    pub key: Option<Key>,
     pub edit: Edit,
 }
 
 #[derive(Debug, Clone)]
 pub enum Edit {
-    Open(request::Open),
+    /// With the reply, so that it can be kept for a repeat in the commit that opens the pane.
+    Open(Box<request::Open>, Opened),
     Highlight(u32, Vec<Lines>),
-    Comment { comment: Comment, anchor: Anchor, on_disk: bool },
+    Comment {
+        comment: Comment,
+        anchor: Anchor,
+        on_disk: bool,
+    },
     Sent(Vec<Comment>),
 }

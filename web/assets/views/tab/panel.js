@@ -15,8 +15,8 @@ import { useRows } from "./rows.js";
 /** The padding of `.row`, on both sides. */
 const MARGIN = 20;
 
-/** @param {{agent: string, pane: Mesh.Pane}} props */
-export function Panel({ agent, pane }) {
+/** @param {{agent: string, pane: Mesh.Pane, landing?: Mesh.Offer}} props */
+export function Panel({ agent, pane, landing }) {
   const address = { agent, pane: String(pane.id) };
   const scroller = useRef(/** @type {HTMLElement | null} */ (null));
   const size = useCells(scroller, MARGIN);
@@ -79,7 +79,7 @@ export function Panel({ agent, pane }) {
     <header>
       <span class="label">${title}</span>
       ${canComment && html`<${Button} look="primary" label="Comment" onClick=${write} />`}
-      ${isWorkPanel(pane) && html`<${Button} label="Land" onClick=${() => land(agent)} />`}
+      ${landing && isWorkPanel(pane) && html`<${Button} label="Land" onClick=${() => land(agent)} />`}
       <input type="search" placeholder="Find" aria-label="Find in ${title}" onKeyDown=${find} />
       <${Button} look="quiet" icon="close" label="Close ${title}"
         onClick=${() => call("close", address).catch(complain)} />

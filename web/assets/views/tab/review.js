@@ -1,10 +1,11 @@
 // Opening files in a tab, and commenting on their lines. The comments live in the node.
 
+import { act } from "../../node/act.js";
 import { call } from "../../node/api.js";
-import { form } from "../../ui/dialog.js";
+import { dialog, form, lastingForm } from "../../ui/dialog.js";
 import { html } from "../../ui/html.js";
 import { safe } from "../../ui/text.js";
-import { complain, tell, warn } from "../../ui/toast.js";
+import { complain, tell } from "../../ui/toast.js";
 
 /** @param {string} agent @param {(pane: number) => void} opened */
 export function openPanel(agent, opened) {
@@ -18,9 +19,9 @@ export function openPanel(agent, opened) {
       },
     },
     action: "Open",
-    submit: async ({ path }) => {
+    submit: async ({ path }, _, act) => {
       const source = path.trim() ? { path: path.trim() } : { diff: "HEAD" };
-      opened((await call("open", { agent, ...source })).pane);
+      opened((await act("open", { agent, ...source })).pane);
     },
   });
 }
@@ -37,13 +38,15 @@ export async function comment(address, selection, rows) {
     return found?.sent === false ? edit(agent, found) : tell("That comment has been sent");
   }
   // The node quotes the lines at once, since the file may change while the person writes.
-  const begun = await call("comment_add", { ...address, selection });
-  edit(agent, begun, () => call("comment_edit", { agent, id: begun.id }).catch(complain));
+  const begun = await act("comment_add", { ...address, selection });
+  // A double click gets one comment twice, and its form may be in use by now.
+  if (!dialog.value) edit(agent, begun);
 }
 
-/** @param {string} agent @param {Mesh.Comment} comment @param {() => void} [cancelled] */
-function edit(agent, { id, place, quote, text }, cancelled) {
-  form({
+const edit = lastingForm(
+  "comment on lines",
+  /** @param {string} agent @param {Mesh.Comment} comment */
+  (agent, { id, place, quote, text }) => ({
     title: `Comment on ${safe(place.path)}:${place.line}`,
     about: html`<pre class="quote">${safe(quote.join("\n"))}</pre>`,
     fields: {
@@ -55,22 +58,18 @@ function edit(agent, { id, place, quote, text }, cancelled) {
       },
     },
     action: "Keep it",
-    submit: ({ text }) => call("comment_edit", { agent, id, text }),
-    cancelled,
-  });
-}
+    submit: ({ text }, _, act) => act("comment_edit", { agent, id, text }),
+    cancelled: text ? undefined : () => act("comment_edit", { agent, id }).catch(complain),
+  }),
+);
 
-/** @param {string} agent */
-export function submitReview(agent) {
-  form({
-    title: `Send your comments to ${agent}`,
-    about: "They go as one message, with every path, line and quote.",
-    fields: { text: { label: "Summary", placeholder: "None", rows: 3 } },
-    action: "Send",
-    submit: async ({ text }) => {
-      const { warning } = await call("review_submit", { agent, text });
-      tell(`Sent to ${agent}`);
-      warn(warning);
-    },
-  });
-}
+export const submitReview = lastingForm("send a review", (/** @type {string} */ agent) => ({
+  title: `Send your comments to ${agent}`,
+  about: "They go as one message, with every path, line and quote.",
+  fields: { text: { label: "Summary", placeholder: "None", rows: 3 } },
+  action: "Send",
+  submit: async ({ text }, _, act) => {
+    await act("review_submit", { agent, text });
+    tell(`Sent to ${agent}`);
+  },
+}));

@@ -6,6 +6,7 @@ import { outage } from "../../node/link.js";
 import { useAtom } from "../../ui/atom.js";
 import { narrow } from "../../ui/hooks.js";
 import { html } from "../../ui/html.js";
+import { offered } from "../../ui/offers.js";
 import { Button } from "../../ui/parts.js";
 import { count, safe } from "../../ui/text.js";
 import { useCells } from "./cells.js";
@@ -96,7 +97,7 @@ export function Tab({ agent, wanted, setWanted }) {
         ${
           pane.id === 0
             ? html`<${Terminal} agent=${agent} cut=${cut} />`
-            : html`<${Panel} agent=${name} pane=${pane} />`
+            : html`<${Panel} agent=${name} pane=${pane} landing=${offered(agent, "land")} />`
         }
       </div>`;
   });
