@@ -5,7 +5,7 @@ use std::process::Command;
 use serde::Serialize;
 use tabmesh_net::Error as NetError;
 use tabmesh_protocol::{
-    Client, Code, Error, Home, Result,
+    Client, Code, Error, Hint, Home, Result,
     reply::{AgentState, ConsentRequest, Status},
     request,
 };
