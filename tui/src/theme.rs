@@ -1,6 +1,11 @@
 //! Colours. Text takes the terminal's own palette wherever that is legible.
 
+use std::{env, sync::LazyLock};
+
 use ratatui::style::{Color, Style};
+
+static HAS_TRUE_COLOUR: LazyLock<bool> =
+    LazyLock::new(|| env::var("COLORTERM").is_ok_and(|it| it == "truecolor" || it == "24bit"));
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Theme {
@@ -73,14 +78,20 @@ impl Theme {
 
     /// Behind a line that a diff adds.
     pub fn added(self) -> Style {
-        self.wash(22, 194, Style::new())
+        self.change(22, 0x14331f, 194)
     }
 
     pub fn removed(self) -> Style {
-        self.wash(52, 224, Style::new())
+        self.change(52, 0x3f1a1e, 224)
     }
 
-    /// Text on those two, where the terminal's own palette may not be legible.
+    /// Of the 256 colours, even the darkest green and red are loud.
+    fn change(self, dark: u8, softer: u32, light: u8) -> Style {
+        let wash = self.wash(dark, light, Style::new());
+        if self == Self::Dark && *HAS_TRUE_COLOUR { wash.bg(Color::from_u32(softer)) } else { wash }
+    }
+
+    /// Text on an added or removed line, where the terminal's own palette may not be legible.
     pub fn tint(self, dark: u8, light: u8) -> Style {
         self.ink(Color::Indexed(dark), Color::Indexed(light), Style::new())
     }

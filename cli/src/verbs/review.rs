@@ -37,6 +37,8 @@ enum Action {
     Submit {
         /// Words on the whole
         text: Option<String>,
+        #[command(flatten)]
+        key: Key,
     },
     /// Answer a comment on its line
     Answer {
@@ -64,9 +66,9 @@ pub fn run(cx: &Context, Args { action, tab: Tab { agent } }: Args) -> Outcome {
             cx.print(&done, |_| format!("removed comment {id}"))
         }
         Action::List => cx.print(&cx.call(Comments { agent })?, |all| render::comments(all)),
-        Action::Submit { text } => {
+        Action::Submit { text, key } => {
             let text = input::text(text.unwrap_or_default())?;
-            cx.print(&cx.call(ReviewSubmit { agent, text })?, render::sent)
+            cx.print(&cx.call_once(ReviewSubmit { agent, text }, key)?, render::sent)
         }
         Action::Answer { id, text, key } => {
             let done = cx.call_once(CommentAnswer { agent, id, text: input::text(text)? }, key)?;

@@ -224,7 +224,7 @@ fn unsent_comments_reach_an_agent_that_was_started_elsewhere_while_their_node_wa
 }
 
 #[test]
-fn a_panel_a_comment_and_an_answer_with_a_key_are_made_once_from_any_node() {
+fn each_step_of_a_review_with_a_key_is_taken_once_from_any_node() {
     let (desk, laptop) = Node::pair(&["--mine"]);
     desk.listener("coder");
     desk.sh("echo one > a.txt");
@@ -239,7 +239,7 @@ fn a_panel_a_comment_and_an_answer_with_a_key_are_made_once_from_any_node() {
         assert_eq!(node.tab_refusal("review add 1 1 Other --key b"), "conflict");
     }
     assert_eq!(desk.tab_refusal("open - --key d"), "usage");
-    desk.on_tab("review submit").ok();
+    twice(&laptop, "review submit --key e");
     twice(&desk, "review answer 1 Because. --key c --as coder");
 
     assert_eq!(desk.json(&["layout", "--tab", "coder"])["panes"].as_array().unwrap().len(), 3);

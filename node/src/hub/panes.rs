@@ -89,6 +89,7 @@ pub fn handle_change(cx: &mut Context, change: Change) -> Result<Response> {
             board.mark_sent(&reader, &comments);
             Ok(Response::ok(Done {}))
         }
+        Edit::Submitted(sent) => Ok(Response::ok(sent)),
     })?;
     if let (Some(key), Response::Reply(Ok(reply))) = (key, &response) {
         key.keep(cx.store(), reply)?;

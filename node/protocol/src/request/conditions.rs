@@ -54,6 +54,7 @@ impl Request {
                     | Panes::CommentAdd(_)
                     | Panes::CommentEdit(_)
                     | Panes::CommentAnswer(_)
+                    | Panes::ReviewSubmit(_)
             ),
             Self::Mesh(it) => matches!(it, Mesh::Invite(_)),
             Self::Persons(it) => matches!(it, Persons::Accept(_)),

@@ -151,7 +151,10 @@ impl Panes {
             Task::Draft(text) => {
                 return answer(blocking(move || review::draft(&board, &reader, &text)).await?);
             }
-            Task::Submit(call) => return answer(review::submit(server, call).await?),
+            Task::Submit(call) => match review::submit(server, call).await? {
+                sent if key.is_some() => Edit::Submitted(sent),
+                sent => return answer(sent),
+            },
             Task::Follow(_) => return Ok(None),
         };
         let change = Box::new(Change { agent, reader, key, edit });

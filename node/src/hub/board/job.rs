@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tabmesh_protocol::{
     Size,
-    reply::{Comment, Opened, Selection},
+    reply::{Comment, Opened, Selection, Sent},
     request,
 };
 use tabmesh_sync::AgentId;
@@ -78,4 +78,6 @@ pub enum Edit {
         on_disk: bool,
     },
     Sent(Vec<Comment>),
+    /// It changes no board. The reply is kept, since a repeat would find nothing to send.
+    Submitted(Sent),
 }
