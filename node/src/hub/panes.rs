@@ -17,7 +17,7 @@ use super::{
     caller::Caller,
     context::Context,
     error::{Result, refuse},
-    idempotency::Key,
+    idempotency::{Answer, Key},
     io::{Effect, Response},
     mail::Mail,
     outcome::{Outcome, done},
@@ -58,7 +58,9 @@ pub fn serve(cx: &mut Context, agents: View, caller: &Caller, request: &Panes) -
 pub fn handle_change(cx: &mut Context, change: Change) -> Result<Response> {
     let Change { agent, reader, key, edit } = change;
     // Another try of the same request may have got here first.
-    if let Some(reply) = key.as_ref().map(|key| key.recall(cx.store())).transpose()?.flatten() {
+    if let Some(key) = &key
+        && let Some(Answer::Reply(reply)) = key.recall(cx.store())?
+    {
         return Ok(Response::ok(reply));
     }
     let next = |task| job(agent, reader.clone(), key.clone(), task);
@@ -91,8 +93,8 @@ pub fn handle_change(cx: &mut Context, change: Change) -> Result<Response> {
         }
         Edit::Submitted(sent) => Ok(Response::ok(sent)),
     })?;
-    if let (Some(key), Response::Reply(Ok(reply))) = (key, &response) {
-        key.keep(cx.store(), reply)?;
+    if let Some((key, answer)) = key.zip(Answer::of(&response)) {
+        key.keep(cx.store(), answer)?;
     }
     Ok(response)
 }
