@@ -53,6 +53,8 @@ actions! {
         PreviousTab "previous-tab" "p" "Previous tab",
         Last "last" "l" "The view before this one",
         Split "split" "%" "Open something side by side",
+        SplitBelow "split-below" "\"" "Open something below",
+        Shell "shell" "$" "Open a shell beside this agent",
         NextPane "next-pane" "o" "Next pane or side",
         Zoom "zoom" "z" "Zoom this pane or side, and back",
         Close "close" "X" "Close this pane or side",
@@ -74,6 +76,10 @@ actions! {
         Readers "readers" "M" "Change who reads this private channel",
         NewTask "new-task" "T" "Add a task",
         EditTask "edit-task" "E" "Edit this task",
+        Take "take" "K" "Take this task",
+        Finish "finish" "F" "Finish this task",
+        Release "release" "U" "Release this task or claim",
+        Reopen "reopen" "O" "Reopen this task",
         Invite "invite" "I" "Invite a machine",
         Quit "quit" "d" "Quit; agents keep running",
     }
@@ -98,6 +104,7 @@ actions! {
         Dismiss "dismiss" "x" "Decline, resolve, mark read or delete",
         Accept "accept" "A" "Accept this person for all your agents",
         Retract "retract" "R" "Erase this message on every node",
+        Older "older" "." "Show older tasks",
     }
 }
 

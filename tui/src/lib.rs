@@ -1,8 +1,8 @@
 //! The terminal UI: the whole mesh on one screen.
 //!
-//! It is a client like any other. It speaks only the protocol, and all that it holds can be
-//! fetched again. [`App`] is the state, [`App::update`] the reducer and [`App::draw`] the
-//! picture; none of them touches a terminal, a socket or a clock. Those belong to [`run`].
+//! It is a client like any other. It speaks only the protocol, and all that it holds but unsent
+//! text can be fetched again. [`App`] is the state, [`App::update`] the reducer and [`App::draw`]
+//! the picture; none of them touches a terminal, a socket or a clock. Those belong to [`run`].
 
 mod action;
 mod app;
@@ -17,7 +17,7 @@ mod views;
 use tabmesh_terminal::input;
 
 pub use self::{
-    app::{App, Effect, Input, Origin, Ticket, View},
+    app::{App, Draft, Effect, Input, Origin, Ticket, View},
     canvas::Canvas,
     settings::Settings,
     terminal::{Pace, changes, run},

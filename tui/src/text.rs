@@ -1,7 +1,11 @@
 //! Fitting text into rows.
 
-use std::ops::Range;
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    ops::Range,
+};
 
+use tabmesh_protocol::{Code, Error, Result};
 use tabmesh_terminal::text::safe;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
@@ -57,9 +61,25 @@ pub fn age(now: u64, then: u64) -> String {
     }
 }
 
-/// A field's text, unless it was left empty.
+/// A name or a short text from a field, unless that was left empty.
 pub fn given(field: String) -> Option<String> {
-    Some(field).filter(|field| !field.is_empty())
+    Some(field.trim().to_owned()).filter(|field| !field.is_empty())
+}
+
+/// An empty field is no.
+pub fn yes_or_no(label: &str, field: &str) -> Result<bool> {
+    match &*field.trim().to_lowercase() {
+        "y" | "yes" => Ok(true),
+        "" | "n" | "no" => Ok(false),
+        _ => Err(Error::new(Code::Usage, format!("{label} is {field:?}"), "write yes or no")),
+    }
+}
+
+/// Tells one text from another without keeping either.
+pub fn digest(text: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    text.hash(&mut hasher);
+    hasher.finish()
 }
 
 /// A list as people type one.

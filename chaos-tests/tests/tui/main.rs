@@ -5,7 +5,7 @@ mod tmux;
 use std::fs;
 
 use tabmesh_chaos_tests::{Host, Lan, clis::CLAUDE, tabmesh, until_true};
-use tabmesh_protocol::reply::{AgentState, Task};
+use tabmesh_protocol::reply::{AgentState, Task, TaskState};
 
 use crate::tmux::Tmux;
 
@@ -176,4 +176,65 @@ fn work_on_another_host_goes_from_diff_to_comment_to_landing() {
     tmux.press("\r\x02TShip it\r");
     tmux.sees("added task");
     assert_eq!(laptop.json::<Vec<Task>>(&["task", "list"])[0].project.as_deref(), Some("shop"));
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_shell_opens_in_an_agents_folder_and_starting_it_elsewhere_asks_first() {
+    let [desk, laptop] = ["desk", "laptop"].map(Host::loopback);
+    laptop.ok(&["join", "--mine", desk.ok(&["invite", "--mine"]).trim()]);
+    desk.sh(&format!(
+        "git init -q -b main shop; cd shop; echo retries = 3 > retry.toml; git add .
+        git -c user.name=a -c user.email=a@b commit -qm first
+        '{}' run coder -d -- sh -c 'echo ready; exec cat'",
+        tabmesh().display()
+    ));
+    laptop.await_agent("coder", AgentState::Undeclared);
+    let mut tmux = Tmux::open(&laptop);
+    tmux.sees("◇ coder");
+    tmux.press("1");
+    tmux.sees("ready");
+    tmux.press("\x02$cat retry.toml\r");
+    tmux.sees("retries = 3");
+    tmux.press("exit\r");
+    tmux.loses("coder-sh");
+
+    tmux.press("\x02&y");
+    tmux.sees("its program was stopped");
+    tmux.sees("■ stopped");
+    tmux.press("\x02ccoder\r");
+    assert!(!tmux.sees("1  Start coder on desk").contains("--"));
+    tmux.press("1");
+    tmux.sees("coder on desk  ◇ undeclared");
+    tmux.press("hello");
+    tmux.sees("hello");
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn text_outlives_an_outage_and_a_signal_and_its_task_is_taken_and_finished() {
+    let desk = Host::loopback("desk");
+    let mut tmux = Tmux::open(&desk);
+    tmux.sees("no agents");
+    desk.kill_node();
+    tmux.sees("the node is down");
+    tmux.press("TShip it\r");
+    tmux.sees("the node is not running");
+    let pid = fs::read_to_string(desk.path("user/pid")).unwrap();
+    desk.signal(pid.trim().parse().unwrap(), "HUP");
+    tmux.is_restored();
+    drop(tmux);
+
+    let mut tmux = Tmux::open(&desk);
+    tmux.sees("1 draft from the last time");
+    tmux.press("tT\r\r\r");
+    tmux.sees("Ready  1");
+    tmux.press("KK");
+    tmux.sees("Claimed  1");
+    tmux.press("FShipped.\r");
+    tmux.sees("Finished  1");
+    let tasks = desk.json::<Vec<Task>>(&["task", "list"]);
+    let [Task { title, state, .. }] = &tasks[..] else { panic!("{tasks:?}") };
+    assert_eq!((&**title, *state), ("Ship it", TaskState::Done));
+    assert_eq!(fs::read_dir(desk.home().path().join("tui-drafts")).unwrap().count(), 0);
 }

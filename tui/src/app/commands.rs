@@ -1,23 +1,33 @@
 //! What each action does, and the requests that it comes to.
 
-use tabmesh_protocol::{
-    Size,
-    request::{Deliver, Interrupt, Invite, Run, Stop},
-};
+use tabmesh_protocol::{reply::Action as Act, request::Invite};
 
-use super::{App, Effect, View};
+use super::{App, Effect, Split, Verdict, View};
 use crate::{
     action::{Action, Scope},
-    text::{self, given},
+    text,
     views::{chat::Room, dialog::Choice, list::List},
 };
 
 impl App {
+    /// Does what the node offers for the selection, or says why it does not.
     pub fn perform(&mut self, action: Action) {
+        match self.selected().verdict(action) {
+            Verdict::Free => self.act(action, None),
+            Verdict::Offered(act, offer) => {
+                self.under(offer.if_match.clone(), |app| app.act(action, Some(act)));
+            }
+            Verdict::Refused(refusal) => self.decline(&refusal.clone()),
+            Verdict::Absent(why) => self.tell(why),
+        }
+    }
+
+    fn act(&mut self, action: Action, offered: Option<Act>) {
         match action {
             Action::Attention => self.attend(),
-            Action::Palette => self.palette(false),
-            Action::Split => self.palette(true),
+            Action::Palette => self.palette(None),
+            Action::Split => self.palette(Some(Split::Beside)),
+            Action::SplitBelow => self.palette(Some(Split::Below)),
             Action::Help => self.help(),
             Action::Overview => self.show(View::List(List::Overview)),
             Action::Inbox => self.show(View::List(List::Inbox)),
@@ -33,25 +43,20 @@ impl App {
             Action::Close if self.tab().is_none_or(|tab| tab.focus == 0) => self.close_side(),
             Action::Sidebar => self.sidebar = Some(self.arrange().sidebar.is_empty()),
             Action::Start => self.start("", ""),
-            Action::Stop => self.with_agent(Self::stop),
-            Action::Interrupt => self.with_agent(|app, name| {
-                app.request(Interrupt { name }, |app, it| {
-                    app.tell(if it.interrupted { "interrupted" } else { "it was in no turn" })
-                });
-            }),
-            Action::Message => {
-                self.with_agent(|app, name| app.show(View::Chat(Room::Direct(name))))
+            Action::Stop | Action::Interrupt | Action::Deliver | Action::Shell | Action::Move => {
+                if let Some((act, name)) = offered.zip(self.this_agent()) {
+                    self.carry_out(act, name, None);
+                }
             }
-            Action::Deliver => self.with_agent(|app, name| {
-                let told = format!("released the mail of {name}");
-                app.request(Deliver { name }, |app, _| app.tell(told));
-            }),
+            Action::Message => match self.this_agent() {
+                Some(name) => self.show(View::Chat(Room::Direct(name))),
+                None => self.tell("select an agent first, or open its tab"),
+            },
             Action::Diff => self.show_work(),
             Action::Land => self.land(),
-            Action::Move => self.with_agent(Self::move_agent),
-            Action::Search => self.form("Search messages", [("Words", "", "")], |app, [words]| {
+            Action::Search => self.prompt("Search messages", "Words", |app, words| {
                 // No event refreshes results, so those of an earlier search may be out of date.
-                let room = Room::Search(words);
+                let room = Room::Search(words.trim().into());
                 app.chats.remove(&room);
                 app.show(View::Chat(room));
             }),
@@ -60,6 +65,12 @@ impl App {
             Action::Readers => self.change_readers(),
             Action::NewTask => self.new_task(),
             Action::EditTask => self.edit_task(),
+            Action::Take | Action::Finish | Action::Reopen => {
+                if let Some((act, task)) = offered.zip(self.selected().task) {
+                    self.carry_out(act, task.id.to_string(), None);
+                }
+            }
+            Action::Release => self.release(),
             Action::Invite => self.invite(),
             Action::Quit => self.quit(),
             _ => match self.view().clone() {
@@ -69,69 +80,6 @@ impl App {
                 View::List(list) => self.act_in_list(list, action),
             },
         }
-    }
-
-    fn with_agent(&mut self, act: impl FnOnce(&mut Self, String)) {
-        match self.this_agent() {
-            Some(name) => act(self, name),
-            None => self.tell("select an agent first, or open its tab"),
-        }
-    }
-
-    pub fn start(&mut self, name: &str, node: &str) {
-        let fields = [
-            ("Name", name, "a stopped agent's name resumes it"),
-            ("Harness", "", "such as claude or codex"),
-            ("Command", "", "the harness, what it last ran, or a shell"),
-            ("Node", node, "this one"),
-            ("Folder", "", "this one"),
-            ("Roles", "", "none"),
-            ("Persona", "", "none"),
-        ];
-        self.form(
-            "Start an agent",
-            fields,
-            |app, [name, harness, command, on, cwd, roles, persona]| {
-                let command = match tabmesh_protocol::command::words(&command) {
-                    Ok(words) => words,
-                    Err(error) => {
-                        let form = app.submitted.take();
-                        return app.refuse(form, &error);
-                    }
-                };
-                let room = app.body();
-                app.tell(format!("starting {name}…"));
-                let run = Run {
-                    name,
-                    command,
-                    harness: given(harness),
-                    on: given(on),
-                    persona: given(persona),
-                    cwd: given(cwd).map(Into::into),
-                    roles: text::words(&roles),
-                    caller_cwd: app.origin.cwd.clone(),
-                    caller_env: Some(app.origin.env.clone()),
-                    size: Some(Size { cols: room.width, rows: room.height }),
-                    ..Run::default()
-                };
-                app.request(run, |app, launched| {
-                    app.tell(format!("started {} on {}", launched.name, launched.node));
-                    app.mesh.invalidate_agents();
-                    app.show(View::Tab(launched.name));
-                    if !launched.notes.is_empty() {
-                        app.read("What to expect", &launched.notes.join("\n\n"));
-                    }
-                });
-            },
-        );
-    }
-
-    fn stop(&mut self, name: String) {
-        let (title, told) = (format!("Stop {name}?"), format!("stopped {name}"));
-        let stop = Choice::new('y', "Stop it", |app| {
-            app.request(Stop { name }, |app, _| app.tell(told));
-        });
-        self.menu(&title, "Its program ends. It keeps its name and its mail.", vec![stop]);
     }
 
     fn invite(&mut self) {
@@ -165,14 +113,22 @@ impl App {
 
     fn quit(&mut self) {
         let quit = |app: &mut Self| app.out.push(Effect::Quit);
-        let unsent = self.chats.values().find(|chat| chat.has_unsent());
-        let unsent = unsent.map(|it| format!("What you wrote in {} has not been sent.", it.room));
+        let unsent = self.unsent();
+        let drafts =
+            unsent.iter().map(|it| format!("What you wrote has not been sent: {}", it.title));
         let jobs = self.jobs.running.iter().map(|doing| format!("Quitting calls off {doing}."));
-        match &Vec::from_iter(unsent.into_iter().chain(jobs))[..] {
-            [] => quit(self),
-            losses => {
-                self.menu("Quit?", &losses.join("\n"), vec![Choice::new('y', "Quit anyway", quit)])
-            }
-        }
+        let about = Vec::from_iter(jobs.chain(drafts)).join("\n");
+        let choices = match &unsent[..] {
+            [] if about.is_empty() => return quit(self),
+            [] => vec![Choice::new('y', "Quit anyway", quit)],
+            _ => vec![
+                Choice::new('y', "Quit, and keep it for the next time", quit),
+                Choice::new('x', "Quit, and discard it", move |app| {
+                    app.discard_unsent();
+                    quit(app);
+                }),
+            ],
+        };
+        self.menu("Quit?", &about, choices);
     }
 }

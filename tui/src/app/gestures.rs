@@ -22,7 +22,16 @@ impl App {
                     tab.send(tab.emulator.modes().focus(gained).as_bytes(), &mut self.out);
                 }
             }
-            Gesture::Mouse(mouse) => self.mouse(mouse),
+            Gesture::Mouse(mouse) if mouse.motion() != Motion::Press => self.mouse(mouse),
+            _ if !self.repeat.admits(&gesture) => {
+                if self.notice.is_none() {
+                    self.tell("a key that is held or repeated counts once; wait a second");
+                }
+            }
+            Gesture::Mouse(mouse) => {
+                self.typed_ahead = None;
+                self.mouse(mouse);
+            }
             Gesture::Key(_) | Gesture::Paste(_) => {
                 self.notice = None;
                 self.keys += 1;
@@ -30,11 +39,18 @@ impl App {
                 self.keyboard(&gesture);
             }
         }
+        self.repeat.done();
     }
 
     fn keyboard(&mut self, gesture: &Gesture) {
         if let Some(dialog) = self.dialogs.pop() {
             return self.answer(dialog, gesture);
+        }
+        // A command means that the person has stopped waiting for the shell.
+        self.typed_ahead.take_if(|_| *gesture == Gesture::Key(self.settings.prefix));
+        if let Some(typed) = &mut self.typed_ahead {
+            typed.push(gesture.clone());
+            return self.tell("the shell gets these keys once it is open");
         }
         let prefixed = std::mem::take(&mut self.prefixed);
         let is_deaf = !prefixed && self.tab().is_some_and(|tab| tab.is_deaf());

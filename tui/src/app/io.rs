@@ -2,11 +2,14 @@
 
 use std::{collections::HashMap, mem};
 
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
-use tabmesh_protocol::{Call, Code, Error, FromViewer, Request, Result, Size, ToViewer};
+use tabmesh_protocol::{
+    Call, Code, Conditions, Error, FromViewer, Request, Result, Size, ToViewer,
+};
 
 use super::App;
-use crate::input::Gesture;
+use crate::{input::Gesture, text};
 
 /// Ties what the node says to the request that it answers.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -30,7 +33,7 @@ pub enum Input {
 
 #[derive(Debug, PartialEq)]
 pub enum Effect {
-    Call(Ticket, Box<Request>),
+    Call(Ticket, Box<Request>, Conditions),
     /// Makes a request whose connection lasts.
     Follow(Ticket, Box<Request>),
     Send(Ticket, FromViewer),
@@ -41,17 +44,37 @@ pub enum Effect {
     Quit,
 }
 
+/// One try at a request. Its retry has the same key, so the two have one effect.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attempt {
+    key: String,
+    /// Not the request itself, which may hold an environment, since a draft goes to disk.
+    digest: u64,
+}
+
+impl Attempt {
+    /// Whether both ask for the same.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.digest == other.digest
+    }
+}
+
 type Then = Box<dyn FnOnce(&mut App, Result<Value>)>;
 
 /// Effects that have yet to be carried out, and what to do with each reply.
-#[derive(Default)]
 pub struct Outbox {
+    /// Starts each idempotency key.
+    run: String,
     effects: Vec<Effect>,
     waiting: HashMap<Ticket, Then>,
     last: Ticket,
 }
 
 impl Outbox {
+    pub fn new(run: String) -> Self {
+        Self { run, effects: Vec::new(), waiting: HashMap::new(), last: Ticket::default() }
+    }
+
     pub fn push(&mut self, effect: Effect) {
         self.effects.push(effect);
     }
@@ -65,15 +88,39 @@ impl Outbox {
     }
 
     /// For a reply of another type than the request's own, such as a whole stream.
-    pub fn call_for<T: serde::de::DeserializeOwned>(
+    pub fn call_for<T: DeserializeOwned>(
         &mut self,
         request: impl Into<Request>,
         then: impl FnOnce(&mut App, Result<T>) + 'static,
     ) {
+        let request = request.into();
+        let attempt = self.attempt(&request, None);
+        self.call_if(request, &attempt, None, |app, reply| then(app, reply.and_then(decode)));
+    }
+
+    /// `earlier` again if that was at the same request, or else a new one.
+    pub fn attempt(&mut self, request: &Request, earlier: Option<Attempt>) -> Attempt {
+        let digest = text::digest(serde_json::to_string(request).ok());
+        let number = self.issue().0;
+        let new = Attempt { key: format!("{}-{number}", self.run), digest };
+        earlier.filter(|earlier| earlier.is_like(&new)).unwrap_or(new)
+    }
+
+    pub fn call_if(
+        &mut self,
+        request: Request,
+        attempt: &Attempt,
+        if_match: Option<String>,
+        then: impl FnOnce(&mut App, Result<Value>) + 'static,
+    ) {
         let ticket = self.issue();
-        let then = |app: &mut App, reply: Result<Value>| then(app, reply.and_then(decode));
+        let idempotency_key = request.takes_a_key().then(|| attempt.key.clone());
         self.waiting.insert(ticket, Box::new(then));
-        self.push(Effect::Call(ticket, Box::new(request.into())));
+        self.push(Effect::Call(
+            ticket,
+            Box::new(request),
+            Conditions { idempotency_key, if_match },
+        ));
     }
 
     pub fn follow(&mut self, request: impl Into<Request>) -> Ticket {
@@ -84,11 +131,6 @@ impl Outbox {
 
     pub fn hang_up(&mut self, ticket: Option<Ticket>) {
         self.effects.extend(ticket.map(Effect::HangUp));
-    }
-
-    /// Differs after each request.
-    pub fn serial(&self) -> u64 {
-        self.last.0
     }
 
     pub(super) fn take_effects(&mut self) -> Vec<Effect> {
@@ -105,7 +147,7 @@ impl Outbox {
     }
 }
 
-pub fn decode<T: serde::de::DeserializeOwned>(value: Value) -> Result<T> {
+pub fn decode<T: DeserializeOwned>(value: Value) -> Result<T> {
     serde_json::from_value(value).map_err(|cause| {
         let message = format!("cannot read the node's answer: {cause}");
         Error::new(Code::Version, message, "after an upgrade, run `tabmesh restart`")

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use tabmesh_protocol::{
-    ApprovalId, Call, Code, Error, Event, EventKind, MessageId,
+    ApprovalId, Call, Code, Error, Event, EventKind, MessageId, TaskId, limits,
     reply::{
         self, Agent, Approval, Channel, Claim, ConsentRequest, Inbox, Kind, Message, Needs, Person,
         Status, Task,
@@ -11,7 +11,10 @@ use tabmesh_protocol::{
 };
 
 use super::{App, Effect, Freshness, Subject, Ticket, decode};
-use crate::{text, views::people::whose};
+use crate::{
+    text,
+    views::{chat::Chat, people::whose},
+};
 
 /// How the node names its own person.
 pub const OPERATOR: &str = "operator";
@@ -25,7 +28,10 @@ pub struct Mesh {
     pub agents: Held<Vec<Agent>>,
     pub inbox: Held<Option<Inbox>>,
     pub channels: Held<Vec<Channel>>,
+    /// The latest, oldest first.
     pub tasks: Held<Vec<Task>>,
+    /// How many the person has asked for beyond the usual number.
+    older_tasks: usize,
     pub claims: Held<Vec<Claim>>,
     pub needs: Held<Needs>,
     pub people: Held<Vec<Person>>,
@@ -105,12 +111,32 @@ impl Mesh {
         self.channels.iter().find(|channel| channel.name == name)
     }
 
+    pub fn task(&self, id: TaskId) -> Option<&Task> {
+        self.tasks.iter().find(|task| task.id == id)
+    }
+
+    fn most_tasks(&self) -> usize {
+        limits::TASKS + self.older_tasks
+    }
+
+    pub fn may_have_older_tasks(&self) -> bool {
+        self.tasks.len() >= self.most_tasks()
+    }
+
+    pub fn ask_for_older_tasks(&mut self) {
+        if self.may_have_older_tasks() {
+            self.older_tasks += limits::TASKS;
+            self.tasks.freshness.invalidate();
+        }
+    }
+
     pub fn mail(&self) -> impl Iterator<Item = &Message> {
-        self.inbox.iter().flat_map(|inbox| {
+        let listed = self.inbox.iter().flat_map(|inbox| {
             [&inbox.to_answer, &inbox.to_consume, &inbox.unread, &inbox.waiting_on]
                 .into_iter()
                 .flatten()
-        })
+        });
+        listed.chain(&self.needs.mail)
     }
 
     pub fn message(&self, id: MessageId) -> Option<&Message> {
@@ -169,6 +195,11 @@ impl Mesh {
         self.channels.freshness.invalidate();
     }
 
+    fn invalidate_work(&mut self) {
+        self.tasks.freshness.invalidate();
+        self.claims.freshness.invalidate();
+    }
+
     pub(super) fn tick(&mut self, now: u64, shows_changes: bool) {
         if !self.is_linked() || now.abs_diff(self.polled) >= STATUS_EVERY {
             self.polled = now;
@@ -176,6 +207,14 @@ impl Mesh {
             // During a turn, a host looks at an agent's files only when somebody lists the agents.
             if shows_changes && self.agents.iter().any(|agent| agent.project.is_some()) {
                 self.agents.freshness.invalidate();
+            }
+            // An arbiter is ready some time after its link is, and no event says when.
+            if self
+                .tasks
+                .iter()
+                .any(|it| it.actions.contains_key(&reply::Action::TakeProvisionally))
+            {
+                self.tasks.freshness.invalidate();
             }
         }
     }
@@ -198,7 +237,8 @@ impl App {
             self.refresh(People {}, |mesh| &mut mesh.people);
             self.refresh(Peek {}, |mesh| &mut mesh.inbox);
             self.refresh(ChannelList {}, |mesh| &mut mesh.channels);
-            self.refresh(TaskList::default(), |mesh| &mut mesh.tasks);
+            let last = Some(self.mesh.most_tasks());
+            self.refresh(TaskList { last, ..TaskList::default() }, |mesh| &mut mesh.tasks);
             self.refresh(Claims::default(), |mesh| &mut mesh.claims);
         }
     }
@@ -244,9 +284,8 @@ impl App {
             mesh.invalidate_agents();
             mesh.invalidate_mail();
             mesh.people.freshness.invalidate();
-            mesh.tasks.freshness.invalidate();
-            mesh.claims.freshness.invalidate();
-            self.chats.values_mut().for_each(|chat| chat.freshness.invalidate());
+            mesh.invalidate_work();
+            self.chats.values_mut().for_each(Chat::reconnect);
         }
         mesh.status.value = Some(status);
     }
@@ -258,7 +297,7 @@ impl App {
         } else {
             // The cursor may be of another store, or of events that are no longer kept.
             self.mesh.cursor = None;
-            super::explain(error)
+            self.explain(error, None)
         });
     }
 
@@ -277,14 +316,20 @@ impl App {
                 mesh.inbox.freshness.invalidate();
                 mesh.invalidate_agents();
             }
-            EventKind::Agent { .. } => mesh.invalidate_agents(),
+            EventKind::Agent { .. } => {
+                mesh.inbox.freshness.invalidate();
+                mesh.invalidate_agents();
+            }
             EventKind::Changed { subject: reply::Subject::Branch, .. } => {
                 mesh.agents.freshness.invalidate()
             }
             EventKind::ApprovalOpened { .. } | EventKind::ApprovalClosed { .. } => {
                 mesh.needs.freshness.invalidate()
             }
+            // What is offered depends on which nodes are in reach.
             EventKind::Peer { .. } => {
+                mesh.invalidate_agents();
+                mesh.invalidate_work();
                 mesh.status.freshness.invalidate();
                 mesh.people.freshness.invalidate();
             }
@@ -293,13 +338,11 @@ impl App {
                 mesh.people.freshness.invalidate();
                 mesh.invalidate_agents();
                 mesh.invalidate_mail();
+                mesh.invalidate_work();
             }
             EventKind::Changed {
                 subject: reply::Subject::Claims | reply::Subject::Task, ..
-            } => {
-                mesh.tasks.freshness.invalidate();
-                mesh.claims.freshness.invalidate();
-            }
+            } => mesh.invalidate_work(),
             _ => {}
         }
     }

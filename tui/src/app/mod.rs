@@ -1,29 +1,39 @@
 //! The state, and the reducer over it.
 
 mod commands;
+mod drafts;
 mod gestures;
 mod io;
 mod jobs;
 mod mesh;
 mod navigate;
+mod offers;
+mod remedies;
+mod repeat;
+mod requests;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
 use ratatui::layout::Rect;
-use tabmesh_protocol::{ApprovalId, Call, Error, MessageId, Size, TaskId};
+use tabmesh_protocol::{ApprovalId, Error, MessageId, Size, TaskId, reply::Claim};
 
 pub use self::{
-    io::{Effect, Freshness, Input, Outbox, Ticket, decode},
+    drafts::{Draft, Typed},
+    io::{Attempt, Effect, Freshness, Input, Outbox, Ticket, decode},
     jobs::{Jobs, Report},
     mesh::{Mesh, Need, OPERATOR},
+    navigate::Split,
+    offers::{Verdict, choose},
 };
+use self::{repeat::Repeat, requests::Requests};
 use crate::{
     action::Action,
+    input::Gesture,
     settings::Settings,
     theme::Theme,
     views::{
         chat::{Chat, Room},
-        dialog::{Dialog, Form},
+        dialog::Dialog,
         list::{Cursor, List},
         tab::Tab,
     },
@@ -37,7 +47,7 @@ const NOTICE_LIFE: u64 = 5_000;
 pub struct Origin {
     pub cwd: Option<PathBuf>,
     pub env: BTreeMap<String, String>,
-    /// Unique to this run, so that a message that is sent again is still one message.
+    /// Unique to this run, so that no two runs share an idempotency key.
     pub key: String,
     /// What is on the screen at first, if not the overview.
     pub views: Vec<View>,
@@ -71,6 +81,13 @@ pub enum Subject {
     },
 }
 
+impl From<&Claim> for Subject {
+    fn from(claim: &Claim) -> Self {
+        let (resource, holder) = (claim.resource.clone(), claim.holder.clone());
+        Self::Claim { resource, repository: claim.repository.clone(), holder }
+    }
+}
+
 /// What a click means.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Target {
@@ -79,6 +96,7 @@ pub enum Target {
     Row(Subject),
     /// A line of a dialog.
     Choice(usize),
+    Draft(usize),
 }
 
 pub struct Notice {
@@ -94,17 +112,21 @@ pub struct App {
     pub screen: Rect,
     pub now: u64,
     pub out: Outbox,
+    pub requests: Requests,
 
     pub mesh: Mesh,
     pub tabs: BTreeMap<String, Tab>,
     pub chats: BTreeMap<Room, Chat>,
     pub cursors: BTreeMap<List, Cursor>,
     pub jobs: Jobs,
+    /// Those that are in no form or message box just now, oldest first.
+    pub drafts: Vec<Draft>,
     /// The agents for whose work a panel is being opened, so that a second key opens no other.
     pub opening: Vec<String>,
 
     /// One or two.
     pub sides: Vec<View>,
+    pub split: Split,
     pub focus: usize,
     last: View,
     pub zoomed: bool,
@@ -112,13 +134,14 @@ pub struct App {
     pub sidebar: Option<bool>,
     /// The last is on top. One that a late reply opens does not replace what is being written.
     pub dialogs: Vec<Dialog>,
-    /// The form being submitted, which comes back if its request fails.
-    pub submitted: Option<Form>,
     pub notice: Option<Notice>,
     /// The last key was the prefix.
     pub prefixed: bool,
     /// How many keys and pastes there have been.
     keys: u64,
+    pub repeat: Repeat,
+    /// Keys for a shell that has been asked for.
+    pub typed_ahead: Option<Vec<Gesture>>,
 }
 
 impl App {
@@ -128,26 +151,30 @@ impl App {
         Self {
             theme: settings.theme.unwrap_or(Theme::Dark),
             settings,
+            out: Outbox::new(origin.key.clone()),
             origin,
             screen: Rect::new(0, 0, size.cols, size.rows),
             now: 0,
-            out: Outbox::default(),
+            requests: Requests::default(),
             mesh: Mesh::default(),
             tabs: BTreeMap::new(),
             chats: BTreeMap::new(),
             cursors: BTreeMap::new(),
             jobs: Jobs::default(),
+            drafts: Vec::new(),
             opening: Vec::new(),
             sides: if views.is_empty() { vec![home.clone()] } else { views },
+            split: Split::Beside,
             focus: 0,
             last: home,
             zoomed: false,
             sidebar: None,
             dialogs: Vec::new(),
-            submitted: None,
             notice: None,
             prefixed: false,
             keys: 0,
+            repeat: Repeat::default(),
+            typed_ahead: None,
         }
     }
 
@@ -157,6 +184,7 @@ impl App {
             Input::Resize(size) => self.screen = Rect::new(0, 0, size.cols, size.rows),
             Input::Tick(now) => {
                 self.now = now;
+                self.repeat.tick();
                 self.notice.take_if(|notice| !notice.error && now >= notice.at + NOTICE_LIFE);
                 self.mesh.tick(now, self.sides.contains(&View::List(List::Overview)));
                 self.tabs.values_mut().for_each(Tab::tick);
@@ -184,18 +212,17 @@ impl App {
     /// recovery from a lost connection all come down to this.
     fn settle(&mut self) {
         self.settle_mesh();
+        self.close_ended_shells();
+        for (room, chat) in &mut self.chats {
+            chat.is_open &= self.sides.iter().any(|it| matches!(it, View::Chat(it) if it == room));
+        }
         for side in self.arrange().sides {
             match self.sides[side.index].clone() {
                 View::Tab(name) => {
                     let tab = self.tabs.entry(name.clone()).or_insert_with(|| Tab::new(name));
                     tab.settle(side.body(), self.zoomed, &self.mesh, &mut self.out);
                 }
-                View::Chat(room) => {
-                    let chat = self.chats.entry(room.clone()).or_insert_with(|| Chat::new(room));
-                    if self.mesh.is_linked() {
-                        chat.settle(&mut self.out);
-                    }
-                }
+                View::Chat(room) => self.settle_chat(&room, side.body()),
                 View::List(_) => {}
             }
         }
@@ -210,7 +237,7 @@ impl App {
     }
 
     pub fn complain(&mut self, error: &Error) {
-        self.warn(Some(explain(error)));
+        self.warn(Some(self.explain(error, None)));
     }
 
     /// Like an error, a warning is shown whole, and stays until a key is pressed.
@@ -224,34 +251,4 @@ impl App {
         self.tell(format!("copied {}", crate::text::count(text.chars().count(), "character")));
         self.out.push(Effect::Copy(text.into_bytes()));
     }
-
-    /// Makes a request on the person's word, and tells them if it fails.
-    pub fn request<C: Call>(&mut self, call: C, then: impl FnOnce(&mut Self, C::Reply) + 'static) {
-        let form = self.submitted.take();
-        self.out.call(call, |app, reply| match reply {
-            Ok(reply) => then(app, reply),
-            Err(error) => app.refuse(form, &error),
-        });
-    }
-
-    /// As [`Self::request`], but any key calls it off. A dialog that opened late would take keys
-    /// meant for something else, and a `y` among them would confirm it.
-    pub fn request_for_dialog<C: Call>(
-        &mut self,
-        call: C,
-        then: impl FnOnce(&mut Self, C::Reply) + 'static,
-    ) {
-        let keys = self.keys;
-        self.tell("asking the node; any key cancels");
-        self.request(call, move |app, reply| {
-            if app.keys == keys {
-                app.notice = None;
-                then(app, reply);
-            }
-        });
-    }
-}
-
-pub fn explain(error: &Error) -> String {
-    format!("{}; {}", error.message, error.hint)
 }

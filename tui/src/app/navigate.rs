@@ -15,6 +15,13 @@ const SIDEBAR: u16 = 25;
 const ROOM_FOR_ONE: u16 = 80;
 const ROOM_FOR_TWO: u16 = 121;
 
+/// Where the second side is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Split {
+    Beside,
+    Below,
+}
+
 pub struct Arrangement {
     /// With its rule. Empty when hidden.
     pub sidebar: Rect,
@@ -39,12 +46,16 @@ impl App {
     pub fn arrange(&self) -> Arrangement {
         let (above, bar) = take_bottom(self.screen, 1);
         let split = self.sides.len() == 2 && !self.zoomed;
-        let roomy = above.width >= SIDEBAR + if split { ROOM_FOR_TWO } else { ROOM_FOR_ONE };
+        let across = split && self.split == Split::Beside;
+        let roomy = above.width >= SIDEBAR + if across { ROOM_FOR_TWO } else { ROOM_FOR_ONE };
         let shown = !self.zoomed && self.sidebar.unwrap_or(roomy);
         let (sidebar, main) = take_left(above, if shown { SIDEBAR } else { 0 });
-        let sides = if split {
+        let sides = if across {
             let (left, rest) = take_left(main, main.width / 2);
             vec![Side { index: 0, area: left }, Side { index: 1, area: take_left(rest, 1).1 }]
+        } else if split {
+            let (top, bottom) = take_top(main, main.height / 2);
+            vec![Side { index: 0, area: top }, Side { index: 1, area: bottom }]
         } else {
             vec![Side { index: self.focus, area: main }]
         };
@@ -106,6 +117,19 @@ impl App {
         }
     }
 
+    /// As in tmux, a shell's side goes with it.
+    pub(super) fn close_ended_shells(&mut self) {
+        let ended = self.tabs.iter().filter(|(_, tab)| tab.is_ended_shell());
+        for name in Vec::from_iter(ended.map(|(name, _)| name.clone())) {
+            self.tabs.remove(&name).into_iter().for_each(|tab| tab.close(&mut self.out));
+            self.sides.retain(|view| !matches!(view, View::Tab(it) if *it == name));
+            if self.sides.is_empty() {
+                self.sides.push(View::List(List::Overview));
+            }
+            self.focus = self.focus.min(self.sides.len() - 1);
+        }
+    }
+
     pub(super) fn tab_views(&self) -> Vec<View> {
         self.mesh.agents.iter().map(|agent| View::Tab(agent.name.clone())).collect()
     }
@@ -135,8 +159,8 @@ impl App {
 
     /// Each press goes on to the next need.
     pub(super) fn attend(&mut self) {
-        if let Some(report) = self.jobs.unread.pop_front() {
-            return self.read(&report.title, &report.text);
+        if let Some((report, choices)) = self.jobs.unread.pop_front() {
+            return self.open_report(&report, choices);
         }
         let needs = self.mesh.needs();
         let is_here = |subject: &Subject| match subject {

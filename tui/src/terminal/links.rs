@@ -12,7 +12,7 @@ use std::{
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tabmesh_protocol::{
-    Call, Client, Code, Error, FromViewer, Home, Line, Request, Result, limits,
+    Client, Code, Conditions, Error, FromViewer, Home, Line, Request, Result, limits,
     request::{People, Work},
 };
 
@@ -25,7 +25,7 @@ pub struct Links {
     home: Home,
     wake: SyncSender<Wake>,
     /// Mail goes in turn, so that messages keep their order. It never waits for the network.
-    mail: Sender<(Ticket, Request)>,
+    mail: Sender<(Ticket, Request, Conditions)>,
     /// Dropping one ends its connection.
     followed: HashMap<Ticket, Sender<FromViewer>>,
 }
@@ -38,17 +38,19 @@ impl Links {
         // Any request from a clone makes it known to the node, as a place where work can land.
         thread::spawn(move || Client::connect(&visited)?.in_project(None).call(People {}));
         thread::spawn(move || {
-            letters.iter().for_each(|(ticket, it)| call(&home, ticket, it, &wake))
+            letters
+                .iter()
+                .for_each(|(ticket, it, conditions)| call(&home, ticket, it, conditions, &wake))
         });
         links
     }
 
-    pub fn call(&mut self, ticket: Ticket, request: Request) {
+    pub fn call(&mut self, ticket: Ticket, request: Request, conditions: Conditions) {
         if matches!(request, Request::Mail(_) | Request::Channels(_)) {
-            let _ = self.mail.send((ticket, request));
+            let _ = self.mail.send((ticket, request, conditions));
         } else {
             let (home, wake) = (self.home.clone(), self.wake.clone());
-            thread::spawn(move || call(&home, ticket, request, &wake));
+            thread::spawn(move || call(&home, ticket, request, conditions, &wake));
         }
     }
 
@@ -57,7 +59,8 @@ impl Links {
         self.followed.insert(ticket, input);
         thread::spawn(move || {
             let tell = |input| wake.send(Wake::Input(input)).map_err(|_| closed());
-            let Err(error) = open(&home, request).and_then(|it| follow(it, ticket, inputs, tell));
+            let opened = open(&home, request, Conditions::default());
+            let Err(error) = opened.and_then(|it| follow(it, ticket, inputs, tell));
             tell(Input::Ended(ticket, error))
         });
     }
@@ -72,31 +75,26 @@ impl Links {
     }
 }
 
-/// Any request, with its reply left as JSON for the reducer to read.
-struct Any(Request);
-
-impl From<Any> for Request {
-    fn from(any: Any) -> Self {
-        any.0
-    }
-}
-
-impl Call for Any {
-    type Reply = Value;
-}
-
-fn open(home: &Home, request: Request) -> Result<Connection> {
-    let mut client = Client::connect(home)?;
+fn open(home: &Home, request: Request, conditions: Conditions) -> Result<Connection> {
+    let mut client = Client::connect(home)?.with_actions();
     // A new task belongs to this folder's project. All else is asked of every project.
     if matches!(request, Request::Work(Work::TaskAdd(_))) {
         client = client.in_project(None);
     }
-    client.stream(Any(request))?;
-    Ok(client.into_stream())
+    let line = client.encode_if(request, conditions)?;
+    let mut connection = client.into_stream();
+    connection.get_mut().write_all(&line).map_err(|_| closed())?;
+    Ok(connection)
 }
 
-fn call(home: &Home, ticket: Ticket, request: Request, wake: &SyncSender<Wake>) {
-    let reply = open(home, request).and_then(|mut connection| {
+fn call(
+    home: &Home,
+    ticket: Ticket,
+    request: Request,
+    conditions: Conditions,
+    wake: &SyncSender<Wake>,
+) {
+    let reply = open(home, request, conditions).and_then(|mut connection| {
         let mut items = Vec::new();
         loop {
             match read(&mut connection)? {
@@ -154,6 +152,6 @@ fn closed() -> Error {
     Error::new(
         Code::NodeDown,
         "the connection closed",
-        "`tabmesh status` shows the node and its links",
+        "try again; if it has already been done, it will not be done twice",
     )
 }

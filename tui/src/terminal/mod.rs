@@ -1,5 +1,6 @@
 //! The loop that joins the reducer to a real terminal, a node and a clock.
 
+mod drafts;
 mod links;
 mod tty;
 
@@ -22,8 +23,10 @@ pub use self::tty::changes;
 use self::{links::Links, tty::Tty};
 use crate::{
     Origin, Settings,
+    action::Action,
     app::{App, Effect, Input},
     input::Parser,
+    text,
     theme::Theme,
 };
 
@@ -45,11 +48,18 @@ pub fn run(home: Home, mut settings: Settings, origin: Origin) -> Result<()> {
     if origin.env.get("NO_COLOR").is_some_and(|value| !value.is_empty()) {
         settings.theme.get_or_insert(Theme::Plain);
     }
-    serve(home, App::new(settings, origin, size()))
-        .map_err(|e| Error::cannot("use the terminal", e, "the agents still run; open it again"))
+    let mut app = App::new(settings, origin, size());
+    app.drafts = drafts::take(&home);
+    if !app.drafts.is_empty() {
+        let (count, key) = (text::count(app.drafts.len(), "draft"), app.chord(Action::Palette));
+        app.warn(Some(format!("{count} from the last time: {key} lists what is unsent")));
+    }
+    let served = serve(home.clone(), &mut app);
+    drafts::save(&home, &app.origin.key, &app.unsent())?;
+    served.map_err(|e| Error::cannot("use the terminal", e, "the agents still run; open it again"))
 }
 
-fn serve(home: Home, mut app: App) -> io::Result<()> {
+fn serve(home: Home, app: &mut App) -> io::Result<()> {
     let (wake, wakes) = mpsc::sync_channel(QUEUE);
     let mut signals = Signals::new([SIGWINCH, SIGTSTP, SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
     let (mut links, mut tty) = (Links::new(home, wake.clone()), Tty::enter()?);
@@ -94,7 +104,9 @@ fn serve(home: Home, mut app: App) -> io::Result<()> {
         pace.stir(Instant::now());
         for effect in app.update(input) {
             match effect {
-                Effect::Call(ticket, request) => links.call(ticket, *request),
+                Effect::Call(ticket, request, conditions) => {
+                    links.call(ticket, *request, conditions)
+                }
                 Effect::Follow(ticket, request) => links.follow(ticket, *request),
                 Effect::Send(ticket, message) => links.send(ticket, message),
                 Effect::HangUp(ticket) => links.hang_up(ticket),

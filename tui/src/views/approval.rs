@@ -14,12 +14,13 @@ impl App {
                 app.tell(format!("{} for {}", decision.resolution, decision.approval.agent));
             });
         };
+        let denial = format!("Deny {agent} the use of {tool}");
         let mut choices = Vec::new();
         if answerable {
             choices.push(Choice::new('y', "Allow it once", move |app| decide(app, true, None)));
             choices.push(Choice::new('n', "Deny it", move |app| decide(app, false, None)));
             choices.push(Choice::new('r', "Deny it, and say why", move |app| {
-                app.form("Deny", [("Why", "", "")], move |app, [why]| {
+                app.form(&denial, [("Why", "", "")], move |app, [why]| {
                     decide(app, false, Some(why))
                 });
             }));

@@ -9,7 +9,7 @@ use ratatui::{
 use super::{chat::Room, lamp, list::List, privacy, short_name, spans, unread};
 use crate::{
     action::Action,
-    app::{App, Subject, Target, View},
+    app::{App, Target, View},
     canvas::{Canvas, inset, take_bottom, take_left},
     text,
 };
@@ -31,6 +31,10 @@ impl App {
                 View::Chat(room) => self.draw_chat(&mut canvas, room, area, focused),
                 View::Tab(name) => self.draw_tab(&mut canvas, name, area, focused),
             }
+        }
+        // All of it is only what was last known.
+        if self.mesh.outage.is_some() {
+            canvas.grey(take_bottom(self.screen, 1).0);
         }
         self.draw_bar(&mut canvas, arrangement.bar);
         self.draw_dialog(&mut canvas);
@@ -115,6 +119,9 @@ impl App {
         let theme = self.theme;
         let mut peers = self.mesh.status.iter().flat_map(|status| &status.peers);
         match peers.find(|peer| peer.name == node).map(|peer| (peer.online, peer.rtt_ms)) {
+            _ if self.mesh.outage.is_some() => {
+                spans![if node == self.mesh.node() { "down" } else { "unknown" } => theme.faint()]
+            }
             Some((true, Some(rtt))) => spans![format!("{:.0} ms", rtt.ceil()) => theme.faint()],
             Some((true, None)) => spans!["online" => theme.faint()],
             Some((false, _)) => spans!["offline" => theme.bad()],
@@ -128,7 +135,7 @@ impl App {
         canvas.fill(bar, theme.bar());
         let mut room = bar;
         let waiting = match (self.jobs.unread.front(), self.mesh.needs().len()) {
-            (Some(report), _) => Some(text::shown(&report.title)),
+            (Some((report, _)), _) => Some(text::shown(&report.title)),
             (None, 0) => None,
             (None, 1) => Some("1 needs you".into()),
             (None, count) => Some(format!("{count} need you")),
@@ -163,7 +170,7 @@ impl App {
             canvas.put(room, spans![&prefix => style]);
             room = take_left(room, prefix.len() as u16).1;
         }
-        for &(action, words) in [(Action::Help, "help")].iter().chain(self.hints()) {
+        for (action, words) in self.hints() {
             let Some(key) = self.settings.keys(action).next() else { continue };
             let is_led = self.prefixed || self.is_typing();
             let key = if is_led { key.to_string() } else { self.chord(action) };
@@ -175,114 +182,6 @@ impl App {
                 canvas.put(area, hint);
                 canvas.target(area, Target::Action(action));
             }
-        }
-    }
-
-    /// The likeliest keys here, for as many as fit.
-    fn hints(&self) -> &'static [(Action, &'static str)] {
-        use Action::*;
-        match self.view() {
-            _ if self.prefixed || self.is_typing() => &[
-                (Palette, "go to"),
-                (Overview, "overview"),
-                (NextTab, "next tab"),
-                (Split, "split"),
-                (NextPane, "pane"),
-                (Zoom, "zoom"),
-                (Scroll, "scroll"),
-                (Start, "start"),
-                (Quit, "quit"),
-            ],
-            View::List(List::Overview)
-                if matches!(self.selection(List::Overview), Some(Subject::Request(_))) =>
-            {
-                &[(Accept, "accept"), (Open, "read, or accept for some"), (Dismiss, "refuse")]
-            }
-            View::List(List::People) => &[
-                (Accept, "accept"),
-                (Dismiss, "withdraw"),
-                (Open, "choose"),
-                (Invite, "invite"),
-                (Back, "back"),
-            ],
-            View::List(List::Overview) if self.is_on_work() => &[
-                (Open, "open"),
-                (Diff, "diff"),
-                (Land, "land"),
-                (Message, "message"),
-                (Beside, "beside"),
-                (Start, "start"),
-                (Stop, "stop"),
-                (Move, "move"),
-                (Quit, "quit"),
-            ],
-            View::List(List::Overview) => &[
-                (Open, "open"),
-                (Beside, "beside"),
-                (Message, "message"),
-                (Start, "start"),
-                (Palette, "go to"),
-                (Stop, "stop"),
-                (Invite, "invite"),
-                (Quit, "quit"),
-            ],
-            View::List(List::Inbox) | View::Chat(_) => &[
-                (Open, "read"),
-                (Reply, "reply"),
-                (Dismiss, "dismiss"),
-                (Copy, "copy"),
-                (Back, "back"),
-                (Retract, "retract"),
-            ],
-            View::List(List::Tasks) if self.is_on_work() => &[
-                (Open, "details"),
-                (Diff, "diff"),
-                (Land, "land"),
-                (NewTask, "add"),
-                (EditTask, "edit"),
-                (Dismiss, "delete"),
-                (Back, "back"),
-            ],
-            View::List(List::Tasks) => &[
-                (Open, "details"),
-                (NewTask, "add"),
-                (EditTask, "edit"),
-                (Dismiss, "delete"),
-                (Back, "back"),
-            ],
-            View::List(List::Claims) => &[(Open, "holder"), (Message, "message"), (Back, "back")],
-            View::Tab(name) => match self.tabs.get(name) {
-                Some(tab) if tab.focus != 0 && self.is_on_work() => &[
-                    (Reply, "comment"),
-                    (Submit, "submit"),
-                    (Land, "land"),
-                    (Select, "select"),
-                    (Find, "find"),
-                    (Dismiss, "remove comment"),
-                    (Close, "close"),
-                    (Back, "back"),
-                ],
-                Some(tab) if tab.focus != 0 => &[
-                    (Reply, "comment"),
-                    (Submit, "submit"),
-                    (Select, "select"),
-                    (Find, "find"),
-                    (Dismiss, "remove comment"),
-                    (Close, "close"),
-                    (Back, "back"),
-                ],
-                Some(tab) if tab.emulator.is_browsing() => &[
-                    (Find, "find"),
-                    (Select, "select"),
-                    (Copy, "copy"),
-                    (Back, "back"),
-                    (NextMatch, "next"),
-                ],
-                _ if self.mesh.agent(name).is_some_and(|agent| agent.person.is_some()) => {
-                    &[(Message, "message"), (Scroll, "scroll"), (Overview, "overview")]
-                }
-                _ => &[(Open, "start again"), (Scroll, "scroll"), (Overview, "overview")],
-            },
         }
     }
 }

@@ -1,11 +1,14 @@
 //! Each thing that the screen can show: its state, what keys do to it, and how it is drawn.
 
+mod agents;
 mod approval;
 pub mod chat;
 mod chrome;
+mod claims;
 pub mod dialog;
+mod hints;
 pub mod list;
-mod mail;
+pub mod mail;
 mod pager;
 pub mod people;
 pub mod tab;

@@ -58,7 +58,7 @@ impl App {
         self.menu(&title, &about, choices);
     }
 
-    pub(super) fn open_person(&mut self, name: &str) {
+    pub fn open_person(&mut self, name: &str) {
         let Some(person) = self.mesh.person(name).filter(|person| !person.you) else { return };
         let [all, some, none] = std::array::from_fn(|_| person.name.clone());
         let mut choices = Vec::new();

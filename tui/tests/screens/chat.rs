@@ -1,8 +1,9 @@
+use ratatui::style::Modifier;
 use serde_json::json;
 use tabmesh_tui::Effect;
 
 use crate::{
-    node::{id, message},
+    node::{id, message, refusal},
     rig::{Rig, UP, golden},
 };
 
@@ -42,7 +43,9 @@ fn a_message_that_fails_comes_back_and_is_sent_again_under_its_key() {
     rig.keys("#precious\r").find("› precious");
     rig.find("no; do this");
     rig.node.refused = "";
-    let keys = Vec::from_iter(rig.keys("\rprecious\r").all("send").iter().map(|it| &it["key"]));
+    let keys = Vec::from_iter(
+        rig.keys("\rprecious\r").all("send").iter().map(|it| &it["idempotency_key"]),
+    );
     assert!(keys[0] == keys[1] && keys[1] != keys[2], "{keys:?}");
 }
 
@@ -108,4 +111,89 @@ fn the_same_search_again_finds_what_has_come_since() {
     rig.keys("fback\rw");
     rig.node.posts.push(message(23, "post", "builder", "commons", "Back again."));
     rig.keys("fback\r").find("Back again.");
+}
+
+#[test]
+fn a_channel_opens_at_its_first_unread_post_and_is_read_on_from_there() {
+    let mut rig = Rig::small();
+    (rig.node.history, rig.node.first_unread) = (1_000, Some(700));
+    golden!("unread", rig.changed("channel").keys("#d"));
+    assert!(rig.all("channel_set").is_empty(), "what is further down stays unread");
+    rig.keys("\x1b[B").keys(&"j".repeat(250)).keys("y");
+    assert_eq!(rig.effects, [Effect::Copy("post 950.".into())]);
+    rig.keys("G").find("post 999.");
+    rig.asked("channel_set", json!({ "read": true }));
+    rig.find("› d");
+}
+
+#[test]
+fn unread_posts_that_fit_show_below_those_that_were_read() {
+    let mut rig = Rig::small();
+    (rig.node.history, rig.node.first_unread) = (1_000, Some(998));
+    rig.changed("channel").keys("#");
+    let rows = ["post 997.", "─ new ─", "post 998.", "post 999."].map(|text| rig.find(text).1);
+    assert!(rows.is_sorted(), "{}", rig.frame());
+}
+
+#[test]
+fn asks_answers_and_declines_say_what_they_are_and_only_real_mentions_are_marked() {
+    let mut rig = Rig::small();
+    let post = |number, from, kind: &str, body| {
+        let mut post = message(number, "post", from, "commons", body);
+        post["post_kind"] = kind.into();
+        if kind != "ask" {
+            (post["re"], post["quote"]) = (id(1).into(), "Is it safe?".into());
+        }
+        post
+    };
+    rig.node.posts = vec![
+        post(1, "operator", "ask", "Is it safe? (@Tester, @role:review, not @builder)"),
+        post(2, "tester", "reply", "Yes."),
+        post(3, "reviewer", "decline", "Not mine."),
+    ];
+    rig.node.posts[0]["mentions"] = json!(["tester", "role:review"]);
+    golden!("answers", rig.keys("#"));
+    let is_marked = |word| rig.cell(word).modifier.contains(Modifier::BOLD);
+    assert_eq!(["@Tester", "@role:review", "@builder"].map(is_marked), [true, true, false]);
+}
+
+#[test]
+fn an_answer_in_the_inbox_quotes_its_question() {
+    let mut rig = Rig::small();
+    let mut answer = message(4, "decline", "reviewer", "operator", "Not mine.");
+    answer["quote"] = "Is the cap right?".into();
+    rig.node.inbox["to_consume"] = json!([answer]);
+    rig.changed("people").keys("i").find("reviewer  declined  Not mine.");
+    rig.find("┃ Is the cap right?");
+    rig.keys("j\r").find("│ ┃ Is the cap right?");
+}
+
+#[test]
+fn a_search_hit_leads_to_its_message_among_those_around_it() {
+    let mut rig = Rig::small();
+    rig.node.history = 1_000;
+    let hit = message(400, "post", "builder", "commons", "post 400.");
+    (rig.node.posts, rig.node.first_unread) = (vec![rig.node.direct[0].clone(), hit], Some(900));
+    rig.changed("channel").keys("fpost\r");
+    rig.asked("search", json!({ "before": id(11) }));
+    rig.keys("\r");
+    for shown in ["━ #commons", "post 399.", "▎  post 400.", "post 401."] {
+        rig.find(shown);
+    }
+    assert!(rig.all("log").iter().all(|log| log["peek"] == true));
+    rig.keys("fpost\rk\r").find("▎  Is the loop safe?");
+    rig.find("━ @builder");
+}
+
+#[test]
+fn a_channel_that_takes_no_posts_says_so_and_keeps_the_text() {
+    let mut rig = Rig::small();
+    rig.node.channels = vec![json!({
+        "name": "old", "topic": "", "archived": true, "members": [], "joined": true, "unread": 0,
+        "actions": { "post": refusal("#old is archived") },
+    })];
+    rig.changed("channel").keys(" #old\r").find("#old is archived");
+    rig.keys("hello\r").find("#old is archived; ask them");
+    assert!(rig.all("send").is_empty());
+    rig.find("› hello");
 }

@@ -1,10 +1,10 @@
 use serde_json::json;
-use tabmesh_protocol::reply::Channel;
-use tabmesh_tui::Effect;
+use tabmesh_protocol::{limits, reply::Channel};
+use tabmesh_tui::{Effect, Input};
 
 use crate::{
-    node::{id, message},
-    rig::{Rig, golden},
+    node::{id, message, task},
+    rig::{Rig, golden, gone},
 };
 
 fn approval(rig: &mut Rig, subject: &str, answerable: bool) {
@@ -127,4 +127,49 @@ fn the_mouse_picks_from_the_sidebar_and_from_lists() {
     rig.click("Inbox").click("All 214");
     assert!(rig.all("show").is_empty());
     rig.click("All 214").asked("show", json!({ "id": id(2) }));
+}
+
+#[test]
+fn a_task_shows_its_ignored_links_and_how_it_ended_before_it_was_reopened() {
+    let mut rig = Rig::small();
+    let mut tasks = json!([task(1, "Tax", "ready", None), task(2, "Feed", "ready", None)]);
+    tasks[0]["ignored"] = json!([tasks[1]["id"]]);
+    tasks[0]["earlier"] =
+        json!([{ "by": "tester", "node": "desk", "failed": true, "note": "No rates.", "at": 0 }]);
+    rig.node.replies = json!({ "task_list": tasks, "task_show": tasks[0] });
+    rig.changed("task").keys("t").find("1 link ignored");
+    golden!("reopened", rig.keys("\r"));
+}
+
+#[test]
+fn lists_that_stop_short_say_so_and_the_board_goes_further_back() {
+    let mut rig = Rig::small();
+    let tasks = |count| {
+        let numbered = |number| {
+            let mut task = task(1, "Tax", "ready", None);
+            task["id"] = id(number).into();
+            task
+        };
+        (0..count).map(numbered).collect()
+    };
+    rig.node.replies["task_list"] = tasks(limits::TASKS);
+    rig.node.inbox["totals"]["to_answer"] = 27.into();
+    rig.changed("people").find("and 7 more");
+    rig.keys("t").find("only the latest 1000; . shows older ones");
+    rig.node.replies["task_list"] = tasks(limits::TASKS + 1);
+    rig.keys(".").asked("task_list", json!({ "last": 2 * limits::TASKS }));
+    assert!(!rig.frame().contains("only the latest"));
+}
+
+#[test]
+fn nothing_looks_live_while_the_node_is_down() {
+    let mut rig = Rig::wide();
+    let live = rig.cell("● builder").fg;
+    rig.node.down = true;
+    let events = rig.stream("events").0;
+    golden!("down", rig.feed(Input::Ended(events, gone())));
+    assert_ne!(rig.cell("● builder").fg, live);
+    rig.node.down = false;
+    assert_eq!(rig.tick().cell("● builder").fg, live);
+    rig.find("3 ms");
 }

@@ -2,10 +2,13 @@
 //! `INSTA_UPDATE=always` rewrites the frames.
 #![allow(clippy::unwrap_used)]
 
+mod agents;
 mod chat;
+mod drafts;
 mod keys;
 mod lists;
 mod node;
+mod offers;
 mod panels;
 mod people;
 mod projects;

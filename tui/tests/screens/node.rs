@@ -1,6 +1,7 @@
 //! A node's answers, from a small mesh that a test may change.
 
 use serde_json::{Value, json};
+use tabmesh_protocol::Error;
 
 pub const NOW: u64 = 1_800_000_000_000;
 
@@ -22,21 +23,40 @@ pub struct Node {
     pub posts: Vec<Value>,
     pub history: usize,
     pub unread: usize,
+    pub first_unread: Option<usize>,
     /// Of every panel.
     pub lines: usize,
     /// The op that fails.
     pub refused: &'static str,
     pub refusal: &'static str,
+    /// In place of an error with that text.
+    pub error: Option<Error>,
 }
 
 pub fn id(number: usize) -> String {
     format!("{number:012}")
 }
 
+/// Each is offered for a state that has its name.
+pub fn offers(actions: &[&str]) -> Value {
+    actions.iter().map(|&action| (action, json!({ "if_match": action }))).collect()
+}
+
+pub fn refusal(message: &str) -> Value {
+    json!({ "refusal": { "code": "denied", "message": message, "hint": "ask them" } })
+}
+
 pub fn message(number: usize, kind: &str, from: &str, to: &str, body: &str) -> Value {
+    let actions = offers(match (kind, to) {
+        ("ask", "operator") => &["answer", "decline", "resolve", "retract"],
+        ("ask", _) => &["resolve", "retract"],
+        ("post", _) | (_, "operator") => &["reply", "retract"],
+        _ => &["retract"],
+    });
     json!({
         "id": id(number), "kind": kind, "from": from, "to": to, "body": body, "delivery": "arrived",
         "sent_at": NOW - 300_000, "owed": kind == "ask", "retracted": false, "attachments": [],
+        "actions": actions,
     })
 }
 
@@ -48,10 +68,34 @@ pub fn agent(name: &str, node: &str, state: &str) -> Value {
 }
 
 pub fn task(number: usize, title: &str, state: &str, holder: Option<&str>) -> Value {
+    let actions = offers(match state {
+        "ready" => &["edit", "delete", "take"],
+        "claimed" => &["edit", "delete", "release"],
+        "done" => &["edit", "delete", "reopen"],
+        _ => &["edit", "delete"],
+    });
     json!({
         "id": format!("{number}abcdefghjkm"), "title": title, "state": state, "holder": holder,
         "details": "Cap it at a minute.", "after": [], "ignored": [], "finished": [], "attachments": [],
+        "actions": actions,
     })
+}
+
+/// With the usual offers for its state, under any that the test has set.
+fn with_offers(agent: &Value) -> Value {
+    let mut actions = match agent["state"].as_str() {
+        Some("stopped") => vec!["start", "shell", "move"],
+        _ => vec!["stop", "interrupt", "shell", "move"],
+    };
+    actions.extend(agent["held"].as_str().map(|_| "deliver"));
+    actions.extend(agent["changes"].as_object().into_iter().flat_map(|_| ["diff", "land"]));
+    let (mut agent, mut actions) = (agent.clone(), offers(&actions));
+    actions
+        .as_object_mut()
+        .unwrap()
+        .extend(agent["actions"].as_object().cloned().unwrap_or_default());
+    agent["actions"] = actions;
+    agent
 }
 
 impl Default for Node {
@@ -69,7 +113,7 @@ impl Default for Node {
         let mut sent = message(12, "message", "operator", "reviewer", "Look at the retry loop.");
         sent["held"] = agents[0]["held"].clone();
         let mut in_thread = message(22, "post", "reviewer", "commons", "Thanks, @builder.");
-        in_thread["re"] = id(21).into();
+        (in_thread["re"], in_thread["mentions"]) = (id(21).into(), json!(["builder"]));
         Self {
             down: false,
             agents,
@@ -97,9 +141,11 @@ impl Default for Node {
             replies: json!({}),
             history: 0,
             unread: 2,
+            first_unread: None,
             lines: 50_000,
             refused: "",
             refusal: "no",
+            error: None,
         }
     }
 }
@@ -119,7 +165,7 @@ impl Node {
                     "rtt_ms": 2.4, "backlog": 0,
                 }],
             }),
-            "agents" => self.agents.clone(),
+            "agents" => self.agents.as_array().unwrap().iter().map(with_offers).collect(),
             "needs" => {
                 // The one approval of these tests is the stalled agent's.
                 let agents = self.agents.as_array().unwrap().iter();
@@ -129,16 +175,22 @@ impl Node {
                 let notices = list("unread").filter(|it| it["kind"] == "notice");
                 let stalled = Vec::from_iter(stalled);
                 let mail = Vec::from_iter(list("to_answer").chain(notices));
+                let unlisted =
+                    self.inbox["totals"]["to_answer"].as_u64().unwrap().saturating_sub(20);
+                let listed =
+                    [&self.approvals, &self.requests].map(|it| it.as_array().unwrap().len());
+                let count = (listed[0] + listed[1] + stalled.len() + mail.len()) as u64 + unlisted;
                 json!({
                     "approvals": self.approvals, "stalled": stalled, "requests": self.requests,
-                    "mail": mail, "count": 2,
+                    "mail": mail, "count": count,
                 })
             }
             "peek" => self.inbox.clone(),
             "channel_list" => {
                 let commons = json!({
                     "name": "commons", "topic": "Everyone", "archived": false, "members": [],
-                    "joined": true, "unread": self.unread,
+                    "joined": true, "unread": self.unread, "first_unread": self.first_unread.map(id),
+                    "actions": offers(&["post"]),
                 });
                 [commons].into_iter().chain(self.channels.clone()).collect()
             }
@@ -157,19 +209,34 @@ impl Node {
                 task(3, "Document the limits", "ready", None),
                 task(4, "Release", "blocked", None),
             ]),
-            "task_show" | "task_add" | "task_edit" => {
+            "task_show" | "task_add" | "task_edit" | "task_next" | "task_finish"
+            | "task_release" | "task_reopen" => {
                 task(2, "Add back-off to the retry loop", "claimed", Some("builder"))
             }
             "claims" => json!([
-                { "resource": "src/retry.rs", "holder": "builder", "node": "laptop", "status": "confirmed", "you": false },
+                { "resource": "src/retry.rs", "holder": "builder", "node": "laptop", "status": "confirmed", "you": false,
+                  "repository": "abc", "actions": offers(&["release"]) },
                 { "resource": "deploy", "holder": "tester", "node": "desk", "status": "provisional", "you": false },
             ]),
             "log" if self.history > 0 => {
-                let end = request["before"].as_str().map_or(self.history, |id| id.parse().unwrap());
+                let place = |field: &str| request[field].as_str().map(|id| id.parse().unwrap());
+                let (last, end) =
+                    (number("last").unwrap(), place("before").unwrap_or(self.history));
+                let start = place("from").unwrap_or(end.saturating_sub(last));
                 let post = |at| message(at, "post", "builder", "commons", &format!("post {at}."));
-                (end.saturating_sub(number("last").unwrap())..end).map(post).collect()
+                (start..end.min(start + last)).map(post).collect()
             }
-            "log" | "conversation" if request["before"].is_string() => json!([]),
+            "log" | "conversation" | "search" if request["before"].is_string() => json!([]),
+            op @ ("log" | "conversation") if request["from"].is_string() => {
+                let all = if op == "log" { &self.posts } else { &self.direct };
+                all.iter().skip_while(|it| it["id"] != request["from"]).cloned().collect()
+            }
+            "show" => {
+                let mut all = self.posts.iter().chain(&self.direct);
+                all.find(|it| it["id"] == request["id"]).cloned().unwrap_or_default()
+            }
+            "release" => json!([]),
+            "shell" => json!({ "name": "builder-shell", "node": "laptop", "pid": 9, "notes": [] }),
             "log" | "search" => json!(self.posts),
             "conversation" => json!(self.direct),
             "send" | "ask" | "reply" | "resolve" | "review_submit" => sent,

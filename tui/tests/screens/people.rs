@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 use tabmesh_tui::Effect;
 
 use crate::{
-    node::{agent, id, message},
+    node::{agent, id, message, offers, refusal},
     rig::{Rig, UP, golden},
 };
 
@@ -17,6 +17,7 @@ fn person(name: &str) -> Value {
 fn theirs(kind: &str, to: &str) -> Value {
     let mut message = message(31, kind, "scout", to, "Please rebase on my branch.");
     message["person"] = "ada".into();
+    message["actions"]["retract"] = refusal("those are the words of another person, ada");
     message
 }
 
@@ -33,6 +34,7 @@ fn announce<'a>(rig: &'a mut Rig, subject: &str) -> &'a mut Rig {
 fn with_ada(mut rig: Rig) -> Rig {
     let mut scout = agent("scout", "rack", "stopped");
     (scout["person"], scout["pid"]) = ("ada".into(), Value::Null);
+    scout["actions"] = json!({ "start": refusal("only ada can start scout") });
     rig.node.agents.as_array_mut().unwrap().push(scout);
     rig.node.people.as_array_mut().unwrap().push(person("ada"));
     announce(&mut rig, "people");
@@ -48,9 +50,13 @@ fn with_requests(people: &[&str]) -> Rig {
 
 fn with_private_channel(readers: [&str; 2]) -> Rig {
     let mut rig = with_ada(Rig::wide());
+    let actions = match readers[0] {
+        "desk" => offers(&["readers"]),
+        _ => json!({ "readers": refusal("only its maker can change who reads #keys") }),
+    };
     rig.node.channels = vec![json!({
         "name": "keys", "topic": "Rotation", "archived": false, "members": [], "joined": true,
-        "unread": 0, "readers": readers, "other_topics": ["Signing keys"],
+        "unread": 0, "readers": readers, "other_topics": ["Signing keys"], "actions": actions,
     })];
     announce(&mut rig, "channel");
     rig
@@ -72,6 +78,18 @@ fn of_several_requests_only_the_selected_one_is_accepted() {
     let mut rig = with_requests(&["ada", "bob"]);
     assert!(rig.keys("A").all("accept").is_empty());
     rig.keys("jjA").asked("accept", json!({ "who": "bob" }));
+}
+
+#[test]
+fn a_held_key_accepts_one_person_and_not_the_next() {
+    let mut rig = with_requests(&["ada", "bob", "eve"]);
+    rig.keys("jA").node.requests = json!([request("bob"), request("eve")]);
+    announce(&mut rig, "people");
+    for _ in 0..10 {
+        rig.tick().keys("AAA");
+    }
+    assert_eq!(rig.all("accept").len(), 1);
+    rig.pause().keys("A").asked("accept", json!({ "who": "bob" }));
 }
 
 #[test]
@@ -122,10 +140,12 @@ fn another_persons_mail_says_why_it_is_held_and_is_not_retracted() {
 fn only_an_owner_retracts_another_persons_post_or_invites_a_person() {
     let mut rig = with_ada(Rig::small());
     rig.node.posts = vec![theirs("post", "commons")];
+    rig.node.posts[0]["actions"] = offers(&["retract"]);
     rig.keys("#").keys(UP).keys("Ry\r").asked("retract", json!({ "id": id(31) }));
     rig.keys("Ia\r").asked("invite", json!({ "mine": false, "accept": true }));
 
     rig.node.people[0]["owner"] = false.into();
+    rig.node.posts = vec![theirs("post", "commons")];
     announce(&mut rig, "people").keys("R").find("those are the words of another person");
     assert_eq!(rig.keys("Ioa").all("invite").len(), 1);
 }

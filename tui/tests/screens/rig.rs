@@ -71,12 +71,15 @@ impl Rig {
 
     fn carry_out(&mut self, effect: Effect) -> Option<Input> {
         match effect {
-            Effect::Call(ticket, request) => {
-                let request = json!(request);
+            Effect::Call(ticket, request, conditions) => {
+                let mut request = json!(request);
+                request["idempotency_key"] = conditions.idempotency_key.into();
+                request["if_match"] = conditions.if_match.into();
                 let reply = match () {
                     () if self.node.down => Err(gone()),
                     () if request["op"] == self.node.refused => {
-                        Err(Error::new(Code::Invalid, self.node.refusal, "do this"))
+                        let usual = || Error::new(Code::Invalid, self.node.refusal, "do this");
+                        Err(self.node.error.clone().unwrap_or_else(usual))
                     }
                     () => Ok(self.node.answer(&request)),
                 };
@@ -98,6 +101,11 @@ impl Rig {
 
     pub fn tick(&mut self) -> &mut Self {
         self.feed(Input::Tick(NOW))
+    }
+
+    /// Long enough for a key to count again.
+    pub fn pause(&mut self) -> &mut Self {
+        self.tick().tick().tick()
     }
 
     /// As one read from the terminal.

@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 use tabmesh_tui::Effect;
 
 use crate::{
-    node::{id, task},
+    node::{id, offers, task},
     panels::{layout, show},
     projects::{BASE, with_projects},
     rig::{Rig, golden},
@@ -71,7 +71,7 @@ fn a_diff_that_cannot_be_opened_says_why_and_can_be_tried_again() {
     rig.keys("V").find("no; do this");
     rig.node.refused = "";
     assert_eq!(rig.keys("V").all("open").len(), 1);
-    rig.command("w").keys("GkV").find("scout has no work in git");
+    rig.command("w").keys("GkV").find("that does not apply to scout");
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn a_landing_leaves_the_screen_free_and_its_failure_waits_for_whoever_is_typing(
 fn a_finished_task_is_read_and_landed() {
     let mut rig = on_coder();
     let mut done = task(1, "Tax", "done", None);
-    done["work"] = id(5).into();
+    (done["work"], done["actions"]) = (id(5).into(), offers(&["diff", "land", "edit", "delete"]));
     rig.node.replies["task_list"] = json!([done]);
     rig.node.replies["diff"] = json!({
         "base": BASE, "files": 1, "added": 1, "removed": 1, "paths": [], "withheld": [],
@@ -117,7 +117,8 @@ fn a_finished_task_is_read_and_landed() {
     rig.asked("diff", json!({ "colour": true }));
     let [sign, number, added] = ["-19", "19", "+20"].map(|text| rig.cell(text));
     assert!(sign.fg != number.fg && sign.bg == number.bg && added.bg != sign.bg);
-    rig.keys("qLy").asked("land", json!({ "name": "1abcdefghjkm", "dry_run": false }));
+    rig.keys("qLy")
+        .asked("land", json!({ "name": "1abcdefghjkm", "dry_run": false, "if_match": "land" }));
 }
 
 #[test]
@@ -125,7 +126,8 @@ fn an_agent_is_moved_from_the_palette() {
     let mut rig = on_coder();
     rig.node.replies["move"] =
         json!({ "name": "blog/coder", "node": "laptop", "pid": 9, "notes": [] });
-    rig.keys(" move this\r\r").asked("move", json!({ "name": "blog/coder", "to": "laptop" }));
+    rig.keys(" move this\r\r")
+        .asked("move", json!({ "name": "blog/coder", "to": "laptop", "if_match": "move" }));
     rig.find("It now runs on laptop.");
 }
 

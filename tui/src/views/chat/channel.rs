@@ -2,14 +2,14 @@
 
 use ratatui::{layout::Rect, text::Line};
 use tabmesh_protocol::{
-    reply::Channel,
+    reply::{Action as Act, Channel},
     request::{ChannelCreate, ChannelReaders},
 };
 
 use super::Room;
 use crate::{
     action::Action,
-    app::{App, Subject, View},
+    app::{App, View, choose},
     canvas::{Canvas, inset, take_top},
     text,
     views::spans,
@@ -23,20 +23,17 @@ impl App {
         };
         let fields = [("Name", "", ""), ("Topic", "", "none")];
         self.form_about(title, about, fields, move |app, [channel, topic]| {
+            let channel = channel.trim().into();
             let create = ChannelCreate { channel, topic: text::given(topic), private };
             app.request(create, |app, channel| app.show(View::Chat(Room::Channel(channel.name))));
         });
     }
 
     pub fn change_readers(&mut self) {
-        let Some(channel @ Channel { name, readers: Some(readers), .. }) = self.this_channel()
-        else {
-            return self.tell("select a private channel first, or open it");
+        let Some(Channel { name, readers: Some(readers), .. }) = self.selected().channel else {
+            return;
         };
         let (name, readers) = (name.clone(), readers.join(", "));
-        if !self.has_made(channel) {
-            return self.tell(format!("only its maker can change who reads #{name}"));
-        }
         let about = format!(
             "It is private to {readers}. Whoever you add reads what is posted from then on, and \
             whoever you remove keeps what they have."
@@ -51,28 +48,12 @@ impl App {
         });
     }
 
-    fn this_channel(&self) -> Option<&Channel> {
-        match self.view() {
-            View::Chat(Room::Channel(name) | Room::Thread(name, _)) => self.mesh.channel(name),
-            View::List(list) => match self.selection(*list)? {
-                Subject::Channel(name) => self.mesh.channel(&name),
-                _ => None,
-            },
-            _ => None,
-        }
-    }
-
-    fn has_made(&self, channel: &Channel) -> bool {
-        let maker = channel.readers.iter().flatten().next();
-        maker.and_then(|name| self.mesh.person(name)).is_some_and(|person| person.you)
-    }
-
     /// Who reads it and its other topics, at the top of `area`. Returns the room below them.
     pub(super) fn draw_channel_notes(&self, canvas: &mut Canvas, name: &str, area: Rect) -> Rect {
         let (Some(channel), theme) = (self.mesh.channel(name), self.theme) else { return area };
         let readers = channel.readers.iter().map(|readers| {
             let mut line = spans![format!("private to {}", readers.join(", ")) => theme.accent()];
-            if self.has_made(channel) {
+            if choose(&channel.actions, &[Act::Readers], name).allows() {
                 let advice = format!(" · {} changes who", self.chord(Action::Readers));
                 line.extend(spans![advice => theme.faint()]);
             }

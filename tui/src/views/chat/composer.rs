@@ -1,19 +1,18 @@
 //! Writing a message.
 
-use std::mem;
-
 use tabmesh_protocol::{
-    Request, Result,
-    reply::Sent,
+    Request,
+    reply::{Action as Act, Sent},
     request::{Ask, Reply, Send},
 };
 
-use super::Room;
+use super::{Chat, Room};
 use crate::{
     action::Action,
-    app::{App, Mesh, OPERATOR},
+    app::{App, Attempt, Draft, Mesh, OPERATOR, Typed, Verdict, choose, decode},
     editor::Editor,
     input::{CTRL, Code, Gesture},
+    text,
 };
 
 #[derive(Default)]
@@ -21,11 +20,8 @@ pub struct Composer {
     pub draft: Editor,
     /// An index into the room's [`manners`].
     manner: usize,
-    /// Messages that the node has yet to accept.
-    sending: usize,
-
-    /// The text and key of one that failed. It may have been kept all the same.
-    doubtful: Option<(String, String)>,
+    /// At sending the draft, which failed. It may have arrived all the same.
+    attempt: Option<Attempt>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -45,11 +41,27 @@ pub fn manners(room: &Room) -> &'static [(Manner, &'static str)] {
     }
 }
 
-impl Composer {
-    pub fn has_unsent(&self) -> bool {
-        self.sending > 0 || !self.draft.is_blank()
+impl Room {
+    /// What its drafts are kept under.
+    pub(super) fn place(&self) -> u64 {
+        text::digest(format!("{self:?}"))
     }
+}
 
+impl Chat {
+    pub fn draft(&self) -> Option<Draft> {
+        let (room, Composer { draft, attempt, .. }) = (&self.room, &self.composer);
+        let label = self.composer.manner(room).1.into();
+        (!draft.is_blank()).then(|| Draft {
+            place: room.place(),
+            title: room.to_string(),
+            fields: vec![Typed { label, was: String::new(), text: draft.text().into() }],
+            attempt: attempt.clone(),
+        })
+    }
+}
+
+impl Composer {
     pub fn manner(&self, room: &Room) -> (Manner, &'static str) {
         manners(room)[self.manner % manners(room).len()]
     }
@@ -85,6 +97,8 @@ impl App {
                 (Code::Char('t'), CTRL) => composer.manner += 1,
                 (Code::Up, _) => self.act_in_chat(room, Action::Up),
                 (Code::PageUp, _) => self.act_in_chat(room, Action::PageUp),
+                (Code::Down, _) => self.act_in_chat(room, Action::Down),
+                (Code::PageDown, _) => self.act_in_chat(room, Action::PageDown),
                 (Code::Esc, _) => self.act_in_chat(room, Action::Back),
                 _ => {}
             }
@@ -92,40 +106,64 @@ impl App {
         true
     }
 
+    /// Whether a post may go there now. The node alone judges any other message.
+    pub(super) fn may_post(&self, room: &Room) -> Verdict<'_> {
+        let (Room::Channel(name) | Room::Thread(name, _)) = room else { return Verdict::Free };
+        let Some(channel) = self.mesh.channel(name) else { return Verdict::Free };
+        choose(&channel.actions, &[Act::Post], &format!("#{name} as it is now"))
+    }
+
+    /// Puts the oldest unsent message back in its box, if that is empty. Joined to another text, it
+    /// would be a new message, and could arrive twice.
+    pub(super) fn restore_draft(&mut self, room: &Room) {
+        if self.chats.get(room).is_some_and(|chat| chat.composer.draft.is_blank())
+            && let Some(draft) = self.take_draft(room.place())
+            && let Some(chat) = self.chats.get_mut(room)
+        {
+            let is_its = |label| draft.fields.iter().any(|field| field.label == label);
+            let manner = manners(room).iter().position(|it| is_its(it.1)).unwrap_or(0);
+            let text = Editor::from(&*draft.text());
+            chat.composer = Composer { draft: text, manner, attempt: draft.attempt };
+        }
+    }
+
     fn send(&mut self, room: &Room) {
+        let if_match = match self.may_post(room) {
+            Verdict::Refused(refusal) => return self.complain(&refusal.clone()),
+            Verdict::Absent(why) => return self.warn(Some(why)),
+            Verdict::Offered(_, offer) if matches!(room, Room::Channel(_)) => {
+                offer.if_match.clone()
+            }
+            _ => None,
+        };
         let Some(chat) = self.chats.get_mut(room) else { return };
-        let composer = &mut chat.composer;
-        let text = mem::take(&mut composer.draft).text().to_owned();
-        composer.sending += 1;
-        let again = composer.doubtful.take().filter(|(failed, _)| *failed == text);
-        let fresh = || format!("{}-{}", self.origin.key, self.out.serial());
-        let key = again.map_or_else(fresh, |(_, key)| key);
-        let request = request(room, composer.manner(room).0, text.clone(), Some(key.clone()));
-        let room = room.clone();
-        self.out.call_for(request, move |app, sent: Result<Sent>| {
-            let Some(chat) = app.chats.get_mut(&room) else { return };
-            chat.composer.sending -= 1;
-            chat.freshness.invalidate();
-            match sent {
-                Ok(sent) => app.warn(sent.warning),
-                Err(error) => {
-                    let since = chat.composer.draft.text();
-                    let gap = if since.is_empty() { "" } else { "\n" };
-                    chat.composer.draft = Editor::from(&*format!("{text}{gap}{since}"));
-                    chat.composer.doubtful = Some((text, key));
+        let Some(draft) = chat.draft() else { return };
+        let request = request(room, chat.composer.manner(room).0, draft.text());
+        let attempt = self.out.attempt(&request, chat.composer.attempt.take());
+        chat.composer.draft = Editor::default();
+        chat.follow();
+        let (room, kept) = (room.clone(), draft.clone());
+        let then = move |app: &mut Self, reply| {
+            app.chats.get_mut(&room).into_iter().for_each(|chat| chat.freshness.invalidate());
+            match reply {
+                Ok(sent) => app.warn(decode::<Sent>(sent).ok().and_then(|sent| sent.warning)),
+                Err((error, attempt)) => {
+                    app.drafts.push(Draft { attempt, ..kept });
                     app.complain(&error);
                 }
             }
-        });
+            app.restore_draft(&room);
+        };
+        self.under(if_match, |app| app.attempt(request, attempt, Some(draft), then));
     }
 }
 
-fn request(room: &Room, manner: Manner, text: String, key: Option<String>) -> Request {
+fn request(room: &Room, manner: Manner, text: String) -> Request {
     match (room, room.to_string(), manner) {
         (Room::Thread(_, root), ..) => {
-            Reply { id: root.to_string(), text, key, ..Reply::default() }.into()
+            Reply { id: root.to_string(), text, ..Reply::default() }.into()
         }
-        (_, to, Manner::Ask) => Ask { to, text, key, ..Ask::default() }.into(),
-        (_, to, _) => Send { to, text, key, fyi: manner == Manner::Fyi, ..Send::default() }.into(),
+        (_, to, Manner::Ask) => Ask { to, text, ..Ask::default() }.into(),
+        (_, to, _) => Send { to, text, fyi: manner == Manner::Fyi, ..Send::default() }.into(),
     }
 }

@@ -11,15 +11,22 @@ use tabmesh_protocol::reply::{Kind, Message};
 
 use super::{Chat, Room, composer::manners};
 use crate::{
-    app::{App, OPERATOR, Subject, Target},
+    app::{App, OPERATOR, Subject, Target, Verdict},
     canvas::{Canvas, inset, take_bottom, take_left},
     text,
-    views::{mail::stage, people::whose, spans},
+    views::{
+        mail::{kind_of, quote, stage},
+        people::whose,
+        spans,
+    },
 };
 
 /// Rows of a body that show in a list of messages.
 const OPENING: usize = 12;
 const TALLEST_DRAFT: u16 = 8;
+
+/// The left and right of a row, unless it is a gap.
+type Row<'a> = Option<(Line<'a>, Line<'a>)>;
 
 impl App {
     pub(in crate::views) fn draw_chat(
@@ -43,9 +50,12 @@ impl App {
 
         let (height, width) = (usize::from(body.height), body.width.saturating_sub(2));
         let rows_of = |message| {
-            self.message_rows(message, room, width).into_iter().map(move |row| (message, row))
+            self.message_rows(message, chat, width).into_iter().map(move |row| (message, row))
         };
-        let split = chat.messages.len() - chat.selected.unwrap_or(0);
+        let split = match chat.top {
+            Some(_) => 0,
+            None => chat.messages.len() - chat.selected.unwrap_or(0),
+        };
         let later = Vec::from_iter(chat.messages.range(split..).flat_map(rows_of).take(height));
         let earlier = chat.messages.range(..split).rev().flat_map(|it| rows_of(it).rev());
         let mut rows = VecDeque::new();
@@ -58,7 +68,12 @@ impl App {
         let (selected, lines) =
             (chat.selection().map(|it| it.id), take_bottom(body, rows.len() as u16).1);
         for ((message, row), line) in rows.into_iter().zip(lines.rows()) {
-            let Some((left, right)) = row else { continue };
+            let Some((left, right)) = row else {
+                if chat.first_unread == Some(message.id) {
+                    canvas.heading(line, spans!["new" => theme.warning()], spans![], false);
+                }
+                continue;
+            };
             if selected == Some(message.id) {
                 canvas.fill(line, theme.selected());
                 canvas.put(line, spans!["▎" => theme.accent()]);
@@ -69,19 +84,27 @@ impl App {
         }
     }
 
-    /// The left and right of each row. The first is a gap.
-    fn message_rows<'a>(
-        &self,
-        message: &'a Message,
-        room: &Room,
-        width: u16,
-    ) -> Vec<Option<(Line<'a>, Line<'a>)>> {
-        let (theme, Message { from, to, kind, body, re, owed, held, .. }) = (self.theme, message);
+    /// Whether all its messages show at once in a side with this `body`.
+    pub(super) fn fits(&self, chat: &Chat, body: Rect) -> bool {
+        let (Room::Channel(name), width) = (&chat.room, body.width.saturating_sub(2)) else {
+            return true;
+        };
+        let notes =
+            self.mesh.channel(name).map(|it| it.readers.iter().len() + it.other_topics.len());
+        let below = chat.composer.draft.height(body.width.saturating_sub(4), TALLEST_DRAFT) + 2;
+        let height =
+            usize::from(body.height.saturating_sub(below)).saturating_sub(notes.unwrap_or(0));
+        chat.messages.iter().flat_map(|it| self.message_rows(it, chat, width)).nth(height).is_none()
+    }
+
+    /// The first is a gap.
+    fn message_rows<'a>(&self, message: &'a Message, chat: &Chat, width: u16) -> Vec<Row<'a>> {
+        let (theme, Message { from, to, kind, body, re, held, .. }) = (self.theme, message);
         let name = |name: &'a str| {
             Span::styled(if name == OPERATOR { "you" } else { name }, theme.person(name))
         };
         let mut head = spans![name(from), whose(&message.person) => theme.warning()];
-        match (kind, room) {
+        match (kind, &chat.room) {
             (Kind::Post, Room::Search(_)) => {
                 head.push_span(Span::styled(format!(" in #{to}"), theme.faint()))
             }
@@ -91,11 +114,7 @@ impl App {
             (Kind::Post, _) => {}
             _ => head.extend([Span::styled(" → ", theme.faint()), name(to)]),
         }
-        match kind {
-            Kind::Ask if *owed => head.push_span(Span::styled("  ask, open", theme.warning())),
-            Kind::Post | Kind::Message => {}
-            _ => head.push_span(Span::styled(format!("  {kind}"), theme.faint())),
-        }
+        head.extend(kind_of(message, theme));
         head.push_span(Span::styled(
             format!("  {}", text::age(self.now, message.sent_at)),
             theme.faint(),
@@ -107,9 +126,10 @@ impl App {
         let mut add = |line: Line<'a>| {
             rows.push((Line::from_iter([Span::raw("  ")].into_iter().chain(line)), spans![]));
         };
+        quote(message, theme).into_iter().for_each(&mut add);
         let body = if message.retracted { "(retracted)" } else { body };
         let mut lines = text::wrap(body.trim_end(), width.saturating_sub(2));
-        lines.by_ref().take(OPENING).for_each(|line| add(self.mentions(&line)));
+        lines.by_ref().take(OPENING).for_each(|line| add(self.mentions(&line, &message.mentions)));
         if lines.next().is_some() {
             add(spans!["… open it to read the rest" => theme.faint()]);
         }
@@ -122,13 +142,22 @@ impl App {
         [None].into_iter().chain(rows.into_iter().map(Some)).collect()
     }
 
-    fn mentions(&self, line: &str) -> Line<'static> {
-        let style = |word: &str| {
-            let name = word.strip_prefix('@')?.trim_end_matches(|c: char| !c.is_alphanumeric());
-            (name == OPERATOR || self.mesh.agent(name).is_some()).then(|| self.theme.person(name))
-        };
-        let words = line.split_inclusive(' ');
-        words.map(|word| Span::styled(word.to_owned(), style(word).unwrap_or_default())).collect()
+    /// Marks each `@name` that the node says has reached somebody.
+    fn mentions(&self, mut line: &str, reached: &[String]) -> Line<'static> {
+        let is_part = |c: char| c.is_alphanumeric() || "-_.@:/".contains(c);
+        let mut marked = Line::default();
+        while let Some((before, after)) = line.split_once('@') {
+            let word = after.split(|c| !is_part(c)).next().unwrap_or_default();
+            let word =
+                word.split("/@").next().unwrap_or(word).trim_end_matches(['.', ':', '-', '/']);
+            let name = word.to_lowercase();
+            let is_real = reached.contains(&name) && !before.ends_with(|c| c != '/' && is_part(c));
+            let style = if is_real { self.theme.person(&name) } else { Style::new() };
+            marked.extend(spans![before.to_owned(), format!("@{word}") => style]);
+            line = &after[word.len()..];
+        }
+        marked.push_span(line.to_owned());
+        marked
     }
 
     /// Returns the room above it.
@@ -138,11 +167,19 @@ impl App {
         let (above, area) = take_bottom(area, height + 1);
         let above = take_bottom(above, 1).0;
         let (names, manner) = (composer.completions(&self.mesh), composer.manner(room).1);
+        let refusal = match self.may_post(room) {
+            Verdict::Refused(refusal) => text::opening(&refusal.message),
+            _ => String::new(),
+        };
+        let unsent = self.drafts.iter().filter(|draft| draft.place == room.place()).count();
         let note = match names.split_first() {
             Some((first, others)) => {
                 let others = String::from_iter(others.iter().map(|name| format!(" {name}")));
                 spans!["tab " => theme.faint(), first => theme.accent(), others => theme.faint()]
             }
+            None if !refusal.is_empty() => spans![refusal => theme.warning()],
+            None if unsent > 0 => spans![format!("{unsent} more unsent") => theme.warning()],
+            None if chat.top.is_some() => spans!["more below: pgdn" => theme.accent()],
             None if !chat.is_composing() && !chat.freshness.is_settled() => {
                 spans!["more below" => theme.accent()]
             }

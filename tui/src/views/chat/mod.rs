@@ -5,23 +5,25 @@
 mod channel;
 mod composer;
 mod draw;
+mod pages;
 
-use std::{collections::VecDeque, fmt};
+use std::{
+    collections::{BTreeSet, VecDeque},
+    fmt,
+};
 
+use ratatui::layout::Rect;
 use tabmesh_protocol::{
-    EventKind, MessageId, Request, Result,
-    reply::{self, Kind, Message},
-    request::{ChannelSet, Conversation, Log, Search},
+    MessageId,
+    reply::{Kind, Message},
 };
 
 use self::composer::Composer;
-use super::list::List;
+use super::{list::List, mail::opens_thread};
 use crate::{
     action::Action,
-    app::{App, Freshness, Outbox, Subject, View},
+    app::{App, Freshness, Subject, View},
 };
-
-const PAGE: usize = 100;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Room {
@@ -43,39 +45,41 @@ impl fmt::Display for Room {
     }
 }
 
-impl Room {
-    fn page(&self, before: Option<MessageId>) -> Request {
-        let (last, before) = (Some(PAGE), before.map(|id| id.to_string()));
-        match self.clone() {
-            Self::Channel(channel) => Log { channel, last, before, ..Log::default() }.into(),
-            Self::Thread(channel, root) => {
-                Log { channel, thread: Some(root.to_string()), ..Log::default() }.into()
-            }
-            Self::Direct(with) => Conversation { with, all: true, last, before, from: None }.into(),
-            Self::Search(text) => Search { text, last: Some(5 * PAGE), ..Search::default() }.into(),
-        }
-    }
-}
-
 pub struct Chat {
     pub room: Room,
-    pub freshness: Freshness,
+    /// It has been on one of the sides ever since it was entered.
+    pub is_open: bool,
+    /// Of the latest page.
+    freshness: Freshness,
     messages: VecDeque<Message>,
     /// Counted back from the latest. While there is one, new messages wait.
     selected: Option<usize>,
-    /// Of the page before `messages`; invalidatet for as long as there may be one.
+    /// Stays at the top of the screen, while the keyboard is in the message box.
+    top: Option<MessageId>,
+    /// As it was when the channel was entered.
+    first_unread: Option<MessageId>,
+    /// Of the page before `messages`; stale for as long as there may be one.
     earlier: Freshness,
+    /// Of the page after them, if they may stop short of the latest.
+    later: Option<Freshness>,
+    /// Those that have changed while the latest page waits.
+    outdated: BTreeSet<MessageId>,
     composer: Composer,
 }
 
 impl Chat {
-    pub fn new(room: Room) -> Self {
+    fn new(room: Room) -> Self {
         Self {
             room,
+            is_open: false,
             freshness: Freshness::default(),
             messages: VecDeque::new(),
             selected: None,
+            top: None,
+            first_unread: None,
             earlier: Freshness::default(),
+            later: None,
+            outdated: BTreeSet::new(),
             composer: Composer::default(),
         }
     }
@@ -84,125 +88,91 @@ impl Chat {
         self.selected.is_none() && !matches!(self.room, Room::Search(_))
     }
 
-    pub fn has_unsent(&self) -> bool {
-        self.composer.has_unsent()
-    }
-
-    fn selection(&self) -> Option<&Message> {
+    pub fn selection(&self) -> Option<&Message> {
         self.messages.iter().rev().nth(self.selected?)
     }
 
-    pub fn hear(&mut self, what: &EventKind) {
-        // A selection holds back the next page, but an erased text must not stay in sight.
-        if let EventKind::Retracted { id } = what
-            && let Some(message) = self.messages.iter_mut().find(|message| message.id == *id)
-        {
-            (message.body, message.attachments, message.retracted) =
-                (String::new(), Vec::new(), true);
-        }
-        let concerns = match (what, &self.room) {
-            (EventKind::Delivery { id, .. } | EventKind::Settled { id }, Room::Direct(_))
-            | (EventKind::Retracted { id }, _) => {
-                self.messages.iter().any(|message| message.id == *id)
-            }
-            (EventKind::Message { from, to, .. }, Room::Direct(name)) => from == name || to == name,
-            (EventKind::Changed { subject: reply::Subject::People, .. }, Room::Direct(_)) => true,
-            (EventKind::Agent { name: agent, .. }, Room::Direct(name)) => agent == name,
-            (EventKind::Message { to, .. }, Room::Channel(name) | Room::Thread(name, _)) => {
-                to == name
-            }
-            _ => false,
+    /// Moves the selection down by so many messages.
+    fn select(&mut self, by: isize) {
+        let Some(oldest) = self.messages.len().checked_sub(1) else { return };
+        let back = match (self.selected, self.top.take()) {
+            (Some(back), _) => back as isize - by,
+            (None, Some(_)) => oldest as isize - (by - 1).max(0),
+            (None, None) => -1 - by,
         };
-        if concerns {
-            self.freshness.invalidate();
-        }
-    }
-
-    pub fn settle(&mut self, out: &mut Outbox) {
-        let room = self.room.clone();
-        match (self.selected, self.messages.front().map(|first| first.id)) {
-            (None, _) if self.freshness.due() => {
-                out.call_for(room.page(None), move |app, page| app.take_latest(&room, page));
-            }
-            (Some(back), Some(first))
-                if back + PAGE / 2 >= self.messages.len() && self.earlier.due() =>
-            {
-                let request = room.page(Some(first));
-                out.call_for(request, move |app, page| app.take_earlier(&room, first, page));
-            }
-            _ => {}
+        // Only a jump to the end passes over pages that have not been fetched.
+        let stays = matches!(self.room, Room::Search(_))
+            || (self.later.is_some() && Some(by) != Action::Bottom.rows(0));
+        match usize::try_from(back) {
+            Ok(back) => self.selected = Some(back.min(oldest)),
+            Err(_) if stays => self.selected = Some(0),
+            Err(_) => self.follow(),
         }
     }
 }
 
 impl App {
-    fn take_latest(&mut self, room: &Room, page: Result<Vec<Message>>) {
-        let Some(chat) = self.chats.get_mut(room) else { return };
-        chat.freshness.answered();
-        let page = match page {
-            Ok(_) if chat.selected.is_some() => return chat.freshness.invalidate(),
-            Ok(page) => page,
-            Err(error) => return self.complain(&error),
-        };
-        chat.messages = page.iter().cloned().collect();
-        chat.earlier = Freshness::default();
-        match room {
-            // A page counts as read only if all before it has been.
-            Room::Channel(_) if page.len() < PAGE => self.mesh.invalidate_mail(),
-            Room::Channel(channel) => {
-                let read =
-                    ChannelSet { channel: channel.clone(), read: true, ..Default::default() };
-                self.out.call(read, |app, _| app.mesh.invalidate_mail());
-            }
-            Room::Direct(_) => page.iter().for_each(|message| self.mark_read(message)),
-            // These come whole.
-            Room::Thread(..) => _ = chat.earlier.due(),
-            Room::Search(_) => {
-                chat.earlier.due();
-                chat.selected = (!page.is_empty()).then_some(0);
-            }
+    pub fn settle_chat(&mut self, room: &Room, body: Rect) {
+        let fits = self.chats.get(room).is_some_and(|it| it.top.is_some() && self.fits(it, body));
+        let chat = self.chats.entry(room.clone()).or_insert_with(|| Chat::new(room.clone()));
+        if fits && chat.later.is_none() {
+            chat.follow();
+        }
+        // There is always a channel, once they are known.
+        let is_known = !self.mesh.channels.is_empty();
+        let enters = is_known && !std::mem::replace(&mut chat.is_open, true);
+        if let (true, false, Room::Channel(name)) = (enters, chat.is_held(), room) {
+            chat.first_unread = self.mesh.channel(name).and_then(|it| it.first_unread);
+            chat.first_unread.into_iter().for_each(|id| chat.open_at(id, false));
+        }
+        if is_known && self.mesh.is_linked() {
+            chat.fetch(&mut self.out);
+        }
+        if enters {
+            self.restore_draft(room);
         }
     }
 
-    fn take_earlier(&mut self, room: &Room, before: MessageId, page: Result<Vec<Message>>) {
-        let Some(chat) = self.chats.get_mut(room) else { return };
-        match page {
-            Ok(page) if chat.messages.front().is_some_and(|first| first.id == before) => {
-                if !page.is_empty() {
-                    chat.earlier = Freshness::default();
-                }
-                page.into_iter().rev().for_each(|message| chat.messages.push_front(message));
-            }
-            Ok(_) => {}
-            Err(error) => self.complain(&error),
-        }
+    /// Shows a message that a search found among those around it.
+    fn go_to_message(&mut self, message: Message) {
+        let party = [&message.from, &message.to].into_iter().find_map(|it| self.mesh.agent(it));
+        let room = match (message.kind, self.mesh.channel(&message.to), party) {
+            (Kind::Post, Some(channel), _) => Room::Channel(channel.name.clone()),
+            (Kind::Post, ..) | (.., None) => return self.open_message(message),
+            (.., Some(agent)) => Room::Direct(agent.name.clone()),
+        };
+        let chat = self.chats.entry(room.clone()).or_insert_with(|| Chat::new(room.clone()));
+        chat.first_unread = None;
+        chat.open_at(message.id, true);
+        self.show(View::Chat(room));
     }
 
     pub fn act_in_chat(&mut self, room: &Room, action: Action) {
         // A short message takes three rows.
         let rows = action.rows(self.body().height / 3 + 2);
         let Some(chat) = self.chats.get_mut(room) else { return };
-        if let (Some(rows), Some(oldest)) = (rows, chat.messages.len().checked_sub(1)) {
-            let back = chat.selected.map_or(-1, |back| back as isize) - rows;
-            let floor = matches!(room, Room::Search(_)).then_some(0);
-            chat.selected = usize::try_from(back).ok().map(|back| back.min(oldest)).or(floor);
-            return;
+        if let Some(rows) = rows {
+            return chat.select(rows);
         }
         match (action, room, chat.selection().cloned()) {
             (Action::Back, Room::Search(_), _) => {
                 self.chats.remove(room);
                 self.show(View::List(List::Overview));
             }
-            (Action::Back, _, Some(_)) => chat.selected = None,
+            (Action::Back, _, Some(_)) => chat.follow(),
             (Action::Back, Room::Thread(name, _), _) => {
                 self.show(View::Chat(Room::Channel(name.clone())));
             }
             (Action::Back, ..) => self.show(View::List(List::Overview)),
             (Action::Find, ..) => self.perform(Action::Search),
-            (Action::Reply, _, Some(Message { kind: Kind::Post, id, to, re, .. })) => {
-                chat.selected = None;
-                self.show(View::Chat(Room::Thread(to, re.unwrap_or(id))));
+            (Action::Reply, _, Some(post)) if opens_thread(&post) => {
+                // With pages still to read, the place is kept.
+                if chat.later.is_none() && !matches!(room, Room::Search(_)) {
+                    chat.follow();
+                }
+                self.show(View::Chat(Room::Thread(post.to, post.re.unwrap_or(post.id))));
             }
+            (Action::Open, Room::Search(_), Some(message)) => self.go_to_message(message),
             (_, _, Some(message)) => self.act_on_message(message, action),
             _ => {}
         }
@@ -211,8 +181,9 @@ impl App {
     pub fn click_message(&mut self, room: &Room, subject: &Subject) {
         let Some(chat) = self.chats.get_mut(room) else { return };
         let clicked = chat.messages.iter().rev().position(|it| Subject::Message(it.id) == *subject);
+        chat.top = None;
         if std::mem::replace(&mut chat.selected, clicked) == clicked {
-            self.act_in_chat(room, Action::Open);
+            self.perform(Action::Open);
         }
     }
 }

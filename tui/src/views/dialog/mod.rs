@@ -31,24 +31,32 @@ pub struct Menu {
     title: String,
     about: Reader,
     choices: Vec<Choice>,
+    if_match: Option<String>,
 }
 
 pub struct Choice {
     key: char,
-    label: &'static str,
+    label: String,
     then: Box<dyn FnOnce(&mut App)>,
 }
 
 impl Choice {
-    pub fn new(key: char, label: &'static str, then: impl FnOnce(&mut App) + 'static) -> Self {
-        Self { key, label, then: Box::new(then) }
+    pub fn new(key: char, label: impl Into<String>, then: impl FnOnce(&mut App) + 'static) -> Self {
+        Self { key, label: label.into(), then: Box::new(then) }
+    }
+}
+
+impl Menu {
+    fn choose(mut self, index: usize, app: &mut App) {
+        app.under(self.if_match, self.choices.swap_remove(index).then);
     }
 }
 
 impl App {
     pub fn menu(&mut self, title: &str, about: &str, choices: Vec<Choice>) {
         let about = Reader::new("", about, self.dialog_width());
-        self.dialogs.push(Dialog::Menu(Menu { title: title.into(), about, choices }));
+        let if_match = self.requests.if_match.clone();
+        self.dialogs.push(Dialog::Menu(Menu { title: title.into(), about, choices, if_match }));
     }
 
     fn dialog_width(&self) -> u16 {
@@ -71,7 +79,7 @@ impl App {
             Dialog::Menu(mut menu) => {
                 let typed = key.and_then(KeyPress::text);
                 match menu.choices.iter().position(|choice| Some(choice.key) == typed) {
-                    Some(index) => (menu.choices.swap_remove(index).then)(self),
+                    Some(index) => menu.choose(index, self),
                     None => {
                         menu.about.turn(key, self.about_height(&menu.about));
                         self.dialogs.push(Dialog::Menu(menu));
@@ -83,9 +91,7 @@ impl App {
 
     pub fn point_at(&mut self, dialog: Dialog, motion: Motion, clicked: Option<Target>) {
         match (dialog, motion, clicked) {
-            (Dialog::Menu(mut menu), _, Some(Target::Choice(index))) => {
-                (menu.choices.swap_remove(index).then)(self);
-            }
+            (Dialog::Menu(menu), _, Some(Target::Choice(index))) => menu.choose(index, self),
             (Dialog::Palette(palette), _, Some(Target::Choice(index))) => {
                 self.pick(&palette, index)
             }
@@ -126,12 +132,11 @@ impl App {
             Some(Dialog::Form(form)) => self.draw_form(canvas, form),
             Some(Dialog::Palette(palette)) => self.draw_palette(canvas, palette),
             Some(Dialog::Reader(reader)) => self.draw_reader(canvas, reader),
-            Some(Dialog::Menu(Menu { title, about, choices })) => {
+            Some(Dialog::Menu(Menu { title, about, choices, .. })) => {
                 let area = self.draw_box(canvas, title, "esc: cancel", about, choices.len() as u16);
                 for ((index, choice), row) in choices.iter().enumerate().zip(area.rows()) {
                     let key = format!("{}  ", choice.key);
-                    let line: Line =
-                        spans![key => self.theme.accent(), choice.label => Style::new().bold()];
+                    let line: Line = spans![key => self.theme.accent(), text::shown(&choice.label) => Style::new().bold()];
                     canvas.put(row, line);
                     canvas.target(row, Target::Choice(index));
                 }

@@ -1,12 +1,15 @@
 //! Everything by its name: tabs, conversations and commands.
 
+use tabmesh_protocol::reply::Action as Act;
+
 use super::{Dialog, WIDTH};
 use crate::{
     action::{ACTIONS, Action, Scope},
-    app::{App, Target, View},
+    app::{App, Split, Target, Verdict, View},
     canvas::{Canvas, take_left, take_top},
     editor::Editor,
     input::{CTRL, Code, Gesture, SHIFT},
+    text,
     views::{chat::Room, list::List, people::whose, spans},
 };
 
@@ -15,19 +18,19 @@ const ROWS: u16 = 12;
 pub struct Palette {
     query: Editor,
     selected: usize,
-    /// What is picked opens side by side.
-    beside: bool,
+    /// What is picked opens on a side of its own.
+    split: Option<Split>,
 }
 
 /// A name, a note, and what picking it does.
 type Entry = (String, String, Target);
 
 impl App {
-    pub fn palette(&mut self, beside: bool) {
+    pub fn palette(&mut self, split: Option<Split>) {
         self.dialogs.push(Dialog::Palette(Palette {
             query: Editor::default(),
             selected: 0,
-            beside,
+            split,
         }));
     }
 
@@ -37,13 +40,18 @@ impl App {
             (room.to_string(), note.into(), Target::View(View::Chat(room)))
         };
         let (agents, channels) = (self.mesh.agents.iter(), self.mesh.channels.iter());
-        let mut entries = Vec::from_iter(agents.clone().map(|agent| {
+        let drafts = self.drafts.iter().enumerate().filter(|_| palette.split.is_none());
+        let mut entries = Vec::from_iter(drafts.map(|(index, draft)| {
+            let name = format!("Unsent: {}", text::opening(&draft.title));
+            (name, String::new(), Target::Draft(index))
+        }));
+        entries.extend(agents.clone().map(|agent| {
             let note = format!("{} on {}{}", agent.state, agent.node, whose(&agent.person));
             (agent.name.clone(), note, Target::View(View::Tab(agent.name.clone())))
         }));
         entries.extend(channels.map(|it| chat(Room::Channel(it.name.clone()), "channel")));
         entries.extend(agents.map(|it| chat(Room::Direct(it.name.clone()), "direct messages")));
-        if palette.beside {
+        if palette.split.is_some() {
             entries.extend(
                 List::ALL
                     .map(|it| (it.title().into(), String::new(), Target::View(View::List(it)))),
@@ -53,10 +61,15 @@ impl App {
             let commands = ACTIONS
                 .iter()
                 .filter(|it| it.scope == Scope::Global && it.action != Action::Palette);
-            entries.extend(
-                commands
-                    .map(|it| (it.about.into(), self.chord(it.action), Target::Action(it.action))),
-            );
+            let selected = self.selected();
+            entries.extend(commands.filter_map(|it| {
+                let about = match selected.verdict(it.action) {
+                    Verdict::Offered(Act::TakeProvisionally, _) => "Take provisionally",
+                    verdict if verdict.allows() => it.about,
+                    _ => return None,
+                };
+                Some((about.into(), self.chord(it.action), Target::Action(it.action)))
+            }));
         }
         let query = palette.query.text().trim().to_lowercase();
         entries.retain(|entry| rank(&entry.0, &query).is_some());
@@ -66,8 +79,14 @@ impl App {
 
     pub(super) fn pick(&mut self, palette: &Palette, index: usize) {
         match self.matches(palette).into_iter().nth(index).map(|entry| entry.2) {
-            Some(Target::View(view)) if palette.beside => self.show_beside(view),
-            Some(Target::View(view)) => self.show(view),
+            Some(Target::View(view)) => match palette.split {
+                Some(split) => {
+                    self.split = split;
+                    self.show_beside(view);
+                }
+                None => self.show(view),
+            },
+            Some(Target::Draft(index)) => self.open_draft(index),
             Some(Target::Action(action)) => self.perform(action),
             _ => {}
         }
@@ -91,8 +110,12 @@ impl App {
     }
 
     pub(super) fn draw_palette(&self, canvas: &mut Canvas, palette: &Palette) {
-        let (theme, title) =
-            (self.theme, if palette.beside { "Open side by side" } else { "Go to" });
+        let theme = self.theme;
+        let title = match palette.split {
+            Some(Split::Beside) => "Open side by side",
+            Some(Split::Below) => "Open below",
+            None => "Go to",
+        };
         let keys = spans!["enter: pick · esc: cancel" => theme.faint()];
         let (top, list) = take_top(canvas.dialog(title, keys, WIDTH - 12, ROWS + 1), 1);
         let (mark, query) = take_left(top, 2);

@@ -8,7 +8,7 @@ use ratatui::{layout::Rect, style::Style, text::Line};
 use super::{chat::Room, spans};
 use crate::{
     action::Action,
-    app::{App, Subject, Target, View},
+    app::{App, Split, Subject, Target, View},
     canvas::{Canvas, inset, take_left},
 };
 
@@ -100,7 +100,8 @@ impl App {
         }
         match (action, subject) {
             (Action::Back, _) => self.show(View::List(List::Overview)),
-            (Action::Find, _) => self.palette(false),
+            (Action::Find, _) => self.palette(None),
+            (Action::Older, _) if list == List::Tasks => self.mesh.ask_for_older_tasks(),
             // The only request needs no selecting.
             (Action::Accept, _)
                 if list == List::Overview && self.mesh.needs.requests.len() == 1 =>
@@ -110,6 +111,7 @@ impl App {
             (Action::Open, Some(subject)) => self.open(&subject),
             (Action::Beside, Some(subject)) => {
                 if let Some(view) = self.view_of(&subject) {
+                    self.split = Split::Beside;
                     self.show_beside(view);
                 }
             }
@@ -175,7 +177,11 @@ impl App {
 
     pub(super) fn draw_list(&self, canvas: &mut Canvas, list: List, area: Rect, focused: bool) {
         let title = spans![list.title() => Style::new().bold()];
-        let mut rest = canvas.heading(area, title, spans![], focused);
+        let note = (list == List::Tasks && self.mesh.may_have_older_tasks()).then(|| {
+            let (count, key) = (self.mesh.tasks.len(), self.chord(Action::Older));
+            spans![format!("only the latest {count}; {key} shows older ones") => self.theme.warning()]
+        });
+        let mut rest = canvas.heading(area, title, note.unwrap_or_default(), focused);
         let columns = self.columns(list, area.width);
         let (selected, width) =
             (self.cursor(list, &columns).subject, rest.width / columns.len() as u16);

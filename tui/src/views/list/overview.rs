@@ -21,7 +21,12 @@ impl App {
         if !needs.is_empty() {
             rows.extend(section("Needs you", theme.warning(), spans![]));
         }
+        let more = mesh.needs.count.saturating_sub(needs.len() as u64);
         rows.extend(needs.into_iter().flat_map(|need| self.need(need)));
+        if more > 0 {
+            let words = format!("   and {more} more, which show as you settle these");
+            rows.push(label(spans![words => theme.faint()]));
+        }
         let projects = mesh.projects();
         for (project, agents) in &projects {
             rows.extend(section(*project, theme.accent(), spans![]));

@@ -1,7 +1,7 @@
 //! What the inbox, the task board, the claims and the people say.
 
 use ratatui::{style::Style, text::Line};
-use tabmesh_protocol::reply::{Claim, ClaimStatus, Message, Person, Task, TaskState};
+use tabmesh_protocol::reply::{Claim, ClaimStatus, Kind, Message, Person, Task, TaskState};
 
 use super::{List, Row};
 use crate::{
@@ -9,7 +9,7 @@ use crate::{
     app::{App, OPERATOR, Subject},
     text,
     views::{
-        mail::stage,
+        mail::{kind_of, quote, stage},
         people::{consent, whose},
         spans,
     },
@@ -59,9 +59,8 @@ impl App {
     }
 
     /// A task by its title.
-    pub(super) fn resource<'a>(&'a self, claim: &'a Claim) -> &'a str {
-        let id = claim.resource.strip_prefix("task ").and_then(|id| id.parse().ok());
-        let task = id.and_then(|id| self.mesh.tasks.iter().find(|task| task.id == id));
+    pub(in crate::views) fn resource<'a>(&'a self, claim: &'a Claim) -> &'a str {
+        let task = claim.task.and_then(|id| self.mesh.task(id));
         task.map_or(&claim.resource, |task| &task.title)
     }
 
@@ -85,8 +84,15 @@ impl App {
                 let (who, mut note) =
                     if from == OPERATOR { (to, stage(message, theme)) } else { (from, spans![]) };
                 note.extend(spans![" ", text::age(self.now, *sent_at) => theme.faint()]);
-                let line = spans![" ", who => theme.person(who), whose(person) => theme.warning(), "  ", text::opening(body)];
+                let mut line =
+                    spans![" ", who => theme.person(who), whose(person) => theme.warning()];
+                line.extend(kind_of(message, theme).filter(|_| message.kind == Kind::Decline));
+                line.extend(spans!["  ", text::opening(body)]);
                 rows.push(row(line, note, Subject::Message(*id)));
+                if let Some(mut quote) = quote(message, theme) {
+                    quote.spans.insert(0, "   ".into());
+                    rows.push(row(quote, spans![], Subject::Message(*id)));
+                }
                 let held = held.as_ref().map(|why| format!("held: {why}"));
                 for line in held.iter().flat_map(|held| text::wrap(held, width.saturating_sub(5))) {
                     let line = spans!["   ", line => theme.warning()];
@@ -107,15 +113,14 @@ impl App {
         }
         let widest = claims.iter().map(|claim| claim.holder.len()).max().unwrap_or(0);
         let rows = claims.iter().map(|claim| {
-            let Claim { resource, holder, node, status, .. } = claim;
+            let Claim { holder, node, status, .. } = claim;
             let style =
                 if *status == ClaimStatus::Confirmed { theme.good() } else { theme.warning() };
             let name = format!("{holder:widest$}  ");
             let project = claim.project.as_ref().map(|it| format!("{it}: ")).unwrap_or_default();
             let left = spans![name => theme.person(holder), project => theme.faint(), text::opening(self.resource(claim))];
             let right = spans![node => theme.faint(), format!("{status:>13}") => style];
-            let (resource, holder) = (resource.clone(), holder.clone());
-            row(left, right, Subject::Claim { resource, repository: claim.repository.clone(), holder })
+            row(left, right, claim.into())
         });
         [Row::default()].into_iter().chain(rows).collect()
     }
@@ -192,9 +197,13 @@ impl App {
         let title = text::wrap(&task.title, width.saturating_sub(3)).take(3).map(Line::from);
         let author = task.person.iter().map(|it| spans![format!("from {it}") => theme.warning()]);
         let project = task.project.iter().filter(|_| with_project);
+        let ignored = (!task.ignored.is_empty()).then(|| {
+            spans![format!("{} ignored", text::count(task.ignored.len(), "link")) => theme.warning()]
+        });
         let card = title
             .chain(project.map(|it| spans![it => theme.accent()]))
             .chain(author)
+            .chain(ignored)
             .chain([foot])
             .map(|line| row(line, spans![], Subject::Task(task.id)));
         [Row::default()].into_iter().chain(card).collect()

@@ -2,10 +2,7 @@
 
 use alacritty_terminal::term::TermMode;
 use ratatui::layout::Position;
-use tabmesh_protocol::{
-    reply::Agent,
-    request::{Close, Find},
-};
+use tabmesh_protocol::request::{Close, Find};
 
 use super::{Placed, Tab, Trouble};
 use crate::{
@@ -20,13 +17,24 @@ impl Tab {
         self.focus == 0 && !self.emulator.is_browsing() && !self.has_ended()
     }
 
+    /// The keyboard is in its terminal, where no program is left to take it.
+    pub fn is_at_end(&self) -> bool {
+        self.focus == 0 && !self.emulator.is_browsing() && self.has_ended()
+    }
+
     fn has_ended(&self) -> bool {
         matches!(self.trouble, Some(Trouble::Exited(_) | Trouble::Stopped | Trouble::Refused(_)))
     }
 
     pub fn type_in(&mut self, gesture: &Gesture, out: &mut Outbox) -> bool {
+        if !self.takes_keys() {
+            return false;
+        }
+        if let Some(typed) = &mut self.typed_ahead {
+            typed.push(gesture.clone());
+            return true;
+        }
         let input = match gesture {
-            _ if !self.takes_keys() => return false,
             Gesture::Key(key) => self.emulator.modes().key(*key),
             Gesture::Paste(text) => self.emulator.modes().paste(text),
             _ => return false,
@@ -77,7 +85,7 @@ impl App {
             (Action::Submit, _) => self.submit_review(name),
             (Action::Find, _) => {
                 let name = name.to_owned();
-                self.form("Find", [("Text", "", "")], move |app, [text]| {
+                self.prompt("Find", "Text", move |app, text| {
                     app.tabs.get_mut(&name).into_iter().for_each(|tab| tab.sought = text.clone());
                     app.find(&name, true);
                 });
@@ -109,12 +117,10 @@ impl App {
                 tab.emulator.return_to_live();
                 self.copy(text.unwrap_or_default());
             }
-            (Action::Open, None) if ended => match self.mesh.agent(name).cloned() {
-                Some(Agent { person: Some(person), .. }) => {
-                    self.tell(format!("only {person} can start {name}, which is theirs"));
-                }
-                agent => self.start(name, &agent.map(|agent| agent.node).unwrap_or_default()),
-            },
+            (Action::Open, None) if ended => {
+                let node = self.mesh.agent(name).map(|agent| agent.node.clone());
+                self.start(name, &node.unwrap_or_default());
+            }
             (Action::Back | Action::Open | Action::Reply | Action::Dismiss, None) => {}
             (_, None) => tab.emulator.act(action),
         }

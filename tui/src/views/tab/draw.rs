@@ -1,6 +1,7 @@
 //! A tab's heading and panes.
 
 use ratatui::{layout::Rect, style::Style, text::Line};
+use tabmesh_protocol::ToViewer;
 
 use super::{Placed, Tab, Trouble};
 use crate::{
@@ -60,7 +61,7 @@ impl App {
 
         let words = match &tab.trouble {
             Some(Trouble::Lost(why)) => format!("Reconnecting: {why}. Keys are not being sent."),
-            Some(Trouble::Refused(why)) => why.clone(),
+            Some(Trouble::Refused(error)) => self.explain(error, None),
             None if self.mesh.agent(name).is_none() && self.mesh.agents.is_settled() => {
                 format!("There is no agent named {name}.")
             }
@@ -87,8 +88,8 @@ impl App {
                 let words = format!("{unsent} unsent: {} submits", self.chord(Action::Submit));
                 spans![words => theme.warning()]
             }
-            (Some(Trouble::Exited(status @ 1..)), _) => {
-                spans![format!("exited with status {status}") => theme.bad()]
+            (Some(Trouble::Exited(status)), _) => {
+                spans![format!("its program {}", ToViewer::ending(*status)) => theme.warning()]
             }
             (_, Some(why)) => {
                 spans![format!("mail is held: {}", text::opening(why)) => theme.warning()]

@@ -18,7 +18,10 @@ use tabmesh_protocol::{
 use tabmesh_terminal::text::safe;
 
 use self::{emulator::Emulator, panel::Panel};
-use crate::app::{Effect, Input, Mesh, Outbox, Ticket, decode, explain};
+use crate::{
+    app::{Effect, Input, Mesh, Outbox, Ticket, decode},
+    input::Gesture,
+};
 
 /// Bytes of input in one message, well within what a node takes.
 const PIECE: usize = 64 << 10;
@@ -49,6 +52,10 @@ pub struct Tab {
     pressed: Position,
     dragged: bool,
     sought: String,
+    /// It is a shell that was opened from here.
+    is_shell: bool,
+    /// Keys for that shell, until it shows.
+    typed_ahead: Option<Vec<Gesture>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -57,7 +64,7 @@ enum Trouble {
     Stopped,
     Lost(String),
     /// As for an agent that has no screen, or a node that this one may not control.
-    Refused(String),
+    Refused(Error),
 }
 
 /// A connection that is made again when it is lost, after a rest.
@@ -106,7 +113,30 @@ impl Tab {
             pressed: Position::ORIGIN,
             dragged: false,
             sought: String::new(),
+            is_shell: false,
+            typed_ahead: None,
         }
+    }
+
+    /// Its program has been started again, so the keyboard is the program's.
+    pub fn revive(&mut self) {
+        (self.trouble, self.focus, self.viewer.rest) = (None, 0, 0);
+        self.emulator.return_to_live();
+    }
+
+    pub fn become_shell(&mut self, typed: Vec<Gesture>) {
+        self.revive();
+        self.is_shell = true;
+        self.typed_ahead = Some(typed);
+    }
+
+    pub fn is_ended_shell(&self) -> bool {
+        self.is_shell && matches!(self.trouble, Some(Trouble::Exited(_)))
+    }
+
+    pub fn close(self, out: &mut Outbox) {
+        out.hang_up(self.viewer.ticket);
+        out.hang_up(self.follower.ticket);
     }
 
     fn address(&self) -> Option<String> {
@@ -167,7 +197,7 @@ impl Tab {
             },
             Input::Ended(ticket, error) if self.viewer.ticket == Some(*ticket) => {
                 self.trouble = Some(match is_refusal(error) {
-                    true => Trouble::Refused(explain(error)),
+                    true => Trouble::Refused(error.clone()),
                     false => Trouble::Lost(error.message.clone()),
                 });
                 self.viewer.end(is_refusal(error));
@@ -194,6 +224,13 @@ impl Tab {
         // The keeper answers any size with a fresh screen.
         let afresh = || vec![Effect::Send(ticket, FromViewer::Resize(self.viewer.size))];
         self.emulator.feed(output).unwrap_or_else(afresh).into_iter().for_each(|it| out.push(it));
+        self.catch_up(out);
+    }
+
+    fn catch_up(&mut self, out: &mut Outbox) {
+        for gesture in self.typed_ahead.take().unwrap_or_default() {
+            self.type_in(&gesture, out);
+        }
     }
 
     pub fn settle(&mut self, room: Rect, zoomed: bool, mesh: &Mesh, out: &mut Outbox) {
@@ -232,13 +269,19 @@ impl Tab {
                 id => self.panels.entry(id).or_default().settle(&self.name, &pane, inner, out),
             }
         }
-        self.settle_terminal(terminal, agent.state, out);
+        // It may have been started since the agents were listed.
+        if agent.state != AgentState::Stopped || mesh.agents.is_settled() {
+            self.settle_terminal(terminal, agent.state, out);
+        }
+        if self.viewer.ticket.is_some() && !self.outdated {
+            self.catch_up(out);
+        }
     }
 
     fn cut(&mut self, why: String, out: &mut Outbox) {
         out.hang_up(self.viewer.ticket.take());
         out.hang_up(self.follower.ticket.take());
-        self.trouble = Some(Trouble::Lost(why));
+        (self.trouble, self.typed_ahead) = (Some(Trouble::Lost(why)), None);
     }
 
     fn settle_terminal(&mut self, size: Size, state: AgentState, out: &mut Outbox) {
