@@ -18,9 +18,10 @@ use crate::{
 /// A request that failed, and how to make another in its place.
 pub struct Again {
     pub request: Request,
-    pub send: Box<dyn FnOnce(&mut App, Request)>,
+    pub send: Resend,
 }
 
+type Resend = Box<dyn FnOnce(&mut App, Request)>;
 type Deed = Box<dyn FnOnce(&mut App)>;
 
 impl App {
@@ -65,7 +66,7 @@ impl App {
     }
 
     /// Says why the node does not offer what a key asks for.
-    pub(super) fn decline(&mut self, refusal: &Error) {
+    pub fn decline(&mut self, refusal: &Error) {
         match self.advise(refusal, None, None) {
             (_, choices) if choices.is_empty() => self.complain(refusal),
             (text, choices) => self.menu("That cannot be done now", &text, choices),

@@ -79,6 +79,7 @@ impl App {
             View::Chat(Room::Search(_)) => {
                 &[(Open, "go to it"), (Find, "search"), (Copy, "copy"), (Back, "back")]
             }
+            View::List(List::Inbox) if self.selection(List::Inbox).is_none() => &[(Back, "back")],
             View::List(List::Inbox) | View::Chat(_) => &[
                 (Open, "read"),
                 (Reply, "reply"),

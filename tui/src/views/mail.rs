@@ -37,9 +37,9 @@ pub fn kind_of(message: &Message, theme: Theme) -> Option<Span<'static>> {
     Some(Span::styled(format!("  {word}"), style))
 }
 
-/// The start of what it answers.
-pub fn quote(message: &Message, theme: Theme) -> Option<Line<'static>> {
-    Some(spans![format!("┃ {}", text::opening(message.quote.as_ref()?)) => theme.faint()])
+/// The start of what a message answers.
+pub fn quote(question: &str, theme: Theme) -> Line<'static> {
+    spans![format!("┃ {}", text::opening(question)) => theme.faint()]
 }
 
 /// Whether a reply to it is written in its thread, and not in a form.
@@ -111,7 +111,8 @@ impl App {
             return self.under(offer.if_match.clone(), |app| app.reply(&message, false));
         }
         let kind = message.post_kind.unwrap_or(*kind);
-        let quote = quote(&message, self.theme).map(|it| format!("{it}\n\n")).unwrap_or_default();
+        let quote = message.quote.iter().map(|it| format!("{}\n\n", quote(it, self.theme)));
+        let quote = String::from_iter(quote);
         let files = attachments.iter().map(|file| format!("\nattached: {}", file.name));
         let notes = files.chain(held.iter().map(|why| format!("\nheld: {why}")));
         let title = format!("{kind} {id} from {from}{} to {to}", whose(person));

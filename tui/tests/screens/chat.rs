@@ -1,5 +1,6 @@
 use ratatui::style::Modifier;
 use serde_json::json;
+use tabmesh_protocol::{Code, Error, Remedy, hint, reply::Action};
 use tabmesh_tui::Effect;
 
 use crate::{
@@ -142,7 +143,7 @@ fn asks_answers_and_declines_say_what_they_are_and_only_real_mentions_are_marked
         let mut post = message(number, "post", from, "commons", body);
         post["post_kind"] = kind.into();
         if kind != "ask" {
-            (post["re"], post["quote"]) = (id(1).into(), "Is it safe?".into());
+            post["re"] = id(1).into();
         }
         post
     };
@@ -195,5 +196,13 @@ fn a_channel_that_takes_no_posts_says_so_and_keeps_the_text() {
     rig.changed("channel").keys(" #old\r").find("#old is archived");
     rig.keys("hello\r").find("#old is archived; ask them");
     assert!(rig.all("send").is_empty());
+    rig.find("› hello");
+
+    let hint = hint!("{} opens it", Remedy::act(Action::Unarchive, "channel unarchive", "old"));
+    rig.node.channels[0]["actions"]["post"]["refusal"] =
+        json!(Error::new(Code::Invalid, "no", hint));
+    rig.changed("channel").keys("\r").find("1  Unarchive old");
+    rig.node.replies["channel_set"] = rig.node.channels[0].clone();
+    rig.keys("1").asked("channel_set", json!({ "channel": "old", "archived": false }));
     rig.find("› hello");
 }

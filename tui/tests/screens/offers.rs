@@ -46,6 +46,15 @@ fn what_is_refused_is_in_no_hint_or_palette_and_its_key_says_why() {
 }
 
 #[test]
+fn an_empty_inbox_hints_at_no_reply() {
+    let mut rig = Rig::small();
+    for list in ["to_answer", "unread", "waiting_on"] {
+        rig.node.inbox[list] = json!([]);
+    }
+    rig.changed("people").keys("i").find("? help  esc back");
+}
+
+#[test]
 fn without_the_arbiter_a_task_is_taken_provisionally() {
     let mut rig = on_task(offers(&["take"]));
     rig.node.replies["task_list"][0]["actions"] =

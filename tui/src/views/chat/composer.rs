@@ -129,7 +129,7 @@ impl App {
 
     fn send(&mut self, room: &Room) {
         let if_match = match self.may_post(room) {
-            Verdict::Refused(refusal) => return self.complain(&refusal.clone()),
+            Verdict::Refused(refusal) => return self.decline(&refusal.clone()),
             Verdict::Absent(why) => return self.warn(Some(why)),
             Verdict::Offered(_, offer) if matches!(room, Room::Channel(_)) => {
                 offer.if_match.clone()

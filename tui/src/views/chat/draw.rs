@@ -126,7 +126,12 @@ impl App {
         let mut add = |line: Line<'a>| {
             rows.push((Line::from_iter([Span::raw("  ")].into_iter().chain(line)), spans![]));
         };
-        quote(message, theme).into_iter().for_each(&mut add);
+        // An answer in a channel comes without a quote, since its question is its thread's root.
+        let root = re.filter(|_| message.post_kind.is_some());
+        let root = root.and_then(|id| chat.messages.iter().find(|it| it.id == id && !it.retracted));
+        if let Some(question) = message.quote.as_ref().or(root.map(|it| &it.body)) {
+            add(quote(question, theme));
+        }
         let body = if message.retracted { "(retracted)" } else { body };
         let mut lines = text::wrap(body.trim_end(), width.saturating_sub(2));
         lines.by_ref().take(OPENING).for_each(|line| add(self.mentions(&line, &message.mentions)));

@@ -89,7 +89,7 @@ impl App {
                 line.extend(kind_of(message, theme).filter(|_| message.kind == Kind::Decline));
                 line.extend(spans!["  ", text::opening(body)]);
                 rows.push(row(line, note, Subject::Message(*id)));
-                if let Some(mut quote) = quote(message, theme) {
+                if let Some(mut quote) = message.quote.as_ref().map(|it| quote(it, theme)) {
                     quote.spans.insert(0, "   ".into());
                     rows.push(row(quote, spans![], Subject::Message(*id)));
                 }
