@@ -7,10 +7,7 @@ use serde::{Deserialize, Serialize};
 use tabmesh_protocol::{Code, Envelope, RevisionId};
 use tabmesh_sync::{self as sync, Local, Store, mail::Party};
 
-use super::{
-    error::{Result, refuse},
-    io::{Reply, Response},
-};
+use super::error::{Result, refuse};
 
 /// How many of the latest replies are kept, of those up to `SMALL` bytes and of the rest.
 const MOST_SMALL: u64 = 4_096;
@@ -32,25 +29,12 @@ struct Kept {
 /// What a repeat is answered with.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub enum Answer {
-    Reply(Reply),
+    Reply(serde_json::Value),
     /// A shared file whose text was not ready, and follows from its versions.
     File {
         name: String,
         versions: Vec<RevisionId>,
     },
-}
-
-impl Answer {
-    /// `None` if the response does not use up a key.
-    pub fn of(response: &Response) -> Option<Self> {
-        match response {
-            Response::Reply(Ok(reply)) => Some(Self::Reply(reply.clone())),
-            Response::Merge(file) => {
-                Some(Self::File { name: file.name.clone(), versions: file.versions.clone() })
-            }
-            _ => None,
-        }
-    }
 }
 
 /// Hashes of a caller's key, and of the request that came with it.

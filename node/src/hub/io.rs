@@ -25,6 +25,7 @@ use tabmesh_terminal::wire::{Exit, Order, Report};
 use super::{
     board::{Board, Change, Job},
     code_job::{Job as CodeJob, Packing, Parcel, Step, Summary, Tidying, Workplace},
+    idempotency::Answer,
     recovery_file::RecoveryFile,
     revisions::MergingFile,
 };
@@ -266,6 +267,17 @@ pub enum Response {
 impl Response {
     pub(super) fn ok(value: impl Serialize) -> Self {
         Self::Reply(Ok(reply(value)))
+    }
+
+    /// What a repeat of the request gets. `None` if this does not use up its key.
+    pub(super) fn answer(&self) -> Option<Answer> {
+        match self {
+            Self::Reply(Ok(reply)) => Some(Answer::Reply(reply.clone())),
+            Self::Merge(file) => {
+                Some(Answer::File { name: file.name.clone(), versions: file.versions.clone() })
+            }
+            _ => None,
+        }
     }
 }
 

@@ -93,7 +93,7 @@ pub fn handle_change(cx: &mut Context, change: Change) -> Result<Response> {
         }
         Edit::Submitted(sent) => Ok(Response::ok(sent)),
     })?;
-    if let Some((key, answer)) = key.zip(Answer::of(&response)) {
+    if let Some((key, answer)) = key.zip(response.answer()) {
         key.keep(cx.store(), answer)?;
     }
     Ok(response)

@@ -9,7 +9,6 @@ use super::{
     context::Context,
     error::{self, Result},
     event::Event,
-    idempotency::Answer,
     io::{ClientId, Effect, Response},
     outcome::Outcome,
     routes::Wait,
@@ -98,7 +97,7 @@ impl Requests {
         response: Response,
     ) -> sync::Result<()> {
         if let Some(key) = cx.keys.get(&client)
-            && let Some(answer) = Answer::of(&response)
+            && let Some(answer) = response.answer()
         {
             key.keep(cx.store(), answer)?;
         }
