@@ -2,12 +2,13 @@
 
 use tabmesh_protocol::{
     Result, TaskId,
-    reply::{self, Agent, Landed, Pane, TaskState},
+    reply::{self, Action as Act, Agent, Landed, Offer, Pane},
     request::{Close, Diff, Focus, Land, Layout, Move, Open},
 };
 
 use super::dialog::Choice;
 use crate::{
+    action::Action,
     app::{App, Report, Subject, View},
     text,
 };
@@ -31,27 +32,27 @@ fn withheld(paths: &[String]) -> String {
 impl App {
     pub fn show_work(&mut self) {
         match (self.this_task(), self.this_agent()) {
-            (Some(id), _) => {
-                self.request_for_dialog(
-                    Diff { name: id.to_string(), stat: false, colour: true },
-                    move |app, it| {
-                        let title = format!("Task {id}: {}", it.changes);
-                        app.read_patch(&title, &(it.patch + &withheld(&it.withheld)), &it.lines);
-                    },
-                );
-            }
-            (None, Some(name)) => self.review_work(name),
+            (Some(id), _) => self.show_patch(id.to_string(), format!("Task {id}")),
+            (None, Some(name)) => match self.mesh.agent(&name).and_then(|it| it.changes.clone()) {
+                Some(changes) => self.review_work(name, changes.base),
+                // A panel needs the base, which its node has yet to report.
+                None => self.show_patch(name.clone(), name),
+            },
             (None, None) => self.tell("select an agent or a finished task first"),
         }
     }
 
+    fn show_patch(&mut self, name: String, subject: String) {
+        self.request_for_dialog(Diff { name, stat: false, colour: true }, move |app, it| {
+            let title = format!("{subject}: {}", it.changes);
+            app.read_patch(&title, &(it.patch + &withheld(&it.withheld)), &it.lines);
+        });
+    }
+
     /// The tab shows only once its panel has the keyboard, or keys meant for the diff would reach
     /// the agent.
-    fn review_work(&mut self, name: String) {
-        let Some(changes) = self.mesh.agent(&name).and_then(|agent| agent.changes.as_ref()) else {
-            return self.tell(format!("{name} has no work in git that its node has reported"));
-        };
-        let (base, agent) = (changes.base.clone(), Some(name.clone()));
+    fn review_work(&mut self, name: String, base: String) {
+        let agent = Some(name.clone());
         if self.opening.contains(&name) {
             return;
         }
@@ -111,18 +112,15 @@ impl App {
     }
 
     pub fn move_agent(&mut self, name: String) {
-        let peers = self.mesh.status.iter().flat_map(|status| &status.peers);
-        let mine = peers.filter(|peer| peer.mine).map(|peer| &*peer.name).chain([self.mesh.node()]);
-        let host = self.mesh.agent(&name).map(|agent| &*agent.node);
-        let nodes = Vec::from_iter(mine.filter(|&node| Some(node) != host).map(String::from));
-        let only = match &nodes[..] {
-            [] => return self.tell("you have no other machine to move it to"),
-            [only] => only,
-            _ => "",
+        let nodes = match self.mesh.offer(Act::Move, &name).cloned() {
+            Some(Offer { refusal: Some(refusal), .. }) => return self.decline(&refusal),
+            Some(offer) => offer.choices,
+            None => return self.tell(format!("{name} has no other machine to move to")),
         };
+        let only = if let [only] = &nodes[..] { only } else { "" };
         let about = format!(
-            "It goes with its work and its conversation once its turn has ended. Your other \
-            machines: {}.",
+            "It goes with its work and its conversation once its turn has ended. It can go \
+            to: {}.",
             nodes.join(", ")
         );
         self.form_about(&format!("Move {name}"), &about, [("To", only, "")], move |app, [to]| {
@@ -137,13 +135,7 @@ impl App {
 
     /// Whether the selection has work to read and land.
     pub(super) fn is_on_work(&self) -> bool {
-        let task = self.this_task().and_then(|id| self.mesh.tasks.iter().find(|it| it.id == id));
-        let agent = self.this_agent().and_then(|name| self.mesh.agent(&name));
-        agent.is_some_and(|agent| agent.changes.is_some())
-            || task.is_some_and(|task| {
-                let has_code = task.attachments.iter().any(|it| it.code.is_some());
-                task.state == TaskState::Done && (task.work.is_some() || has_code)
-            })
+        self.selected().verdict(Action::Diff).allows()
     }
 
     pub(super) fn this_task(&self) -> Option<TaskId> {

@@ -90,6 +90,7 @@ fn with_offers(agent: &Value) -> Value {
     actions.extend(agent["held"].as_str().map(|_| "deliver"));
     actions.extend(agent["changes"].as_object().into_iter().flat_map(|_| ["diff", "land"]));
     let (mut agent, mut actions) = (agent.clone(), offers(&actions));
+    actions["move"]["choices"] = json!([if agent["node"] == "desk" { "laptop" } else { "desk" }]);
     actions
         .as_object_mut()
         .unwrap()

@@ -161,13 +161,13 @@ fn a_selection_that_grows_while_the_node_is_asked_is_asked_about_again() {
 }
 
 #[test]
-fn a_comment_on_refused_lines_says_why_at_once_and_is_kept_for_others() {
+fn a_comment_on_refused_lines_says_why_at_once_and_is_kept_as_a_draft() {
     let mut rig = in_panel();
     (rig.node.refused, rig.node.refusal) = ("comment_add", "two files");
     rig.keys("vjr").find("two files");
     rig.keys("Well put\r").find("two files");
-    rig.node.refused = "";
-    rig.keys("\x1b").keys("r\r").asked("comment_edit", json!({ "text": "Well put" }));
+    let drafts = rig.keys("\x1b").app.unsent();
+    assert_eq!(Vec::from_iter(drafts.iter().map(|draft| draft.text())), ["Well put"]);
 }
 
 #[test]

@@ -132,6 +132,26 @@ fn an_agent_is_moved_from_the_palette() {
 }
 
 #[test]
+fn an_agent_moves_only_to_where_the_node_offers() {
+    let mut rig = on_coder();
+    rig.node.agents[3]["actions"] = json!({ "move": { "choices": ["attic"] } });
+    rig.changed("branch").keys(" move this\r\r").asked("move", json!({ "to": "attic" }));
+}
+
+#[test]
+fn work_that_is_offered_before_it_is_counted_is_read_as_a_patch() {
+    let mut rig = on_coder();
+    (rig.node.agents[3]["changes"], rig.node.agents[3]["actions"]) =
+        (Value::Null, offers(&["diff"]));
+    rig.node.replies["diff"] = json!({
+        "base": BASE, "files": 1, "added": 1, "removed": 0, "paths": [], "withheld": [],
+        "patch": "+early\n",
+    });
+    rig.changed("branch").find("V diff");
+    rig.keys("V").find("+early");
+}
+
+#[test]
 fn a_tab_follows_the_layout_of_its_agents_new_host() {
     let mut rig = on_coder();
     let before = rig.keys("1").stream("follow_layout").0;

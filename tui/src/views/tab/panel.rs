@@ -14,8 +14,6 @@ pub struct Panel {
     pub pager: Pager,
     pub height: u16,
     pub width: u16,
-    /// A comment that the node has refused, which the next one starts from.
-    pub refused: String,
     /// The revision and width that were last asked for.
     held: Option<(u32, u16)>,
     /// The width of the rows that are shown.

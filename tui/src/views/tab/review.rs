@@ -1,13 +1,13 @@
 //! Opening files in a tab, and commenting on their lines. The comments live in the node.
 
-use std::{cell::Cell, mem, rc::Rc};
+use std::{cell::Cell, rc::Rc};
 
 use tabmesh_protocol::{
     reply::{Comment, Place},
     request::{CommentAdd, CommentEdit, Comments, Open, ReviewSubmit},
 };
 
-use super::Tab;
+use super::{Panel, Tab};
 use crate::{
     app::App,
     text,
@@ -77,24 +77,16 @@ impl App {
         let Some(first) = rows.into_iter().find_map(|row| row.place.clone()) else {
             return self.tell("move to a line of the file");
         };
-        let Some(panel) = tab.panels.get_mut(&tab.focus) else { return };
-        let (selection, text) = (Some(panel.selection()), mem::take(&mut panel.refused));
+        let selection = tab.panels.get(&tab.focus).map(Panel::selection);
         let (agent, pane) = (tab.address(), tab.focus.to_string());
         let add = CommentAdd { agent, pane, selection, ..Default::default() };
         tab.panels.values_mut().for_each(|panel| panel.pager.anchor = None);
-        self.new_comment(name, add, &first, &quote, &text);
+        self.new_comment(name, add, &first, &quote);
     }
 
     /// The node quotes the lines at once, since the file may change while the person writes. The
     /// form does not wait for that, or their first words would be taken for commands.
-    fn new_comment(
-        &mut self,
-        name: String,
-        add: CommentAdd,
-        place: &Place,
-        quote: &str,
-        text: &str,
-    ) {
+    fn new_comment(&mut self, name: String, add: CommentAdd, place: &Place, quote: &str) {
         let quoting = Rc::new(Cell::new(Quoting::Asked));
         let (state, tab) = (quoting.clone(), name.clone());
         self.out.call(add.clone(), move |app, comment| match (comment, state.get()) {
@@ -113,26 +105,14 @@ impl App {
             _ => {
                 quoting.set(Quoting::Overtaken);
                 if !text.is_empty() {
-                    app.add_comment(&name, CommentAdd { text, ..add.clone() });
+                    app.request(CommentAdd { text, ..add.clone() }, |_, _| {});
                 }
             }
         };
-        self.comment_form(place, quote, text, finish.clone());
+        self.comment_form(place, quote, "", finish.clone());
         if let Some(Dialog::Form(form)) = self.dialogs.last_mut() {
             form.on_cancel(move |app| finish(app, String::new()));
         }
-    }
-
-    /// If its lines are refused, the person can leave the form, select others and find the text there.
-    fn add_comment(&mut self, name: &str, add: CommentAdd) {
-        let (name, pane) = (name.to_owned(), add.pane.parse().unwrap_or_default());
-        let keep = move |app: &mut Self, text| {
-            if let Some(panel) = app.tabs.get_mut(&name).and_then(|it| it.panels.get_mut(&pane)) {
-                panel.refused = text;
-            }
-        };
-        keep(self, add.text.clone());
-        self.request(add, move |app, _| keep(app, String::new()));
     }
 
     fn comment_form(
