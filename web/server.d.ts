@@ -20,17 +20,22 @@ declare namespace Mesh {
   }
 
   /** By op. */
-  interface Replies extends Omit<NodeReplies, "log" | "store_get"> {
+  interface Replies extends Omit<NodeReplies, "log"> {
     /** A stream that ends comes as one array. */
     log: NodeReplies["log"][];
-    /** Values come as JSON text. */
-    store_get: Omit<Stored, "value" | "conflicts"> & { value: string; conflicts: string[] };
   }
   type Reply<Op> = Op extends keyof Replies ? Replies[Op] : unknown;
 
   /** The page adds codes of its own to the node's. */
   type Failure = { code: string; message: string; hint: string; remedies?: Remedy[] };
 
-  /** One line of a stream. */
-  type Line<Item> = { ok?: Item; item?: Item; output?: string; exited?: number; error?: Failure };
+  /** One line of a stream. `ending` puts `exited` in words. */
+  type Line<Item> = {
+    ok?: Item;
+    item?: Item;
+    output?: string;
+    exited?: number;
+    ending?: string;
+    error?: Failure;
+  };
 }

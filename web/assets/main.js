@@ -1,5 +1,6 @@
 import { render } from "preact";
 import { keepLinked } from "./node/link.js";
+import { resumeOutbox } from "./node/outbox.js";
 import { enter } from "./node/session.js";
 import { App } from "./shell/app.js";
 import { dropRepeatedClicks } from "./shell/clicks.js";
@@ -11,3 +12,4 @@ keepLinked();
 dropRepeatedClicks();
 render(html`<${App} />`, document.body);
 restoreForm();
+resumeOutbox();

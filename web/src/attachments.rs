@@ -32,13 +32,13 @@ const CHUNK: usize = 256 << 10;
 const LONGEST_NAME: usize = 255;
 
 #[derive(Deserialize)]
-pub struct Upload {
+pub struct Named {
     name: String,
 }
 
 pub async fn upload(
     State(server): State<Arc<Server>>,
-    Query(Upload { name }): Query<Upload>,
+    Query(Named { name }): Query<Named>,
     body: Body,
 ) -> Json<Line<Vec<Attachment>>> {
     answer(import(&server.home, &name, body).await)
@@ -66,8 +66,9 @@ async fn import(home: &Home, name: &str, body: Body) -> Result<Vec<Attachment>> 
 pub async fn download(
     State(server): State<Arc<Server>>,
     Path((id, hash)): Path<(String, String)>,
+    Query(Named { name }): Query<Named>,
 ) -> Response {
-    match export(&server.home, &id, &hash).await {
+    match export(&server.home, &id, &hash, &name).await {
         Ok((name, size, file)) => {
             let name = utf8_percent_encode(&name, NON_ALPHANUMERIC);
             let headers = [
@@ -83,10 +84,10 @@ pub async fn download(
 }
 
 /// The file stays readable after its folder has gone. Its name is the one that the node made safe.
-async fn export(home: &Home, id: &str, hash: &str) -> Result<(String, u64, File)> {
+async fn export(home: &Home, id: &str, hash: &str, name: &str) -> Result<(String, u64, File)> {
     let folder = private_folder(home)?;
     let into = folder.path().to_string_lossy();
-    let save = json!({ "op": "save", "id": id, "only": hash, "folder": into });
+    let save = json!({ "op": "save", "id": id, "only": hash, "name": name, "folder": into });
     let saved: Vec<PathBuf> = node::call(home, save).await?;
     let path = saved.first().ok_or_else(|| failed(io::ErrorKind::NotFound.into()))?;
     let file = File::open(path).await.map_err(failed)?;

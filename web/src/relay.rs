@@ -65,7 +65,8 @@ async fn carry(
     let (mut reader, mut writer) = node::open(&server.home, request).await?;
     let output = async {
         loop {
-            to_page.send(reader.line().await?.into()).await.map_err(|_| page_left())?;
+            let line = replies::enrich_line(reader.line().await?);
+            to_page.send(line.into()).await.map_err(|_| page_left())?;
         }
     };
     let input = async {

@@ -1,6 +1,7 @@
 //! What the server adds to the node's replies, for the page to show.
 
 use serde_json::{Value, json};
+use tabmesh_protocol::ToViewer;
 
 use crate::markdown;
 
@@ -12,14 +13,17 @@ pub fn enrich(op: &str, reply: &mut Value) {
         "task_show" => add_prose(reply, "details"),
         "persona_get" => add_prose(reply, "instructions"),
         "file_get" => add_prose(reply, "text"),
-        // As text, since JavaScript would round a large integer.
-        "store_get" => {
-            let print = |value: &mut Value| *value = format!("{value:#}").into();
-            reply.get_mut("value").into_iter().for_each(print);
-            let conflicts = reply.get_mut("conflicts").and_then(Value::as_array_mut);
-            conflicts.into_iter().flatten().for_each(print);
-        }
         _ => {}
+    }
+}
+
+/// Gives the last line of an attached tab its `ending`, in words. No other line is parsed.
+pub fn enrich_line(line: String) -> String {
+    match line.starts_with(r#"{"exited""#).then(|| serde_json::from_str(&line)) {
+        Some(Ok(ToViewer::Exited(status))) => {
+            json!({ "exited": status, "ending": ToViewer::ending(status) }).to_string()
+        }
+        _ => line,
     }
 }
 

@@ -53,19 +53,10 @@ pub fn admit(text: &[u8], carrier: Carrier, launchpad: &Launchpad) -> Result<Val
             request["caller_cwd"] = json!(launchpad.cwd.as_ref().and_then(|cwd| cwd.to_str()));
             request["caller_env"] = json!(launchpad.env);
         }
-        "land" | "move" => request["caller_env"] = json!(launchpad.env),
-        // As text, since JavaScript would round a large integer.
-        "store_set" => request["value"] = value(request["value"].as_str().unwrap_or("null"))?,
+        "land" | "move" | "shell" => request["caller_env"] = json!(launchpad.env),
         _ => {}
     }
     Ok(request)
-}
-
-fn value(text: &str) -> Result<Value> {
-    serde_json::from_str(text).map_err(|cause| {
-        let hint = "put text in double quotes";
-        Error::new(Code::Invalid, format!("the value is not JSON: {cause}"), hint)
-    })
 }
 
 fn denied(message: String) -> Error {

@@ -96,9 +96,12 @@ fn remote_work_is_reviewed_fails_its_check_and_then_lands_once() {
     browser.loses(".jobs");
 
     browser.visit("agents/coder");
+    browser.sees(".row:has-text('mended')");
     browser.reads(".work .changes", &["no changes"]);
     desk.sh(&format!("echo later > {tree}/next.txt"));
     browser.push("Review");
+    // Until it is replaced, the earlier panel shows the new file too.
+    browser.loses(".row:has-text('mended')");
     browser.sees(".row:has-text('later')");
     let [rows] = browser.ask::<[String; 1]>(&["texts", ".rows"]);
     assert!(!rows.contains("mended"), "{rows}");

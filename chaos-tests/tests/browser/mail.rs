@@ -5,7 +5,7 @@ use std::fs;
 use tabmesh_chaos_tests::{Host, PATIENCE, agent::Script, tabmesh, until_true, within};
 use tabmesh_protocol::reply::{Channel, Message};
 
-use crate::{browser::Browser, id, mesh};
+use crate::{browser::Browser, id, mesh, views::portray};
 
 const BODIES: &str = ".room .message .prose";
 const INBOX_COUNT: &str = ".entry[href='#/inbox'] .count";
@@ -127,6 +127,13 @@ fn a_channel_pages_back_stands_still_and_has_threads_search_and_files() {
     browser.reads(COMMONS_COUNT, &["99+"]);
 
     browser.visit("channels/commons");
+    browser.reads(BODIES, &posts[..50]);
+    browser.reads(".start + .message .prose", &["post 1"]);
+    assert_eq!(unread(), Channel::MOST_UNREAD);
+    browser.push("Show later messages");
+    browser.reads(BODIES, &posts[..100]);
+    browser.reads(COMMONS_COUNT, &["70"]);
+    browser.push("Latest");
     browser.reads(BODIES, &posts[70..]);
     browser.reads(COMMONS_COUNT, &[]);
     browser.step(&["wheel", "[role=log]", "-100000"]);
@@ -190,7 +197,7 @@ fn a_question_is_answered_from_the_overview() {
 
 #[test]
 #[ignore = "needs Chromium and Node.js"]
-fn an_answer_that_is_cancelled_in_an_outage_is_not_sent() {
+fn messages_that_wait_are_shown_and_sent_as_last_edited_unless_discarded() {
     let desk = Host::loopback("desk");
     let _builder = desk.agent("builder");
     desk.ok(&["ask", "operator", "Shall I?", "--as", "builder"]);
@@ -202,12 +209,21 @@ fn an_answer_that_is_cancelled_in_an_outage_is_not_sent() {
     browser.push("Answer");
     browser.offer(&[("text", "Yes.")]);
     browser.sees("text=1 message will be sent");
-    browser.push("Cancel");
-    browser.push("Answer");
-    browser.offer(&[("text", "No.")]);
+    browser.click(".composer textarea");
+    browser.enter("Never mind.");
+    browser.enter("Thanks.");
+    browser.reads(".waiting .verbatim", &["Yes.", "Never mind.", "Thanks."]);
+    browser.click(".job:has-text('Never mind.') [aria-label=Discard]");
+    browser.click(".job:has-text('Yes.') [aria-label=Edit]");
+    browser.step(&["fill", ".waiting textarea", "No."]);
+    portray(&mut browser, "waiting");
+    browser.step(&["reload"]);
+    browser.sees(".gate");
     desk.ok(&["up"]);
-    browser.loses("dialog");
-    browser.reads(BODIES, &["Shall I?", "No."]);
+    browser.reads(BODIES, &["Shall I?", "Thanks."]);
+    browser.push("Send");
+    browser.reads(BODIES, &["Shall I?", "Thanks.", "No."]);
+    browser.loses(".waiting");
 }
 
 #[test]
@@ -246,7 +262,7 @@ fn a_message_whose_answer_is_lost_is_sent_again_and_kept_once() {
 
 #[test]
 #[ignore = "needs Chromium and Node.js"]
-fn a_refused_message_returns_to_its_box() {
+fn a_phones_enter_starts_a_line_and_a_refused_message_returns_to_its_box() {
     let desk = Host::loopback("desk");
     let mut browser = Browser::open(&desk);
     browser.step(&["look", "390", "800", "light"]);
@@ -254,7 +270,9 @@ fn a_refused_message_returns_to_its_box() {
     browser.click(".entry:has-text('commons')");
     browser.push("Ask");
     browser.enter("Anyone?");
+    browser.step(&["type", "At all?"]);
+    browser.push("Send it");
     browser.sees(".toast :text('names nobody')");
     let text: String = browser.ask(&["evaluate", "document.querySelector('textarea').value"]);
-    assert_eq!(text, "Anyone?");
+    assert_eq!(text, "Anyone?\nAt all?");
 }

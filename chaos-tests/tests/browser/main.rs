@@ -4,14 +4,17 @@
 
 mod browser;
 mod claude;
+mod edits;
 mod firefox;
 mod guards;
 mod landing;
 mod mail;
 mod network;
+mod offers;
 mod panels;
 mod people;
 mod projects;
+mod reading;
 mod tabs;
 mod touch;
 mod views;
@@ -60,6 +63,12 @@ fn repository(host: &Host, name: &str) -> String {
 #[track_caller]
 fn verb_in(host: &Host, folder: &str, args: &[&str]) -> String {
     host.output(host.verb(args).current_dir(folder)).ok()
+}
+
+/// Shows the rest of the form that starts an agent.
+#[track_caller]
+fn unfold(browser: &mut browser::Browser) {
+    browser.click("dialog summary");
 }
 
 /// The id that a verb prints.

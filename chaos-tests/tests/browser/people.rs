@@ -155,10 +155,13 @@ fn what_is_another_persons_says_so_and_offers_nothing_that_only_they_may_do() {
     tour(&mut browser, "people", &views);
 
     browser.visit("personas/critic");
-    browser.reads(".title button", &["Start an agent"]);
+    browser.reads(".title button", &["Start an agent", "Why not: Edit, Remove"]);
+    browser.push("Why not: Edit, Remove");
+    browser.sees("dialog .refusal:has-text('belongs to ada')");
+    browser.push("Close");
     browser.visit("agents/scout/messages");
     browser.sees(&format!(".message:has-text('Hello.') {FOREIGN}"));
-    browser.reads(".bar .actions button", &[]);
+    browser.reads(".bar .actions button", &["Why not: Shell, Forget, Start again"]);
     browser.reads(".message:has-text('Hello.') .tools button", &["Reply", "Copy its text"]);
     browser.visit("channels/commons");
     browser.reads(".tools button", &["Open its thread", "Copy its text", "Retract"]);

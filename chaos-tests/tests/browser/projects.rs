@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tabmesh_chaos_tests::{Host, agent::FakeAgent, until};
 use tabmesh_protocol::reply::AgentState;
 
-use crate::{browser::Browser, repository, verb_in, views::portray};
+use crate::{browser::Browser, repository, unfold, verb_in, views::portray};
 
 /// `address` is what it is called once it runs.
 fn agent_in(host: &Host, folder: &str, name: &str, address: &str) -> FakeAgent {
@@ -68,6 +68,7 @@ fn an_agent_starts_in_the_chosen_project_and_starts_there_again() {
     verb_in(&desk, &site, &["task", "add", "Style it"]);
     let mut browser = Browser::open(&desk);
     browser.push("New agent");
+    unfold(&mut browser);
     browser.step(&["choose", "dialog [name=project]", "site"]);
     browser.step(&["choose", "dialog [name=worktree]", "Its own tree"]);
     portray(&mut browser, "start");
@@ -79,6 +80,7 @@ fn an_agent_starts_in_the_chosen_project_and_starts_there_again() {
     browser.sees(".work .branch:has-text('coder')");
 
     browser.push("New agent");
+    unfold(&mut browser);
     browser.submit(&[("name", "stylist"), ("cwd", &site), command]);
     browser.reads("h1", &["stylist"]);
     browser.reads(".work > strong", &["site"]);

@@ -5,7 +5,7 @@ use std::fs;
 use tabmesh_chaos_tests::{Host, until, until_true};
 use tabmesh_protocol::reply::AgentState;
 
-use crate::{ask_to_run, browser::Browser, mesh};
+use crate::{ask_to_run, browser::Browser, mesh, unfold, views::portray};
 
 const LIVE: &str = ".screen[data-live=true]";
 
@@ -59,6 +59,9 @@ fn an_agent_is_started_stopped_and_started_again_on_another_host() {
     let [desk, laptop] = mesh();
     let mut browser = Browser::open(&laptop);
     browser.push("New agent on desk");
+    browser.sees("dialog summary:has-text('desk')");
+    browser.loses("dialog [name=command]");
+    unfold(&mut browser);
     browser.step(&["fill", "dialog [name=name]", "shell"]);
     browser.step(&["fill", "dialog [name=command]", "sh -c 'echo"]);
     browser.push("Start");
@@ -70,9 +73,60 @@ fn an_agent_is_started_stopped_and_started_again_on_another_host() {
     browser.push("Stop");
     browser.submit(&[]);
     desk.await_agent("shell", AgentState::Stopped);
+    browser.sees(".notice:has-text('stopped')");
     browser.push("Start again");
+    browser.sees(&format!("{LIVE}:focus-within"));
+    browser.enter("typed");
+    browser.sees(".xterm-rows :text('typed')");
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn a_stopped_agent_changes_its_host_only_when_asked_and_its_tab_follows() {
+    let [desk, laptop] = mesh();
+    let builder = desk.agent("builder");
+    fs::write(desk.path("user/notes.txt"), "on the desk").unwrap();
+    builder.verb(&["open", "notes.txt"]);
+    let mut browser = Browser::open(&laptop);
+    browser.visit("agents/builder");
+    browser.sees(".row:has-text('on the desk')");
+    browser.push("Stop");
+    browser.submit(&[]);
+    browser.sees("role=button[name='Start again']");
+
+    browser.push("New agent");
+    browser.offer(&[("name", "builder")]);
+    let remedies = ["Start builder on desk", "Move builder to laptop", "Take it over"];
+    browser.reads("dialog .trouble .remedy", &remedies);
+    browser.reads("dialog .trouble code", &[]);
+    assert_eq!(laptop.await_agent("builder", AgentState::Stopped).node, "desk");
+    portray(&mut browser, "remedies");
+    browser.push("Take it over");
+    browser.sees(".bar :text('on laptop')");
     browser.sees(LIVE);
-    desk.await_agent("shell", AgentState::Undeclared);
+    browser.reads(".rows", &[]);
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn one_key_opens_a_shell_beside_an_agent_in_its_folder_on_its_host() {
+    let [desk, laptop] = mesh();
+    desk.sh("mkdir project; touch project/marker");
+    let _builder = desk.agent_with("builder", &["--cwd", "project"]);
+    let mut browser = Browser::open(&laptop);
+    browser.visit("agents/builder");
+    browser.sees(&format!("{LIVE}:focus-within"));
+    browser.press("Control+\\");
+    browser.press("!");
+    browser.sees(&format!(".beside {LIVE}:focus-within"));
+    browser.enter("ls");
+    browser.sees(".beside .xterm-rows :text('marker')");
+    browser.sees(&format!(".tab:not(.beside) {LIVE}"));
+    portray(&mut browser, "shell");
+    browser.click(".beside .screen");
+    browser.enter("exit");
+    browser.loses(".beside");
+    browser.reads(".sidebar .entry[href^='#/agents'] > .label", &["builder"]);
 }
 
 #[test]
@@ -84,6 +138,7 @@ fn a_tilde_is_the_home_folder_on_either_host() {
         host.sh("mkdir ~/project && touch ~/project/marker");
         browser.visit("");
         browser.push(&format!("New agent on {name}"));
+        unfold(&mut browser);
         let (agent, command) = (format!("on-{name}"), "sh -c 'ls; exec cat'");
         browser.submit(&[("name", &agent), ("command", command), ("cwd", "~/project")]);
         browser.sees(".xterm-rows :text('marker')");

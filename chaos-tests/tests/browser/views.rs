@@ -214,9 +214,13 @@ fn each_view_of_a_busy_mesh_fits_at_both_widths() {
 /// A relay needs a network of its own, so the page is only told of one.
 #[test]
 #[ignore = "needs Chromium and Node.js"]
-fn the_map_tells_a_relayed_link_from_a_direct_one() {
+fn the_map_tells_a_relayed_link_from_a_direct_one_and_from_one_that_it_cannot_see() {
     let [_desk, laptop] = mesh();
     let mut browser = Browser::open(&laptop);
+    browser.sees(".link[data-state=direct]");
+    laptop.kill_node();
+    browser.reads(".link", &["unknown"]);
+    laptop.ok(&["up"]);
     browser.sees(".link[data-state=direct]");
     let relayed = r#""path":"relay https://relay.example.org/""#;
     browser.step(&["alterAnswers", "status", r#""path":"[^"]*""#, relayed]);

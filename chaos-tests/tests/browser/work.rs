@@ -102,15 +102,13 @@ fn an_edit_in_the_page_undoes_nobody_elses() {
     browser.submit(&[("key", "n"), ("value", "1")]);
     browser.push("Edit");
     desk.ok(&["store", "set", "n", "18446744073709551615"]);
-    browser.push("Save");
-    browser.sees("dialog :text('is at version 2')");
-    browser.press("Escape");
+    browser.is_refused(&[("value", "2")], "has changed");
     browser.push("Set a value");
     browser.is_refused(&[("key", "n"), ("value", "3")], "exists already");
     browser.reads("main pre", &["18446744073709551615"]);
     browser.push("Delete");
     desk.ok(&["store", "set", "n", "4"]);
-    browser.is_refused(&[], "is at version 3");
+    browser.is_refused(&[], "has changed");
     browser.reads("main pre", &["4"]);
     browser.push("Delete");
     browser.submit(&[]);

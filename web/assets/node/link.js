@@ -32,11 +32,6 @@ export function spoilAll() {
   news.value = { type: "stale" };
 }
 
-/** Makes a request that changes something. @type {typeof call} */
-export function act(op, fields) {
-  return call(op, fields).finally(spoilAll);
-}
-
 export async function keepLinked() {
   clearTimeout(timer);
   try {

@@ -2,11 +2,12 @@
 
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import { on, onChanged, useQuery } from "./query.js";
+import { on, onChanged, usePages, useQuery } from "./query.js";
 
 /** How the node names its own person. */
 export const OPERATOR = "operator";
 
+const TASKS = 1_000;
 const MAIL = ["message", "delivery", "settled", "retracted"];
 const isChannelNews = onChanged("channel");
 const isPostNews = on("message", "poll");
@@ -34,13 +35,18 @@ export function useMeshQueries(status) {
       {},
       onPeopleOr("approval_opened", "approval_closed", "agent", "poll", ...MAIL),
     ),
-    useQuery("task_list", {}, isWorkNews),
+    usePages("task_list", { last: TASKS, actions: false }, isWorkNews),
     // A lease runs out with no event.
     useQuery("claims", {}, (it) => isWorkNews(it) || it.type === "poll"),
     useQuery("people", {}, onPeopleOr("peer")),
   ]);
   const [{ value: agents }, { value: inbox }, { value: channels }, ...rest] = queries;
-  const [{ value: needs }, { value: tasks }, { value: claims }, { value: people }] = rest;
+  const [
+    { value: needs },
+    { value: tasks, more: moreTasks },
+    { value: claims },
+    { value: people },
+  ] = rest;
   const error = queries.find((query) => query.error)?.error;
   if (!(agents && inbox && channels && needs && tasks && claims && people)) return { error };
 
@@ -51,6 +57,8 @@ export function useMeshQueries(status) {
     channels,
     approvals: needs.approvals,
     tasks,
+    /** Present while there are earlier tasks than those. */
+    moreTasks,
     claims,
     needs,
     people,

@@ -3,19 +3,20 @@
 import { useEffect, useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
 import { outage, status } from "../node/link.js";
 import { MeshContext, useMeshQueries } from "../node/mesh.js";
-import { unsent } from "../node/outbox.js";
 import { useAtom } from "../ui/atom.js";
 import { Dialogs } from "../ui/dialog.js";
 import { classes, html } from "../ui/html.js";
 import { Jobs } from "../ui/jobs.js";
 import { drawerOpen, Page } from "../ui/page.js";
 import { Said, Trouble } from "../ui/parts.js";
+import { WaysContext } from "../ui/remedy.js";
 import { route } from "../ui/router.js";
-import { count } from "../ui/text.js";
 import { Toast } from "../ui/toast.js";
+import { Waiting } from "../views/chat/waiting.js";
 import { useShortcuts } from "./keys.js";
 import { viewAt } from "./places.js";
 import { Sidebar } from "./sidebar.js";
+import { wayTo } from "./ways.js";
 
 export function App() {
   const [known, failure] = [useAtom(status), useAtom(outage)];
@@ -38,7 +39,7 @@ export function App() {
 /** @param {{status: Mesh.Status}} props */
 function Shell({ status }) {
   const { mesh, error } = useMeshQueries(status);
-  const [parts, isOpen] = [useAtom(route), useAtom(drawerOpen)];
+  const [parts, isOpen, isCut] = [useAtom(route), useAtom(drawerOpen), !!useAtom(outage)];
   const main = useRef(/** @type {HTMLElement | null} */ (null));
   const needs = mesh?.needs.count;
   const closeDrawer = () => {
@@ -53,22 +54,23 @@ function Shell({ status }) {
   const troubles = html`<${Outage} />${error && html`<${Trouble} error=${error} />`}`;
   if (!mesh) return troubles;
   return html`
-    <${MeshContext.Provider} value=${mesh}>
+    <${MeshContext.Provider} value=${mesh}><${WaysContext.Provider} value=${wayTo.bind(null, mesh)}>
       <button type="button" class="button skip" onClick=${() => main.current?.focus()}>
         Skip to the view
       </button>
-      <div class=${classes("shell", isOpen && "open", !!needs && "needy")}>
+      <div class=${classes("shell", isOpen && "open", !!needs && "needy", isCut && "cut")}>
         <${Sidebar} />
         <div class="scrim" onClick=${closeDrawer} />
         <main ref=${main} tabindex="-1">
           ${troubles}
+          <${Waiting} />
           <${Jobs} />
           <${View} key=${parts[0]} parts=${parts} />
         </main>
       </div>
       <${Dialogs} />
       <${Toast} />
-    <//>`;
+    <//><//>`;
 }
 
 /** A view that fails takes no other with it. @param {{parts: string[]}} props */
@@ -79,7 +81,7 @@ function View({ parts: [name = "", ...rest] }) {
 }
 
 function Outage() {
-  const [failure, waiting] = [useAtom(outage), useAtom(unsent)];
+  const failure = useAtom(outage);
   return (
     failure &&
     html`
@@ -88,7 +90,6 @@ function Outage() {
         <span>
           <strong>Reconnecting.</strong>${" "}
           <${Said} text=${`${failure.message}; ${failure.hint}`} />
-          ${waiting > 0 && ` ${count(waiting, "message")} will be sent then.`}
         </span>
       </div>`
   );

@@ -38,12 +38,13 @@ function actionOf({ key, ctrlKey, metaKey, repeat, target }, previous) {
   }
   if (isTyping || repeat) return;
   const place = PLACES.find((it) => previous === "g" && it.key === key);
-  return place ? () => go(place.path) : { "/": openPalette, "?": showKeys, A: acceptShown }[key];
+  if (place) return () => go(place.path);
+  return { "/": openPalette, "?": showKeys, A: () => push("Shift+A"), "!": () => push("!") }[key];
 }
 
-/** Through its button, so that only a request that is on the page, and has settled, is accepted. */
-function acceptShown() {
-  const button = document.querySelector("[aria-keyshortcuts='Shift+A']");
+/** Through its button, so that a key does only what the page is offering. @param {string} keys */
+function push(keys) {
+  const button = document.querySelector(`[aria-keyshortcuts='${keys}']`);
   if (button instanceof HTMLElement) button.click();
 }
 
@@ -52,6 +53,7 @@ export function showKeys() {
     ["Search, go anywhere, or run a command", "/", "Ctrl K"],
     ...PLACES.map(({ title, key }) => [title, `g ${key}`]),
     ["Accept the first person whose request is shown", "Shift A"],
+    ["Open a shell beside the agent in view", "!"],
     ["Send a message", "Enter"],
     ["Start a new line in it", "Shift Enter"],
     ["Submit a form", "Ctrl Enter"],

@@ -9,6 +9,7 @@ import { Button } from "../ui/parts.js";
 import { go } from "../ui/router.js";
 import { startAgent } from "../views/agents.js";
 import { makeChannel } from "../views/chat/channel.js";
+import { search } from "../views/chat/search.js";
 import { invite } from "../views/overview/invite.js";
 import { addTask } from "../views/tasks/actions.js";
 import { PLACES } from "./places.js";
@@ -34,7 +35,7 @@ function everything(mesh) {
     ]),
     ["play", "Start an agent", () => startAgent(mesh)],
     ["plus", "Add a task", () => addTask(mesh)],
-    ["plus", "Make a channel", makeChannel],
+    ["plus", "Make a channel", () => makeChannel()],
     ["host", "Invite a machine", () => invite(mesh)],
   ];
 }
@@ -44,8 +45,7 @@ function Palette() {
   const sought = text.trim();
   const name = sought.toLowerCase().replace(/^[#@]/, "");
   const choices = everything(useMesh()).filter(([, label]) => label.toLowerCase().includes(name));
-  if (sought)
-    choices.push(["search", `Search messages for “${sought}”`, () => go("search", sought)]);
+  if (sought) choices.push(["search", `Search messages for “${sought}”`, () => search(sought)]);
 
   /** @param {Choice | undefined} choice */
   const choose = (choice) => {

@@ -2,7 +2,7 @@
 
 import { Approvals } from "../views/approvals.js";
 import { Channel } from "../views/chat/channel.js";
-import { Search } from "../views/chat/search.js";
+import { Found, Search } from "../views/chat/search.js";
 import { Claims } from "../views/claims.js";
 import { Files } from "../views/files.js";
 import { Inbox } from "../views/inbox.js";
@@ -85,6 +85,7 @@ export const PLACES = [
 const OTHERS = [
   { path: "agents", view: Agent },
   { path: "channels", view: Channel },
+  { path: "messages", view: Found },
   { path: "search", view: Search },
 ];
 

@@ -62,7 +62,7 @@ export function Sidebar() {
       <div class="entries">
         ${places}
         <h2>Channels<${Button} look="quiet" icon="plus" label="Make a channel"
-          onClick=${makeChannel} /></h2>
+          onClick=${() => makeChannel()} /></h2>
         ${channels}
         <h2>Agents<${Button} look="quiet" icon="plus" label="New agent"
           onClick=${() => startAgent(mesh)} /></h2>
@@ -72,7 +72,8 @@ export function Sidebar() {
         <${Dot} state=${failure ? "down" : "online"} />
         <span class="label">${mesh.status.node}</span>
         <${Button} look="quiet" icon="keys" label="Keys" onClick=${showKeys} />
-        <${Button} look="quiet" icon="theme" label="Theme: ${shade}" onClick=${nextTheme} />
+        <${Button} look="quiet" icon="theme" label="Theme: ${shade}" data-repeats
+          onClick=${nextTheme} />
       </footer>
     </nav>`;
 }

@@ -10,20 +10,36 @@ import { guardExit, keep, recall } from "./storage.js";
 
 /** @typedef {import("./html.js").Children} Children */
 /** @typedef {import("./form.js").Draft} Draft */
-/** @typedef {{label: string, body: Children, key: symbol, cancelled?: () => void,
- *   isEdited?: () => boolean}} Shown */
+/**
+ * @typedef {object} Shown
+ * @property {string} label
+ * @property {Children} body
+ * @property {symbol} key
+ * @property {() => void} [cancelled]
+ * @property {() => boolean} [isEdited]
+ * @property {() => void} [opened]
+ */
 
 export const dialog = new Atom(/** @type {Shown | null} */ (null));
 
+/** Those that came while the person was typing in another. @type {Shown[]} */
+const queue = [];
+
 guardExit(() => !!dialog.value?.isEdited?.());
+
+/** @param {Shown} shown */
+function show(shown) {
+  if (dialog.value?.isEdited?.()) queue.push(shown);
+  else dialog.value = shown;
+}
 
 /** @param {string} label @param {Children} body */
 export function openDialog(label, body) {
-  dialog.value = { label, body, key: Symbol() };
+  show({ label, body, key: Symbol() });
 }
 
 export function closeDialog() {
-  dialog.value = null;
+  dialog.value = queue.shift() ?? null;
 }
 
 function cancel() {
@@ -79,16 +95,16 @@ export function inform(title, body) {
 /** For a confirmation or a choice. One in which the person types is a `lastingForm`.
  * @template {string} Name @param {import("./form.js").Plan<Name>} plan */
 export function form(plan) {
-  showForm(plan, new Atom(blankDraft()));
+  show(formDialog(plan, new Atom(blankDraft())));
 }
 
 /** @param {import("./form.js").Plan<any>} plan @param {Atom<Draft>} draft
- * @param {() => Promise<void>} [refresh] */
-function showForm(plan, draft, refresh) {
+ * @param {() => Promise<void>} [refresh] @returns {Shown} */
+function formDialog(plan, draft, refresh) {
   const key = Symbol();
   const done = () => dialog.value?.key === key && closeDialog();
   const isTyped = (/** @type {string} */ name) => !plan.fields?.[name]?.options;
-  dialog.value = {
+  return {
     key,
     label: plan.title,
     body: html`<${Form} ...${{ plan, draft, done, cancel, refresh }} />`,
@@ -97,12 +113,13 @@ function showForm(plan, draft, refresh) {
   };
 }
 
-/** By name. @type {Map<string, (args: any, draft: Draft) => void>} */
-const openers = new Map();
+/** By name. @type {Map<string, (args: any, draft: Draft) => Shown>} */
+const lasting = new Map();
 
-dialog.watch(() => {
+dialog.watch((shown) => {
   keep("form", null);
   keep("form draft", null);
+  shown?.opened?.();
 });
 
 /**
@@ -114,8 +131,8 @@ dialog.watch(() => {
  * @returns {(...args: Args) => void}
  */
 export function lastingForm(name, planOf) {
-  /** @param {Args} args @param {Draft} start */
-  const open = (args, start) => {
+  /** @param {Args} args @param {Draft} start @returns {Shown} */
+  const make = (args, start) => {
     const [plan, draft] = [planOf(...args), new Atom(start)];
     const refresh = async () => {
       const shown = dialog.value;
@@ -125,19 +142,23 @@ export function lastingForm(name, planOf) {
       const contested = Object.keys(changed).filter(
         (it) => was[it] && now[it] && initial(was[it]) !== initial(now[it]),
       );
-      if (dialog.value === shown) open(fresh, { ...blankDraft(), changed, contested });
+      if (dialog.value === shown)
+        dialog.value = make(fresh, { ...blankDraft(), changed, contested });
     };
-    showForm(plan, draft, plan.latest && refresh);
-    keep("form", { name, args });
-    keep("form draft", start);
-    draft.watch((it) => keep("form draft", it));
+    const opened = () => {
+      keep("form", { name, args });
+      keep("form draft", start);
+      draft.watch((it) => dialog.value?.opened === opened && keep("form draft", it));
+    };
+    return { ...formDialog(plan, draft, plan.latest && refresh), opened };
   };
-  openers.set(name, open);
-  return (...args) => open(args, blankDraft());
+  lasting.set(name, make);
+  return (...args) => show(make(args, blankDraft()));
 }
 
 /** Opens the form that was open before a reload. */
 export function restoreForm() {
   const [kept, draft] = [recall("form"), recall("form draft")];
-  if (kept && draft) openers.get(kept.name)?.(kept.args, draft);
+  const shown = kept && draft && lasting.get(kept.name)?.(kept.args, draft);
+  if (shown) show(shown);
 }

@@ -10,23 +10,32 @@ import { safe, size } from "./text.js";
 const OPENING = 4_000;
 const MENTION = /((?<![\w@])@\w(?:(?:[\w.@:-]|\/(?=\w))*\w)?)/;
 
-/** @param {Mesh.ProseNode} node @param {boolean} isCode @returns {import("./html.js").Children} */
-function build(node, isCode) {
+/** @param {Mesh.ProseNode} node @param {string[]} mentions
+ * @returns {import("./html.js").Children} */
+function build(node, mentions) {
   if (typeof node === "string") {
-    const parts = isCode ? [safe(node)] : safe(node).split(MENTION);
-    return parts.map((part, at) => (at % 2 ? h("span", { class: "mention" }, part) : part));
+    const parts = mentions.length ? safe(node).split(MENTION) : [safe(node)];
+    return parts.map((part, at) => {
+      const isMention = at % 2 && mentions.includes(part.slice(1).toLowerCase());
+      return isMention ? h("span", { class: "mention" }, part) : part;
+    });
   }
   const { tag, children, ...attributes } = node;
-  const inner = children.map((child) => build(child, isCode || tag === "pre" || tag === "code"));
+  const isCode = tag === "pre" || tag === "code";
+  const inner = children.map((child) => build(child, isCode ? [] : mentions));
   if (tag !== "a") return h(tag, attributes, inner);
   const link = { ...attributes, title: node.href, target: "_blank", rel: "noreferrer" };
   return h(tag, link, inner.length ? inner : safe(node.href ?? ""));
 }
 
-/** @param {{tree: Mesh.Prose, text: string}} props */
-export function Prose({ tree, text }) {
+/** `mentions` are the words after `@` that reached somebody.
+ * @param {{tree: Mesh.Prose, text: string, mentions?: string[]}} props */
+export function Prose({ tree, text, mentions = [] }) {
   const [whole, setWhole] = useState(false);
-  const built = useMemo(() => tree?.map((node) => build(node, false)), [text, !tree]);
+  const built = useMemo(
+    () => tree?.map((node) => build(node, mentions)),
+    [text, !tree, mentions.join()],
+  );
   if (built) return html`<div class="prose">${built}</div>`;
   const isCut = !whole && text.length > OPENING;
   const more = `Show all ${size(text.length)}`;

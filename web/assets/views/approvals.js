@@ -1,16 +1,19 @@
 // Harnesses' requests for permission, and what became of earlier ones.
 
-import { act } from "../node/link.js";
+import { act } from "../node/act.js";
 import { useMesh } from "../node/mesh.js";
 import { on, useQuery } from "../node/query.js";
-import { form } from "../ui/dialog.js";
+import { lastingForm } from "../ui/dialog.js";
 import { SETTLING_MS, useSteady } from "../ui/hooks.js";
 import { html } from "../ui/html.js";
 import { Page } from "../ui/page.js";
 import { Avatar, Badge, Button, Empty, Section, Table, Time } from "../ui/parts.js";
 import { href } from "../ui/router.js";
-import { escaped } from "../ui/text.js";
+import { count, escaped } from "../ui/text.js";
 import { complain, tell } from "../ui/toast.js";
+
+/** The node gives no more. */
+const MOST_DECISIONS = 1_000;
 
 export function Approvals() {
   const { approvals, status } = useMesh();
@@ -32,6 +35,7 @@ export function Approvals() {
   const log = html`
     <${Section} title="Decided on ${status.node}">
       <${Table} columns=${["Request", "Agent", "Outcome", "By", "When"]} rows=${rows} />
+      ${rows.length >= MOST_DECISIONS && html`<p class="faint">These are the latest ${count(rows.length, "decision")}.</p>`}
     <//>`;
   return html`
     <${Page} title="Approvals">
@@ -50,22 +54,27 @@ export function ApprovalCards({ approvals }) {
   return approvals.map((it, place) => html`<${Card} key=${it.id} approval=${it} place=${place} />`);
 }
 
+const deny = lastingForm(
+  "deny a request",
+  /** @param {string} id @param {string} agent */
+  (id, agent) => ({
+    title: `Deny ${agent}'s request`,
+    fields: { reason: { label: "Why", placeholder: "Optional. The model is told." } },
+    action: "Deny it",
+    dangerous: true,
+    submit: ({ reason }, _, act) =>
+      act("decide", { id, allow: false, reason: reason.trim() || null }),
+  }),
+);
+
 /** @param {{approval: Mesh.Approval, place: number}} props */
 function Card({ approval: { id, agent, node, tool, subject, input, at, answerable }, place }) {
   const isSteady = useSteady(place, SETTLING_MS);
   const allow = () =>
     act("decide", { id, allow: true }).then(() => tell(`Allowed for ${agent}`), complain);
-  const deny = () =>
-    form({
-      title: `Deny ${agent}'s request`,
-      fields: { reason: { label: "Why", placeholder: "Optional. The model is told." } },
-      action: "Deny it",
-      dangerous: true,
-      submit: ({ reason }) => act("decide", { id, allow: false, reason: reason.trim() || null }),
-    });
   const answers = html`
     <${Button} look="primary" label="Allow once" disabled=${!isSteady} onClick=${allow} />
-    <${Button} label="Deny" onClick=${deny} />`;
+    <${Button} label="Deny" onClick=${() => deny(id, agent)} />`;
   return html`
     <article class="card need message">
       <${Avatar} name=${agent} />

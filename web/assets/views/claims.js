@@ -1,10 +1,10 @@
 // Who holds what.
 
-import { act } from "../node/link.js";
 import { useMesh } from "../node/mesh.js";
 import { on, useQuery } from "../node/query.js";
-import { form } from "../ui/dialog.js";
+import { form, lastingForm } from "../ui/dialog.js";
 import { html } from "../ui/html.js";
+import { Offers } from "../ui/offers.js";
 import { Page } from "../ui/page.js";
 import { Badge, Button, Empty, Said, Table, Warning, who } from "../ui/parts.js";
 import { href } from "../ui/router.js";
@@ -13,24 +13,24 @@ import { safe } from "../ui/text.js";
 const COLUMNS = ["Holder", "Host", "Status", "Fence", ""];
 
 export function Claims() {
-  const { claims, tasks, status } = useMesh();
+  const { claims, tasks } = useMesh();
   const arbiter = useQuery("arbiter", {}, on("peer", "poll")).value;
   const hasProjects = claims.some(({ project }) => project);
   const columns = ["Resource", ...(hasProjects ? ["Project"] : []), ...COLUMNS];
   const rows = claims.map((claim) => {
-    const task = tasks.find(({ id }) => id === taskOf(claim));
+    const task = tasks.find(({ id }) => id === claim.task);
+    const buttons = { release: { label: "Release", run: release.bind(null, claim) } };
     return [
       [claim.repository, claim.resource, claim.holder, claim.node].join(),
-      task
-        ? html`<a href=${href("tasks", task.id)}>Task: ${safe(task.title)}</a>`
+      claim.task
+        ? html`<a href=${href("tasks", claim.task)}>Task: ${safe(task?.title ?? claim.task)}</a>`
         : html`<code class="subject">${safe(claim.resource)}</code>`,
       ...(hasProjects ? [claim.project ?? task?.project] : []),
       who(claim.holder),
       claim.node,
       html`<${Badge} is=${claim.status} />`,
       claim.fence,
-      claim.node === status.node &&
-        html`<${Button} label="Release" onClick=${() => release(claim)} />`,
+      html`<${Offers} item=${claim} buttons=${buttons} />`,
     ];
   });
   const none = html`
@@ -40,7 +40,7 @@ export function Claims() {
   return html`
     <${Page} title="Claims" about=${arbiter && `Confirmed by ${arbiter.node}`}
       actions=${html`<${Button} look="brief" icon="plus" label="Claim a name"
-        onClick=${claimName} />`}>
+        onClick=${() => claimName()} />`}>
       ${
         arbiter?.obstacle &&
         html`<${Warning}><${Said} text="new claims are provisional: ${arbiter.obstacle}" /><//>`
@@ -49,24 +49,16 @@ export function Claims() {
     <//>`;
 }
 
-/** @param {Mesh.Claim} claim */
-function taskOf({ repository, resource }) {
-  return repository ? undefined : /^task (\w{12})$/.exec(resource)?.[1];
-}
+const claimName = lastingForm("claim a name", () => ({
+  title: "Claim a name",
+  about: "It is yours until you release it.",
+  fields: { name: { label: "Name", placeholder: "staging", required: true } },
+  action: "Claim",
+  submit: ({ name }, _, act) => act("claim", { names: [name] }),
+}));
 
-function claimName() {
-  form({
-    title: "Claim a name",
-    about: "It is yours until you release it.",
-    fields: { name: { label: "Name", placeholder: "staging", required: true } },
-    action: "Claim",
-    submit: ({ name }) => act("claim", { names: [name] }),
-  });
-}
-
-/** @param {Mesh.Claim} claim */
-function release(claim) {
-  const [{ resource, repository, holder }, id] = [claim, taskOf(claim)];
+/** @param {Mesh.Claim} claim @param {Mesh.Offer} offer */
+function release({ resource, repository, holder, task: id }, offer) {
   const what = repository
     ? { places: [{ root_commit: repository, folder: resource }] }
     : { names: [resource] };
@@ -75,6 +67,7 @@ function release(claim) {
     about: `It is held by ${who(holder)}. Anyone may then take it.`,
     action: "Release it",
     dangerous: true,
-    submit: () => (id ? act("task_release", { id }) : act("release", what)),
+    submit: (_values, _changed, act) =>
+      id ? act("task_release", { id }, offer) : act("release", what, offer),
   });
 }

@@ -1,18 +1,17 @@
 // Text that several edit, with its history.
 
 import { call } from "../node/api.js";
-import { act } from "../node/link.js";
-import { onChanged, useQuery } from "../node/query.js";
-import { form } from "../ui/dialog.js";
+import { onChanged, usePages, useQuery } from "../node/query.js";
+import { lastingForm } from "../ui/dialog.js";
 import { html } from "../ui/html.js";
 import { Page, Shelf } from "../ui/page.js";
-import { Button, Empty, Section, Table, Time, Trouble, Warning, who } from "../ui/parts.js";
+import { Button, Empty, More, Section, Table, Time, Trouble, Warning, who } from "../ui/parts.js";
 import { Prose } from "../ui/prose.js";
 import { go, href } from "../ui/router.js";
 import { safe } from "../ui/text.js";
 import { complain } from "../ui/toast.js";
 
-const VERSIONS_SHOWN = 50;
+const VERSIONS = 50;
 
 /** @param {{parts: string[]}} props */
 export function Files({ parts: [chosen, version] }) {
@@ -27,7 +26,7 @@ export function Files({ parts: [chosen, version] }) {
         writes one with \`tabmesh file put NAME PATH\`" />`;
   return html`
     <${Page} title="Files" fills
-      actions=${html`<${Button} look="brief" icon="plus" label="New file" onClick=${add} />`}>
+      actions=${html`<${Button} look="brief" icon="plus" label="New file" onClick=${() => add()} />`}>
       ${names && (names.length ? shelf : none)}
     <//>`;
 }
@@ -39,11 +38,14 @@ function SharedFile({ name, version }) {
     { name, version, peek: true },
     onChanged("file"),
   );
-  const history = useQuery("file_history", { name }, onChanged("file")).value ?? [];
+  const { value: history = [], more } = usePages(
+    "file_history",
+    { name, last: VERSIONS },
+    onChanged("file"),
+  );
   if (error) return html`<${Trouble} error=${error} />`;
   if (!file) return null;
   const rows = history
-    .slice(-VERSIONS_SHOWN)
     .toReversed()
     .map((it) => [
       it.version,
@@ -72,37 +74,36 @@ function SharedFile({ name, version }) {
       html`<${Warning}>Two edits of the same lines stand between markers. Edit it to choose.<//>`
     }
     ${text}
-    <${Section} title="History" count=${history.length}>
+    <${Section} title="History" count=${more ? 0 : history.length}>
       <${Table} columns=${["Version", "By", "When"]} rows=${rows} />
+      ${more && html`<${More} text="These are the latest ${history.length}." label="Show earlier" more=${more} />`}
     <//>`;
 }
 
 const TEXT = { label: "Text", rows: 16, mono: true };
 
-/** @param {string} name @param {string} text @param {string[]} base The versions edited. */
-async function put(name, text, base) {
-  go("files", (await act("file_put", { name, text, base })).name);
-}
-
-function add() {
-  form({
-    title: "New shared file",
-    fields: { name: { label: "Name", placeholder: "plan.md", required: true }, text: TEXT },
-    action: "Create",
-    submit: ({ name, text }) => put(name, text, []),
-  });
-}
+const add = lastingForm("add a file", () => ({
+  title: "New shared file",
+  fields: { name: { label: "Name", placeholder: "plan.md", required: true }, text: TEXT },
+  action: "Create",
+  submit: async ({ name, text }, _, act) =>
+    go("files", (await act("file_put", { name, text, base: [] })).name),
+}));
 
 /** What is saved is merged with whatever others have written since this `file_get`.
  * @param {string} name */
 async function edit(name) {
-  const { text: was, versions } = await call("file_get", { name, peek: true });
-  // A text box turns every line ending into a line feed.
-  const ending = was.includes("\r\n") ? "\r\n" : "\n";
-  form({
+  const { text, versions } = await call("file_get", { name, peek: true });
+  openEdit(name, text, versions);
+}
+
+const openEdit = lastingForm(
+  "edit a file",
+  /** @param {string} name @param {string} was @param {string[]} base */
+  (name, was, base) => ({
     title: `Edit ${safe(name)}`,
     fields: { text: { ...TEXT, value: was } },
     action: "Save",
-    submit: ({ text }) => put(name, text.replace(/\r?\n/g, ending), versions),
-  });
-}
+    submit: async (_, { text }, act) => text !== undefined && act("file_put", { name, text, base }),
+  }),
+);

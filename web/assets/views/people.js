@@ -1,6 +1,6 @@
 // The people of the mesh, and whose words may reach this person's agents.
 
-import { act } from "../node/link.js";
+import { act } from "../node/act.js";
 import { useMesh } from "../node/mesh.js";
 import { form } from "../ui/dialog.js";
 import { SETTLING_MS, useSteady } from "../ui/hooks.js";
@@ -23,8 +23,8 @@ function consent({ you, accepted, accepted_for }) {
 }
 
 /** @param {string} who @param {{agents?: string[], undo?: boolean}} [how] */
-async function accept(who, how) {
-  tell(`${who} is ${consent(await act("accept", { who, ...how }))}`);
+async function accept(who, how, by = act) {
+  tell(`${who} is ${consent(await by("accept", { who, ...how }))}`);
 }
 
 /** @param {string} who @param {Mesh.Agent[]} agents */
@@ -34,7 +34,7 @@ function acceptForOne(who, agents) {
     about: "Their words then reach it and any that you chose before, and no others.",
     fields: { agent: { label: "Agent", options: agents.map(({ name }) => [name]) } },
     action: "Accept",
-    submit: ({ agent }) => accept(who, { agents: [agent] }),
+    submit: ({ agent }, _, act) => accept(who, { agents: [agent] }, act),
   });
 }
 

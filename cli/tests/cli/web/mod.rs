@@ -189,7 +189,7 @@ fn an_attachment_goes_up_and_comes_down_as_a_file_and_never_as_a_page() {
     let path =
         format!("/api/attachments/{}/{}", id.as_str().unwrap(), second["hash"].as_str().unwrap());
     assert_eq!(owner.send("GET", &path, "").status, 403);
-    let file = owner.send("GET", &format!("{path}?key={}", owner.key), "");
+    let file = owner.send("GET", &format!("{path}?name={}&key={}", files[1].0, owner.key), "");
     assert_eq!(file.body, files[1].1);
     assert_eq!(file.header("content-type"), "application/octet-stream");
     assert_eq!(file.header("content-security-policy"), "default-src 'none'; sandbox");
@@ -203,12 +203,9 @@ fn an_attachment_goes_up_and_comes_down_as_a_file_and_never_as_a_page() {
 fn a_stored_integer_passes_through_the_page_exactly() {
     let node = Node::named("desk");
     let (_server, owner) = visit(&node);
-    owner.call(json!({ "op": "store_set", "key": "n", "value": u64::MAX.to_string() }));
-    assert_eq!(node.json(&["store", "get", "n"])["value"], u64::MAX);
-    assert_eq!(
-        owner.call(json!({ "op": "store_get", "key": "n" }))["ok"]["value"],
-        u64::MAX.to_string()
-    );
+    let digits = "1234567890".repeat(3);
+    owner.call(json!({ "op": "store_set", "key": "n", "json": digits }));
+    assert_eq!(owner.call(json!({ "op": "store_get", "key": "n" }))["ok"]["json"][0], digits);
 }
 
 #[test]

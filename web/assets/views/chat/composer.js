@@ -1,11 +1,11 @@
 // Writing a message.
 
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { useMesh } from "../../node/mesh.js";
-import { dispatch, unsent } from "../../node/outbox.js";
+import { dispatch, outbox } from "../../node/outbox.js";
 import { shortName } from "../../node/projects.js";
 import { useAtom } from "../../ui/atom.js";
-import { narrow } from "../../ui/hooks.js";
+import { hasTouchKeyboard, narrow } from "../../ui/hooks.js";
 import { html } from "../../ui/html.js";
 import { Icon } from "../../ui/icon.js";
 import { Button, Segments } from "../../ui/parts.js";
@@ -19,15 +19,15 @@ import { wrote } from "./transcript.js";
 const MENTION_AT_END = /(?<![\w@])@((?:[\w.@-]|\/(?!@))*)$/;
 const MOST_COMPLETIONS = 6;
 
-/** @param {{room: string, manners: Record<string, Manner>}} props */
-export function Composer({ room, manners }) {
+/** `to` says where its messages go, for the person to read.
+ * @param {{room: string, to?: string, manners: Record<string, Manner>}} props */
+export function Composer({ room, to = room, manners }) {
   const names = Object.keys(manners);
   const draft = draftFor(room);
-  const { text, files } = useAtom(draft);
-  const [manner, setManner] = useState(names[0]);
+  const { text, files, manner = names[0] } = useAtom(draft);
   const box = useRef(/** @type {HTMLTextAreaElement | null} */ (null));
   const picker = useRef(/** @type {HTMLInputElement | null} */ (null));
-  const isSending = useAtom(unsent) > 0;
+  const isSending = useAtom(outbox).some(({ isWaiting }) => !isWaiting);
 
   // On a phone, the focus would raise a keyboard over what there is to read.
   useLayoutEffect(() => void (narrow.value || box.current?.focus()), []);
@@ -45,13 +45,14 @@ export function Composer({ room, manners }) {
   const attach = (more) => edit({ files: [...files, ...(more ?? [])] });
 
   const send = () => {
-    const [sent, { op, fields }] = [draft.value, manners[manner]];
+    const sent = draft.value;
+    const { op, fields } = manners[sent.manner ?? names[0]];
     if (isBlank(sent)) return;
     // The node takes no message without words.
     const words = sent.text.trim() ? sent.text : sent.files.map(({ name }) => name).join(", ");
     edit(BLANK);
     wrote.value = {};
-    dispatch(op, { ...fields, text: words }, sent.files).catch((error) => {
+    dispatch({ op, to, fields, text: words, files: sent.files }).catch((error) => {
       const since = draft.value;
       edit({
         text: [sent.text, since.text].filter(Boolean).join("\n"),
@@ -83,8 +84,9 @@ export function Composer({ room, manners }) {
     const isOffered = completions.length > 0 && box.current?.selectionStart === caret;
     const isWhole = agents.some(({ name }) => name === begun);
     const accepts = event.key === "Tab" || (event.key === "Enter" && !isWhole);
+    const sends = event.ctrlKey || event.metaKey || !hasTouchKeyboard();
     if (isOffered && accepts) complete(completions[0]);
-    else if (event.key === "Enter") send();
+    else if (event.key === "Enter" && sends) send();
     else return;
     event.preventDefault();
   };
@@ -102,7 +104,7 @@ export function Composer({ room, manners }) {
   };
   /** @param {string} name */
   const onManner = (name) => {
-    setManner(name);
+    edit({ manner: name });
     box.current?.focus();
   };
 
@@ -124,7 +126,7 @@ export function Composer({ room, manners }) {
     <div class="composer" onDrop=${takeFiles} onPaste=${takeFiles}
       onDragOver=${(/** @type {DragEvent} */ event) => event.preventDefault()}>
       ${offers.length > 0 && html`<div class="chips offers">${offers}</div>`}
-      <textarea ref=${box} rows="1" value=${text} enterkeyhint="send" aria-label="Your message"
+      <textarea ref=${box} rows="1" value=${text} aria-label="Your message"
         placeholder=${manners[manner].placeholder} onKeyDown=${onKeyDown}
         onInput=${() => edit({ text: box.current?.value })} />
       ${chips.length > 0 && html`<div class="chips">${chips}</div>`}

@@ -1,9 +1,11 @@
 // All that an agent has sent and been sent.
 
 import { call } from "../../node/api.js";
+import { useAtom } from "../../ui/atom.js";
 import { html } from "../../ui/html.js";
 import { Icon } from "../../ui/icon.js";
 import { Empty, who } from "../../ui/parts.js";
+import { options } from "../../ui/router.js";
 import { opening } from "../../ui/text.js";
 import { complain } from "../../ui/toast.js";
 import { isUnread, markRead } from "./actions.js";
@@ -20,6 +22,7 @@ export function Direct({ name }) {
     if (it.type === "changed") return it.subject === "people";
     return ["delivery", "settled", "retracted"].includes(it.type);
   };
+  const at = useAtom(options).get("at");
   const seen = (/** @type {Mesh.Message[]} */ page) => readUpTo(name, page).catch(complain);
   const fields = { to: `@${name}` };
   const manners = {
@@ -38,6 +41,7 @@ export function Direct({ name }) {
   return html`
     <div class="room">
       <${Transcript} op="conversation" fields=${{ with: name, all: true }} concerns=${concerns}
+        key=${at} start=${at ? { id: at, label: "Here" } : undefined}
         empty=${empty} draw=${draw} seen=${seen} />
       <${Composer} room=${fields.to} manners=${manners} />
     </div>`;
@@ -57,8 +61,7 @@ async function readUpTo(name, page) {
 
 /** @param {Mesh.Message} message @param {Mesh.Message[]} all */
 function draw(message, all) {
-  // What stands right above it needs no reminder.
-  const cause = all.find(({ id }, at) => id === message.re && all[at + 1] !== message);
+  const cause = all.find(({ id }) => id === message.re);
   const context =
     cause &&
     html`

@@ -1,10 +1,10 @@
-// What has been written and not sent. It outlasts a change of view, and the page asks before it
-// is closed on any.
+// What has been written and not sent. It outlasts a change of view and, but for its files, a
+// reload. The page asks before it is closed on any.
 
-import { unsent } from "../../node/outbox.js";
 import { Atom } from "../../ui/atom.js";
+import { guardExit, keep, recall } from "../../ui/storage.js";
 
-/** @typedef {{text: string, files: File[]}} Draft */
+/** @typedef {{text: string, files: File[], manner?: string}} Draft */
 
 /** @type {Map<string, Atom<Draft>>} */
 const drafts = new Map();
@@ -14,7 +14,11 @@ export const BLANK = { text: "", files: [] };
 
 /** @param {string} room */
 export function draftFor(room) {
-  const draft = drafts.get(room) ?? new Atom(BLANK);
+  const known = drafts.get(room);
+  if (known) return known;
+  const name = `draft ${room}`;
+  const draft = new Atom(/** @type {Draft} */ ({ ...BLANK, ...recall(name) }));
+  draft.watch(({ text, manner }) => keep(name, text ? { text, manner } : null));
   drafts.set(room, draft);
   return draft;
 }
@@ -24,7 +28,4 @@ export function isBlank({ text, files }) {
   return text.trim() === "" && files.length === 0;
 }
 
-addEventListener("beforeunload", (event) => {
-  if (unsent.value > 0 || [...drafts.values()].some((it) => !isBlank(it.value)))
-    event.preventDefault();
-});
+guardExit(() => [...drafts.values()].some((it) => !isBlank(it.value)));

@@ -2,10 +2,12 @@
 
 import { OPERATOR, useMesh } from "../../node/mesh.js";
 import { classes, html } from "../../ui/html.js";
+import { Icon } from "../../ui/icon.js";
+import { Offers } from "../../ui/offers.js";
 import { Avatar, Badge, Button, Said, Time, Whose, who } from "../../ui/parts.js";
 import { Prose } from "../../ui/prose.js";
-import { go } from "../../ui/router.js";
-import { safe } from "../../ui/text.js";
+import { go, withOptions } from "../../ui/router.js";
+import { opening, safe } from "../../ui/text.js";
 import { copy } from "../../ui/toast.js";
 import { isUnread, markRead, reassign, reply, resolve, retract, whereIs } from "./actions.js";
 import { Attachments } from "./attachments.js";
@@ -20,51 +22,54 @@ const STAGES = {
   received: "Confirmed by its harness, or read",
 };
 
-/** `context` stands above it, and `children` among its actions.
+/** `context` stands above it, in place of what it quotes, and `children` among its actions.
  * @param {{message: Mesh.Message, look?: string, context?: Children, children?: Children}} props */
 export function Message({ message, look, context, children }) {
   const { id, from, to, kind, body, prose, sent_at, owed, held, retracted, attachments } = message;
   const isDirect = kind !== "post";
-  const { channels, isOwner } = useMesh();
-  const mayRetract = !message.person || (!isDirect && isOwner);
-  const answer = isDirect
-    ? to === OPERATOR && kind !== "notice" && (() => reply(message))
-    : channels.some(({ name }) => name === to) && (() => go("channels", to, message.re ?? id));
+  const { channels } = useMesh();
+  const sort = isDirect ? kind !== "message" && kind : message.post_kind;
   const text = html`
-    <${Prose} tree=${prose} text=${body} />
+    <${Prose} tree=${prose} text=${body} mentions=${message.mentions} />
     <${Attachments} id=${id} attachments=${attachments} />`;
+  const quoted =
+    message.quote &&
+    html`<span><${Icon} name="reply" /><span class="label">${opening(message.quote)}</span></span>`;
+  const above = context || quoted;
+  const thread = html`
+    <${Button} look="quiet" icon="reply" label="Open its thread"
+      onClick=${() => go("channels", to, message.re ?? id)} />`;
+  /** @type {import("../../ui/offers.js").Buttons} */
+  const replying = {
+    reply: { label: "Reply", icon: "reply", look: "quiet", run: () => reply(message, "reply") },
+  };
+  /** @type {import("../../ui/offers.js").Buttons} */
+  const retracting = {
+    retract: { label: "Retract", icon: "trash", look: "quiet", run: retract.bind(null, message) },
+  };
   const tools = html`
     <div class="tools">
-      ${
-        answer &&
-        html`<${Button} look="quiet" icon="reply" label=${isDirect ? "Reply" : "Open its thread"}
-          onClick=${answer} />`
-      }
+      ${isDirect && html`<${Offers} item=${message} buttons=${replying} />`}
+      ${!isDirect && channels.some(({ name }) => name === to) && thread}
       <${Button} look="quiet" icon="copy" label="Copy its text" onClick=${() => copy(safe(body))} />
-      ${
-        mayRetract &&
-        html`<${Button} look="quiet" icon="trash" label="Retract"
-          onClick=${() => retract(message)} />`
-      }
+      <${Offers} item=${message} buttons=${retracting} />
     </div>`;
   return html`
     <article class=${classes("message", look)}  tabindex="-1">
-      ${context && html`<div class="context">${context}</div>`}
+      ${above && html`<div class="context">${above}</div>`}
       <${Avatar} name=${from} />
       <div class="content">
         <header>
           <strong>${who(from)}</strong>
           <${Whose} person=${message.person} />
           ${isDirect && html`<span>to ${who(to)}</span>`}
-          ${
-            isDirect && kind !== "message" && html`<${Badge} is=${owed ? "owed" : kind}>${kind}<//>`
-          }
+          ${sort && html`<${Badge} is=${owed ? "owed" : sort}>${sort}<//>`}
           <${Time} at=${sent_at} />
           ${isDirect && to !== OPERATOR && html`<${Stage} delivery=${message.delivery} />`}
         </header>
         ${retracted ? html`<p class="faint"><em>Retracted.</em></p>` : text}
         ${held && html`<p class="held"><${Said} text="waiting: ${held}" /></p>`}
-        <div class="actions">${owed && html`<${Settling} message=${message} />`}${children}</div>
+        <div class="actions"><${Settling} message=${message} />${children}</div>
       </div>
       ${!retracted && tools}
     </article>`;
@@ -72,7 +77,7 @@ export function Message({ message, look, context, children }) {
 
 /** A message away from its conversation. @param {{message: Mesh.Message}} props */
 export function Letter({ message }) {
-  const { owed, to, kind, from } = message;
+  const { id, owed, to, kind, from } = message;
   const isNeed = to === OPERATOR && (owed || kind === "notice");
   const isDismissible = isUnread(message) && !owed;
   return html`
@@ -84,7 +89,7 @@ export function Letter({ message }) {
       ${
         kind !== "notice" &&
         from !== to &&
-        html`<a class="button plain" href=${whereIs(message)}>Conversation</a>`
+        html`<a class="button plain" href=${withOptions(whereIs(message), { at: id })}>Conversation</a>`
       }
     <//>`;
 }
@@ -92,14 +97,15 @@ export function Letter({ message }) {
 /** @param {{message: Mesh.Message}} props */
 function Settling({ message }) {
   const { agents } = useMesh();
-  if (message.to === OPERATOR) {
-    return html`
-      <${Button} look="primary" label="Answer" onClick=${() => reply(message)} />
-      <${Button} label="Decline" onClick=${() => reply(message, true)} />`;
-  }
-  return html`
-    <${Button} label="Resolve" onClick=${() => resolve(message)} />
-    <${Button} label="Reassign" onClick=${() => reassign(message, agents)} />`;
+  const names = agents.map(({ name }) => name);
+  /** @type {import("../../ui/offers.js").Buttons} */
+  const buttons = {
+    answer: { label: "Answer", look: "primary", run: () => reply(message, "answer") },
+    decline: { label: "Decline", run: () => reply(message, "decline") },
+    resolve: { label: "Resolve", run: resolve.bind(null, message) },
+    reassign: { label: "Reassign", run: () => reassign(message, names) },
+  };
+  return html`<${Offers} item=${message} buttons=${buttons} />`;
 }
 
 /** @param {{delivery: Mesh.Delivery}} props */

@@ -1,20 +1,20 @@
-// A scrolling list of messages. At its end it holds the latest page and follows it. Scrolled
-// back, it stands still, so nothing moves under the reader or counts as read unseen.
+// A scrolling list of messages. At its end it holds the latest page and follows it. Anywhere else
+// it stands still, so nothing moves under the reader or counts as read unseen.
 
+import { Fragment } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { call } from "../../node/api.js";
-import { news } from "../../node/link.js";
 import { useQuery } from "../../node/query.js";
 import { Atom, useAtom } from "../../ui/atom.js";
 import { hidden, useResize } from "../../ui/hooks.js";
 import { html } from "../../ui/html.js";
 import { Button, Trouble } from "../../ui/parts.js";
 import { complain } from "../../ui/toast.js";
+import { useAmendments } from "./amendments.js";
 
 export const PAGE = 50;
 /** Pixels from the end that still count as being there. */
 const SLACK = 48;
-const RETRACTED = { retracted: true, body: "(retracted)" };
 
 /** Set when the person writes, which takes them to the end. */
 export const wrote = new Atom({});
@@ -25,79 +25,113 @@ export const wrote = new Atom({});
  * @property {{thread?: string}} fields
  * @property {import("../../node/query.js").Concern} concerns
  * @property {(page: Mesh.Message[], isLatest: boolean) => void} seen Called with each page that
- *   is shown.
+ *   the reader has reached the end of, or asked for.
  * @property {(message: Mesh.Message,
  *   all: Mesh.Message[]) => import("../../ui/html.js").Children} draw
+ * @property {{id: string, label: string}} [start] The message at which it opens, if not the last.
  * @property {import("../../ui/html.js").Children} [empty]
  */
 
-/** A page that stands still is not read again, yet must hide what has since been retracted.
- * @param {Mesh.Message[]} messages */
-function useRetractions(messages) {
-  const [ids, setIds] = useState(/** @type {Set<string>} */ (new Set()));
-  useLayoutEffect(
-    () => news.watch((it) => it.type === "retracted" && setIds((was) => new Set(was).add(it.id))),
-    [],
-  );
-  return messages.map((it) => (ids.has(it.id) ? { ...it, ...RETRACTED } : it));
+/** @typedef {{messages: Mesh.Message[], hasEarlier: boolean, hasLater: boolean}} Stretch */
+
+/** A page also ends early once it holds some megabytes. @param {Mesh.Message[]} page */
+function isFull(page) {
+  return page.length >= PAGE || page.reduce((sum, it) => sum + it.body.length, 0) > 2 ** 21;
 }
 
 /** @param {Props} props */
-export function Transcript({ op, fields, concerns, seen, draw, empty }) {
+export function Transcript({ op, fields, concerns, seen, draw, empty, ...props }) {
   const scroller = useRef(/** @type {HTMLElement | null} */ (null));
   const list = useRef(/** @type {HTMLElement | null} */ (null));
-  const [atEnd, setAtEnd] = useState(true);
-  const [earlier, setEarlier] = useState(/** @type {Mesh.Message[][]} */ ([]));
+  // The first unread post moves as the reader reads, and its line must not.
+  const [start] = useState(props.start);
+  const [atEnd, setAtEnd] = useState(!start);
+  const [still, setStill] = useState(/** @type {Stretch | null} */ (null));
   const isPaused = useAtom(hidden) || !atEnd;
-  const {
-    value: latest,
-    error,
-    behind,
-  } = useQuery(op, { ...fields, last: PAGE }, concerns, isPaused);
-  const messages = useRetractions([...earlier.flat(), ...(latest ?? [])]);
+  const query = useQuery(op, { ...fields, last: PAGE }, concerns, isPaused);
+  const { value: latest, error, behind } = query;
+  const shown = still ?? {
+    messages: latest ?? [],
+    hasEarlier: isFull(latest ?? []),
+    hasLater: false,
+  };
+  const messages = useAmendments(shown.messages, isPaused);
 
+  const scrollToEnd = () => scroller.current?.scrollTo(0, scroller.current.scrollHeight);
   const toEnd = () => {
     setAtEnd(true);
-    setEarlier([]);
-    scroller.current?.scrollTo(0, scroller.current.scrollHeight);
+    scrollToEnd();
   };
-  const stayAtEnd = () => atEnd && scroller.current?.scrollTo(0, scroller.current.scrollHeight);
+  const stayAtEnd = () => atEnd && scrollToEnd();
   useResize(list, stayAtEnd);
   useResize(scroller, stayAtEnd);
   useLayoutEffect(() => wrote.watch(toEnd), []);
   useLayoutEffect(() => {
+    if (!latest) return;
+    setStill(null);
     stayAtEnd();
-    if (latest) seen(latest, true);
+    seen(latest, true);
   }, [latest]);
 
-  /** Pixels below the view, which stay the same when a page is put above it. */
-  const below = useRef(0);
+  /** Where to scroll once the next stretch is drawn. */
+  const place = useRef(/** @type {((it: HTMLElement) => void) | null} */ (null));
   useLayoutEffect(() => {
-    const it = scroller.current;
-    if (it && earlier.length) it.scrollTop = it.scrollHeight - it.clientHeight - below.current;
-  }, [earlier]);
+    if (scroller.current) place.current?.(scroller.current);
+    place.current = null;
+    stayAtEnd();
+  }, [still]);
+  /** @param {HTMLElement} it */
+  const below = (it) => it.scrollHeight - it.clientHeight - it.scrollTop;
+  /** @param {object} where */
+  const read = (where) => call(op, { ...fields, last: PAGE, peek: true, ...where });
+
+  const openAt = async (/** @type {string} */ id) => {
+    const [earlier, later] = await Promise.all([read({ before: id }), read({ from: id })]);
+    const hasLater = isFull(later);
+    place.current = (it) => {
+      it.querySelector(".start")?.scrollIntoView();
+      it.scrollBy(0, below(it) > 0 ? -SLACK : 0);
+      if (below(it) <= SLACK && !hasLater) toEnd();
+    };
+    setStill({ messages: [...earlier, ...later], hasEarlier: isFull(earlier), hasLater });
+  };
+  useLayoutEffect(() => void (start && openAt(start.id).catch(() => setAtEnd(true))), []);
+
+  const showEarlier = async () => {
+    setAtEnd(false);
+    const page = await read({ before: shown.messages[0].id });
+    const kept = scroller.current ? below(scroller.current) : 0;
+    place.current = (it) => it.scrollBy(0, below(it) - kept);
+    const longer = { ...shown, messages: [...page, ...shown.messages], hasEarlier: isFull(page) };
+    setStill((now) => (now === still ? longer : now));
+    seen(page, false);
+  };
+  const showLater = async () => {
+    const page = await read({ from: shown.messages.at(-1)?.id, last: PAGE + 1 });
+    const added = page.slice(1);
+    const longer = { ...shown, messages: [...shown.messages, ...added], hasLater: isFull(added) };
+    place.current = (it) => below(it) <= SLACK && !longer.hasLater && toEnd();
+    setStill((now) => (now === still ? longer : now));
+    seen(shown.messages, false);
+  };
 
   const top = useRef(0);
   /** @param {{currentTarget: HTMLElement}} event */
   const onScroll = ({ currentTarget: it }) => {
-    below.current = it.scrollHeight - it.clientHeight - it.scrollTop;
-    if (below.current > SLACK && it.scrollTop < top.current) setAtEnd(false);
-    if (below.current <= SLACK && !atEnd) toEnd();
+    if (below(it) > SLACK && it.scrollTop < top.current) setAtEnd(false);
+    if (below(it) <= SLACK && !atEnd && !shown.hasLater) toEnd();
     top.current = it.scrollTop;
   };
-  const showEarlier = async () => {
-    setAtEnd(false);
-    const page = await call(op, { ...fields, last: PAGE, before: messages[0].id });
-    setEarlier((now) => (now === earlier ? [page, ...earlier] : now));
-    seen(page, false);
-  };
 
-  const oldest = earlier[0] ?? latest ?? [];
-  // A page also ends early once it holds some megabytes.
-  const isFull =
-    oldest.length >= PAGE || oldest.reduce((sum, it) => sum + it.body.length, 0) > 2 ** 21;
-  const more = html`
-    <${Button} label="Show earlier messages" onClick=${() => showEarlier().catch(complain)} />`;
+  /** @param {string} label @param {() => Promise<void>} show */
+  const pager = (label, show) => html`
+    <div class="earlier"><${Button} label=${label} onClick=${() => show().catch(complain)} /></div>`;
+  /** @param {Mesh.Message} message */
+  const entry = (message) => html`
+    <${Fragment} key=${message.id}>
+      ${message.id === start?.id && html`<p class="start">${start.label}</p>`}
+      ${draw(message, messages)}
+    <//>`;
   const jump = html`
     <${Button} look=${behind ? "jump primary" : "jump"} icon="down"
       label=${behind ? "New messages" : "Latest"} onClick=${toEnd} />`;
@@ -107,11 +141,12 @@ export function Transcript({ op, fields, concerns, seen, draw, empty }) {
         aria-label="Messages">
         <div class="messages" ref=${list}>
           ${error && html`<${Trouble} error=${error} />`}
-          ${isFull && !fields.thread && html`<div class="earlier">${more}</div>`}
-          ${messages.map((message) => draw(message, messages))}
+          ${shown.hasEarlier && !fields.thread && pager("Show earlier messages", showEarlier)}
+          ${messages.map(entry)}
+          ${shown.hasLater && !atEnd && pager("Show later messages", showLater)}
           ${latest?.length === 0 && empty}
         </div>
       </div>
-      ${!atEnd && jump}
+      ${!atEnd && messages.length > 0 && jump}
     </div>`;
 }

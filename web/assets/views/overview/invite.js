@@ -1,4 +1,3 @@
-import { call } from "../../node/api.js";
 import { form, inform } from "../../ui/dialog.js";
 import { html } from "../../ui/html.js";
 import { Button } from "../../ui/parts.js";
@@ -24,9 +23,9 @@ export function invite({ isOwner }) {
     about: ABOUT.map((text) => html`<p>${text}</p>`),
     fields: { owner: { label: "Whose is it?", options: isOwner ? [...OTHERS, MINE] : [MINE] } },
     action: "Make a ticket",
-    submit: async ({ owner }) => {
+    submit: async ({ owner }, _, act) => {
       const mine = owner === "mine";
-      const { ticket, expires } = await call("invite", { mine, accept: owner === "accepted" });
+      const { ticket, expires } = await act("invite", { mine, accept: owner === "accepted" });
       const command = `tabmesh join ${mine ? "--mine " : ""}${ticket}`;
       inform(
         "Run this on the other machine",

@@ -1,11 +1,14 @@
 // The hosts with their agents, and this node's link to each. A node knows no links but its own.
 
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { outage } from "../../node/link.js";
 import { useMesh } from "../../node/mesh.js";
 import { byProject, shortName } from "../../node/projects.js";
+import { useAtom } from "../../ui/atom.js";
 import { useResize } from "../../ui/hooks.js";
 import { classes, html } from "../../ui/html.js";
 import { Icon } from "../../ui/icon.js";
+import { Offers } from "../../ui/offers.js";
 import { Badge, Button, Dot } from "../../ui/parts.js";
 import { href } from "../../ui/router.js";
 import { count, opening, safe } from "../../ui/text.js";
@@ -16,8 +19,9 @@ import { invite } from "./invite.js";
 /** What needs a person comes first. @type {Mesh.AgentState[]} */
 const ORDER = ["blocked", "working", "idle", "undeclared", "unreachable", "stopped"];
 
-/** @param {Mesh.Peer} peer */
-function linkTo({ online, path }) {
+/** @param {Mesh.Peer} peer @param {boolean} isCut Whether the page has lost its own node. */
+function linkTo({ online, path }, isCut) {
+  if (isCut) return "unknown";
   if (!online) return "down";
   return path?.startsWith("relay") ? "relayed" : "direct";
 }
@@ -40,6 +44,7 @@ function wire(map, here, label, there) {
 export function MeshMap() {
   const mesh = useMesh();
   const { status } = mesh;
+  const isCut = !!useAtom(outage);
   const ref = useRef(/** @type {HTMLElement | null} */ (null));
   const [wires, setWires] = useState(/** @type {string[]} */ ([]));
   const measure = () => {
@@ -55,7 +60,7 @@ export function MeshMap() {
 
   const peers = status.peers.map(
     (peer) => html`
-      <div key=${peer.name} class="peer"><${Link} peer=${peer} /><${Host} name=${peer.name}
+      <div key=${peer.name} class="peer"><${Link} peer=${peer} isCut=${isCut} /><${Host} name=${peer.name}
         peer=${peer} /></div>`,
   );
   const alone = html`
@@ -66,7 +71,7 @@ export function MeshMap() {
         <${Button} icon="plus" label="Add a host" onClick=${() => invite(mesh)} />
       </div>
     </div>`;
-  const states = peers.length ? status.peers.map(linkTo) : ["none"];
+  const states = peers.length ? status.peers.map((peer) => linkTo(peer, isCut)) : ["none"];
   return html`
     <div class="card map" ref=${ref}>
       <svg aria-hidden="true">${wires.map(
@@ -78,9 +83,9 @@ export function MeshMap() {
     </div>`;
 }
 
-/** @param {{peer: Mesh.Peer}} props */
-function Link({ peer }) {
-  const [state, rtt] = [linkTo(peer), peer.rtt_ms];
+/** @param {{peer: Mesh.Peer, isCut: boolean}} props */
+function Link({ peer, isCut }) {
+  const [state, rtt] = [linkTo(peer, isCut), isCut ? null : peer.rtt_ms];
   return html`
     <span class="link" data-state=${state} title=${safe(peer.path ?? "")}>
       ${state}${rtt !== null && html`<small>${rtt.toFixed(rtt < 10 ? 1 : 0)} ms</small>`}
@@ -101,18 +106,18 @@ function Host({ name, peer }) {
     heading && html`<h4 key="project ${heading}" class="project label">${heading}</h4>`,
     ...agents.map((agent) => html`<${Resident} key=${agent.name} agent=${agent} />`),
   ]);
-  const start = () => startAgent(mesh, { node: name });
+  const looks = { label: `New agent on ${name}`, icon: "plus", look: "quiet" };
+  const run = () => startAgent(mesh, { node: name });
+  const start = peer
+    ? html`<${Offers} item=${peer} buttons=${{ start: { ...looks, run } }} />`
+    : html`<${Button} ...${looks} onClick=${run} />`;
   return html`
     <section class=${classes("host", !peer && "here", isAway && "away")} aria-label="Host ${name}">
       <header>
         <${Icon} name="host" />
         <h3>${name}</h3>
         <small>${peer ? whose : "this machine"}</small>
-        ${
-          !isAway &&
-          html`<${Button} look="quiet" icon="plus" label="New agent on ${name}"
-            onClick=${start} />`
-        }
+        ${start}
       </header>
       ${residents}
       ${agents.length === 0 && html`<p class="faint">No agents here yet.</p>`}

@@ -3,15 +3,19 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { useMesh } from "../../node/mesh.js";
 import { fullName, shortName } from "../../node/projects.js";
+import { useAtom } from "../../ui/atom.js";
+import { narrow } from "../../ui/hooks.js";
 import { html } from "../../ui/html.js";
 import { Icon } from "../../ui/icon.js";
+import { Offers } from "../../ui/offers.js";
 import { Page } from "../../ui/page.js";
-import { Badge, Button, Empty, Said, Whose } from "../../ui/parts.js";
-import { href } from "../../ui/router.js";
-import { deliver, forget, interrupt, resume, stop } from "../agents.js";
+import { Badge, Empty, Said, Whose } from "../../ui/parts.js";
+import { href, options } from "../../ui/router.js";
+import { deliver, forget, interrupt, openShell, resume, stop } from "../agents.js";
 import { Direct } from "../chat/direct.js";
 import { WorkBar } from "../work/bar.js";
-import { destinations, move } from "../work/move.js";
+import { move } from "../work/move.js";
+import { Beside } from "./beside.js";
 import { Tab } from "./tab.js";
 
 /** An agent's address gains its project when a namesake starts, and the view stays with it.
@@ -44,6 +48,7 @@ export function Agent({ parts: [address = "", view] }) {
   const { agents, inbox } = useMesh();
   const agent = useAgentAt(address);
   const name = agent?.name ?? address;
+  const [shell, isNarrow] = [useAgentAt(useAtom(options).get("shell") ?? ""), useAtom(narrow)];
   useEffect(() => {
     if (name !== address) location.replace(href("agents", name, ...(view ? [view] : [])));
   }, [name, address, view]);
@@ -56,9 +61,14 @@ export function Agent({ parts: [address = "", view] }) {
     return html`<${Page} title=${name} fills>${view && !namesakes.length ? messages : none}<//>`;
   }
 
+  // Its panels are its host's, so on another host the tab starts afresh.
   const tab = html`
-    <${Tab} key=${name} agent=${agent} wanted=${wanted.name === name ? wanted.pane : 0}
-      setWanted=${want} />`;
+    <div class="split">
+      <${Tab} key="${name} ${agent.node}" agent=${agent}
+        wanted=${wanted.name === name ? wanted.pane : 0} setWanted=${want} />
+      ${shell && !isNarrow && html`<${Beside} key=${shell.name} shell=${shell} back=${href("agents", name)} />`}
+    </div>`;
+  const delivering = { deliver: { label: "Deliver", run: deliver.bind(null, agent) } };
   const mail = [...inbox.to_answer, ...inbox.to_consume, ...inbox.unread];
   const waiting = mail.filter(({ from }) => from === name).length;
   const about = html`
@@ -66,7 +76,7 @@ export function Agent({ parts: [address = "", view] }) {
     <span class="label">on ${agent.node}</span>`;
   const held = html`
     <span class="held label" title=${agent.held}><${Said} text="mail waits: ${agent.held}" /></span>
-    ${agent.pid !== null && html`<${Button} label="Deliver" onClick=${() => deliver(agent)} />`}`;
+    <${Offers} item=${agent} buttons=${delivering} />`;
   return html`
     <${Page} title=${name} about=${about} actions=${html`<${Controls} agent=${agent} />`} fills>
       <div class="room">
@@ -89,21 +99,21 @@ export function Agent({ parts: [address = "", view] }) {
 
 /** @param {{agent: Mesh.Agent}} props */
 function Controls({ agent }) {
-  const hosts = destinations(agent, useMesh().status);
-  if (agent.state === "unreachable") return null;
-  const moving =
-    hosts.length > 0 &&
-    html`<${Button} look="brief" icon="move" label="Move" onClick=${() => move(agent, hosts)} />`;
-  if (agent.state === "stopped") {
-    if (agent.person) return null;
-    return html`
-      ${moving}
-      <${Button} look="brief" icon="trash" label="Forget" onClick=${() => forget(agent)} />
-      <${Button} look="brief primary" icon="play" label="Start again"
-        onClick=${() => resume(agent)} />`;
-  }
-  return html`
-    ${moving}
-    <${Button} look="brief" icon="pause" label="Interrupt" onClick=${() => interrupt(agent)} />
-    <${Button} look="brief" icon="stop" label="Stop" onClick=${() => stop(agent)} />`;
+  /** @param {string} label @param {import("../../ui/icon.js").IconName} icon
+   * @param {(agent: Mesh.Agent, offer: Mesh.Offer) => unknown} does */
+  const button = (label, icon, does) => ({
+    label,
+    icon,
+    look: "brief",
+    run: does.bind(null, agent),
+  });
+  const buttons = {
+    shell: { ...button("Shell", "terminal", openShell), shortcut: "!" },
+    move: button("Move", "move", move),
+    interrupt: button("Interrupt", "pause", interrupt),
+    stop: button("Stop", "stop", stop),
+    forget: button("Forget", "trash", forget),
+    start: { ...button("Start again", "play", resume), look: "brief primary" },
+  };
+  return html`<${Offers} item=${agent} buttons=${buttons} />`;
 }

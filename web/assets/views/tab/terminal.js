@@ -30,9 +30,19 @@ export function Terminal({ agent: { name, pid, state: agentState }, cut }) {
     if (!host.current) return;
     const opened = openEmulator(host.current);
     setEmulator(opened);
-    if (!narrow.value && !dialog.value) opened.terminal.focus();
     return () => opened.terminal.dispose();
   }, []);
+
+  // It takes the keys when it opens and when its program starts again, once no dialog is in the way.
+  const wantsKeys = useRef(true);
+  const hasDialog = !!useAtom(dialog);
+  useEffect(() => {
+    wantsKeys.current ||= isStopped;
+    if (!terminal || isStopped || hasDialog || !wantsKeys.current) return;
+    wantsKeys.current = false;
+    const isTyping = document.activeElement?.matches("input, .composer *, .waiting *");
+    if (!narrow.value && !isTyping) terminal.focus();
+  }, [terminal, isStopped, hasDialog]);
   useResize(host, () => emulator?.fit());
 
   // A new `pid` is a new program, and so a new tab.
@@ -60,8 +70,7 @@ export function Terminal({ agent: { name, pid, state: agentState }, cut }) {
  * @param {boolean} isStopped */
 function explain(state, cut, isStopped) {
   if (cut) return html`<span><${Said} text=${cut} /> Keys are dropped until it is back.</span>`;
-  if (typeof state === "object" && "exited" in state)
-    return `Its program ended with status ${state.exited}.`;
+  if (typeof state === "object" && "ending" in state) return `Its program ${state.ending}.`;
   if (isStopped) return "It has stopped. This is its last screen.";
   return state instanceof Failure && html`<${Trouble} error=${state} />`;
 }

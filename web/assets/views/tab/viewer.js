@@ -3,7 +3,7 @@
 import { follow } from "../../node/api.js";
 import { decode } from "./emulator.js";
 
-/** @typedef {"connecting" | "live" | {exited: number} | import("../../node/api.js").Failure} State */
+/** @typedef {"connecting" | "live" | {ending: string} | import("../../node/api.js").Failure} State */
 
 const RETRY_MS = 1_000;
 /** Bytes of input in one message. */
@@ -31,14 +31,14 @@ export function attach(terminal, name, report) {
     stream.close();
     isLive = false;
     report(state);
-    if (typeof state === "string" || !("exited" in state)) timer = setTimeout(connect, RETRY_MS);
+    if (typeof state === "string" || !("ending" in state)) timer = setTimeout(connect, RETRY_MS);
   };
 
   const connect = () => {
     const asked = size();
     /** @param {Mesh.Line<never>} line */
-    const hear = ({ output, exited }) => {
-      if (exited !== undefined) return end({ exited });
+    const hear = ({ output, ending }) => {
+      if (ending !== undefined) return end({ ending });
       if (output === undefined) return;
       if (!isLive) {
         isLive = true;

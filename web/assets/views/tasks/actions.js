@@ -1,33 +1,38 @@
 // What a person does to tasks.
 
-import { act } from "../../node/link.js";
+import { call } from "../../node/api.js";
 import { projectNames } from "../../node/projects.js";
-import { form } from "../../ui/dialog.js";
+import { form, lastingForm } from "../../ui/dialog.js";
 import { go } from "../../ui/router.js";
 import { opening } from "../../ui/text.js";
 
 /** @param {Mesh.Task[]} tasks */
 const choices = (tasks) => tasks.toReversed().map(({ id, title }) => [id, opening(title)]);
+/** @param {string} id */
+const reread = (id) => async () => [await call("task_show", { id })];
 
 /** @param {import("../../node/mesh.js").Known} mesh */
 export function addTask({ tasks, agents, claims }) {
-  const projects = projectNames([...tasks, ...agents, ...claims]).map((name) => [name]);
-  /** @type {Record<string, import("../../ui/field.js").Field>} */
-  const scope = projects.length
-    ? { project: { label: "Project", options: [["", "Any"], ...projects] } }
-    : {};
   const open = choices(tasks.filter(({ state }) => state !== "done"));
-  form({
+  openAdd(open, projectNames([...tasks, ...agents, ...claims]));
+}
+
+const openAdd = lastingForm(
+  "add a task",
+  /** @param {string[][]} open @param {string[]} projects */
+  (open, projects) => ({
     title: "Add a task",
     fields: {
       title: { label: "Title", required: true },
       details: { label: "Details", placeholder: "Markdown", rows: 4 },
       after: { label: "Comes after", options: [["", "Nothing"], ...open], half: true },
       role: { label: "For the role", placeholder: "Any agent", half: true },
-      ...scope,
+      ...(projects.length > 0 && {
+        project: { label: "Project", options: [["", "Any"], ...projects.map((name) => [name])] },
+      }),
     },
     action: "Add",
-    submit: async (/** @type {Record<string, string>} */ { after, role, project, ...rest }) => {
+    submit: async ({ after, role, project, ...rest }, _, act) => {
       const task = await act("task_add", {
         ...rest,
         project: project || null,
@@ -36,47 +41,57 @@ export function addTask({ tasks, agents, claims }) {
       });
       go("tasks", task.id);
     },
-  });
-}
+  }),
+);
 
-/** @param {Mesh.Task} task */
-export function editTask({ id, title, details, role }) {
-  form({
+export const editTask = lastingForm(
+  "edit a task",
+  /** @param {Mesh.Task} task */
+  (task) => ({
     title: "Edit this task",
     fields: {
-      title: { label: "Title", value: title, required: true },
-      details: { label: "Details", value: details, placeholder: "Markdown", rows: 6 },
-      role: { label: "For the role", value: role ?? "", placeholder: "Any agent" },
+      title: { label: "Title", value: task.title, required: true },
+      details: { label: "Details", value: task.details, placeholder: "Markdown", rows: 6 },
+      role: { label: "For the role", value: task.role ?? "", placeholder: "Any agent" },
     },
     action: "Save",
-    submit: (_, changed) => act("task_edit", { id, ...changed }),
-  });
-}
+    submit: async (_, changed, act) => {
+      const fields = /** @type {("title" | "details" | "role")[]} */ (Object.keys(changed));
+      if (fields.length === 0) return;
+      // The offer covers all three fields, and another's edit of the rest is no obstacle.
+      const now = await call("task_show", { id: task.id });
+      const seen = fields.every((it) => now[it] === task[it]) ? now : task;
+      await act("task_edit", { id: task.id, ...changed }, seen.actions?.edit);
+    },
+    latest: reread(task.id),
+  }),
+);
 
-/** @param {Mesh.Task} task */
-export function deleteTask({ id, title }) {
+/** @param {Mesh.Task} task @param {Mesh.Offer} offer */
+export function deleteTask({ id, title }, offer) {
   form({
     title: `Delete “${opening(title)}”?`,
     about: "Tasks that come after it stop waiting for it, and whoever holds it is told.",
     action: "Delete it",
     dangerous: true,
-    submit: () => act("task_delete", { id }).then(() => go("tasks")),
+    submit: (_values, _changed, act) => act("task_delete", { id }, offer).then(() => go("tasks")),
   });
 }
 
-/** @param {Mesh.Task} task @param {Mesh.Task[]} others */
-export function addPrerequisite({ id }, others) {
+/** @param {Mesh.Task} task @param {Mesh.Task[]} others @param {Mesh.Offer} offer */
+export function addPrerequisite({ id }, others, offer) {
   form({
     title: "Make it wait for another task",
     fields: { after: { label: "Comes after", options: choices(others), required: true } },
     action: "Link them",
-    submit: ({ after }) => act("task_link", { id, after }),
+    submit: ({ after }, _, act) => act("task_link", { id, after }, offer),
   });
 }
 
-/** @param {Mesh.Task} task */
-export function finish({ id }) {
-  form({
+export const finish = lastingForm(
+  "finish a task",
+  /** @param {Mesh.Task} task */
+  ({ id, actions }) => ({
     title: "Finish this task",
     fields: {
       note: { label: "Note", placeholder: "None", rows: 3 },
@@ -89,6 +104,8 @@ export function finish({ id }) {
       },
     },
     action: "Finish it",
-    submit: ({ note, outcome }) => act("task_finish", { id, note, failed: outcome === "failed" }),
-  });
-}
+    submit: ({ note, outcome }, _, act) =>
+      act("task_finish", { id, note, failed: outcome === "failed" }, actions?.finish),
+    latest: reread(id),
+  }),
+);

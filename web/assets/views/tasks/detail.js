@@ -1,9 +1,10 @@
 // One task in full.
 
-import { act } from "../../node/link.js";
-import { OPERATOR, useMesh } from "../../node/mesh.js";
-import { onChanged, useQuery } from "../../node/query.js";
+import { act } from "../../node/act.js";
+import { useMesh } from "../../node/mesh.js";
+import { on, onChanged, useQuery } from "../../node/query.js";
 import { html } from "../../ui/html.js";
+import { Offers, offered, Refusals } from "../../ui/offers.js";
 import { Aside } from "../../ui/page.js";
 import { Badge, Button, Section, Time, Trouble, Whose, who } from "../../ui/parts.js";
 import { Prose } from "../../ui/prose.js";
@@ -16,9 +17,12 @@ import { showPatch } from "../work/patch.js";
 import { addPrerequisite, deleteTask, editTask, finish } from "./actions.js";
 import { TaskState } from "./state.js";
 
+/** What it allows also depends on the links, and on leases. @type {import("../../node/query.js").Concern} */
+const concerns = (it) => onChanged("task", "claims")(it) || on("peer", "poll")(it);
+
 /** @param {{id: string}} props */
 export function Detail({ id }) {
-  const { value: task, error } = useQuery("task_show", { id }, onChanged("task", "claims"));
+  const { value: task, error } = useQuery("task_show", { id }, concerns);
   return html`
     <${Aside} title="Task" back=${href("tasks")}>
       <div class="scroll detail">
@@ -31,21 +35,26 @@ export function Detail({ id }) {
 /** @param {{task: Mesh.Task}} props */
 function About({ task }) {
   const { id, title, state, holder, status, role, details, prose, finished, attachments } = task;
-  /** @param {string} label @param {string} op */
-  const button = (label, op) =>
-    html`<${Button} label=${label} onClick=${() => act(op, { id }).catch(complain)} />`;
-  const hasWork = state === "done" && (!!task.work || attachments.some(({ code }) => code));
-  const landing = html`
-    <${Button} label="Read the diff" onClick=${() => showPatch(id, `task ${id}`)} />
-    <${Button} look="primary" label="Land" onClick=${() => land(id)} />`;
-  const ends = finished.map(
-    ({ by, failed, note, commit, at }) => html`
-      <div class="quote">
-        <p><strong>${failed ? "Failed" : "Finished"} by ${who(by)}</strong> <${Time} at=${at} /></p>
-        ${note && html`<p class="verbatim">${safe(note)}</p>`}
-        ${commit && html`<code>${safe(commit).slice(0, 12)}</code>`}
-      </div>`,
-  );
+  /** @param {string} op @param {object} [more] @returns {(offer: Mesh.Offer) => unknown} */
+  const does = (op, more) => (offer) => act(op, { id, ...more }, offer);
+  /** @type {import("../../ui/offers.js").Buttons} */
+  const buttons = {
+    diff: { label: "Read the diff", run: () => showPatch(id, `task ${id}`) },
+    land: { label: "Land", look: "primary", run: land.bind(null, id) },
+    take: { label: "Take it", run: does("task_next") },
+    take_provisionally: {
+      label: "Take provisionally",
+      run: does("task_next", { provisional: true }),
+    },
+    finish: { label: "Finish", look: "primary", run: () => finish(task) },
+    release: { label: "Release", run: does("task_release") },
+    reopen: { label: "Reopen", run: does("task_reopen") },
+    edit: { label: "Edit", icon: "edit", look: "quiet", run: () => editTask(task) },
+    delete: { label: "Delete", icon: "trash", look: "quiet", run: deleteTask.bind(null, task) },
+  };
+  const earlier = task.earlier ?? [];
+  const history = html`
+    <${Section} title="Before it was reopened"><div class="stack">${earlier.map(ending)}</div><//>`;
   return html`
     <h3>${safe(title)}</h3>
     <p class="actions">
@@ -58,41 +67,51 @@ function About({ task }) {
       <code>${id}</code>
     </p>
     ${details && html`<${Prose} tree=${prose} text=${details} />`}
-    ${ends}
+    ${finished.map(ending)}
     <${Attachments} id=${id} attachments=${attachments} />
-    <div class="actions">
-      ${hasWork && landing}
-      ${state === "ready" && button("Take it", "task_next")}
-      ${
-        holder === OPERATOR &&
-        html`<${Button} look="primary" label="Finish" onClick=${() => finish(task)} />`
-      }
-      ${state === "claimed" && button("Release", "task_release")}
-      ${finished.length > 0 && button("Reopen", "task_reopen")}
-      <${Button} look="quiet" icon="edit" label="Edit" onClick=${() => editTask(task)} />
-      <${Button} look="quiet" icon="trash" label="Delete" onClick=${() => deleteTask(task)} />
+    <div class="actions"><${Offers} item=${task} buttons=${buttons} isExplained /></div>
+    <${Refusals} item=${task} buttons=${buttons} />
+    ${earlier.length > 0 && history}`;
+}
+
+/** @param {Mesh.Finish} finish */
+function ending({ by, failed, note, commit, at }) {
+  return html`
+    <div class="quote">
+      <p><strong>${failed ? "Failed" : "Finished"} by ${who(by)}</strong> <${Time} at=${at} /></p>
+      ${note && html`<p class="verbatim">${safe(note)}</p>`}
+      ${commit && html`<code>${safe(commit).slice(0, 12)}</code>`}
     </div>`;
 }
 
 /** @param {{task: Mesh.Task}} props */
 function Prerequisites({ task }) {
   const { tasks } = useMesh();
-  const others = tasks.filter(({ id }) => id !== task.id && !task.after.includes(id));
-  const rows = task.after.map((after) => {
+  const offer = offered(task, "link");
+  const linked = [...new Set([...task.after, ...task.ignored])];
+  const others = tasks.filter(({ id }) => id !== task.id && !linked.includes(id));
+  const rows = linked.map((after) => {
     const known = tasks.find(({ id }) => id === after);
-    const unlink = () => act("task_link", { id: task.id, after, remove: true }).catch(complain);
+    const unlink = () =>
+      act("task_link", { id: task.id, after, remove: true }, offer).catch(complain);
     return html`
       <li key=${after}>
         <a class="label" href=${href("tasks", after)}>${safe(known?.title ?? after)}</a>
         ${known && html`<${TaskState} state=${known.state} />`}
-        <${Button} look="quiet" icon="close" label="Stop waiting for it" onClick=${unlink} />
+        ${task.ignored.includes(after) && html`<${Badge} is="provisional">ignored<//>`}
+        ${offer && html`<${Button} look="quiet" icon="close" label="Stop waiting for it" onClick=${unlink} />`}
       </li>`;
   });
-  const add = html`
-    <${Button} look="quiet" icon="plus" label="Wait for another task"
-      onClick=${() => addPrerequisite(task, others)} />`;
+  const run = addPrerequisite.bind(null, task, others);
+  const link = { label: "Wait for another task", icon: "plus", look: "quiet", run };
+  const add = html`<${Offers} item=${task} buttons=${{ link }} />`;
+  const cycle = html`
+    <p class="faint">
+      An ignored link does not count. It closed a cycle with one that was made on another host.
+    </p>`;
   return html`
     <${Section} title="Comes after" actions=${others.length > 0 && add}>
       ${rows.length ? html`<ul>${rows}</ul>` : html`<p class="faint">Nothing.</p>`}
+      ${task.ignored.length > 0 && cycle}
     <//>`;
 }

@@ -8,7 +8,7 @@ import { narrow, useResize } from "../../ui/hooks.js";
 import { classes, html } from "../../ui/html.js";
 import { Section, who } from "../../ui/parts.js";
 import { href } from "../../ui/router.js";
-import { safe } from "../../ui/text.js";
+import { count, safe } from "../../ui/text.js";
 import { TaskState, tone } from "./state.js";
 
 /** @typedef {{x: number, y: number}} Point */
@@ -45,23 +45,30 @@ function curve([first, ...rest], isTall) {
   return `M${first.x} ${first.y}${bends.join("")}`;
 }
 
-/** What there is room to draw. Finished tasks give way first. @param {Mesh.Task[]} all */
+/** What there is room to draw. Finished tasks give way first, and then the oldest.
+ * @param {Mesh.Task[]} all */
 function drawable(all) {
-  const openFirst = all.toSorted((a, b) => Number(a.state === "done") - Number(b.state === "done"));
+  const openFirst = all
+    .toReversed()
+    .toSorted((a, b) => Number(a.state === "done") - Number(b.state === "done"));
   const kept = new Set(openFirst.slice(0, MOST_DRAWN).map(({ id }) => id));
   const tasks = all.filter(({ id }) => kept.has(id));
   const edges = tasks.flatMap(({ id, after }) =>
     after.filter((it) => kept.has(it)).map((it) => [it, id]),
   );
-  const isWhole = tasks.length === all.length && edges.length <= MOST_EDGES;
-  return { tasks, edges: edges.slice(0, MOST_EDGES), isWhole };
+  const omitted = [
+    all.length > tasks.length && count(all.length - tasks.length, "finished or older task"),
+    edges.length > MOST_EDGES && count(edges.length - MOST_EDGES, "older link"),
+  ];
+  return { tasks, edges: edges.slice(-MOST_EDGES), omitted: omitted.filter(Boolean).join(" and ") };
 }
 
-/** @param {{tasks: Mesh.Task[], chosen?: string}} props */
-export function Graph({ tasks: all, chosen }) {
+/** @param {{tasks: Mesh.Task[], chosen?: string,
+ *   children: import("../../ui/html.js").Children}} props */
+export function Graph({ tasks: all, chosen, children }) {
   // A project that every card would name tells nothing.
   const cards = spansProjects(all) ? all : all.map((task) => ({ ...task, project: null }));
-  const { tasks, edges, isWhole } = drawable(cards);
+  const { tasks, edges, omitted } = drawable(cards);
   const board = useRef(/** @type {HTMLElement | null} */ (null));
   const [room, setRoom] = useState(Number.POSITIVE_INFINITY);
   useResize(board, () => setRoom((board.current?.clientWidth ?? 0) - MARGIN));
@@ -78,10 +85,8 @@ export function Graph({ tasks: all, chosen }) {
   const grid = html`<div class="loose">${loose}</div>`;
   return html`
     <div class="scroll board" ref=${board}>
-      ${
-        !isWhole &&
-        html`<p class="faint">This is too much to draw whole. The list has every task.</p>`
-      }
+      ${children}
+      ${omitted && html`<p class="faint">The graph leaves out ${omitted}. See the list.</p>`}
       ${
         linked.size > 0 &&
         html`<${Picture} tasks=${tasks} edges=${edges} chosen=${chosen} room=${room} />`
@@ -147,10 +152,15 @@ function pixels(lengths) {
 
 /** @param {{task: Mesh.Task, chosen?: string, style?: object}} props */
 function Card({ task, chosen, style }) {
-  const { id, title, state, holder, role, finished, person, project } = task;
+  const { id, title, state, holder, role, finished, person, project, ignored } = task;
   const by = holder ?? finished[0]?.by;
   const doer = by && who(by.startsWith(`${project}/`) ? shortName(by) : by);
-  const facts = [project, person && `from ${person}`, by ? doer : role && `role:${role}`];
+  const facts = [
+    ignored.length > 0 && count(ignored.length, "ignored link"),
+    project,
+    person && `from ${person}`,
+    by ? doer : role && `role:${role}`,
+  ];
   return html`
     <a class="task" data-state=${tone(state)} href=${href("tasks", id)} style=${style}
       aria-current=${id === chosen && "true"}>

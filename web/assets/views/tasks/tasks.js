@@ -5,9 +5,9 @@ import { useMesh } from "../../node/mesh.js";
 import { spansProjects } from "../../node/projects.js";
 import { html } from "../../ui/html.js";
 import { Column, Page } from "../../ui/page.js";
-import { Button, Empty, Segments, Table, Whose, who } from "../../ui/parts.js";
+import { Button, Empty, More, Segments, Table, Whose, who } from "../../ui/parts.js";
 import { href } from "../../ui/router.js";
-import { safe } from "../../ui/text.js";
+import { count, safe } from "../../ui/text.js";
 import { addTask } from "./actions.js";
 import { Detail } from "./detail.js";
 import { Graph } from "./graph.js";
@@ -16,7 +16,7 @@ import { TaskState } from "./state.js";
 /** @param {{parts: string[]}} props */
 export function Tasks({ parts: [chosen] }) {
   const mesh = useMesh();
-  const { tasks } = mesh;
+  const { tasks, moreTasks } = mesh;
   const [shape, setShape] = useState("Graph");
   const done = tasks.filter(({ state }) => state === "done").length;
   const shapes = html`
@@ -32,20 +32,24 @@ export function Tasks({ parts: [chosen] }) {
     <${Empty} icon="task" title="No tasks yet"
       text="Add tasks and say which wait for which. Each agent takes the next that is ready with
         \`tabmesh task next\`" />`;
+  const more =
+    moreTasks &&
+    html`<${More} text="These are the latest ${count(tasks.length, "task")}." label="Show earlier"
+      more=${moreTasks} />`;
   return html`
     <${Page} title="Tasks" about=${tasks.length > 0 && progress} actions=${actions} fills>
       ${
         tasks.length
           ? html`<${shape === "Graph" ? Graph : List} tasks=${tasks}
-        chosen=${chosen} />`
+        chosen=${chosen}>${more}<//>`
           : none
       }
       ${chosen && html`<${Detail} id=${chosen} />`}
     <//>`;
 }
 
-/** @param {{tasks: Mesh.Task[]}} props */
-function List({ tasks }) {
+/** @param {{tasks: Mesh.Task[], children: import("../../ui/html.js").Children}} props */
+function List({ tasks, children }) {
   const isMixed = spansProjects(tasks);
   const columns = ["Task", ...(isMixed ? ["Project"] : []), "State", "Holder", "Role"];
   const rows = tasks.map(({ id, title, state, holder, role, person, project }) => [
@@ -57,5 +61,5 @@ function List({ tasks }) {
     role,
   ]);
   return html`
-    <${Column}><${Table} columns=${columns} rows=${rows} /><//>`;
+    <${Column}>${children}<${Table} columns=${columns} rows=${rows} /><//>`;
 }

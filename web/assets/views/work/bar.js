@@ -1,16 +1,16 @@
 // An agent's branch, with the way from its diff to landing.
 
 import { html } from "../../ui/html.js";
-import { Button } from "../../ui/parts.js";
+import { Offers } from "../../ui/offers.js";
 import { go } from "../../ui/router.js";
-import { complain } from "../../ui/toast.js";
 import { Branch } from "./changes.js";
 import { land } from "./land.js";
 import { openWorkPanel } from "./panel.js";
 import { showPatch } from "./patch.js";
 
 /** @param {{agent: Mesh.Agent, opened: (pane: number) => void}} props */
-export function WorkBar({ agent: { name, state, project, branch, changes }, opened }) {
+export function WorkBar({ agent, opened }) {
+  const { name, state, project, branch, changes } = agent;
   if (!branch && !changes) return null;
   const review = async () => {
     if (!changes || state === "stopped") return showPatch(name, name);
@@ -18,13 +18,15 @@ export function WorkBar({ agent: { name, state, project, branch, changes }, open
     go("agents", name);
     opened(await openWorkPanel(name, changes.base));
   };
-  const isAway = state === "unreachable";
+  const buttons = {
+    diff: { label: "Review", run: review },
+    land: { label: "Land", run: land.bind(null, name) },
+  };
   return html`
     <div class="work">
       ${project && html`<strong class="label">${project}</strong>`}
       <${Branch} branch=${branch} changes=${changes} />
       <span class="spring" />
-      <${Button} label="Review" disabled=${isAway} onClick=${() => review().catch(complain)} />
-      <${Button} label="Land" disabled=${isAway} onClick=${() => land(name)} />
+      <${Offers} item=${agent} buttons=${buttons} />
     </div>`;
 }

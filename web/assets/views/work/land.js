@@ -11,16 +11,20 @@ import { Changes, Withheld } from "./changes.js";
 /** Dry runs under way. A second answer would open the confirmation again. @type {Set<string>} */
 const asking = new Set();
 
-/** @param {string} name An agent's address, or a task's id. */
-export async function land(name) {
+/** @param {string} name An agent's address, or a task's id. @param {Mesh.Offer} [offer] */
+export async function land(name, offer) {
   if (asking.has(name)) return;
   asking.add(name);
-  await callSlowly("land", { name, dry_run: true }).then((plan) => confirm(name, plan), complain);
+  const fields = { name, if_match: offer?.if_match };
+  await callSlowly("land", { ...fields, dry_run: true }).then(
+    (plan) => confirm(fields, plan),
+    complain,
+  );
   asking.delete(name);
 }
 
-/** @param {string} name @param {Mesh.Landed} plan */
-function confirm(name, { name: subject, folder, branch, check }) {
+/** @param {object} fields @param {Mesh.Landed} plan */
+function confirm(fields, { name: subject, folder, branch, check }) {
   const label = `Landing ${subject}`;
   if (isRunning(label)) return tell(`${label} is under way`);
   form({
@@ -33,7 +37,7 @@ function confirm(name, { name: subject, folder, branch, check }) {
         <dt>Check</dt><dd>${check ? html`<pre>${escaped(check)}</pre>` : "None"}</dd>
       </dl>`,
     action: "Land it",
-    submit: async () => void runJob(label, "land", { name }, describe),
+    submit: async () => void runJob(label, "land", fields, describe),
   });
 }
 

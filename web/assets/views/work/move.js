@@ -5,14 +5,8 @@ import { html } from "../../ui/html.js";
 import { runJob } from "../../ui/jobs.js";
 import { Said } from "../../ui/parts.js";
 
-/** @param {Mesh.Agent} agent @param {Mesh.Status} status */
-export function destinations(agent, { node, peers }) {
-  const own = [node, ...peers.filter(({ mine }) => mine).map(({ name }) => name)];
-  return agent.person ? [] : own.filter((name) => name !== agent.node);
-}
-
-/** @param {Mesh.Agent} agent @param {string[]} hosts */
-export function move({ name }, hosts) {
+/** @param {Mesh.Agent} agent @param {Mesh.Offer} offer @param {string} [wanted] */
+export function move({ name }, { choices = [], if_match }, wanted) {
   const describe = (/** @type {Mesh.Launched} */ { node, notes }) => html`
     <p>Moved ${name} to ${node}.</p>
     ${notes.map((note) => html`<p><${Said} text=${note} /></p>`)}`;
@@ -24,11 +18,11 @@ export function move({ name }, hosts) {
     title: `Move ${name}`,
     about: "It goes once its turn has ended, with its work and its mail.",
     fields: {
-      to: { label: "To", options: hosts.map((host) => [host]), half: true },
+      to: { label: "To", options: choices.map((host) => [host]), value: wanted, half: true },
       fresh: { label: "Conversation", options: conversations, half: true },
     },
     action: "Move it",
     submit: async ({ to, fresh }) =>
-      void runJob(`Moving ${name}`, "move", { name, to, fresh: !!fresh }, describe),
+      void runJob(`Moving ${name}`, "move", { name, to, fresh: !!fresh, if_match }, describe),
   });
 }
