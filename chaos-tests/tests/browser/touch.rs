@@ -27,6 +27,7 @@ const DIALOGS: &[(&str, &[&str])] = &[
     ("store/version", &["Set a value", "Edit", "Delete"]),
     ("files/plan.md", &["New file", "Edit"]),
     ("channels/release", &["Settings"]),
+    ("agents/retired", &["Forget"]),
     ("agents/builder/messages", &["Resolve", "Reassign"]),
     ("agents/builder", &["Open a panel", "Move", "Stop"]),
 ];
@@ -49,6 +50,8 @@ fn furnish(desk: &Host) -> String {
         &["store", "set", "version", "1"],
         &["file", "put", "plan.md", "plan.md"],
         &["channel", "create", "release"],
+        &["run", "retired", "--detach", "--", "cat"],
+        &["stop", "retired"],
         &["ask", "builder", "Does the plan hold?"],
         &["ask", "operator", "Shall I merge?", "--as", "builder"],
     ] {
@@ -81,6 +84,15 @@ fn each_dialog_and_the_drawer_have_large_targets() {
             examine(&mut browser, &format!("{view} {button}"));
         }
     }
+    // A message's tools show once it is tapped.
+    browser.visit("search/merge");
+    browser.click("text=Shall I merge?");
+    browser.push("Retract");
+    examine(&mut browser, "Retract");
+    browser.visit("tasks");
+    browser.push("List");
+    browser.sees("role=link[name='Release 2.4']");
+    shoot(&mut browser, "task-list");
     browser.push("Menu");
     browser.sees("role=navigation[name='Main']");
     shoot(&mut browser, "drawer");
