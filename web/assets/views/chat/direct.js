@@ -43,7 +43,7 @@ export function Direct({ name }) {
       <${Transcript} op="conversation" fields=${{ with: name, all: true }} concerns=${concerns}
         key=${at} start=${at ? { id: at, label: "Here" } : undefined}
         empty=${empty} draw=${draw} seen=${seen} />
-      <${Composer} room=${fields.to} manners=${manners} />
+      <${Composer} room=${fields.to} to=${name} manners=${manners} />
     </div>`;
 }
 
