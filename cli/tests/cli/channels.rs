@@ -86,11 +86,11 @@ fn a_post_wakes_only_those_mentioned_and_each_one_asked_owes_an_answer() {
     assert_eq!([(); 3].map(|()| waiting.line()), ["alice: Yes.", "", "bruno declined: Not mine."]);
     node.ok(&["reply", &post, "Late word.", "--as", "carla"]);
     snapshot!(node.ok(&["log", "dev", "--thread", &post]), @r"
-    ID operator, AGE
+    ID operator asks, AGE
       @alice, @bruno: ship it?
-    ID alice, re ID, AGE
+    ID alice answers, re ID, AGE
       Yes.
-    ID bruno, re ID, AGE
+    ID bruno declines, re ID, AGE
       Not mine.
     ID carla, re ID, AGE
       Late word.

@@ -27,7 +27,7 @@ fn the_demo_lands_reviewed_work_even_from_a_tab_or_a_git_hook_and_leaves_nothing
     {
         assert!(end.contains(text), "{text}: {story}");
     }
-    assert!(leftovers(&node).is_empty());
+    assert_eq!(leftovers(&node), Vec::<std::path::PathBuf>::new());
 }
 
 #[test]

@@ -93,6 +93,7 @@ fn typed_tools_carry_a_conversation_across_a_crash() {
 
     Answers (1):
       ID reply re ID from operator, AGE
+        > Deploy?
         Yes.
     ");
     session.tool("reply", json!({ "id": owed, "text": "No idea.", "decline": true })).unwrap();

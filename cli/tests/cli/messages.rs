@@ -126,6 +126,7 @@ fn the_inbox_leads_with_debts_and_cuts_long_bodies() {
 
     Answers (1):
       ID reply re ID from reviewer, AGE
+        > Good?
         Good.
 
     Waiting on (1):

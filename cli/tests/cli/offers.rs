@@ -25,7 +25,7 @@ fn an_answered_question_takes_no_second_answer_from_a_stale_screen() {
     let id = node.id(&["ask", "operator", "Ship?", "--as", "ann"]);
     let show = json!({ "op": "show", "id": id, "peek": true });
     let seen = node.reply(show.clone());
-    assert_eq!(allowed(&seen), ["answer", "decline", "reassign", "resolve", "retract"]);
+    assert_eq!(allowed(&seen), ["answer", "decline", "reassign", "retract"]);
     assert_ne!(seen["delivery"], "received");
 
     node.ok(&["reply", &id, "Yes."]);
@@ -131,6 +131,9 @@ fn a_colleagues_agent_offers_control_only_once_they_allow_it() {
     desk.mute("ann");
     let seen = agent(&laptop, "ann", |it| it["pid"].is_number() && allowed(it).is_empty());
     assert_eq!(seen["actions"]["stop"]["refusal"]["code"], "denied");
+    desk.ok(&["claim", "--name", "deploy", "--as", "ann"]);
+    laptop.await_json(&["claims"], |claims| claims[0]["holder"] == "ann");
+    assert_eq!(laptop.refusal(&["release", "--name", "deploy"]), "conflict");
     desk.ok(&["allow", "laptop"]);
     let seen = agent(&laptop, "ann", |it| allowed(it) == ["attach", "shell", "stop"]);
     laptop.reply(as_offered(&seen, "stop", json!({ "op": "stop", "name": "ann" })));

@@ -122,7 +122,7 @@ fn a_mesh_that_has_been_left_is_set_aside_and_never_mixes_with_the_next() {
     new.await_sent();
     assert_eq!(
         node.json(&["store", "get", "key"]),
-        json!({ "value": 2, "version": 1, "conflicts": [] })
+        json!({ "value": 2, "version": 1, "conflicts": [], "json": ["2"] })
     );
     node.ok(&["post", "dev", "it is open here"]);
     assert_eq!(node.json(&["persona", "list"]), json!([]));

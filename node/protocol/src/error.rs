@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{Hint, Remedy, hint, limits};
 
@@ -18,7 +18,18 @@ pub struct Error {
     pub hint: String,
     /// The commands and options that the hint names, for a client that has others.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(serialize_with = "write_remedies", deserialize_with = "read_remedies")]
     pub remedies: Vec<Remedy>,
+}
+
+/// They are only in JSON. Keepers and peers also send errors in postcard, where a struct's
+/// fields are fixed.
+fn write_remedies<S: Serializer>(remedies: &[Remedy], to: S) -> Result<S::Ok, S::Error> {
+    if to.is_human_readable() { remedies.serialize(to) } else { to.serialize_unit() }
+}
+
+fn read_remedies<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Remedy>, D::Error> {
+    if from.is_human_readable() { Vec::deserialize(from) } else { Ok(Vec::new()) }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -56,3 +56,14 @@ fn predecessors(cx: &Context, from: &Party, to: &Party) -> sync::Result<Follows>
     });
     Ok(Follows(tips.collect()))
 }
+
+/// That of the post which repeats a reply in its channel.
+pub fn echo_seed(reply: MessageId) -> Seed {
+    derived_seed(&("echo", reply))
+}
+
+/// That of a reply's echo, and the one that it had in format 1.
+pub fn echo_ids(reply: &Message) -> [MessageId; 2] {
+    let seed = echo_seed(reply.id);
+    [seed.message_id(&reply.from), MessageId::from_bits(seed.0)]
+}

@@ -8,9 +8,10 @@ use super::{
     context::Context,
     directory,
     error::{Result, refuse},
+    io::Response,
+    merging::MergingFile,
     outcome::Outcome,
-    revisions::{self, MergingFile},
-    validate,
+    revisions, validate,
 };
 
 const PREFIX: &str = "file/";
@@ -47,7 +48,12 @@ fn present_file(cx: &Context, file: &str, versions: Vec<RevisionId>) -> Result<O
 
 pub fn present(cx: &Context, name: String, versions: Vec<RevisionId>) -> Result<Outcome> {
     let merge = cx.replica.texts().merge(&versions)?;
-    Ok(Outcome::Done(MergingFile { name, versions, merge }.into_response()))
+    let file = MergingFile { name, versions, merge };
+    // A merge that is not done is left to a driver, so that no other request waits for it.
+    Ok(match file.merge.if_done() {
+        Some(_) => file.finish().into(),
+        None => Outcome::Done(Response::Merge(file)),
+    })
 }
 
 pub fn get(cx: &Context, caller: &Caller, call: &request::FileGet) -> Result<Outcome> {

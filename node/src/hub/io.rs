@@ -26,8 +26,8 @@ use super::{
     board::{Board, Change, Job},
     code_job::{Job as CodeJob, Packing, Parcel, Step, Summary, Tidying, Workplace},
     idempotency::Answer,
+    merging::MergingFile,
     recovery_file::RecoveryFile,
-    revisions::MergingFile,
 };
 
 /// Items in one page of a stream.

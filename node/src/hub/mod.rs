@@ -39,6 +39,7 @@ mod landing;
 mod lease;
 mod mail;
 mod membership;
+mod merging;
 mod moves;
 mod notices;
 mod offers;

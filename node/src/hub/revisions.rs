@@ -2,40 +2,16 @@
 
 use rand::RngExt;
 use serde::{Serialize, de::DeserializeOwned};
-use tabmesh_protocol::{RevisionId, reply};
+use tabmesh_protocol::RevisionId;
 use tabmesh_sync::{
     self as sync, Local, Replica,
     mail::Party,
-    texts::{Merge, Revision, Text, Texts},
+    texts::{Revision, Texts},
 };
 
-use super::{context::Context, envelope::derived_id, io::Response};
+use super::{context::Context, envelope::derived_id};
 
 const BASES: &str = "base";
-
-/// A shared file whose versions may have yet to be merged.
-#[derive(Debug, Clone)]
-pub struct MergingFile {
-    pub(super) name: String,
-    pub(super) versions: Vec<RevisionId>,
-    pub(super) merge: Merge,
-}
-
-impl MergingFile {
-    /// A merge that is not done is left to a driver, so that no other request waits for it.
-    pub(super) fn into_response(self) -> Response {
-        match self.merge.if_done() {
-            Some(_) => Response::ok(self.finish()),
-            None => Response::Merge(self),
-        }
-    }
-
-    /// It may take seconds.
-    pub fn finish(self) -> reply::File {
-        let Text { text, conflicts } = self.merge.text().clone();
-        reply::File { name: self.name, text, versions: self.versions, conflicts }
-    }
-}
 
 /// For a node that has left the mesh whose texts they were.
 pub fn forget_bases(cx: &Context) -> sync::Result<()> {

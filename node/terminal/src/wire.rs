@@ -326,4 +326,13 @@ mod tests {
         assert_eq!(decode::<Hello>(&[1, 4, 4]).unwrap(), stop);
         assert!(encode(&stop)[4..].starts_with(&[1, 4, 4]));
     }
+
+    #[test]
+    fn an_error_has_the_three_fields_of_the_first_version() {
+        let error = Error::request_too_large();
+        let first = encode(&(error.code, &error.message, &error.hint));
+        assert!(!error.remedies.is_empty());
+        assert_eq!(encode(&error), first);
+        assert_eq!(decode::<Error>(&first[4..]).unwrap(), Error { remedies: Vec::new(), ..error });
+    }
 }

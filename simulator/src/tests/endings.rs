@@ -52,7 +52,7 @@ fn mail_that_flows_through_a_takeover_is_typed_once_and_in_order() {
 }
 
 #[test]
-fn a_person_can_release_the_claim_of_an_agent_on_their_own_node_and_it_is_told() {
+fn a_person_can_release_the_claim_of_their_agent_on_another_machine_and_it_is_told() {
     play(|simulation| {
         let ann = simulation.add_agent(0, "ann", "cat");
         let resources = request::Resources { names: vec!["lock".into()], ..Default::default() };
@@ -60,12 +60,7 @@ fn a_person_can_release_the_claim_of_an_agent_on_their_own_node_and_it_is_told()
         simulation.finish::<request::Claim>(simulation.world.as_agent(ann, claim)).unwrap();
         simulation.run_for(SECOND);
         let release = request::Release { resources, all: false };
-        let from_afar = simulation.world.as_operator(1, release.clone());
-        assert_eq!(
-            simulation.finish::<request::Release>(from_afar).unwrap_err().code,
-            Code::Conflict
-        );
-        assert_eq!(simulation.ask(0, release).len(), 1);
+        assert_eq!(simulation.ask(1, release).len(), 1);
         assert_eq!(simulation.ask(0, request::Claims::default()), []);
         let holder = Party::Agent(simulation.world.keepers[&ann].agent);
         assert!(notices_to(&simulation.world, 0, &holder)[0].contains("a person has released it"));

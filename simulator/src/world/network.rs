@@ -18,6 +18,8 @@ pub struct Network {
     /// Frames, and bytes in them, that nodes have sent.
     pub frames: u64,
     pub bytes: u64,
+    /// Otherwise one hang-up in four is lost.
+    pub hears_every_hang_up: bool,
     plans: BTreeMap<Host, hub::Network>,
     listening: BTreeMap<NodeId, Host>,
     /// Each direction of each live link.
@@ -183,7 +185,8 @@ impl World {
 
     /// `host` ends the link, with all that is on its way. The peer hears so, or times out.
     pub fn drop_link(&mut self, host: Host, peer: Host) {
-        let heard = self.passable_at(host, peer) <= self.now && !self.dice.one_in(4);
+        let heard = self.passable_at(host, peer) <= self.now
+            && (self.network.hears_every_hang_up || !self.dice.one_in(4));
         let delay = if heard { self.dice.millis(0..20) } else { self.dice.millis(1_000..6_000) };
         for (from, to, delay) in [(host, peer, delay), (peer, host, Duration::ZERO)] {
             let Some(Wire { link, sender, .. }) = self.network.wires.remove(&(from, to)) else {

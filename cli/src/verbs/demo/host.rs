@@ -22,8 +22,10 @@ impl Host {
         Ok(host)
     }
 
+    /// A node that is killed leaves its temporary files, so those are in its home too.
     pub fn up(&self) -> Result<()> {
-        daemon::connect(&self.home).map(drop)
+        let folder = self.home.path();
+        program::output(self.verb(folder, &["up"])?.env("TMPDIR", folder)).map(drop)
     }
 
     pub fn client(&self) -> Result<Client> {

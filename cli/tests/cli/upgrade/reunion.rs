@@ -98,7 +98,9 @@ fn assert_shares_all(node: &Node) {
     let channels = fields(&before(&["channel", "list"]), &channel);
     node.await_json(&["channel", "list"], |now| fields(now, &channel) == channels);
     for key in items(&before(&["store", "list"])).flat_map(Value::as_str) {
-        let value = before(&["store", "get", key]);
+        let mut value = before(&["store", "get", key]);
+        let all = [&value["value"]].into_iter().chain(items(&value["conflicts"]));
+        value["json"] = all.map(Value::to_string).collect();
         node.await_json(&["store", "get", key], |now| *now == value);
     }
     for file in items(&before(&["file", "list"])).flat_map(Value::as_str) {
@@ -108,7 +110,10 @@ fn assert_shares_all(node: &Node) {
         node.await_json(&["file", "get", file], is_same);
     }
     // laptop and friend wrote this one apart.
-    let both = json!({ "value": "from laptop", "version": 2, "conflicts": ["from friend"] });
+    let both = json!({
+        "value": "from laptop", "version": 2, "conflicts": ["from friend"],
+        "json": ["\"from laptop\"", "\"from friend\""],
+    });
     node.await_json(&["store", "get", "apart/both"], |now| *now == both);
     homes::assert_saves(node, "post_attachment");
     homes::assert_checks_out(node, "finished");

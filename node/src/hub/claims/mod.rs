@@ -13,6 +13,7 @@ mod notes;
 mod recovery;
 mod release;
 mod requests;
+mod resources;
 #[cfg(test)]
 mod tests;
 
@@ -34,7 +35,8 @@ pub use self::{
     notes::send_note,
     recovery::plan_recovery,
     release::{offer_release, releaser, version},
-    requests::{Wait, held_by, own_claim},
+    requests::Wait,
+    resources::{held_by, own_claim},
 };
 use super::{context::Context, io::ClientId, peers::Peers};
 

@@ -13,7 +13,10 @@ use tabmesh_sync::{
     work::{Claim, ClaimField, Ending, Resource},
 };
 
-use super::{Claims, held_by, losses, requests::parse_some};
+use super::{
+    Claims, losses,
+    resources::{held_by, parse_some},
+};
 use crate::hub::{
     caller::Caller,
     context::Context,
@@ -152,8 +155,10 @@ fn releasable(
         ),
         Some((resource, Claim { holder: to, node, .. })) => {
             let message = losses::explain(cx, &Ending::Lost { to, node, resource });
-            let hint =
-                format!("only its holder can release it, or a person on {}", cx.names().node(node));
+            let hint = format!(
+                "only its holder can release it, or the person whose machine {} is",
+                cx.names().node(node)
+            );
             refuse(Code::Conflict, message, hint)
         }
         None => Ok(own),

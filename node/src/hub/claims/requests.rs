@@ -1,9 +1,9 @@
 //! `claim` and `claims`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use tabmesh_protocol::{
-    Code, limits,
+    Code,
     reply::{self, ClaimStatus},
     request::{self, Checkout, Resources},
 };
@@ -13,7 +13,10 @@ use tabmesh_sync::{
     work::{Claim, Ending, Resource},
 };
 
-use super::{Claims, PATIENCE, PendingBid, Verdict, losses, offer_release};
+use super::{
+    Claims, PATIENCE, PendingBid, Verdict, losses, offer_release,
+    resources::{own_claim, parse, parse_some},
+};
 use crate::hub::{
     caller::Caller,
     context::Context,
@@ -166,57 +169,4 @@ impl Claims {
             actions: offers.0,
         })
     }
-}
-
-/// All that a holder has claimed, on any node.
-pub fn held_by(cx: &Context, holder: &Party) -> sync::Result<Vec<(Resource, Claim)>> {
-    let (claims, mut held) = (cx.replica.claims(), Vec::new());
-    for claim in claims.of(holder)? {
-        held.extend(
-            claims.resources(&claim)?.into_iter().map(|resource| (resource, claim.clone())),
-        );
-    }
-    Ok(held)
-}
-
-/// The best claim that a holder has made on this node, on exactly this resource.
-pub fn own_claim(cx: &Context, holder: &Party, resource: &Resource) -> sync::Result<Option<Claim>> {
-    let is_own =
-        |claim: &Claim| claim.is_held() && claim.holder == *holder && claim.node == cx.me();
-    let held = cx.replica.claims().overlapping(resource)?.into_iter();
-    let own = held.filter(|(on, claim)| on == resource && is_own(claim)).map(|(_, claim)| claim);
-    Ok(own.reduce(Claim::better))
-}
-
-fn parse(given: &Resources) -> Result<Vec<Resource>> {
-    let mut resources = Vec::new();
-    for place in &given.places {
-        let Some(resource) = Resource::path(place) else {
-            let message = format!("{} is not a plain path in a repository", place.folder.display());
-            return refuse(
-                Code::Invalid,
-                message,
-                "give it from the top of the work tree, without `..`",
-            );
-        };
-        resources.push(resource);
-    }
-    for name in &given.names {
-        resources.push(Resource::name(&name.parse()?));
-    }
-    let mut seen = BTreeSet::new();
-    resources.retain(|resource| seen.insert(resource.clone()));
-    Ok(resources)
-}
-
-pub(super) fn parse_some(given: &Resources) -> Result<Vec<Resource>> {
-    let resources = parse(given)?;
-    if resources.is_empty() {
-        return refuse(Code::Usage, "no path or name was given", "give a path, or `--name NAME`");
-    }
-    if resources.iter().map(Resource::bytes).sum::<usize>() > limits::CLAIM {
-        let message = format!("the paths of one claim hold at most {} KiB", limits::CLAIM >> 10);
-        return refuse(Code::TooLarge, message, "name their folders instead");
-    }
-    Ok(resources)
 }

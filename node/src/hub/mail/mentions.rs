@@ -8,10 +8,11 @@ use tabmesh_sync::{
     mail::{ChannelId, Party, Stored},
 };
 
-use super::{Mail, posts::echo_ids};
+use super::Mail;
 use crate::hub::{
     channels,
     directory::OPERATOR,
+    envelope::echo_ids,
     error::{self, Result, refuse},
 };
 

@@ -38,7 +38,9 @@ impl Mail<'_> {
         }
         let owed =
             Vec::from_iter(direct().filter(|it| it.is_owed() && self.may_settle(caller, it)));
-        if !owed.is_empty() {
+        // Whoever can decline a question has no need to withdraw it.
+        let can_decline = offers.0.get(&Action::Decline).is_some_and(|it| it.refusal.is_none());
+        if !owed.is_empty() && !can_decline {
             offers.add_for(version(true), Action::Resolve, names.must_be_a_member())?;
         }
         if let [question] = owed[..]

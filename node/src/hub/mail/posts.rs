@@ -8,7 +8,7 @@ use tabmesh_protocol::{
 };
 use tabmesh_sync::{
     self as sync, Seed,
-    mail::{ChannelId, Message, Party, Stored},
+    mail::{ChannelId, Party, Stored},
 };
 
 use super::{
@@ -19,7 +19,7 @@ use super::{
 use crate::hub::{
     caller::Caller,
     channels,
-    envelope::derived_seed,
+    envelope::{derived_seed, echo_seed},
     error::{Result, refuse},
     outcome::Outcome,
     personas, validate,
@@ -27,16 +27,6 @@ use crate::hub::{
 
 /// Bytes of a post that a mention repeats.
 const REPEATED: usize = 64 << 10;
-
-fn echo_seed(reply: MessageId) -> Seed {
-    derived_seed(&("echo", reply))
-}
-
-/// That of a reply's echo, and the one that it had in format 1.
-pub(super) fn echo_ids(reply: &Message) -> [MessageId; 2] {
-    let seed = echo_seed(reply.id);
-    [seed.message_id(&reply.from), MessageId::from_bits(seed.0)]
-}
 
 impl Mail<'_> {
     pub(super) fn post(&mut self, caller: &Caller, call: &request::Post) -> Result<Outcome<Wait>> {

@@ -12,9 +12,10 @@ use tabmesh_sync::{
     mail::{Access, Entry, Message, Party, Stage},
 };
 
-use super::{Mail, Wait, posts::echo_ids};
+use super::{Mail, Wait};
 use crate::hub::{
     caller::Caller,
+    envelope::echo_ids,
     error::{Result, refuse},
     notices,
     outcome::Outcome,

@@ -13,7 +13,7 @@ use super::{Tasks, take_anyway};
 use crate::hub::{
     attachments, claims,
     context::Context,
-    error::{Result, refuse},
+    error::{self, Result, refuse},
     idempotency::hash,
     offers::Offers,
     outcome::Outcome,
@@ -52,8 +52,9 @@ impl Tasks<'_> {
             }
             TaskState::Blocked => offers.add_for(&version, Action::Take, refuse_blocked(task))?,
             TaskState::Claimed => {
-                let holds = self.must_hold(&caller.party, task).map(drop);
-                offers.add_for(&version, Action::Finish, holds)?;
+                if error::split(self.must_hold(&caller.party, task))?.is_ok() {
+                    offers.add_for(&version, Action::Finish, is_a_member())?;
+                }
                 claims::offer_release(cx, self.peers, &Resource::task(task.id), &mut offers)?;
             }
             _ => offers.add_for(&version, Action::Reopen, is_a_member())?,

@@ -119,14 +119,16 @@ fn a_file_cannot_be_released_out_of_a_claimed_folder_unless_it_was_claimed_too()
 }
 
 #[test]
-fn anothers_claim_is_released_only_by_a_person_on_its_node_who_names_it_exactly() {
+fn anothers_claim_is_released_only_by_the_person_of_its_node_who_names_it_exactly() {
     story(2, |s| {
         let (ann, bob) = (s.agent(0, "ann"), s.agent(0, "bob"));
+        s.agent(1, "eve");
         s.spread(ann, claim(&["src/lib", "docs"]));
-        let why = "held by ann on n0; only its holder can release it, or a person on n0";
+        let why =
+            "held by ann on n0; only its holder can release it, or the person whose machine n0 is";
         s.refused(bob, release(&["src/lib"]), Code::Conflict, why);
         s.refused((0, "bob"), release(&["src/lib"]), Code::Conflict, why);
-        s.refused(1, release(&["src/lib"]), Code::Conflict, why);
+        s.refused((1, "eve"), release(&["src/lib"]), Code::Conflict, why);
         s.refused(0, release(&["src"]), Code::Conflict, why);
         s.refused(0, release(&["src/lib/a.rs"]), Code::Conflict, why);
         assert_eq!(resources(s.ok(0, release(&["src/lib"]))), ["src/lib"]);

@@ -48,6 +48,8 @@ fn a_node_leaves_as_soon_as_its_peers_have_heard_and_its_last_mail_stays_with_th
     story(3, |s| {
         let id = s.ok(1, to("operator@n0")).id;
         s.time_until(|world| world.replica(0).mail().get(id).unwrap().is_some());
+        // A hang-up is how a peer shows that it has heard.
+        s.world.network.hears_every_hang_up = true;
         s.begin(1, LEAVE);
         let key = s.id(1);
         s.time_until(|world| !world.replica(0).members().contains(key));
