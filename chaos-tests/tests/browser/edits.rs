@@ -100,3 +100,21 @@ fn typed_text_outlasts_a_reload_any_number_of_escapes_and_a_conflict() {
     assert_eq!(value(&mut browser, ".composer textarea"), "half a thought");
     browser.reads("dialog", &[]);
 }
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn typing_goes_on_after_a_double_click_an_escape_and_a_reload() {
+    let desk = Host::loopback("desk");
+    let mut browser = Browser::open(&desk);
+    browser.visit("tasks");
+    browser.step(&["doubleClick", "[aria-label='Add a task']"]);
+    browser.sees("dialog [name=title]");
+    browser.step(&["type", "One"]);
+    browser.press("Escape");
+    browser.push("Keep editing");
+    browser.step(&["type", " two"]);
+    browser.step(&["reload"]);
+    browser.sees("dialog [name=title]");
+    browser.enter(" three");
+    browser.reads(".detail h3", &["One two three"]);
+}

@@ -91,9 +91,18 @@ fn remote_work_is_reviewed_fails_its_check_and_then_lands_once() {
     laptop.sh("rm hold");
     browser.sees(".job:has-text('Landed coder on main'):has-text('The check passed')");
     portray(&mut browser, "landed");
+    browser.visit("channels/commons");
+    browser.click(".composer textarea");
+    browser.step(&["type", "Landed, @nobody."]);
+    browser.push("Send it");
+    browser.sees(".toast .warning");
+    let gap = "const box = (it) => document.querySelector(it).getBoundingClientRect();
+        box('.toast').top - box('.jobs').bottom";
+    assert!(browser.ask::<f64>(&["evaluate", gap]) >= 0.0);
     assert_eq!((laptop.sh("cat api/retry.txt").trim(), checks(&laptop)), ("mended", 2));
-    browser.push("Dismiss");
+    browser.click(".job [aria-label=Dismiss]");
     browser.loses(".jobs");
+    browser.push("Dismiss");
 
     browser.visit("agents/coder");
     browser.sees(".row:has-text('mended')");

@@ -219,6 +219,8 @@ fn messages_that_wait_are_shown_and_sent_as_last_edited_unless_discarded() {
     portray(&mut browser, "waiting");
     browser.step(&["reload"]);
     browser.sees(".gate");
+    browser.reads(".waiting .verbatim", &["Thanks."]);
+    portray(&mut browser, "waiting-at-the-gate");
     desk.ok(&["up"]);
     browser.reads(BODIES, &["Shall I?", "Thanks."]);
     browser.push("Send");

@@ -3,7 +3,7 @@
 use tabmesh_chaos_tests::{Host, tabmesh, until_true};
 use tabmesh_protocol::reply::{Claim, Message, Task, TaskState};
 
-use crate::{browser::Browser, id, mesh, views::portray};
+use crate::{browser::Browser, id, mesh, repository, verb_in, views::portray};
 
 /// As a person's double click: the second half comes once the page has drawn the first's effect.
 #[track_caller]
@@ -112,4 +112,38 @@ fn work_goes_on_from_another_machine_and_with_the_arbiter_away() {
     browser.push("Edit");
     browser.submit(&[("value", "2")]);
     browser.reads("main pre", &["2"]);
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn panels_and_diffs_offer_nothing_while_the_host_is_away() {
+    let [desk, laptop] = mesh();
+    let api = repository(&laptop, "api");
+    for name in ["coder", "retired"] {
+        verb_in(&laptop, &api, &["run", name, "--detach", "--worktree", "--", "cat"]);
+    }
+    laptop.ok(&["stop", "retired"]);
+    let [mut browser, mut other] = [Browser::open(&desk), Browser::open(&desk)];
+    browser.visit("agents/coder");
+    browser.sees(".work .changes");
+    browser.push("Review");
+    browser.sees(".pane [aria-label=Land]");
+    browser.sees("[aria-label='Open a panel']");
+    other.visit("agents/retired");
+    other.sees("role=button[name='Start again']");
+    // With no button after it, the terminal can still be left.
+    other.reads(".tab > footer button", &[]);
+    other.click(".screen");
+    other.press("Control+\\");
+    other.sees("main:focus");
+    other.push("Review");
+    other.sees("dialog [aria-label=Land]");
+
+    laptop.kill_node();
+    browser.sees(".pane [aria-label='Why not: Land']");
+    browser.reads("[aria-label=Land], [aria-label='Open a panel']", &[]);
+    browser.push("Why not: Open a panel");
+    browser.sees("dialog .refusal:has-text('laptop')");
+    other.sees("dialog .refusal:has-text('Land'):has-text('laptop')");
+    other.reads("dialog footer button", &["Close"]);
 }

@@ -27,8 +27,11 @@ fn a_comment_is_on_the_lines_that_were_selected() {
     let mut browser = Browser::open(&desk);
     browser.visit("agents/builder");
     browser.push("Open a panel");
+    // It has no project, and so no changes to show.
+    browser.step(&["fill", "dialog [name=path]:required", "plan.md"]);
+    browser.step(&["reload"]);
     browser.step(&["loseAnswer", "open"]);
-    browser.submit(&[("path", "plan.md")]);
+    browser.submit(&[]);
     assert_eq!(browser.problems(), ["Failed to load resource: net::ERR_FAILED"]);
     browser.click(".row:has-text('First second')");
 
@@ -42,6 +45,15 @@ fn a_comment_is_on_the_lines_that_were_selected() {
     browser.submit(&[]);
     browser.reads(".row.remarked", &["│ #1 operator, unsent: Both."]);
     assert_eq!(browser.ask::<Vec<String>>(&["texts", ".rows"]).len(), 1);
+
+    // A selection that has its comment goes without a word.
+    browser.click(".row:has-text('Last')");
+    browser.push("Comment");
+    browser.submit(&[("text", "And this.")]);
+    write("# Title\n\nFirst\nsecond\n\nEnd\n");
+    browser.sees(".row:has-text('End')");
+    browser.reads(".row.selected", &[]);
+    assert_eq!(browser.ask::<Vec<String>>(&["texts", ".toast"]), [""]);
     browser.click(".row:has-text('First second')");
 
     write("# Title\n\nOther\nwords\n\nLast\n");

@@ -95,6 +95,24 @@ fn a_request_is_accepted_only_for_the_agent_written_to() {
 
 #[test]
 #[ignore = "needs Chromium and Node.js"]
+fn another_persons_words_are_marked_lately_and_accepted_where_they_are_held() {
+    let [desk, ada] = two_people();
+    let builder = shared_agent(&desk, &ada, "builder");
+    ada.send("builder", "Please rebase.");
+    ada.ok(&["post", "commons", "Good morning."]);
+    let mut browser = Browser::open(&desk);
+    browser.sees(&format!(".activity a:has-text('posted in #commons') {FOREIGN}"));
+
+    browser.visit("agents/builder/messages");
+    browser.push("Accept ada");
+    browser.step(&["choose", "dialog [name=agent]", "Only builder"]);
+    browser.submit(&[]);
+    await_input(&builder, "Please rebase.");
+    assert_eq!(other_person(&desk).accepted_for, ["builder"]);
+}
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
 fn a_refused_request_needs_nobody_and_its_mail_stays_held() {
     let [desk, ada] = two_people();
     let builder = shared_agent(&desk, &ada, "builder");

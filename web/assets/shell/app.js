@@ -5,6 +5,7 @@ import { outage, status } from "../node/link.js";
 import { MeshContext, useMeshQueries } from "../node/mesh.js";
 import { useAtom } from "../ui/atom.js";
 import { Dialogs } from "../ui/dialog.js";
+import { useResize } from "../ui/hooks.js";
 import { classes, html } from "../ui/html.js";
 import { Jobs } from "../ui/jobs.js";
 import { drawerOpen, Page } from "../ui/page.js";
@@ -24,6 +25,7 @@ export function App() {
   return (
     failure &&
     html`
+      <${Lines} />
       <main class="gate">
         <img src="/icon.svg" alt="" width="48" height="48" />
         <h1><${Said} text=${failure.message} /></h1>
@@ -32,7 +34,8 @@ export function App() {
           failure.code === "locked" &&
           html`<p>Each address works once, and then it prints the next.</p>`
         }
-      </main>`
+      </main>
+      <${Toast} />`
   );
 }
 
@@ -51,8 +54,8 @@ function Shell({ status }) {
     document.title = `${needs ? `(${needs}) ` : ""}tabmesh · ${status.node}`;
   }, [needs, status.node]);
 
-  const troubles = html`<${Outage} />${error && html`<${Trouble} error=${error} />`}`;
-  if (!mesh) return troubles;
+  const lines = html`<${Lines}><${Outage} />${error && html`<${Trouble} error=${error} />`}<//>`;
+  if (!mesh) return lines;
   return html`
     <${MeshContext.Provider} value=${mesh}><${WaysContext.Provider} value=${wayTo.bind(null, mesh)}>
       <button type="button" class="button skip" onClick=${() => main.current?.focus()}>
@@ -62,15 +65,23 @@ function Shell({ status }) {
         <${Sidebar} />
         <div class="scrim" onClick=${closeDrawer} />
         <main ref=${main} tabindex="-1">
-          ${troubles}
-          <${Waiting} />
-          <${Jobs} />
+          ${lines}
           <${View} key=${parts[0]} parts=${parts} />
         </main>
       </div>
       <${Dialogs} />
       <${Toast} />
     <//><//>`;
+}
+
+/** What stands above every view. A toast comes below it.
+ * @param {{children?: import("../ui/html.js").Children}} props */
+function Lines({ children }) {
+  const ref = useRef(/** @type {HTMLElement | null} */ (null));
+  useResize(ref, () =>
+    document.body.style.setProperty("--lines", `${ref.current?.offsetHeight ?? 0}px`),
+  );
+  return html`<div class="lines" ref=${ref}>${children}<${Waiting} /><${Jobs} /></div>`;
 }
 
 /** A view that fails takes no other with it. @param {{parts: string[]}} props */

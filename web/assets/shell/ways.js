@@ -5,6 +5,7 @@ import { offered } from "../ui/offers.js";
 import { href } from "../ui/router.js";
 import { complain } from "../ui/toast.js";
 import { deliver, forget, interrupt, resume, stop } from "../views/agents.js";
+import { confirmAccepting } from "../views/people.js";
 import { move } from "../views/work/move.js";
 import { PLACES } from "./places.js";
 
@@ -26,7 +27,7 @@ export function wayTo(mesh, step) {
   }
 }
 
-/** A link to the item, where its own button is, or for an agent that button itself.
+/** A link to the item, where its own button is, or for an agent or a person that button itself.
  * @param {import("../node/mesh.js").Known} mesh @param {string} action @param {string} name
  * @param {string} [node] @returns {Way} */
 function wayToAct({ agents, tasks, channels }, action, name, node) {
@@ -35,7 +36,7 @@ function wayToAct({ agents, tasks, channels }, action, name, node) {
   const label = `${verb.replaceAll("_", " ")} ${name}${place}`;
   /** @type {(...to: string[]) => Way} */
   const link = (...to) => ({ label, href: href(...to) });
-  if (action === "accept") return link("people");
+  if (action === "accept") return { ...link("people"), run: () => confirmAccepting(name, agents) };
   if (tasks.some(({ id }) => id.startsWith(name))) return link("tasks", name);
   if (["answer", "decline", "reply", "resolve", "reassign", "retract"].includes(action))
     return link("messages", name);

@@ -56,6 +56,7 @@ export function Dialogs() {
 function Modal({ shown }) {
   const ref = useRef(/** @type {HTMLDialogElement | null} */ (null));
   const [isAsking, setAsking] = useState(false);
+  const typedIn = useRef(/** @type {EventTarget | null} */ (null));
   useLayoutEffect(() => {
     const [element, opener] = [ref.current, document.activeElement];
     element?.showModal();
@@ -72,15 +73,25 @@ function Modal({ shown }) {
   };
   // A browser closes a dialog at the second Esc, whatever the page says.
   const onClose = () => dialog.value === shown && ref.current?.showModal();
+  /** @param {Event} event */
+  const onInput = ({ target }) => {
+    typedIn.current = target;
+    setAsking(false);
+  };
+  const keepEditing = () => {
+    setAsking(false);
+    const box = typedIn.current ?? ref.current?.querySelector("[autofocus]");
+    if (box instanceof HTMLElement) box.focus();
+  };
   const question = html`
     <div class="discard" role="alert">
       <p>Discard what you wrote?</p>
-      <${Button} label="Keep editing" onClick=${() => setAsking(false)} />
+      <${Button} label="Keep editing" onClick=${keepEditing} />
       <${Button} look="danger" label="Discard" onClick=${cancel} />
     </div>`;
   return html`
     <dialog ref=${ref} aria-label=${shown.label} onCancel=${onCancel} onClose=${onClose}
-      onInput=${() => setAsking(false)}>${shown.body}${isAsking && question}</dialog>`;
+      onInput=${onInput}>${shown.body}${isAsking && question}</dialog>`;
 }
 
 /** @param {string} title @param {Children} body */

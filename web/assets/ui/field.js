@@ -1,6 +1,6 @@
 // One field of a form.
 
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { html } from "./html.js";
 import { applyEdit, asShown } from "./line-ends.js";
 import { safe } from "./text.js";
@@ -32,6 +32,11 @@ export function initial({ value, options }) {
 export function Input({ name, field, text, isFirst, isLocked, isContested, edit }) {
   const { label, value = "", placeholder, required, mono, half, options, suggestions } = field;
   const [opening] = useState(() => asShown(text));
+  const ref = useRef(/** @type {HTMLInputElement | null} */ (null));
+  // In text that the person has begun, as before a reload, they go on at the end.
+  useLayoutEffect(() => {
+    if (text !== value) ref.current?.setSelectionRange(opening.length, opening.length);
+  }, []);
   // A box of one line would drop the line ends.
   const rows = field.rows ?? (/[\r\n]/.test(value) ? 3 : undefined);
   /** @param {{currentTarget: HTMLInputElement}} event */
@@ -39,6 +44,7 @@ export function Input({ name, field, text, isFirst, isLocked, isContested, edit 
   const shared = { name, required, onInput, autofocus: isFirst, class: mono ? "mono" : undefined };
   const typed = {
     ...shared,
+    ref,
     placeholder,
     defaultValue: opening,
     readOnly: isLocked,

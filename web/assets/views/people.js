@@ -38,6 +38,18 @@ function acceptForOne(who, agents) {
   });
 }
 
+/** @param {string} who @param {Mesh.Agent[]} agents */
+export function confirmAccepting(who, agents) {
+  const own = agents.filter(({ person }) => !person).map(({ name }) => [name, `Only ${name}`]);
+  form({
+    title: `Accept ${who}?`,
+    about: ACCEPTING,
+    fields: { agent: { label: "For", options: [["", "All my agents"], ...own] } },
+    action: "Accept",
+    submit: ({ agent }, _, act) => accept(who, agent ? { agents: [agent] } : {}, act),
+  });
+}
+
 export function People() {
   const mesh = useMesh();
   const { people, needs } = mesh;

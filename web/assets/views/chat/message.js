@@ -6,6 +6,7 @@ import { Icon } from "../../ui/icon.js";
 import { Offers } from "../../ui/offers.js";
 import { Avatar, Badge, Button, Said, Time, Whose, who } from "../../ui/parts.js";
 import { Prose } from "../../ui/prose.js";
+import { Remedy } from "../../ui/remedy.js";
 import { go, withOptions } from "../../ui/router.js";
 import { opening, safe } from "../../ui/text.js";
 import { copy } from "../../ui/toast.js";
@@ -68,7 +69,7 @@ export function Message({ message, look, context, children }) {
           ${isDirect && to !== OPERATOR && html`<${Stage} delivery=${message.delivery} />`}
         </header>
         ${retracted ? html`<p class="faint"><em>Retracted.</em></p>` : text}
-        ${held && html`<p class="held"><${Said} text="waiting: ${held}" /></p>`}
+        ${held && html`<${Held} message=${message} />`}
         <div class="actions"><${Settling} message=${message} />${children}</div>
       </div>
       ${!retracted && tools}
@@ -92,6 +93,18 @@ export function Letter({ message }) {
         html`<a class="button plain" href=${withOptions(whereIs(message), { at: id })}>Conversation</a>`
       }
     <//>`;
+}
+
+/** The reason comes without remedies, so the one for another person's mail is made here.
+ * @param {{message: Mesh.Message}} props */
+function Held({ message: { held, person } }) {
+  const step = { kind: "act", action: "accept", name: person };
+  /** @param {string} words */
+  const swap = (words) =>
+    words === `\`tabmesh accept ${person}\``
+      ? html`<${Remedy} remedy=${{ words, step }} setting=${{}} />`
+      : undefined;
+  return html`<p class="held"><${Said} text="waiting: ${held}" swap=${swap} /></p>`;
 }
 
 /** @param {{message: Mesh.Message}} props */

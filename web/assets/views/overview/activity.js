@@ -1,7 +1,7 @@
 // The latest events, in words.
 
 import { news } from "../../node/link.js";
-import { useMesh } from "../../node/mesh.js";
+import { OPERATOR, useMesh } from "../../node/mesh.js";
 import { Atom, useAtom } from "../../ui/atom.js";
 import { html } from "../../ui/html.js";
 import { Icon } from "../../ui/icon.js";
@@ -72,14 +72,22 @@ function tell(event) {
   }
 }
 
+/** The other person who is this actor, or whose agent it is.
+ * @param {import("../../node/mesh.js").Known} mesh @param {string} actor */
+function personOf({ agents, people }, actor) {
+  const isAt = (/** @type {string} */ machine) => actor === `${OPERATOR}@${machine}`;
+  const person = people.find(({ you, machines }) => !you && machines.some(isAt));
+  return person?.name ?? agents.find(({ name }) => name === actor)?.person;
+}
+
 export function Activity() {
-  const { agents } = useMesh();
+  const mesh = useMesh();
   const lines = useAtom(latest).map(
     ({ cursor, at, icon, actor, deed, to, times }) => html`
       <a key=${cursor} href=${to}>
         <${Icon} name=${icon} />
         <span class="label"><strong>${actor}</strong> ${deed}</span>
-        <${Whose} person=${agents.find(({ name }) => name === actor)?.person} />
+        <${Whose} person=${personOf(mesh, actor)} />
         ${times > 1 && html`<small>${count(times, "time")}</small>`}
         <${Time} at=${at} />
       </a>`,

@@ -1,6 +1,6 @@
 // One agent: its tab or its messages, and what can be done to it.
 
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import { useMesh } from "../../node/mesh.js";
 import { fullName, shortName } from "../../node/projects.js";
 import { useAtom } from "../../ui/atom.js";
@@ -52,8 +52,6 @@ export function Agent({ parts: [address = "", view] }) {
   useEffect(() => {
     if (name !== address) location.replace(href("agents", name, ...(view ? [view] : [])));
   }, [name, address, view]);
-  const [wanted, setWanted] = useState({ name, pane: 0 });
-  const want = (/** @type {number} */ pane) => setWanted({ name, pane });
   const messages = html`<${Direct} key=${name} name=${name} />`;
   if (!agent) {
     const namesakes = agents.filter((it) => shortName(it.name) === name);
@@ -64,8 +62,7 @@ export function Agent({ parts: [address = "", view] }) {
   // Its panels are its host's, so on another host the tab starts afresh.
   const tab = html`
     <div class="split">
-      <${Tab} key="${name} ${agent.node}" agent=${agent}
-        wanted=${wanted.name === name ? wanted.pane : 0} setWanted=${want} />
+      <${Tab} key="${name} ${agent.node}" agent=${agent} />
       ${shell && !isNarrow && html`<${Beside} key=${shell.name} shell=${shell} back=${href("agents", name)} />`}
     </div>`;
   const delivering = { deliver: { label: "Deliver", run: deliver.bind(null, agent) } };
@@ -80,7 +77,7 @@ export function Agent({ parts: [address = "", view] }) {
   return html`
     <${Page} title=${name} about=${about} actions=${html`<${Controls} agent=${agent} />`} fills>
       <div class="room">
-        <${WorkBar} agent=${agent} opened=${want} />
+        <${WorkBar} agent=${agent} />
         <nav class="tabs" aria-label="Views of ${name}">
           <a href=${href("agents", name)} aria-current=${!view && "page"}>
             <${Icon} name="terminal" />Terminal

@@ -62,7 +62,10 @@ function focusAfter(host) {
   const stops = document.querySelectorAll("main :is(button:enabled, [tabindex='0'])");
   const isAfter = (/** @type {HTMLElement} */ it) =>
     host.compareDocumentPosition(it) === Node.DOCUMENT_POSITION_FOLLOWING;
-  [...stops].find((it) => isAfter(it) && it.checkVisibility() && !it.closest("[inert]"))?.focus();
+  const next = [...stops].find(
+    (it) => isAfter(it) && it.checkVisibility() && !it.closest("[inert]"),
+  );
+  (next ?? host.closest("main"))?.focus();
 }
 
 /** xterm.js knows neither protocol by which a program asks to tell Shift+Enter from Enter.

@@ -3,6 +3,7 @@
 import { useRef } from "preact/hooks";
 import { call } from "../../node/api.js";
 import { classes, html } from "../../ui/html.js";
+import { Offers } from "../../ui/offers.js";
 import { Button } from "../../ui/parts.js";
 import { safe } from "../../ui/text.js";
 import { complain, tell } from "../../ui/toast.js";
@@ -15,9 +16,9 @@ import { useRows } from "./rows.js";
 /** The padding of `.row`, on both sides. */
 const MARGIN = 20;
 
-/** @param {{agent: string, pane: Mesh.Pane, landing?: Mesh.Offer}} props */
-export function Panel({ agent, pane, landing }) {
-  const address = { agent, pane: String(pane.id) };
+/** @param {{agent: Mesh.Agent, pane: Mesh.Pane}} props */
+export function Panel({ agent, pane }) {
+  const address = { agent: agent.name, pane: String(pane.id) };
   const scroller = useRef(/** @type {HTMLElement | null} */ (null));
   const size = useCells(scroller, MARGIN);
   const held = useRows(address, pane, size, scroller);
@@ -34,7 +35,10 @@ export function Panel({ agent, pane, landing }) {
     const least = (at + 1) * ROW_HEIGHT - (view?.clientHeight ?? 0);
     view?.scrollTo(0, Math.max(least, Math.min(at * ROW_HEIGHT, view.scrollTop)));
   };
-  const write = () => comment(address, selection, selected).catch(complain);
+  const write = () => {
+    held.markUsed();
+    comment(address, selection, selected).catch(complain);
+  };
   const top = () => Math.ceil((scroller.current?.scrollTop ?? 0) / ROW_HEIGHT);
 
   /** @param {KeyboardEvent} event */
@@ -74,12 +78,13 @@ export function Panel({ agent, pane, landing }) {
       </div>`;
   });
   const extent = { height: `${total * ROW_HEIGHT}px`, paddingTop: `${from * ROW_HEIGHT}px` };
+  const landing = { land: { label: "Land", run: land.bind(null, agent.name) } };
   const title = safe(pane.title);
   return html`
     <header>
       <span class="label">${title}</span>
       ${canComment && html`<${Button} look="primary" label="Comment" onClick=${write} />`}
-      ${landing && isWorkPanel(pane) && html`<${Button} label="Land" onClick=${() => land(agent)} />`}
+      ${isWorkPanel(pane) && html`<${Offers} item=${agent} buttons=${landing} />`}
       <input type="search" placeholder="Find" aria-label="Find in ${title}" onKeyDown=${find} />
       <${Button} look="quiet" icon="close" label="Close ${title}"
         onClick=${() => call("close", address).catch(complain)} />

@@ -2,29 +2,32 @@
 
 import { act } from "../../node/act.js";
 import { call } from "../../node/api.js";
-import { dialog, form, lastingForm } from "../../ui/dialog.js";
+import { dialog, lastingForm } from "../../ui/dialog.js";
 import { html } from "../../ui/html.js";
+import { offered } from "../../ui/offers.js";
 import { safe } from "../../ui/text.js";
 import { complain, tell } from "../../ui/toast.js";
+import { showPane } from "./shown.js";
 
-/** @param {string} agent @param {(pane: number) => void} opened */
-export function openPanel(agent, opened) {
-  form({
+export const openPanel = lastingForm("open a panel", (/** @type {Mesh.Agent} */ item) => {
+  const [agent, hasDiff] = [item.name, !!offered(item, "diff")];
+  return {
     title: `Open a panel beside ${agent}`,
     fields: {
       path: {
         label: "A file in its folder",
-        placeholder: "Empty for its uncommitted changes",
+        placeholder: hasDiff ? "Empty for its uncommitted changes" : undefined,
+        required: !hasDiff,
         mono: true,
       },
     },
     action: "Open",
     submit: async ({ path }, _, act) => {
       const source = path.trim() ? { path: path.trim() } : { diff: "HEAD" };
-      opened((await act("open", { agent, ...source })).pane);
+      showPane(agent, (await act("open", { agent, ...source })).pane);
     },
-  });
-}
+  };
+});
 
 /** Rewrites the comment among these rows, or starts one on their lines.
  * @param {{agent: string, pane: string}} address

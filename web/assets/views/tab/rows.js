@@ -29,7 +29,7 @@ export function useRows(address, { revision, pointed, format }, size, scroller) 
   };
   const [step, setStep] = useState(0);
   const [rounds, setRounds] = useState(0);
-  const state = useRef({ asking: false, asked: "", pointed: -1, revision }).current;
+  const state = useRef({ asking: false, asked: "", pointed: -1, revision, isUsed: false }).current;
 
   // One request at a time, so that a panel which changes faster than it can be read still shows.
   useLayoutEffect(() => {
@@ -50,7 +50,7 @@ export function useRows(address, { revision, pointed, format }, size, scroller) 
         // The old rows stay until the node has said where this selection is in the new.
         if (selection !== asked) return Object.assign(state, { asked: "", pointed: wasPointed });
         selection = rows.selection ?? null;
-        if (!selection) tell("The selected lines have changed; select them again");
+        if (!selection && !state.isUsed) tell("The selected lines have changed; select them again");
       }
       const scrollTo = isPointed ? rows.from : isTailing ? rows.total : undefined;
       return keep({ ...rows, width, selection, scrollTo });
@@ -79,8 +79,14 @@ export function useRows(address, { revision, pointed, format }, size, scroller) 
   const select = (cursor, extend) => {
     const { revision, width, selection } = held;
     const anchor = extend && selection ? selection.anchor : cursor;
+    state.isUsed = false;
     keep({ ...held, selection: { revision, width, anchor, cursor } });
   };
 
-  return { ...held, onScroll, select };
+  /** A selection that has been commented on can go without a word. */
+  const markUsed = () => {
+    state.isUsed = true;
+  };
+
+  return { ...held, onScroll, select, markUsed };
 }

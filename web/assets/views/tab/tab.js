@@ -6,12 +6,13 @@ import { outage } from "../../node/link.js";
 import { useAtom } from "../../ui/atom.js";
 import { narrow } from "../../ui/hooks.js";
 import { html } from "../../ui/html.js";
-import { offered } from "../../ui/offers.js";
+import { Offers } from "../../ui/offers.js";
 import { Button } from "../../ui/parts.js";
 import { count, safe } from "../../ui/text.js";
 import { useCells } from "./cells.js";
 import { Panel } from "./panel.js";
 import { openPanel, submitReview } from "./review.js";
+import { showPane, useShownPane } from "./shown.js";
 import { Terminal } from "./terminal.js";
 
 const RETRY_MS = 2_000;
@@ -66,9 +67,8 @@ function useLayout({ name: agent, node }, size, isCut) {
   return isCut ? BARE : null;
 }
 
-/** `wanted` is the pane that a phone shows.
- * @param {{agent: Mesh.Agent, wanted: number, setWanted: (pane: number) => void}} props */
-export function Tab({ agent, wanted, setWanted }) {
+/** @param {{agent: Mesh.Agent}} props */
+export function Tab({ agent }) {
   const { name, node, state } = agent;
   const room = useRef(/** @type {HTMLElement | null} */ (null));
   const [failure, isNarrow] = [useAtom(outage), useAtom(narrow)];
@@ -76,7 +76,7 @@ export function Tab({ agent, wanted, setWanted }) {
     failure?.message ?? (state === "unreachable" ? `its host, ${node}, is out of reach` : null);
   const layout = useLayout(agent, useCells(room), cut !== null);
   const { panes, size, unsent, focus } = layout ?? { ...BARE, panes: [] };
-  const shown = panes.some(({ id }) => id === wanted) ? wanted : 0;
+  const shown = useShownPane(name, panes);
 
   const frames = panes.map((pane) => {
     const { x, y, width, height } = pane.rect;
@@ -97,19 +97,22 @@ export function Tab({ agent, wanted, setWanted }) {
         ${
           pane.id === 0
             ? html`<${Terminal} agent=${agent} cut=${cut} />`
-            : html`<${Panel} agent=${name} pane=${pane} landing=${offered(agent, "land")} />`
+            : html`<${Panel} agent=${agent} pane=${pane} />`
         }
       </div>`;
   });
   const switches = panes.map(
     ({ id, title }) => html`
-      <button key=${id} type="button" aria-pressed=${id === shown} onClick=${() => setWanted(id)}>
+      <button key=${id} type="button" aria-pressed=${id === shown} onClick=${() => showPane(name, id)}>
         ${id === 0 ? "Terminal" : safe(title)}
       </button>`,
   );
   const review = html`
     <${Button} look="primary" label="Send ${count(unsent, "comment")}"
       onClick=${() => submitReview(name)} />`;
+  const opening = {
+    attach: { label: "Open a panel", icon: "panel", look: "brief", run: () => openPanel(agent) },
+  };
   return html`
     <div class="tab">
       <div class="panes" ref=${room}>${frames}</div>
@@ -118,8 +121,7 @@ export function Tab({ agent, wanted, setWanted }) {
         ${!isNarrow && html`<small><kbd>Ctrl \\</kbd> leaves the terminal</small>`}
         <span class="spring" />
         ${unsent > 0 && review}
-        <${Button} look="brief" icon="panel" label="Open a panel"
-          onClick=${() => openPanel(name, setWanted)} />
+        <${Offers} item=${agent} buttons=${opening} />
       </footer>
     </div>`;
 }

@@ -13,7 +13,7 @@ import { safe } from "../../ui/text.js";
 import { complain } from "../../ui/toast.js";
 import { Attachments } from "../chat/attachments.js";
 import { land } from "../work/land.js";
-import { showPatch } from "../work/patch.js";
+import { showTaskPatch } from "../work/patch.js";
 import { addPrerequisite, deleteTask, editTask, finish } from "./actions.js";
 import { TaskState } from "./state.js";
 
@@ -39,7 +39,7 @@ function About({ task }) {
   const does = (op, more) => (offer) => act(op, { id, ...more }, offer);
   /** @type {import("../../ui/offers.js").Buttons} */
   const buttons = {
-    diff: { label: "Read the diff", run: () => showPatch(id, `task ${id}`) },
+    diff: { label: "Read the diff", run: () => showTaskPatch(id) },
     land: { label: "Land", look: "primary", run: land.bind(null, id) },
     take: { label: "Take it", run: does("task_next") },
     take_provisionally: {

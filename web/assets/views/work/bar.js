@@ -3,20 +3,21 @@
 import { html } from "../../ui/html.js";
 import { Offers } from "../../ui/offers.js";
 import { go } from "../../ui/router.js";
+import { showPane } from "../tab/shown.js";
 import { Branch } from "./changes.js";
 import { land } from "./land.js";
 import { openWorkPanel } from "./panel.js";
-import { showPatch } from "./patch.js";
+import { showAgentPatch } from "./patch.js";
 
-/** @param {{agent: Mesh.Agent, opened: (pane: number) => void}} props */
-export function WorkBar({ agent, opened }) {
+/** @param {{agent: Mesh.Agent}} props */
+export function WorkBar({ agent }) {
   const { name, state, project, branch, changes } = agent;
   if (!branch && !changes) return null;
   const review = async () => {
-    if (!changes || state === "stopped") return showPatch(name, name);
+    if (!changes || state === "stopped") return showAgentPatch(agent);
     // First, since its person may have gone elsewhere by the time that the panel opens.
     go("agents", name);
-    opened(await openWorkPanel(name, changes.base));
+    showPane(name, await openWorkPanel(name, changes.base));
   };
   const buttons = {
     diff: { label: "Review", run: review },

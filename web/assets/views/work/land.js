@@ -11,11 +11,11 @@ import { Changes, Withheld } from "./changes.js";
 /** Dry runs under way. A second answer would open the confirmation again. @type {Set<string>} */
 const asking = new Set();
 
-/** @param {string} name An agent's address, or a task's id. @param {Mesh.Offer} [offer] */
+/** @param {string} name An agent's address, or a task's id. @param {Mesh.Offer} offer */
 export async function land(name, offer) {
   if (asking.has(name)) return;
   asking.add(name);
-  const fields = { name, if_match: offer?.if_match };
+  const fields = { name, if_match: offer.if_match };
   await callSlowly("land", { ...fields, dry_run: true }).then(
     (plan) => confirm(fields, plan),
     complain,

@@ -1,8 +1,11 @@
 // The diff of work that has no tab to show it in: a finished task's, or a stopped agent's.
 
-import { useQuery } from "../../node/query.js";
+import { useMesh } from "../../node/mesh.js";
+import { fullName } from "../../node/projects.js";
+import { onChanged, useQuery } from "../../node/query.js";
 import { closeDialog, openDialog } from "../../ui/dialog.js";
 import { html } from "../../ui/html.js";
+import { Offers, Refusals } from "../../ui/offers.js";
 import { Button, Trouble } from "../../ui/parts.js";
 import { count, escaped } from "../../ui/text.js";
 import { Branch, Withheld } from "./changes.js";
@@ -12,14 +15,36 @@ const MOST_LINES = 5_000;
 /** @type {Record<string, string>} By the first character of a line that the node has not coloured. */
 const ROLES = { "+": "added", "-": "removed", "@": "hunk", d: "heading" };
 
-/** @param {string} name An agent's address, or a task's id. @param {string} subject */
-export function showPatch(name, subject) {
-  const title = `The work of ${subject}`;
-  openDialog(title, html`<${Patch} name=${name} title=${title} />`);
+/** @typedef {{name: string, title: string}} Subject */
+
+/** @param {Mesh.Agent} agent */
+export function showAgentPatch(agent) {
+  const title = `The work of ${agent.name}`;
+  openDialog(title, html`<${AgentPatch} name=${fullName(agent)} title=${title} />`);
 }
 
-/** @param {{name: string, title: string}} props */
-function Patch({ name, title }) {
+/** @param {string} id */
+export function showTaskPatch(id) {
+  const title = `The work of task ${id}`;
+  openDialog(title, html`<${TaskPatch} name=${id} title=${title} />`);
+}
+
+/** @param {Subject} props */
+function AgentPatch(props) {
+  const agent = useMesh().agents.find((it) => fullName(it) === props.name);
+  return html`<${Patch} ...${props} item=${agent} />`;
+}
+
+/** @param {Subject} props */
+function TaskPatch(props) {
+  const { value: task, error } = useQuery("task_show", { id: props.name }, onChanged("task"));
+  return html`<${Patch} ...${props} item=${error ? undefined : task} />`;
+}
+
+/** `item` is the agent or task as it is now.
+ * @param {Subject & {item?: import("../../ui/offers.js").Item}} props */
+function Patch({ name, title, item = {} }) {
+  const buttons = { land: { label: "Land", look: "primary", run: land.bind(null, name) } };
   const { value: diff, error } = useQuery("diff", { name, colour: true }, () => false);
   return html`
     <div class="form wide">
@@ -27,9 +52,10 @@ function Patch({ name, title }) {
       ${error && html`<${Trouble} error=${error} />`}
       ${!diff && !error && html`<span class="spinner" role="img" aria-label="Loading" />`}
       ${diff && html`<${Lines} name=${name} diff=${diff} />`}
+      ${diff && html`<${Refusals} item=${item} buttons=${buttons} leave=${closeDialog} />`}
       <footer>
         <${Button} label="Close" onClick=${closeDialog} />
-        <${Button} look="primary" label="Land" disabled=${!diff} onClick=${() => land(name)} />
+        ${diff && html`<${Offers} item=${item} buttons=${buttons} isExplained />`}
       </footer>
     </div>`;
 }
