@@ -4,10 +4,10 @@ use tabmesh_protocol::Result;
 
 use crate::output;
 
-/// Which part of a list to print.
+// Which part of a list to print. clap would show a doc comment as the verb's own.
 #[derive(clap::Args)]
 pub struct Page {
-    /// How many of the latest [default: 1000 tasks or versions, or 50 messages]
+    /// How many of the latest [default: 50 of messages and notes, 1000 of anything else]
     #[arg(long, short = 'n', value_name = "N")]
     last: Option<usize>,
     /// Only those that come before this one

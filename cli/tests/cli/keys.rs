@@ -51,3 +51,35 @@ fn two_tries_at_once_start_one_agent_here_or_on_another_node() {
         assert_eq!(laptop.reply(run), launched);
     }
 }
+
+#[test]
+fn a_repeated_release_goes_where_the_first_did_and_frees_no_later_claim() {
+    let (desk, laptop) = Node::pair(&["--mine"]);
+    laptop.mute("ann");
+    desk.ok(&["claim", "--name", "deploy"]);
+    laptop.await_json(&["claims"], |claims| claims[0]["node"] == "desk");
+    let release = json!({ "op": "release", "names": ["deploy"], "idempotency_key": "r" });
+    let released = laptop.reply(release.clone());
+    laptop.await_json(&["claims"], |claims| *claims == json!([]));
+    laptop.ok(&["claim", "--name", "deploy", "--as", "ann"]);
+    assert_eq!(laptop.reply(release), released);
+    assert_eq!(laptop.json(&["claims"])[0]["holder"], "ann");
+    assert_eq!(desk.json(&["inbox"])["unread"], json!([]), "nobody has lost a claim");
+}
+
+#[test]
+fn a_key_does_not_stand_for_the_same_words_in_another_project() {
+    let node = Node::named("desk");
+    node.repository();
+    node.id_in("repo", "task add test --key k");
+    assert_eq!(node.refusal(&["task", "add", "test", "--key", "k"]), "conflict");
+}
+
+#[test]
+fn a_repeated_close_gets_the_first_reply() {
+    let node = Node::named("desk");
+    node.mute("ann");
+    node.feed(&["open", "-", "--tab", "ann"], "text").ok();
+    let close = json!({ "op": "close", "agent": "ann", "pane": "1", "idempotency_key": "c" });
+    assert_eq!(node.reply(close.clone()), node.reply(close));
+}

@@ -41,3 +41,19 @@ fn keys_and_a_conversation_go_on_from_a_given_item() {
         node.reply(json!({ "op": "conversation", "with": "ann", "from": ids[1], "last": 2 }));
     assert_eq!(Vec::from_iter(page.as_array().unwrap().iter().map(|it| &it["body"])), ["b", "c"]);
 }
+
+#[test]
+fn pages_of_a_search_miss_no_hit_that_came_late() {
+    let (desk, laptop) = Node::pair(&["--mine"]);
+    desk.ok(&["down"]);
+    laptop.ok(&["post", "commons", "needle late"]);
+    laptop.ok(&["down"]);
+    for _ in 0..6 {
+        desk.ok(&["post", "commons", "needle"]);
+    }
+    laptop.ok(&["up"]);
+    let all = desk.await_json(&["search", "needle"], |hits| !hits[6].is_null());
+    let page = desk.json(&["search", "needle", "-n", "3"]);
+    let rest = desk.json(&["search", "needle", "--before", page[0]["id"].as_str().unwrap()]);
+    assert_eq!(json!([rest, page].map(|it| it.as_array().unwrap().clone()).concat()), all);
+}

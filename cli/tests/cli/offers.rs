@@ -156,3 +156,16 @@ fn a_stopped_agent_leaves_its_host_only_when_that_is_chosen() {
     run["takeover"] = json!(true);
     assert_eq!(laptop.reply(run)["node"], "laptop");
 }
+
+#[test]
+fn a_task_that_was_finished_and_reopened_while_its_holders_machine_was_off_is_free() {
+    let (desk, laptop) = Node::pair(&["--mine"]);
+    let id = laptop.id(&["task", "add", "ship"]);
+    laptop.ok(&["task", "take", &id]);
+    task(&desk, &id, "claimed");
+    laptop.ok(&["down"]);
+    desk.ok(&["task", "done", &id]);
+    desk.ok(&["task", "reopen", &id]);
+    laptop.ok(&["up"]);
+    task(&laptop, &id, "ready");
+}

@@ -21,3 +21,13 @@ fn a_shell_opens_once_in_an_agents_folder_on_its_host_and_leaves_no_name() {
     desk.ok(&["stop", "ann-sh"]);
     laptop.await_json(&["agents"], |agents| agents.as_array().unwrap().len() == 1);
 }
+
+#[test]
+fn a_shell_that_is_moved_arrives() {
+    let (desk, laptop) = Node::pair(&["--mine"]);
+    desk.repository();
+    desk.in_repo(r#""$TABMESH" run ann --detach -- cat"#);
+    desk.reply(json!({ "op": "shell", "name": "ann" }));
+    desk.ok(&["move", "ann-sh", "--to", "laptop"]);
+    assert_eq!(laptop.await_state("ann-sh", "undeclared")["node"], "laptop");
+}

@@ -33,8 +33,8 @@ pub fn admit(
     if !access.allows(Role::Agent) {
         caller.must_be_a_person(access.action())?;
     }
-    let (key, if_match) = (Key::of(&caller.party, envelope), envelope.conditions.if_match.clone());
-    Ok(Caller { key, if_match, ..caller })
+    let key = Key::of(&caller.party, cx.scope.as_deref(), envelope);
+    Ok(Caller { key, if_match: envelope.conditions.if_match.clone(), ..caller })
 }
 
 fn local(

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 use tabmesh_protocol::{Code, Envelope, RevisionId};
-use tabmesh_sync::{self as sync, Local, Store, mail::Party};
+use tabmesh_sync::{self as sync, Local, NodeId, Store, mail::Party};
 
 use super::error::{Result, refuse};
 
@@ -35,6 +35,8 @@ pub enum Answer {
         name: String,
         versions: Vec<RevisionId>,
     },
+    /// This node has served it or refused it, and is the one to ask again.
+    Forwarded(NodeId),
 }
 
 /// Hashes of a caller's key, and of the request that came with it.
@@ -45,18 +47,21 @@ pub struct Key {
 }
 
 impl Key {
-    pub fn of(caller: &Party, envelope: &Envelope) -> Option<Self> {
+    pub fn of(caller: &Party, project: Option<&str>, envelope: &Envelope) -> Option<Self> {
         let key = envelope.conditions.idempotency_key.as_ref()?;
         let request = Some(&envelope.request).filter(|request| request.takes_a_key())?;
         let mut request = serde_json::to_value(request).ok()?;
         // These describe the caller, and may differ between its tries.
         request.as_object_mut()?.retain(|field, _| !["caller_env", "size"].contains(&&**field));
-        Some(Self { id: hash(&(caller, key)), request: hash(&request) })
+        Some(Self { id: hash(&(caller, key)), request: hash(&(project, request)) })
     }
 
     /// The reply that this request has had already.
     pub fn recall(&self, store: &Store) -> Result<Option<Answer>> {
         match KEPT.of(&self.id).get(store)? {
+            Some(Kept { request, answer: Answer::Forwarded(_) }) if request != self.request => {
+                Ok(None)
+            }
             Some(kept) if kept.request != self.request => refuse(
                 Code::Conflict,
                 "a different request with that key has taken effect",
@@ -100,7 +105,7 @@ mod tests {
     fn key(caller: u64, key: u64, title: &str) -> Key {
         let key = key.to_string();
         let fields = json!({ "v": 1, "op": "task_add", "title": title, "idempotency_key": key });
-        Key::of(&agent(caller), &call(fields)).unwrap()
+        Key::of(&agent(caller), None, &call(fields)).unwrap()
     }
 
     #[test]

@@ -11,7 +11,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use tabmesh_net::Ticket;
 use tabmesh_protocol::{
-    Envelope, Error, MessageId, Name, Size, TabId,
+    Envelope, Error, MessageId, Name, Request, Size, TabId,
     reply::{Attachment, Conversation, Model, Status},
     request::{self, Process, Repository},
 };
@@ -273,6 +273,12 @@ impl Response {
     pub(super) fn answer(&self) -> Option<Answer> {
         match self {
             Self::Reply(Ok(reply)) => Some(Answer::Reply(reply.clone())),
+            // A release goes to whichever node holds the claim, which its own success changes.
+            Self::Forward { node, envelope, .. }
+                if matches!(envelope.request, Request::Work(_)) =>
+            {
+                Some(Answer::Forwarded(*node))
+            }
             Self::Merge(file) => {
                 Some(Answer::File { name: file.name.clone(), versions: file.versions.clone() })
             }

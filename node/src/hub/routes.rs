@@ -26,6 +26,7 @@ use super::{
     outcome::{Outcome, done},
     panes,
     parts::Parts,
+    peers::Peers,
     people, personas, presence, project, pruning, repositories, scope, sessions, tabs,
     tasks::{self, Tasks},
     transfers, values,
@@ -64,12 +65,20 @@ impl Wait {
 }
 
 /// For a request whose key has been used, or is in use.
-fn answer_repeat(cx: &mut Context, caller: &Caller) -> Result<Option<Outcome<Wait>>> {
+fn answer_repeat(
+    cx: &mut Context,
+    peers: &Peers,
+    caller: &Caller,
+    request: &Request,
+) -> Result<Option<Outcome<Wait>>> {
     let Some(key) = &caller.key else { return Ok(None) };
     match key.recall(cx.store())? {
         Some(Answer::Reply(reply)) => return Ok(Some(reply.into())),
         Some(Answer::File { name, versions }) => {
             return Ok(Some(files::present(cx, name, versions)?.widen()));
+        }
+        Some(Answer::Forwarded(node)) => {
+            return peers.forward(cx, caller, node, request.clone(), None).map(Some);
         }
         None => {}
     }
@@ -107,7 +116,7 @@ impl Parts {
     ) -> Served {
         scope::enter(cx, envelope)?;
         let caller = &auth::admit(cx, &self.membership, &self.tabs, client, origin, envelope)?;
-        if let Some(outcome) = answer_repeat(cx, caller)? {
+        if let Some(outcome) = answer_repeat(cx, &self.peers, caller, &envelope.request)? {
             return Ok(outcome);
         }
         scope::follow_caller(cx, caller, envelope)?;
@@ -314,7 +323,7 @@ impl Parts {
             TaskLink(call) => Tasks::new(cx, peers, claims, you).link(caller, call),
             TaskNext(call) => Tasks::new(cx, peers, claims, you).next(caller, call),
             TaskFinish(call) => Tasks::new(cx, peers, claims, you).finish(caller, call, None),
-            TaskRelease(call) => Tasks::new(cx, peers, claims, you).release(caller, &call.id),
+            TaskRelease(call) => Tasks::new(cx, peers, claims, you).release(caller, call),
             TaskReopen(call) => Tasks::new(cx, peers, claims, you).reopen(caller, &call.id),
             TaskShow(call) => Tasks::new(cx, peers, claims, you).show_named(&call.id),
             TaskList(call) => Tasks::new(cx, peers, claims, you).list(call),

@@ -78,9 +78,9 @@ pub(super) fn forget(store: &Store, arrival: u64) -> Result<()> {
 }
 
 impl Mail<'_> {
-    /// The latest messages that hold every word of `text` and are `shown`, in order. A word that ends
-    /// in `*` is a prefix, and nothing else in it is syntax. Notes are found only `within` their
-    /// persona. With `before`, only messages that sort before that one are.
+    /// The latest messages that hold every word of `text` and are `shown`, in order of arrival. A word
+    /// that ends in `*` is a prefix, and nothing else in it is syntax. Notes are found only `within`
+    /// their persona. With `before`, only messages that arrived before that one are.
     pub fn search(
         self,
         text: &str,
@@ -93,9 +93,10 @@ impl Mail<'_> {
             Some(party) => message.to == *party,
             None => !message.is_repeat() && !matches!(message.to, Party::Persona(_)),
         };
-        let is_older = |it: &Stored| before.is_none_or(|before| it.order() < before.order());
+        let is_older = |it: &Stored| before.is_none_or(|before| it.arrival < before.arrival);
         let (query, mut found) = (words::query(text), Vec::new());
-        for shard in (0..=shard_of(self.last_arrival()?)).rev() {
+        let latest = before.map_or_else(|| self.last_arrival(), |it| Ok(it.arrival))?;
+        for shard in (0..=shard_of(latest)).rev() {
             if query.is_empty() || found.len() >= limit || !fill(self.0, shard)? {
                 continue;
             }
@@ -110,7 +111,7 @@ impl Mail<'_> {
                 Ok(found.len() < limit)
             })?;
         }
-        found.sort_by_key(Stored::order);
+        found.reverse();
         Ok(found)
     }
 }

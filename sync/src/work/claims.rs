@@ -32,7 +32,7 @@ pub struct Claim {
     pub refusal: Option<Ending>,
     pub fence: Option<u64>,
     pub ending: Option<Ending>,
-    clock: u64,
+    pub(super) clock: u64,
     opener: Option<[u8; 32]>,
 }
 

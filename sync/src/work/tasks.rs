@@ -6,7 +6,7 @@ use std::{collections::BTreeMap, ops::RangeInclusive};
 use serde_json::{Value, json};
 use tabmesh_protocol::{Name, TaskId, is_commit, limits, reply::Subject};
 
-use super::{Finish, Resource, graph};
+use super::{Claim, Finish, Resource, graph};
 use crate::{
     NodeId, Result, Store, codec,
     documents::{Document, Fields},
@@ -126,8 +126,18 @@ impl Tasks<'_> {
     /// How a task had ended each time that it was reopened, oldest first.
     pub fn earlier_finishes(self, task: &Task) -> Result<Vec<(NodeId, Finish)>> {
         let sql = "SELECT author, finish FROM finishes WHERE task = ? AND round < ? ORDER BY round, clock";
+        self.read_finishes(sql, task.id, task.round.into())
+    }
+
+    /// Those of any round that were written after a claim on the task was made.
+    pub fn finishes_since(self, task: TaskId, claim: &Claim) -> Result<Vec<(NodeId, Finish)>> {
+        let sql = "SELECT author, finish FROM finishes WHERE task = ? AND clock > ?";
+        self.read_finishes(sql, task, claim.clock)
+    }
+
+    fn read_finishes(self, sql: &str, task: TaskId, bound: u64) -> Result<Vec<(NodeId, Finish)>> {
         let rows: Vec<([u8; 32], Vec<u8>)> =
-            self.0.rows(sql, (task.id.bits(), task.round), |row| row.try_into())?;
+            self.0.rows(sql, (task.bits(), bound), |row| row.try_into())?;
         let read =
             |(author, finish): &(_, Vec<u8>)| Some((NodeId(*author), codec::decode(finish)?));
         Ok(rows.iter().filter_map(read).collect())

@@ -70,7 +70,7 @@ impl Tools {
         let workspace = Some(input::absolute(".").map_err(said)?);
         let layout = match call.action {
             Action::Open | Action::Diff | Action::Tail => return self.open(call, workspace).await,
-            Action::Close => self.once(request::Close { agent, pane }).await?,
+            Action::Close => self.call(request::Close { agent, pane }).await?,
             Action::Focus => self.call(request::Focus { agent, pane }).await?,
             Action::Layout => self.call(request::Layout { agent }).await?,
             Action::Highlight => {
@@ -86,7 +86,7 @@ impl Tools {
                 return Ok(page("Unanswered:".into(), &render::comments(&comments), 0));
             }
             Action::Answer => {
-                self.once(request::CommentAnswer { agent, id: call.id, text }).await?;
+                self.call(request::CommentAnswer { agent, id: call.id, text }).await?;
                 return Ok("answered".into());
             }
             Action::SaveFrame => {

@@ -51,6 +51,8 @@ impl Request {
             Self::Panes(it) => matches!(
                 it,
                 Panes::Open(_)
+                    | Panes::Close(_)
+                    | Panes::Update(_)
                     | Panes::CommentAdd(_)
                     | Panes::CommentEdit(_)
                     | Panes::CommentAnswer(_)

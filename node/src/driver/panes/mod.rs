@@ -99,7 +99,7 @@ impl Panes {
         let edit = match task {
             Task::Layout => {
                 tab.refresh_all(&board).await;
-                return answer(tab.layout(&board, &reader, tab.size(), None).await);
+                Edit::Replied(json!(tab.layout(&board, &reader, tab.size(), None).await))
             }
             Task::Try(tried, pane, call) => {
                 let content = tab.try_out(&tried, pane).await?;
@@ -121,7 +121,7 @@ impl Panes {
             }
             Task::Update(pane, call) => {
                 tab.update(pane, call.text, call.append).await?;
-                return answer(reply::Done {});
+                Edit::Replied(json!(reply::Done {}))
             }
             Task::Highlight(pane, lines) => {
                 let content = tab.refresh(&board, pane).await?;
@@ -151,12 +151,12 @@ impl Panes {
             Task::Draft(text) => {
                 return answer(blocking(move || review::draft(&board, &reader, &text)).await?);
             }
-            Task::Submit(call) => match review::submit(server, call).await? {
-                sent if key.is_some() => Edit::Submitted(sent),
-                sent => return answer(sent),
-            },
+            Task::Submit(call) => Edit::Replied(json!(review::submit(server, call).await?)),
             Task::Follow(_) => return Ok(None),
         };
+        if let (Edit::Replied(reply), None) = (&edit, &key) {
+            return answer(reply);
+        }
         let change = Box::new(Change { agent, reader, key, edit });
         Ok(self.hub.ask(|client| Input::Panes { client, change }, std::future::pending()).await)
     }

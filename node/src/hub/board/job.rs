@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tabmesh_protocol::{
     Size,
-    reply::{Comment, Opened, Selection, Sent},
+    reply::{Comment, Opened, Selection},
     request,
 };
 use tabmesh_sync::AgentId;
@@ -78,6 +78,6 @@ pub enum Edit {
         on_disk: bool,
     },
     Sent(Vec<Comment>),
-    /// It changes no board. The reply is kept, since a repeat would find nothing to send.
-    Submitted(Sent),
+    /// Nothing more. This is the reply, to be kept for a repeat of the request.
+    Replied(serde_json::Value),
 }

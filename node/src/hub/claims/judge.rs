@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, mem};
 
-use tabmesh_protocol::{EventKind, TaskId, reply::Subject};
+use tabmesh_protocol::{EventKind, reply::Subject};
 use tabmesh_sync::{
     self as sync, Lane,
     mail::Party,
@@ -151,20 +151,17 @@ fn depending_on_the_roster(cx: &Context) -> sync::Result<Vec<ClaimId>> {
     Ok(found.iter().map(|claim| claim.id).collect())
 }
 
-pub(super) fn has_ended(cx: &Context, task: TaskId) -> sync::Result<bool> {
-    Ok(cx.replica.tasks().get(task)?.is_some_and(|task| task.outcome != Outcome::Open))
-}
-
 /// Its task has been deleted, or its holder has finished that on another of their machines.
-fn has_outlived_its_task(cx: &Context, claim: &Claim) -> sync::Result<bool> {
+pub(super) fn has_outlived_its_task(cx: &Context, claim: &Claim) -> sync::Result<bool> {
     let id = cx.replica.claims().resources(claim)?.first().and_then(Resource::as_task);
     let Some(task) = id.map(|id| cx.replica.tasks().get(id)).transpose()?.flatten() else {
         return Ok(false);
     };
     let is_its = |(node, finish): &(_, Finish)| {
-        *node != cx.me() && cx.names().is_same(&finish.by, &claim.holder)
+        *node != claim.node && cx.names().is_same(&finish.by, &claim.holder)
     };
-    Ok(task.outcome == Outcome::Deleted || task.finishes.iter().any(is_its))
+    Ok(task.outcome == Outcome::Deleted
+        || cx.replica.tasks().finishes_since(task.id, claim)?.iter().any(is_its))
 }
 
 fn has_outlived_its_holder(cx: &Context, claim: &Claim) -> sync::Result<bool> {

@@ -72,9 +72,8 @@ impl Claims {
 
     /// Claims on a task end when it is deleted.
     pub fn handle_task_change(&mut self, cx: &Context, task: TaskId) -> sync::Result<()> {
-        let on_it = cx.replica.claims().overlapping(&Resource::task(task))?;
-        if !on_it.is_empty() && judge::has_ended(cx, task)? {
-            self.changed.extend(on_it.into_iter().map(|(_, claim)| claim.id));
+        for (_, claim) in cx.replica.claims().overlapping(&Resource::task(task))? {
+            self.changed.extend(judge::has_outlived_its_task(cx, &claim)?.then_some(claim.id));
         }
         Ok(())
     }

@@ -75,7 +75,7 @@ impl Claims {
             }
         }
         for (id, (claim, resources)) in by_claim {
-            if claim.holder != *caller {
+            if !cx.names().is_same(&claim.holder, caller) {
                 let names = Vec::from_iter(resources.iter().map(ToString::to_string));
                 losses::tell_holder(cx, &claim, &names.join(", "), "a person has released it")?;
             }

@@ -88,7 +88,7 @@ pub fn handle_change(cx: &mut Context, change: Change) -> Result<Response> {
             board.mark_sent(&reader, &comments);
             Ok(Response::ok(Done {}))
         }
-        Edit::Submitted(sent) => Ok(Response::ok(sent)),
+        Edit::Replied(reply) => Ok(Response::ok(reply)),
     })?;
     if let Some((key, answer)) = key.zip(response.answer()) {
         key.keep(cx.store(), answer)?;

@@ -8,7 +8,9 @@ use tabmesh_protocol::{
 use tabmesh_sync::{self as sync, mail::Party};
 
 use super::{Tab, Tabs, Wait, conversations, hosting, recipe, run::PATIENCE};
-use crate::hub::{caller::Caller, context::Context, error::Result, outcome::Outcome, peers::Peers};
+use crate::hub::{
+    caller::Caller, context::Context, departures, error::Result, outcome::Outcome, peers::Peers,
+};
 
 /// Characters that are left for `-sh` and a number.
 const SUFFIX: usize = 8;
@@ -66,10 +68,11 @@ fn free_name(cx: &Context, agent: &Name) -> String {
     name
 }
 
-/// A shell leaves no name behind, unless a harness has had a conversation in it.
+/// A shell leaves no name behind, unless it is being moved or a harness has had a conversation in it.
 pub fn handle_end(cx: &mut Context, Tab { record, .. }: &Tab) -> sync::Result<()> {
     let is_spent = record.shell_of.is_some()
         && cx.names().is_member()
+        && departures::of(cx, record.agent)?.is_none()
         && conversations::last_conversation(cx, record.agent)?.is_none();
     let agent = cx.replica.agents().get(record.agent).filter(|it| is_spent && it.host == cx.me());
     agent.cloned().map_or(Ok(()), |agent| hosting::strike_off(cx, agent))

@@ -35,8 +35,14 @@ impl Tasks<'_> {
         self.cx.names().must_be_a_member()?;
         let task = find(self.cx, &call.id)?;
         let claim = self.must_hold(&caller.party, &task);
-        let is_this = |(_, it): &(_, Finish)| it.by == caller.party && it.failed == call.failed;
-        if claim.is_err() && caller.if_match.is_none() && task.finishes.iter().any(is_this) {
+        let note = validate::prose("note", &call.note)?;
+        // From a stale screen, another note is no repeat, and must not seem to have been recorded.
+        let is_this = |(_, it): &(_, Finish)| {
+            it.by == caller.party
+                && it.failed == call.failed
+                && (caller.if_match.is_none() || it.note == note)
+        };
+        if claim.is_err() && task.finishes.iter().any(is_this) {
             return Ok(self.show(task.id)?.into());
         }
         self.must_match_state(caller, &task)?;
@@ -46,7 +52,7 @@ impl Tasks<'_> {
         let mut finish = Finish {
             by: caller.party.clone(),
             failed: call.failed,
-            note: validate::prose("note", &call.note)?,
+            note,
             commit: call
                 .commit
                 .as_ref()

@@ -163,12 +163,15 @@ impl<'a> Tasks<'a> {
         Ok(Outcome::Wait(Wait { bid, task, search: Some(search) }, PATIENCE))
     }
 
-    pub fn release(&mut self, caller: &Caller, id: &str) -> Result<Outcome<Wait>> {
-        let id = find(self.cx, id)?.id;
+    pub fn release(
+        &mut self,
+        caller: &Caller,
+        call: &request::TaskRelease,
+    ) -> Result<Outcome<Wait>> {
+        let id = find(self.cx, &call.id)?.id;
         let resources = [Resource::task(id)];
         if let Some(node) = claims::releaser(self.cx, caller, &resources)? {
-            let call = request::TaskRelease { id: id.to_string() };
-            return self.peers.forward(self.cx, caller, node, call, None);
+            return self.peers.forward(self.cx, caller, node, call.clone(), None);
         }
         self.claims.release_resources(self.cx, self.peers, caller, &resources)?;
         Ok(self.show(id)?.into())
