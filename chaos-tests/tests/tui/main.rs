@@ -236,5 +236,57 @@ fn text_outlives_an_outage_and_a_signal_and_its_task_is_taken_and_finished() {
     let tasks = desk.json::<Vec<Task>>(&["task", "list"]);
     let [Task { title, state, .. }] = &tasks[..] else { panic!("{tasks:?}") };
     assert_eq!((&**title, *state), ("Ship it", TaskState::Done));
+    tmux.press("d");
+    tmux.is_restored();
     assert_eq!(fs::read_dir(desk.home().path().join("tui-drafts")).unwrap().count(), 0);
+}
+
+/// What each run has on disk.
+fn kept_drafts(host: &Host) -> Vec<String> {
+    let runs = fs::read_dir(host.home().path().join("tui-drafts")).into_iter().flatten().flatten();
+    runs.filter_map(|run| fs::read_to_string(run.path().join("drafts.json")).ok()).collect()
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_draft_outlives_two_kills_and_no_other_ui_takes_it_meanwhile() {
+    let desk = Host::loopback("desk");
+    let kill = |tmux: Tmux| {
+        let pid = fs::read_to_string(desk.path("user/pid")).unwrap();
+        desk.signal(pid.trim().parse().unwrap(), "KILL");
+        tmux.sees("status 137");
+    };
+    let mut tmux = Tmux::open(&desk);
+    tmux.sees("no agents");
+    tmux.press("THalf a thought");
+    until_true("the draft", || kept_drafts(&desk).concat().contains("Half a thought"));
+
+    let mut other = desk.terminal(&desk.verb(&[]));
+    other.await_output("Overview");
+    other.press("d");
+    assert_eq!(other.await_exit(), 0, "{:?}", other.output());
+    kill(tmux);
+
+    let tmux = Tmux::open(&desk);
+    tmux.sees("1 draft from the last time");
+    until_true("one copy", || kept_drafts(&desk).len() == 1);
+    kill(tmux);
+
+    let mut tmux = Tmux::open(&desk);
+    tmux.sees("from the last time");
+    tmux.press("T");
+    tmux.sees("Title    Half a thought");
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_draft_that_cannot_be_kept_is_warned_of_and_printed_at_the_end() {
+    let desk = Host::loopback("desk");
+    fs::write(desk.home().path().join("tui-drafts"), "in the way").unwrap();
+    let mut tmux = Tmux::open(&desk);
+    tmux.sees("# commons");
+    tmux.press("#Half a thought");
+    tmux.sees("cannot keep your unsent text");
+    tmux.press("\x02dy");
+    assert!(tmux.sees("copy it from here").contains("Half a thought"));
 }

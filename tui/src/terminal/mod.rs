@@ -20,7 +20,7 @@ use tabmesh_protocol::{Error, Home, Result, Size};
 use tabmesh_terminal::terminal_size;
 
 pub use self::tty::changes;
-use self::{links::Links, tty::Tty};
+use self::{drafts::Drafts, links::Links, tty::Tty};
 use crate::{
     Origin, Settings,
     action::Action,
@@ -49,17 +49,18 @@ pub fn run(home: Home, mut settings: Settings, origin: Origin) -> Result<()> {
         settings.theme.get_or_insert(Theme::Plain);
     }
     let mut app = App::new(settings, origin, size());
-    app.drafts = drafts::take(&home);
+    let mut drafts;
+    (drafts, app.drafts) = Drafts::open(&home, &app.origin.key);
     if !app.drafts.is_empty() {
         let (count, key) = (text::count(app.drafts.len(), "draft"), app.chord(Action::Palette));
         app.warn(Some(format!("{count} from the last time: {key} lists what is unsent")));
     }
-    let served = serve(home.clone(), &mut app);
-    drafts::save(&home, &app.origin.key, &app.unsent())?;
+    let served = serve(home, &mut app, &mut drafts);
+    drafts.close(app.unsent())?;
     served.map_err(|e| Error::cannot("use the terminal", e, "the agents still run; open it again"))
 }
 
-fn serve(home: Home, app: &mut App) -> io::Result<()> {
+fn serve(home: Home, app: &mut App, drafts: &mut Drafts) -> io::Result<()> {
     let (wake, wakes) = mpsc::sync_channel(QUEUE);
     let mut signals = Signals::new([SIGWINCH, SIGTSTP, SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
     let (mut links, mut tty) = (Links::new(home, wake.clone()), Tty::enter()?);
@@ -102,7 +103,15 @@ fn serve(home: Home, app: &mut App) -> io::Result<()> {
             links.hang_up(ticket);
         }
         pace.stir(Instant::now());
-        for effect in app.update(input) {
+        let is_tick = matches!(input, Input::Tick(_));
+        let effects = app.update(input);
+        // A text that is being sent is kept with its key, so that it cannot arrive twice.
+        if (is_tick || effects.iter().any(is_change))
+            && let Err(error) = drafts.keep(app.unsent())
+        {
+            app.complain(&error);
+        }
+        for effect in effects {
             match effect {
                 Effect::Call(ticket, request, conditions) => {
                     links.call(ticket, *request, conditions)
@@ -117,6 +126,10 @@ fn serve(home: Home, app: &mut App) -> io::Result<()> {
             }
         }
     }
+}
+
+fn is_change(effect: &Effect) -> bool {
+    matches!(effect, Effect::Call(_, _, conditions) if conditions.idempotency_key.is_some())
 }
 
 fn size() -> Size {
