@@ -74,6 +74,7 @@ actions! {
         NewChannel "new-channel" "+" "Make a channel",
         NewPrivateChannel "new-private" "*" "Make a private channel",
         Readers "readers" "M" "Change who reads this private channel",
+        ChannelMenu "channel-menu" "=" "Join, leave or archive this channel",
         NewTask "new-task" "T" "Add a task",
         EditTask "edit-task" "E" "Edit this task",
         Take "take" "K" "Take this task",

@@ -15,7 +15,9 @@ impl App {
         match self.selected().verdict(action) {
             Verdict::Free => self.act(action, None),
             Verdict::Offered(act, offer) => {
-                self.under(offer.if_match.clone(), |app| app.act(action, Some(act)));
+                let if_match = offer.if_match.clone();
+                self.hold_selection();
+                self.under(if_match, |app| app.act(action, Some(act)));
             }
             Verdict::Refused(refusal) => self.decline(&refusal.clone()),
             Verdict::Absent(why) => self.tell(why),
@@ -63,6 +65,7 @@ impl App {
             Action::NewChannel => self.new_channel(false),
             Action::NewPrivateChannel => self.new_channel(true),
             Action::Readers => self.change_readers(),
+            Action::ChannelMenu => self.channel_menu(),
             Action::NewTask => self.new_task(),
             Action::EditTask => self.edit_task(),
             Action::Take | Action::Finish | Action::Reopen => {

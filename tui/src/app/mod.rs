@@ -23,7 +23,7 @@ pub use self::{
     jobs::{Jobs, Report},
     mesh::{Mesh, Need, OPERATOR},
     navigate::Split,
-    offers::{Verdict, choose},
+    offers::{Verdict, choose, verb},
 };
 use self::{repeat::Repeat, requests::Requests};
 use crate::{

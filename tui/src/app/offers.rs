@@ -3,14 +3,14 @@
 use tabmesh_protocol::{
     Error,
     reply::{Action as Act, Actions, Agent, Channel, Claim, Message, Offer, Task},
-    request::{ChannelSet, Deliver, Interrupt},
+    request::{Deliver, Interrupt},
 };
 
 use super::{App, Mesh, Subject, View};
 use crate::{
     action::Action,
     views::{
-        chat::Room,
+        chat::{CHANNEL_ACTS, Room},
         mail::{is_unread, opens_thread},
     },
 };
@@ -63,6 +63,7 @@ impl<'a> Selected<'a> {
             Some(choose(actions, acts, &format!("this task, which is {state}")))
         };
         let message = |acts: &[Act]| Some(choose(&self.message?.actions, acts, "this message"));
+        let channel = |acts: &[Act]| Some(choose(&self.channel?.actions, acts, "this channel"));
         let claim = || Some(choose(&self.claim?.actions, &[Act::Release], "this claim"));
         let work = |act| task(&[act]).or_else(|| agent(act));
         let (verdict, item) = match (action, self.message) {
@@ -87,11 +88,8 @@ impl<'a> Selected<'a> {
                 (message(&[Act::Answer, Act::Reply]), "a message")
             }
             (Action::Retract, _) => (message(&[Act::Retract]), "a message"),
-            (Action::Readers, _) => {
-                let readers =
-                    |it: &'a Channel| choose(&it.actions, &[Act::Readers], "this channel");
-                (self.channel.map(readers), "a private channel")
-            }
+            (Action::Readers, _) => (channel(&[Act::Readers]), "a private channel"),
+            (Action::ChannelMenu, _) => (channel(&CHANNEL_ACTS), "a channel"),
             _ => return Verdict::Free,
         };
         verdict.unwrap_or_else(|| Verdict::Absent(format!("select {item} first")))
@@ -125,6 +123,7 @@ pub fn key_for(act: Act) -> Option<Action> {
         Act::Diff => Action::Diff,
         Act::Land => Action::Land,
         Act::Readers => Action::Readers,
+        Act::Join | Act::Leave | Act::Archive | Act::Unarchive => Action::ChannelMenu,
         Act::Accept => Action::Accept,
         _ => return None,
     })
@@ -146,6 +145,8 @@ pub fn verb(act: Act) -> Option<&'static str> {
         Act::Reopen => "Reopen",
         Act::Resolve => "Resolve",
         Act::Join => "Join",
+        Act::Leave => "Leave",
+        Act::Archive => "Archive",
         Act::Unarchive => "Unarchive",
         Act::Accept => "Accept",
         _ => return None,
@@ -203,12 +204,7 @@ impl App {
             Act::Finish => self.finish_task(name),
             Act::Reopen => self.reopen_task(name),
             Act::Resolve => self.resolve(name),
-            Act::Join | Act::Unarchive => {
-                let joined = (act == Act::Join).then_some(true);
-                let archived = (act == Act::Unarchive).then_some(false);
-                let set = ChannelSet { channel: name, joined, archived, ..ChannelSet::default() };
-                self.request(set, |app, it| app.show(View::Chat(Room::Channel(it.name))));
-            }
+            Act::Join | Act::Leave | Act::Archive | Act::Unarchive => self.set_channel(act, name),
             Act::Accept => self.open_person(&name),
             _ => {}
         }

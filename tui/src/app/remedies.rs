@@ -91,7 +91,8 @@ impl App {
                 let label = form.and_then(|form| form.label_of(field));
                 Some(label.map_or("the command line".into(), |it| format!("the field {it}")))
             }
-            Step::Show { .. } | Step::Unknown => None,
+            Step::Show { .. } => Some("opening that message".into()),
+            Step::Unknown => None,
         };
         way.unwrap_or_else(|| words.clone())
     }

@@ -20,9 +20,13 @@ impl App {
             choices.push(Choice::new('y', "Allow it once", move |app| decide(app, true, None)));
             choices.push(Choice::new('n', "Deny it", move |app| decide(app, false, None)));
             choices.push(Choice::new('r', "Deny it, and say why", move |app| {
-                app.form(&denial, [("Why", "", "")], move |app, [why]| {
-                    decide(app, false, Some(why))
-                });
+                app.form_about(
+                    ("deny", id.to_string()),
+                    &denial,
+                    "",
+                    [("Why", "", "")],
+                    move |app, [why]| decide(app, false, Some(why)),
+                );
             }));
         }
         choices.push(Choice::new('t', "Go to its tab", |app| app.show(View::Tab(agent))));

@@ -126,7 +126,8 @@ impl App {
             true => (format!("Decline what {from} asks"), "Why"),
             false => (format!("Reply to {from}"), "Reply"),
         };
-        self.form_about(&title, &message.body, [(label, "", "")], move |app, [text]| {
+        let purpose = (label, message.id.to_string());
+        self.form_about(purpose, &title, &message.body, [(label, "", "")], move |app, [text]| {
             app.request(
                 Reply { id: id.clone(), text, decline, ..Reply::default() },
                 |app, sent| {

@@ -123,7 +123,8 @@ impl App {
             to: {}.",
             nodes.join(", ")
         );
-        self.form_about(&format!("Move {name}"), &about, [("To", only, "")], move |app, [to]| {
+        let title = format!("Move {name}");
+        self.form_about(&title, &title, &about, [("To", only, "")], move |app, [to]| {
             let caller_env = Some(app.origin.env.clone());
             let call = Move { name: name.clone(), to, fresh: false, caller_env };
             app.job(format!("moving {name}"), format!("{name} did not move"), call, |it| Report {

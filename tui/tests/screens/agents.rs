@@ -91,3 +91,14 @@ fn a_quote_mark_splits_the_screen_into_top_and_bottom() {
     assert_eq!(rig.stream("attach").1["size"], json!({ "cols": 80, "rows": 11 }));
     assert_eq!(rig.click("above").app.focus, 0);
 }
+
+#[test]
+fn a_refusal_from_before_a_restart_does_not_end_the_new_programs_tab() {
+    let mut rig = Rig::small();
+    let viewer = rig.keys("1").stream("attach").0;
+    rig.node.agents[2]["pid"] = 8.into();
+    let stopped = Error::new(Code::Invalid, "builder is stopped", "start it");
+    rig.set_state(2, "idle").feed(Input::Ended(viewer, stopped)).tick();
+    assert_ne!(rig.stream("attach").0, viewer);
+    assert_eq!(rig.output("").keys("hello").typed(), "hello");
+}

@@ -4,7 +4,7 @@ use serde_json::json;
 use tabmesh_tui::Effect;
 
 use crate::{
-    node::task,
+    node::{id, task},
     rig::{Rig, golden, gone},
 };
 
@@ -75,4 +75,15 @@ fn what_is_unsent_at_the_end_of_one_run_is_there_in_the_next() {
     assert_eq!(next.all("ask")[0]["text"], "half");
     assert_eq!(next.all("ask")[1], rig.all("ask")[0]);
     assert_eq!(rig.command("d").keys("x").app.unsent(), []);
+}
+
+#[test]
+fn a_draft_answers_only_its_own_question_though_another_reads_the_same() {
+    let mut rig = Rig::small();
+    let mut again = rig.node.inbox["to_answer"][0].clone();
+    again["id"] = id(4).into();
+    rig.node.inbox["to_answer"].as_array_mut().unwrap().push(again);
+    rig.changed("people").keys("i\rYes").keys("\x1b");
+    rig.keys("j\rNo\r").asked("reply", json!({ "id": id(4), "text": "No" }));
+    rig.keys("k\r.\r").asked("reply", json!({ "id": id(1), "text": "Yes." }));
 }

@@ -48,7 +48,7 @@ pub fn refusal(message: &str) -> Value {
 
 pub fn message(number: usize, kind: &str, from: &str, to: &str, body: &str) -> Value {
     let actions = offers(match (kind, to) {
-        ("ask", "operator") => &["answer", "decline", "resolve", "retract"],
+        ("ask", "operator") => &["answer", "decline", "retract"],
         ("ask", _) => &["resolve", "retract"],
         ("post", _) | (_, "operator") => &["reply", "retract"],
         _ => &["retract"],

@@ -1,7 +1,7 @@
 //! The node says what may be done, and each thing is done once.
 
 use serde_json::{Value, json};
-use tabmesh_protocol::{Code, Error, Listing, Remedy, hint};
+use tabmesh_protocol::{Code, Error, Listing, Remedy, hint, reply::Action};
 use tabmesh_tui::Input;
 
 use crate::{
@@ -36,11 +36,11 @@ fn a_task_is_taken_finished_released_and_reopened_as_it_was_offered() {
 
 #[test]
 fn what_is_refused_is_in_no_hint_or_palette_and_its_key_says_why() {
-    let mut rig = on_task(json!({ "finish": refusal("it was taken on desk"), "release": {} }));
-    rig.find("enter details  U release  T add  esc back");
+    let mut rig = on_task(json!({ "release": refusal("it was taken on desk"), "edit": {} }));
+    rig.find("enter details  T add  E edit  esc back");
     let palette = rig.keys(" this task").frame();
-    assert!(palette.contains("Release this") && !palette.contains("Finish this"), "{palette}");
-    rig.keys("\x1b").keys("F").find("it was taken on desk; ask them");
+    assert!(palette.contains("Edit this") && !palette.contains("Release this"), "{palette}");
+    rig.keys("\x1b").keys("U").find("it was taken on desk; ask them");
     rig.keys("K").find("that does not apply to this task, which is ready");
     assert!(rig.app.dialogs.is_empty() && rig.all("task_next").is_empty());
 }
@@ -99,7 +99,7 @@ fn a_question_that_is_settled_while_it_is_selected_stops_offering_an_answer() {
 #[test]
 fn a_post_that_asks_the_person_is_answered_until_it_is_settled() {
     let mut rig = Rig::small();
-    rig.node.posts[1]["actions"] = offers(&["answer", "decline", "resolve"]);
+    rig.node.posts[1]["actions"] = offers(&["answer", "decline"]);
     rig.keys("#").keys(UP).keys("rYes.\r");
     rig.asked("reply", json!({ "id": id(22), "if_match": "answer" }));
     rig.node.posts[1]["actions"] = offers(&["reply"]);
@@ -141,4 +141,42 @@ fn a_hint_names_keys_and_fields_in_place_of_commands_and_options() {
     );
     (rig.node.refused, rig.node.error) = ("task_add", Some(Error::new(Code::Invalid, "no", hint)));
     rig.keys("TShip\r").find("no; `t` lists them; or set the field Role");
+}
+
+#[test]
+fn the_selection_goes_with_a_task_that_is_taken() {
+    let mut rig = on_task(offers(&["take"]));
+    let mut taken = task(1, "Tax", "claimed", Some("operator"));
+    taken["actions"] = offers(&["finish"]);
+    rig.keys("K").node.replies["task_list"] = json!([taken, task(2, "Ship", "ready", None)]);
+    rig.changed("task").keys("F\r").asked("task_finish", json!({ "id": "1abcdefghjkm" }));
+}
+
+#[test]
+fn an_error_in_the_bar_names_no_command_for_what_can_be_done_here() {
+    let on_old = |action| (Remedy::act(action, "channel verb", "old"), "`ctrl-b =` on old");
+    let remedies = [Action::Join, Action::Archive, Action::Unarchive].map(on_old);
+    for (remedy, way) in remedies.into_iter().chain([(Remedy::show(id(1)), "opening that message")])
+    {
+        let mut rig = Rig::small();
+        let error = Error::new(Code::Invalid, "no", hint!("{} helps", remedy.clone()));
+        (rig.node.refused, rig.node.error) = ("send", Some(error));
+        rig.keys("#hello\r").find(&format!("no; {way} helps"));
+    }
+}
+
+#[test]
+fn a_channel_is_joined_left_and_archived_as_far_as_that_is_offered() {
+    let mut rig = Rig::small();
+    let old = json!({
+        "name": "old", "topic": "", "archived": false, "members": [], "joined": true, "unread": 0,
+        "actions": offers(&["leave", "archive"]),
+    });
+    (rig.node.channels, rig.node.replies["channel_set"]) = (vec![old.clone()], old);
+    rig.changed("channel").keys(" #old\r").command("=").keys("1");
+    rig.asked("channel_set", json!({ "joined": false, "archived": null, "if_match": "leave" }));
+    rig.command("=").keys("2").asked("channel_set", json!({ "joined": null, "archived": true }));
+    rig.node.channels[0]["actions"] = json!({ "join": {}, "unarchive": refusal("it is ada's") });
+    assert!(!rig.changed("channel").command("=").frame().contains("Unarchive"));
+    rig.keys("1").asked("channel_set", json!({ "channel": "old", "joined": true }));
 }

@@ -1,19 +1,22 @@
-//! Making a channel, and saying who reads a private one.
+//! Making, joining and archiving a channel, and saying who reads a private one.
 
 use ratatui::{layout::Rect, text::Line};
 use tabmesh_protocol::{
     reply::{Action as Act, Channel},
-    request::{ChannelCreate, ChannelReaders},
+    request::{ChannelCreate, ChannelReaders, ChannelSet},
 };
 
 use super::Room;
 use crate::{
     action::Action,
-    app::{App, View, choose},
+    app::{App, Verdict, View, choose, verb},
     canvas::{Canvas, inset, take_top},
     text,
-    views::spans,
+    views::{dialog::Choice, spans},
 };
+
+/// Those that share one key.
+pub const CHANNEL_ACTS: [Act; 4] = [Act::Join, Act::Leave, Act::Archive, Act::Unarchive];
 
 impl App {
     pub fn new_channel(&mut self, private: bool) {
@@ -22,10 +25,44 @@ impl App {
             false => ("Make a channel", "Every member can read it, with its history."),
         };
         let fields = [("Name", "", ""), ("Topic", "", "none")];
-        self.form_about(title, about, fields, move |app, [channel, topic]| {
+        self.form_about(title, title, about, fields, move |app, [channel, topic]| {
             let channel = channel.trim().into();
             let create = ChannelCreate { channel, topic: text::given(topic), private };
             app.request(create, |app, channel| app.show(View::Chat(Room::Channel(channel.name))));
+        });
+    }
+
+    pub fn channel_menu(&mut self) {
+        let Some(Channel { name, actions, .. }) = self.selected().channel else { return };
+        let offered =
+            CHANNEL_ACTS.into_iter().filter_map(|act| match choose(actions, &[act], name) {
+                Verdict::Offered(_, offer) => Some((act, verb(act)?, offer.if_match.clone())),
+                _ => None,
+            });
+        let choices = Vec::from_iter(offered.zip('1'..).map(|((act, verb, if_match), key)| {
+            let name = name.clone();
+            Choice::new(key, format!("{verb} it"), move |app| {
+                app.under(if_match, |app| app.set_channel(act, name));
+            })
+        }));
+        self.menu(&format!("#{name}"), "", choices);
+    }
+
+    /// `act` is one of [`CHANNEL_ACTS`].
+    pub fn set_channel(&mut self, act: Act, channel: String) {
+        let (joined, archived, done) = match act {
+            Act::Join => (Some(true), None, "joined"),
+            Act::Leave => (Some(false), None, "left"),
+            Act::Archive => (None, Some(true), "archived"),
+            Act::Unarchive => (None, Some(false), "unarchived"),
+            _ => return,
+        };
+        let set = ChannelSet { channel, joined, archived, ..ChannelSet::default() };
+        self.request(set, move |app, it| {
+            app.tell(format!("{done} #{}", it.name));
+            if matches!(act, Act::Join | Act::Unarchive) {
+                app.show(View::Chat(Room::Channel(it.name)));
+            }
         });
     }
 
@@ -39,7 +76,8 @@ impl App {
             whoever you remove keeps what they have."
         );
         let fields = [("Add", "", "names of people"), ("Remove", "", "names of people")];
-        self.form_about(&format!("Who reads #{name}"), &about, fields, move |app, names| {
+        let title = format!("Who reads #{name}");
+        self.form_about(&title, &title, &about, fields, move |app, names| {
             let [add, remove] = names.map(|names| text::words(&names));
             app.request(ChannelReaders { channel: name.clone(), add, remove }, |app, channel| {
                 let readers = channel.readers.unwrap_or_default().join(", ");

@@ -18,6 +18,7 @@ use tabmesh_protocol::{
     reply::{Kind, Message},
 };
 
+pub use self::channel::CHANNEL_ACTS;
 use self::composer::Composer;
 use super::{list::List, mail::opens_thread};
 use crate::{

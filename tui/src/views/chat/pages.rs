@@ -71,7 +71,8 @@ impl Chat {
         let concerns = match (what, &self.room) {
             // What is owed is a post's copy for each whom it asks, which has an id of its own.
             (EventKind::Settled { .. }, Room::Channel(_) | Room::Thread(..)) => {
-                let is_open = |it: &&Message| it.owed || it.actions.contains_key(&Action::Resolve);
+                let settles = |act| matches!(act, Action::Decline | Action::Resolve);
+                let is_open = |it: &&Message| it.owed || it.actions.keys().copied().any(settles);
                 self.outdated.extend(self.messages.iter().filter(is_open).map(|it| it.id));
                 false
             }

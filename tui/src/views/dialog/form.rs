@@ -1,6 +1,6 @@
 //! Labelled fields, and what to do with them.
 
-use std::{array, rc::Rc};
+use std::{array, hash::Hash, rc::Rc};
 
 use tabmesh_protocol::{Code::Conflict, Error};
 
@@ -123,12 +123,14 @@ impl App {
         blanks: [Blank; N],
         submit: impl Fn(&mut Self, [String; N]) + 'static,
     ) {
-        self.form_about(title, "", blanks, submit);
+        self.form_about(title, title, "", blanks, submit);
     }
 
-    /// `submit` gets each field exactly as it shows, or empty if that is only spaces.
+    /// `submit` gets each field exactly as it shows, or empty if that is only spaces. A draft
+    /// comes back in the next form with the same `purpose`, whatever that one's words are.
     pub fn form_about<const N: usize>(
         &mut self,
+        purpose: impl Hash,
         title: &str,
         about: &str,
         blanks: [Blank; N],
@@ -140,7 +142,7 @@ impl App {
             first: text.into(),
             editor: text.into(),
         });
-        let place = text::digest((title, about));
+        let place = text::digest(purpose);
         let mut form = Form {
             title: title.into(),
             about: Reader::new("", about, self.dialog_width()),

@@ -84,6 +84,14 @@ impl App {
         self.cursor(list, &self.columns(list, self.body().width)).subject
     }
 
+    /// A row that was selected only by its place stays selected when it moves.
+    pub fn hold_selection(&mut self) {
+        if let View::List(list) = *self.view() {
+            let cursor = self.cursor(list, &self.columns(list, self.body().width));
+            self.cursors.insert(list, cursor);
+        }
+    }
+
     pub fn act_in_list(&mut self, list: List, action: Action) {
         let columns = self.columns(list, self.body().width);
         let Cursor { subject, column, place } = self.cursor(list, &columns);

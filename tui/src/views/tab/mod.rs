@@ -31,6 +31,8 @@ pub struct Tab {
     pub emulator: Emulator,
     /// Of its program. A new one is worth attaching to at once.
     pid: Option<u32>,
+    /// What that was when the viewer last asked to attach.
+    asked_of: Option<u32>,
     /// Its agent's. After a move, the old host would go on reporting a layout of its own.
     node: String,
     viewer: Link,
@@ -99,6 +101,7 @@ impl Tab {
             name,
             emulator: Emulator::new(Size::default()),
             pid: None,
+            asked_of: None,
             node: String::new(),
             viewer: Link::default(),
             outdated: false,
@@ -196,11 +199,13 @@ impl Tab {
                 }
             },
             Input::Ended(ticket, error) if self.viewer.ticket == Some(*ticket) => {
-                self.trouble = Some(match is_refusal(error) {
+                // A refusal from before a restart or a move says nothing of the new program.
+                let is_refused = is_refusal(error) && self.asked_of == self.pid;
+                self.trouble = Some(match is_refused {
                     true => Trouble::Refused(error.clone()),
                     false => Trouble::Lost(error.message.clone()),
                 });
-                self.viewer.end(is_refusal(error));
+                self.viewer.end(is_refused);
             }
             Input::Item(ticket, layout) if self.follower.ticket == Some(*ticket) => {
                 let layout: Layout = decode(layout.clone()).unwrap_or_default();
@@ -307,6 +312,7 @@ impl Tab {
                 });
             }
             _ => {
+                self.asked_of = self.pid;
                 (self.viewer.ticket, self.outdated) =
                     (Some(out.follow(Attach { name, size })), true)
             }

@@ -61,9 +61,13 @@ impl App {
             return self.request(Comments { agent: Some(name.clone()) }, move |app, comments| {
                 match comments.into_iter().find(|comment| comment.id == id && !comment.sent) {
                     Some(Comment { id, place, quote, text, .. }) => {
-                        app.comment_form(&place, &quote.join("\n"), &text, move |app, text| {
-                            app.edit_comment(&name, id, text)
-                        });
+                        app.comment_form(
+                            &name.clone(),
+                            &place,
+                            &quote.join("\n"),
+                            &text,
+                            move |app, text| app.edit_comment(&name, id, text),
+                        );
                     }
                     None => app.tell("that comment has been sent; write another on its line"),
                 }
@@ -100,8 +104,9 @@ impl App {
             }
             (Err(_), _) => {}
         });
+        let tab = name.clone();
         let finish = move |app: &mut Self, text: String| match quoting.get() {
-            Quoting::Taken(id) => app.edit_comment(&name, id, text),
+            Quoting::Taken(id) => app.edit_comment(&tab, id, text),
             _ => {
                 quoting.set(Quoting::Overtaken);
                 if !text.is_empty() {
@@ -109,7 +114,7 @@ impl App {
                 }
             }
         };
-        self.comment_form(place, quote, "", finish.clone());
+        self.comment_form(&name, place, quote, "", finish.clone());
         if let Some(Dialog::Form(form)) = self.dialogs.last_mut() {
             form.on_cancel(move |app| finish(app, String::new()));
         }
@@ -117,13 +122,15 @@ impl App {
 
     fn comment_form(
         &mut self,
+        name: &str,
         place: &Place,
         quote: &str,
         text: &str,
         save: impl Fn(&mut Self, String) + 'static,
     ) {
         let title = format!("Comment on {}:{}", place.path, place.line);
-        self.form_about(&title, quote, [("Comment", text, "")], move |app, [text]| save(app, text));
+        let (purpose, fields) = ((name, &title, quote), [("Comment", text, "")]);
+        self.form_about(purpose, &title, quote, fields, move |app, [text]| save(app, text));
     }
 
     /// Without text, it is removed.
@@ -146,7 +153,8 @@ impl App {
             self.tabs.get(name).and_then(|tab| tab.layout.as_ref()).map_or(0, |it| it.unsent);
         let title = format!("Send {} to {name}", text::count(unsent, "comment"));
         let tab = Some(name.to_owned());
-        self.form(&title, [("Summary", "", "none")], move |app, [text]| {
+        let fields = [("Summary", "", "none")];
+        self.form_about(("submit", name), &title, "", fields, move |app, [text]| {
             app.request(ReviewSubmit { agent: tab.clone(), text }, |app, sent| {
                 let held = sent.held.map(|why| format!("; held: {why}")).unwrap_or_default();
                 app.tell(format!("review sent to {}: {}{held}", sent.to, sent.delivery));
