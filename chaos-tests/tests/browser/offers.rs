@@ -30,6 +30,8 @@ fn a_double_click_and_a_lost_answer_each_have_one_effect() {
     browser.sees(".refusal:has-text('Take it'):has-text('is blocked')");
     click_twice(&mut browser, ".detail li button", ".detail li:only-child button");
     browser.visit(&format!("tasks/{a}"));
+    browser.sees(".detail:has-text('held by builder')");
+    browser.reads("[aria-label=Finish]", &[]);
     click_twice(&mut browser, "[aria-label=Release]", "[aria-label='Take it']");
 
     browser.step(&["loseAnswer", "task_add"]);
@@ -71,6 +73,7 @@ fn an_action_is_refused_once_what_it_was_offered_for_has_changed() {
     browser.sees(".prose:text-is('30'), .prose :text-is('30')");
     browser.step(&["wheel", "[role=log]", "-100000"]);
     browser.sees("role=button[name='Latest']");
+    browser.reads("[aria-label=Resolve]", &[]);
     browser.push("Decline");
     desk.ok(&["reply", &question, "Yes."]);
     browser.loses("[role=log] [aria-label=Answer]");

@@ -101,3 +101,16 @@ fn each_dialog_and_the_drawer_have_large_targets() {
         examine(&mut browser, button);
     }
 }
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn the_reason_why_mail_waits_leaves_room_for_an_agents_views() {
+    let desk = Host::loopback("desk");
+    desk.ok(&["run", "mute", "--detach", "--", "cat"]);
+    desk.ok(&["send", "mute", "Hello."]);
+    let mut browser = Browser::open(&desk);
+    browser.step(&["look", "390", "800", "light"]);
+    browser.visit("agents/mute/messages");
+    browser.sees(".tabs [aria-label=Deliver]");
+    shoot(&mut browser, "mail-waits");
+}

@@ -16,8 +16,8 @@ const LOOKS: [[&str; 3]; 4] = [
 ];
 
 /// Whatever sticks out of the window, other than inside something that scrolls or clips.
-const OVERFLOW: &str =
-    "[...document.querySelectorAll('main, .bar, .column, .message, .composer, .work, .jobs, dialog')]
+const OVERFLOW: &str = "[...document.querySelectorAll(
+        'main, .bar, .tabs, .tabs > a, .column, .message, .composer, .work, .jobs, dialog')]
     .filter((it) => it.scrollWidth > it.clientWidth + 1).map((it) => it.className || it.tagName)";
 
 const REVIEW: &str = "Two things before this merges:
