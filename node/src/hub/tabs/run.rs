@@ -282,7 +282,7 @@ impl Tabs {
         }
         if runs_elsewhere(cx, agent) && !takeover {
             let hint = hint!(
-                "{} first, or use {} to displace it",
+                "end it with {}, or displace it with {}",
                 Remedy::stop(name),
                 Remedy::retry("takeover")
             );
