@@ -108,7 +108,9 @@ fn clients_that_ask_for_much_and_never_read_hold_up_nobody() {
 fn clients_past_the_limit_are_told_so_until_some_have_gone() {
     let node = Capped::start();
     let crowd = Vec::from_iter((0..512).map(|_| node.connect()));
-    assert_eq!(refusal(&node.connect()), Some(Code::TooLarge));
+    let mut late = node.connect();
+    late.write_all(b"{\"v\":1,\"op\":\"status\"}\n").unwrap();
+    assert_eq!(refusal(&late), Some(Code::TooLarge));
     drop(crowd);
     until_true("room", || node.host.run(&["status"]).status == Some(0));
     node.assert_serves("after the crowd");
