@@ -16,7 +16,7 @@ use tabmesh_chaos_tests::{
 };
 use tabmesh_protocol::{
     MessageId,
-    reply::{AgentState, Delivery, Sent},
+    reply::{Agent, AgentState, Delivery, Sent},
 };
 
 use crate::{AGENT, Witness};
@@ -257,7 +257,8 @@ impl Day<'_> {
     }
 
     fn await_state(&mut self, state: AgentState) {
-        self.until(&state.to_string(), |day| day.project.host.agents()[0].state == state);
+        let is_so = |agent: &Agent| agent.name == AGENT && agent.state == state;
+        self.until(&state.to_string(), |day| day.project.host.agents().iter().any(is_so));
     }
 
     /// Waits until the model has heard all that was sent or submitted, and is done with it.

@@ -6,9 +6,10 @@ use tabmesh_chaos_tests::{Host, Output, PATIENCE, Terminal, tabmesh, within};
 
 const CONFIG: &str = "set -g status off; set -g prefix None; set -s escape-time 0
     set -s extended-keys on; set -s set-clipboard on";
-/// Records the terminal's settings before and after, and keeps the pane open.
+/// Records the terminal's settings before and after, and keeps the pane open. The status has a line
+/// of its own, since a UI that is killed leaves the cursor anywhere, and wrapping off.
 const SCRIPT: &str = r#"stty -g > before; sh -c 'echo $$ > pid; cd "$1"; exec "$0"' "$0" "$1"
-    status=$?; stty -g > after; echo "status $status"; exec cat"#;
+    status=$?; stty -g > after; printf '\r\nstatus %s\n' "$status"; exec cat"#;
 
 pub struct Tmux<'a> {
     host: &'a Host,
