@@ -63,7 +63,7 @@ impl Values {
         // The arbiter may have made the write of a request that got no answer.
         let id = WriteId(caller.key.as_ref().map_or_else(|| cx.rng.random(), |it| it.bits() as _));
         if cx.replica.values().knows(id)? {
-            return Ok(present(cx, &key)?.into());
+            return Ok(present_key(cx, &key)?.into());
         }
         if call.if_version.is_some()
             && let Some(wait) = claims.await_arbiter(
@@ -91,7 +91,7 @@ impl Values {
             return Ok(Outcome::Wait(Wait { client, key }, PATIENCE));
         }
         cx.replica.append_work(Entry::Write(write))?;
-        Ok(present(cx, &key)?.into())
+        Ok(present_key(cx, &key)?.into())
     }
 
     pub fn poll_wait(
@@ -101,7 +101,7 @@ impl Values {
         is_late: bool,
     ) -> Result<Outcome<Wait>> {
         match self.swaps.get(client) {
-            Some(swap) if cx.replica.values().knows(swap.id)? => Ok(present(cx, key)?.into()),
+            Some(swap) if cx.replica.values().knows(swap.id)? => Ok(present_key(cx, key)?.into()),
             Some(swap) if swap.is_refused => stale(cx, key),
             _ if is_late => {
                 let hint = "the write may or may not have been made; get the key to see";
@@ -129,7 +129,7 @@ pub fn get(cx: &Context, key: &str) -> Result<Outcome> {
             hint!("it is at version {version}; {} lists the keys", Remedy::list(Listing::Store));
         return refuse(Code::NotFound, format!("the store has no value for {key:?}"), hint);
     }
-    Ok(present(cx, &key)?.into())
+    Ok(present(cx, value)?.into())
 }
 
 pub fn list(cx: &Context, StoreList { prefix, after }: &StoreList) -> Result<Outcome> {
@@ -198,8 +198,12 @@ fn version(value: &Value) -> String {
     idempotency::hash(&value.ids())
 }
 
-fn present(cx: &Context, key: &str) -> sync::Result<Stored> {
-    let (held, mut offers) = (cx.replica.values().get(key)?, Offers::default());
+fn present_key(cx: &Context, key: &str) -> sync::Result<Stored> {
+    present(cx, cx.replica.values().get(key)?)
+}
+
+fn present(cx: &Context, held: Value) -> sync::Result<Stored> {
+    let mut offers = Offers::default();
     for action in [Action::Edit, Action::Delete].into_iter().filter(|_| cx.offered_to.is_some()) {
         offers.add_for(&version(&held), action, cx.names().must_be_a_member())?;
     }

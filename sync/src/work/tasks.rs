@@ -125,6 +125,9 @@ impl Tasks<'_> {
 
     /// How a task had ended each time that it was reopened, oldest first.
     pub fn earlier_finishes(self, task: &Task) -> Result<Vec<(NodeId, Finish)>> {
+        if task.round == 0 {
+            return Ok(Vec::new());
+        }
         let sql = "SELECT author, finish FROM finishes WHERE task = ? AND round < ? ORDER BY round, clock";
         self.read_finishes(sql, task.id, task.round.into())
     }

@@ -15,7 +15,7 @@ use tabmesh_sync::{
 
 use super::{
     Claims, losses,
-    resources::{held_by, parse_some},
+    resources::{held_by, held_on, parse_some},
 };
 use crate::hub::{
     caller::Caller,
@@ -88,11 +88,6 @@ impl Claims {
         }
         Ok(released)
     }
-}
-
-fn held_on(cx: &Context, resource: &Resource) -> sync::Result<Vec<Claim>> {
-    let near = cx.replica.claims().overlapping(resource)?.into_iter();
-    Ok(near.filter(|(on, claim)| on == resource && claim.is_held()).map(|it| it.1).collect())
 }
 
 /// It differs for each time that the resource is claimed, even by one holder.

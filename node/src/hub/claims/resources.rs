@@ -25,13 +25,16 @@ pub fn held_by(cx: &Context, holder: &Party) -> sync::Result<Vec<(Resource, Clai
     Ok(held)
 }
 
+/// The claims that are held on exactly this resource.
+pub(super) fn held_on(cx: &Context, resource: &Resource) -> sync::Result<Vec<Claim>> {
+    let near = cx.replica.claims().overlapping(resource)?.into_iter();
+    Ok(near.filter(|(on, claim)| on == resource && claim.is_held()).map(|it| it.1).collect())
+}
+
 /// The best claim that a holder has made on this node, on exactly this resource.
 pub fn own_claim(cx: &Context, holder: &Party, resource: &Resource) -> sync::Result<Option<Claim>> {
-    let is_own =
-        |claim: &Claim| claim.is_held() && claim.holder == *holder && claim.node == cx.me();
-    let held = cx.replica.claims().overlapping(resource)?.into_iter();
-    let own = held.filter(|(on, claim)| on == resource && is_own(claim)).map(|(_, claim)| claim);
-    Ok(own.reduce(Claim::better))
+    let is_own = |claim: &Claim| claim.holder == *holder && claim.node == cx.me();
+    Ok(held_on(cx, resource)?.into_iter().filter(is_own).reduce(Claim::better))
 }
 
 pub(super) fn parse(given: &Resources) -> Result<Vec<Resource>> {

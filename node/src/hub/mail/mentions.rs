@@ -83,6 +83,9 @@ impl Mail<'_> {
 
     /// The words after `@` in a post for which somebody was sent one of its `repeats`.
     pub(super) fn heard(&self, text: &str, repeats: &[Stored]) -> Vec<String> {
+        if repeats.is_empty() {
+            return Vec::new();
+        }
         let means = |word: &str, party: &Party| {
             let last = word.split('@').next().and_then(|it| it.rsplit('/').next()).unwrap_or(word);
             let Party::Agent(id) = party else { return last == OPERATOR };
@@ -119,12 +122,7 @@ impl Mail<'_> {
                     return Ok(Some(answer.kind));
                 }
                 Some(_) => {}
-                // It may have been passed to another.
-                None => open.extend(
-                    self.repeats_of(question.message.id)?
-                        .into_iter()
-                        .filter(|it| it.clock > question.clock),
-                ),
+                None => open.extend(self.reassignments_of(&question)?),
             }
         }
         Ok(None)

@@ -48,11 +48,7 @@ impl Mail<'_> {
                     // Its key is on the way, if it is for this person.
                     Some(answer) if self.is_still_to_open(&answer) => break question,
                     Some(answer) => answers.push(answer),
-                    None => open.extend(
-                        self.repeats_of(question.message.id)?
-                            .into_iter()
-                            .filter(|it| it.clock > question.clock),
-                    ),
+                    None => open.extend(self.reassignments_of(&question)?),
                 },
                 None => return self.read_answers(reader, question, answers, is_post),
             }
@@ -79,6 +75,13 @@ impl Mail<'_> {
             message,
             "the question stands, and its answer will come to your inbox",
         )
+    }
+
+    /// The questions by which this one was passed to another.
+    pub(super) fn reassignments_of(&self, question: &Stored) -> sync::Result<Vec<Stored>> {
+        let mut repeats = self.repeats_of(question.message.id)?;
+        repeats.retain(|it| it.clock > question.clock);
+        Ok(repeats)
     }
 
     fn is_still_to_open(&self, answer: &Stored) -> bool {
