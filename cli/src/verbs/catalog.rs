@@ -69,6 +69,10 @@ pub enum Verb {
     /// A local tab gets this folder and environment. A remote one gets that node's login
     /// environment and its clone of this repository, which is sent there if it has none.
     Run(run::Args),
+    /// Be tabmesh's own coding agent, here; `run NAME --harness native` gives it a tab
+    ///
+    /// Keys and addresses come from each provider's usual variables, such as ANTHROPIC_API_KEY.
+    Agent(agent::Args),
     /// Register an agent, and wire this workspace's hooks, MCP server and instructions for it
     ///
     /// It can then be run in a tab, driven, or started by hand. The rest of each file stays as it is.
@@ -210,6 +214,8 @@ pub enum Verb {
     Web(web::Args),
     /// Serve what agents need as MCP tools on standard input and output
     Mcp(crate::wiring::Wiring),
+    /// Add, list, update, remove and reload Lua plugins
+    Plugin(plugin::Args),
     /// Watch two nodes and their agents at work, on loopback in temporary homes
     Demo,
     /// Make shell completions, man pages, an explained config or the protocol's schema
@@ -217,6 +223,8 @@ pub enum Verb {
 
     #[command(hide = true)]
     Keeper,
+    #[command(hide = true)]
+    PluginHost,
     #[command(hide = true)]
     Hook(hook::Args),
     #[command(hide = true)]

@@ -257,7 +257,8 @@ impl Caller {
             let home = self.home.clone();
             thread::spawn(move || any_key(&home, tab).map(|()| process::exit(0)));
         }
-        let call = Permit { tool, subject, input: input.to_string(), dialog, ruling };
+        let (input, cwd) = (input.to_string(), Some(self.call.cwd.clone()));
+        let call = Permit { tool, subject, input, dialog, ruling, cwd, ..Permit::default() };
         let verdict = node.call(call).ok()??;
         let decision = match verdict.allow {
             true => json!({ "behavior": "allow" }),

@@ -1,6 +1,7 @@
 //! A module for each verb, and the way from a parsed call to it.
 
 mod accept;
+mod agent;
 mod agents;
 mod allow;
 mod apply;
@@ -47,6 +48,7 @@ mod panel;
 mod people;
 mod persona;
 pub mod plain;
+mod plugin;
 mod post;
 mod prune;
 mod ready;
@@ -107,6 +109,9 @@ impl Verb {
             Self::Prune(args) => prune::run(cx, args),
             Self::Events(args) => events::run(cx, args),
             Self::Run(args) => run::run(cx, args),
+            Self::Agent(args) => agent::run(cx, args),
+            Self::Plugin(args) => plugin::run(cx, args),
+            Self::PluginHost => plugin::host(),
             Self::Setup(args) => setup::run(cx, args),
             Self::Drive(args) => drive::run(cx, args),
             Self::Agents => agents::run(cx),

@@ -86,6 +86,7 @@ pub fn run(cx: &Context, args: Args) -> Outcome {
         return Err(Error::new(Code::Usage, message, "leave out `--key`, or open a file").into());
     }
     let open = Open {
+        view: None,
         agent: agent.clone(),
         diff: args.diff.then_some(args.base),
         format: args.format.or((args.tail || is_piped && title.is_none()).then_some(Format::Tail)),

@@ -135,6 +135,7 @@ impl Parts {
             Request::Panes(request) => {
                 Ok(panes::serve(cx, self.agents(), caller, request)?.widen())
             }
+            Request::Plugins(_) => unimplemented!(),
             Request::Project(request) => Ok(project::serve(cx, request)?.widen()),
             Request::Transfers(request) => {
                 // Before any bytes are read.
@@ -272,6 +273,7 @@ impl Parts {
             AwaitTurn(_) => sessions.await_turn(cx, tabs, caller)?.map(Wait::Turn),
             BeginTurn(_) => sessions.begin_turn(cx, tabs, delivery, caller)?.widen(),
             EndTurn(call) => sessions.end_turn(cx, tabs, caller, call)?.widen(),
+            DialogAnswered(_) => unimplemented!(),
             Permit(call) => approvals.permit(cx, tabs, caller, call)?.map(Wait::Approval),
             Approvals(_) => approvals.list(cx).into(),
             Decide(call) => approvals.decide(cx, peers, caller, call)?.widen(),

@@ -44,6 +44,8 @@ mod mail;
 mod mesh;
 mod panes;
 mod people;
+mod plan;
+mod plugins;
 mod project;
 mod sessions;
 mod shared;
@@ -52,6 +54,6 @@ mod transfers;
 mod work;
 
 pub use self::{
-    actions::*, branches::*, mail::*, mesh::*, panes::*, people::*, project::*, sessions::*,
+    actions::*, branches::*, mail::*, mesh::*, panes::*, people::*, plan::*, plugins::*, project::*, sessions::*,
     shared::*, tabs::*, transfers::*, work::*,
 };

@@ -62,6 +62,9 @@ pub struct Pane {
     pub title: String,
     /// Absent for the PTY.
     pub format: Option<Format>,
+    /// A plugin's panel, which has no rows: `render` composes it, at the size of `inner`.
+    #[serde(default)]
+    pub view: Option<String>,
     /// Rows of content at the width of `inner`.
     pub rows: usize,
     /// Those of them that do not fit.

@@ -186,6 +186,7 @@ mod mail;
 mod mesh;
 mod panes;
 mod people;
+mod plugins;
 mod project;
 mod sessions;
 mod shared;
@@ -194,7 +195,7 @@ mod transfers;
 mod work;
 
 pub use self::{
-    branches::*, channels::*, conditions::*, mail::*, mesh::*, panes::*, people::*, project::*,
+    branches::*, channels::*, conditions::*, mail::*, mesh::*, panes::*, people::*, plugins::*, project::*,
     sessions::*, shared::*, tabs::*, transfers::*, work::*,
 };
 
@@ -236,5 +237,5 @@ macro_rules! groups {
 
 groups!(
     Mesh, Persons, Tabs, Panes, Sessions, Mail, Channels, Transfers, Work, Shared, Project,
-    Branches
+    Branches, Plugins
 );

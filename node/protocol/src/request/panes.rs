@@ -22,6 +22,8 @@ requests! {
         pub diff: Option<String>,
         /// Show what this shell command prints. For people only.
         pub command: Option<String>,
+        /// Show the panel of this name that a plugin offers.
+        pub view: Option<String>,
         /// Seconds from the end of one run of the command to the next.
         pub every: Option<f64>,
         /// Types of event after which the command runs again.

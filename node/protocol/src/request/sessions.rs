@@ -85,7 +85,19 @@ requests! {
         pub dialog: Dialog,
         /// What this machine's rules say.
         pub ruling: Option<Ruling>,
+        /// One of this machine's rules leaves it to a person, so no plugin can allow it.
+        pub must_ask: bool,
+        /// The harness's mode allows it, unless a rule or a plugin says otherwise.
+        pub is_routine: bool,
+        /// The folder in which the harness works.
+        pub cwd: Option<PathBuf>,
+        /// The same for each request of one turn.
+        pub turn: Option<String>,
     } -> Option<reply::Verdict>, allow [Agent];
+
+    /// Logs how a person has answered the caller's open request in its own dialog, and closes it.
+    /// Whoever waits for that request is given no verdict.
+    DialogAnswered { pub allow: bool } -> reply::Done, allow [Agent];
 
     /// The open requests of this node and of those that it may control, oldest first.
     Approvals {} -> Vec<reply::Approval>, allow [Agent, Browser];
