@@ -1,4 +1,5 @@
 import { render } from "preact";
+import { followExtensions } from "./node/extensions.js";
 import { keepLinked } from "./node/link.js";
 import { resumeOutbox } from "./node/outbox.js";
 import { enter } from "./node/session.js";
@@ -8,6 +9,7 @@ import { restoreForm } from "./ui/dialog.js";
 import { html } from "./ui/html.js";
 
 await enter();
+followExtensions();
 keepLinked();
 dropRepeatedClicks();
 render(html`<${App} />`, document.body);

@@ -10,7 +10,8 @@ use crate::Launchpad;
 
 /// The requests that keep their connection, for good or for minutes. As posts they would use up the
 /// six connections that a browser makes to one server, and some browsers would time them out.
-const STREAMS: &[&str] = &["events", "attach", "follow_layout", "land", "move"];
+const STREAMS: &[&str] =
+    &["events", "attach", "follow_layout", "follow_extensions", "land", "move", "run_command"];
 
 /// Fields that say who the caller is, or where on this machine it stands. A page has no
 /// folder, and names a `project` instead.

@@ -1,8 +1,9 @@
 // The whole page: the sidebar, the view that the address names, and what floats over them.
 
 import { useEffect, useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
+import { extensions } from "../node/extensions.js";
 import { outage, status } from "../node/link.js";
-import { MeshContext, useMeshQueries } from "../node/mesh.js";
+import { MeshContext, useMesh, useMeshQueries } from "../node/mesh.js";
 import { useAtom } from "../ui/atom.js";
 import { Dialogs } from "../ui/dialog.js";
 import { useResize } from "../ui/hooks.js";
@@ -11,9 +12,11 @@ import { Jobs } from "../ui/jobs.js";
 import { drawerOpen, Page } from "../ui/page.js";
 import { Said, Trouble } from "../ui/parts.js";
 import { WaysContext } from "../ui/remedy.js";
-import { route } from "../ui/router.js";
+import { href, route } from "../ui/router.js";
 import { Toast } from "../ui/toast.js";
+import { ApprovalCards } from "../views/approvals.js";
 import { Waiting } from "../views/chat/waiting.js";
+import { Dock } from "../views/plugins/dock.js";
 import { useShortcuts } from "./keys.js";
 import { viewAt } from "./places.js";
 import { Sidebar } from "./sidebar.js";
@@ -66,7 +69,9 @@ function Shell({ status }) {
         <div class="scrim" onClick=${closeDrawer} />
         <main ref=${main} tabindex="-1">
           ${lines}
+          <${FirstApproval} place=${parts[0] ?? ""} />
           <${View} key=${parts[0]} parts=${parts} />
+          <${Dock} />
         </main>
       </div>
       <${Dialogs} />
@@ -82,6 +87,19 @@ function Lines({ children }) {
     document.body.style.setProperty("--lines", `${ref.current?.offsetHeight ?? 0}px`),
   );
   return html`<div class="lines" ref=${ref}>${children}<${Waiting} /><${Jobs} /></div>`;
+}
+
+/** An approval stands above a plugin's page or dialog, unless the view lists it anyway.
+ * @param {{place: string}} props */
+function FirstApproval({ place }) {
+  const [{ approvals }, { dialogs }] = [useMesh(), useAtom(extensions)];
+  const isListed = place === "" || place === "approvals";
+  if (approvals.length === 0 || isListed || (place !== "plugins" && !dialogs.length)) return null;
+  return html`
+    <section class="first-approval" aria-label="Approval">
+      <${ApprovalCards} approvals=${approvals.slice(0, 1)} />
+      ${approvals.length > 1 && html`<a href=${href("approvals")}>All ${approvals.length} approvals</a>`}
+    </section>`;
 }
 
 /** A view that fails takes no other with it. @param {{parts: string[]}} props */

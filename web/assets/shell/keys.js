@@ -1,12 +1,33 @@
 // Keys that work anywhere but in a field or a terminal.
 
 import { useEffect } from "preact/hooks";
+import { extensions } from "../node/extensions.js";
 import { dialog, inform } from "../ui/dialog.js";
+import { isField } from "../ui/hooks.js";
 import { html } from "../ui/html.js";
 import { drawerOpen } from "../ui/page.js";
 import { go } from "../ui/router.js";
+import { safe } from "../ui/text.js";
+import { runLine } from "../views/plugins/commands.js";
+import { chordOf, parseChord } from "./chords.js";
 import { openPalette } from "./palette.js";
 import { PLACES } from "./places.js";
+
+/** @type {Record<string, (() => void) | undefined>} */
+const ACTIONS = {
+  "/": () => openPalette(),
+  ":": () => openPalette(":"),
+  "?": showKeys,
+  A: () => push("Shift+A"),
+  "!": () => push("!"),
+};
+
+/** No plugin gets these: the page's own, and those that copy, scroll and work its controls. */
+const TAKEN = [
+  ...Object.keys(ACTIONS),
+  ..."g ctrl-k ctrl-c esc enter space tab shift-tab".split(" "),
+  ..."up down left right pageup pagedown home end".split(" "),
+];
 
 export function useShortcuts() {
   useEffect(() => {
@@ -14,7 +35,7 @@ export function useShortcuts() {
     /** @param {KeyboardEvent} event */
     const press = (event) => {
       if (event.defaultPrevented || dialog.value) return;
-      const action = actionOf(event, previous);
+      const action = actionOf(event, previous) ?? pluginActionOf(event, previous);
       previous = event.key;
       if (action) {
         event.preventDefault();
@@ -28,8 +49,8 @@ export function useShortcuts() {
 
 /** @param {KeyboardEvent} event @param {string} previous @returns {(() => void) | undefined} */
 function actionOf({ key, ctrlKey, metaKey, repeat, target }, previous) {
-  if (ctrlKey || metaKey) return key === "k" ? openPalette : undefined;
-  const isTyping = target instanceof HTMLElement && target.matches("input, textarea, select");
+  if (ctrlKey || metaKey) return key === "k" ? ACTIONS["/"] : undefined;
+  const isTyping = isField(target);
   if (key === "Escape") {
     return () => {
       drawerOpen.value = false;
@@ -39,7 +60,20 @@ function actionOf({ key, ctrlKey, metaKey, repeat, target }, previous) {
   if (isTyping || repeat) return;
   const place = PLACES.find((it) => previous === "g" && it.key === key);
   if (place) return () => go(place.path);
-  return { "/": openPalette, "?": showKeys, A: () => push("Shift+A"), "!": () => push("!") }[key];
+  return ACTIONS[key];
+}
+
+function pluginKeys() {
+  return extensions.value.keys
+    .map(({ key, line }) => ({ chord: parseChord(key), line }))
+    .filter(({ chord }) => !TAKEN.includes(chord));
+}
+
+/** @param {KeyboardEvent} event @param {string} previous */
+function pluginActionOf(event, previous) {
+  if (event.metaKey || event.repeat || previous === "g" || isField(event.target)) return;
+  const binding = pluginKeys().findLast(({ chord }) => chord === chordOf(event));
+  return binding && (() => runLine(binding.line));
 }
 
 /** Through its button, so that a key does only what the page is offering. @param {string} keys */
@@ -51,6 +85,7 @@ function push(keys) {
 export function showKeys() {
   const keys = [
     ["Search, go anywhere, or run a command", "/", "Ctrl K"],
+    ["Run a plugin's command", ":"],
     ...PLACES.map(({ title, key }) => [title, `g ${key}`]),
     ["Accept the first person whose request is shown", "Shift A"],
     ["Open a shell beside the agent in view", "!"],
@@ -61,6 +96,7 @@ export function showKeys() {
     ["Leave a terminal", "Ctrl \\"],
     ["Select lines in a panel", "↑ ↓", "Shift ↑ ↓"],
     ["Comment on them", "Enter"],
+    ...pluginKeys().map(({ chord, line }) => [`:${safe(line)}`, chord]),
   ];
   const rows = keys.map(
     ([does, ...chords]) =>

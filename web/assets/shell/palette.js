@@ -1,7 +1,10 @@
-// Finds any view, channel, agent or command by name, or else searches the messages.
+// Finds any view, channel, agent or command by name, or else searches the messages. Text that
+// starts with `:` is a line for plugins.
 
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
+import { extensions } from "../node/extensions.js";
 import { useMesh } from "../node/mesh.js";
+import { useAtom } from "../ui/atom.js";
 import { closeDialog, openDialog } from "../ui/dialog.js";
 import { html } from "../ui/html.js";
 import { Icon } from "../ui/icon.js";
@@ -12,18 +15,27 @@ import { makeChannel } from "../views/chat/channel.js";
 import { search } from "../views/chat/search.js";
 import { invite } from "../views/overview/invite.js";
 import { addTask } from "../views/tasks/actions.js";
+import { lineChoices, pluginChoices } from "./completions.js";
 import { PLACES } from "./places.js";
 
-/** @typedef {[icon: import("../ui/icon.js").IconName, label: string, run: () => unknown]} Choice */
+/**
+ * @typedef {object} Choice
+ * @property {import("../ui/icon.js").IconName} icon
+ * @property {string} label
+ * @property {string} [note]
+ * @property {string} [line] What Tab puts in the field, as does choosing one that has no `run`.
+ * @property {() => unknown} [run]
+ */
 
-export function openPalette() {
-  openDialog("Search or go to", html`<${Palette} />`);
+/** @param {string} [start] What its field holds at first. */
+export function openPalette(start = "") {
+  openDialog("Search or go to", html`<${Palette} start=${start} />`);
 }
 
 /** @param {import("../node/mesh.js").Known} mesh @returns {Choice[]} */
-function everything(mesh) {
-  /** @type {(icon: Choice[0], label: string, ...to: string[]) => Choice} */
-  const place = (icon, label, ...to) => [icon, label, () => go(...to)];
+function builtIn(mesh) {
+  /** @type {(icon: Choice["icon"], label: string, ...to: string[]) => Choice} */
+  const place = (icon, label, ...to) => ({ icon, label, run: () => go(...to) });
   return [
     ...PLACES.map(({ icon, title, path }) => place(icon, title, path)),
     ...mesh.channels.map(({ name, archived }) =>
@@ -33,29 +45,51 @@ function everything(mesh) {
       place("terminal", name, "agents", name),
       place("message", `Message ${name}`, "agents", name, "messages"),
     ]),
-    ["play", "Start an agent", () => startAgent(mesh)],
-    ["plus", "Add a task", () => addTask(mesh)],
-    ["plus", "Make a channel", () => makeChannel()],
-    ["host", "Invite a machine", () => invite(mesh)],
+    { icon: "play", label: "Start an agent", run: () => startAgent(mesh) },
+    { icon: "plus", label: "Add a task", run: () => addTask(mesh) },
+    { icon: "plus", label: "Make a channel", run: () => makeChannel() },
+    { icon: "host", label: "Invite a machine", run: () => invite(mesh) },
+    { icon: "command", label: "Run a plugin's command", line: ":" },
   ];
 }
 
-function Palette() {
-  const [{ text, at }, setState] = useState({ text: "", at: 0 });
-  const sought = text.trim();
+/** @param {Choice[]} all @param {string} sought @returns {Choice[]} */
+function matching(all, sought) {
+  if (!sought) return all;
   const name = sought.toLowerCase().replace(/^[#@]/, "");
-  const choices = everything(useMesh()).filter(([, label]) => label.toLowerCase().includes(name));
-  if (sought) choices.push(["search", `Search messages for “${sought}”`, () => search(sought)]);
+  return [
+    ...all.filter(({ label }) => label.toLowerCase().includes(name)),
+    { icon: "search", label: `Search messages for “${sought}”`, run: () => search(sought) },
+  ];
+}
 
+/** @param {{start: string}} props */
+function Palette({ start }) {
+  const [{ text, at }, setState] = useState({ text: start, at: 0 });
+  const [mesh, offered] = [useMesh(), useAtom(extensions)];
+  const field = useRef(/** @type {HTMLInputElement | null} */ (null));
+  const isLine = text.trimStart().startsWith(":");
+  const choices = isLine
+    ? lineChoices(offered, mesh.agents, text)
+    : matching([...builtIn(mesh), ...pluginChoices(offered)], text.trim());
+
+  /** @param {string} line */
+  const fill = (line) => {
+    setState({ text: line, at: 0 });
+    field.current?.focus();
+  };
   /** @param {Choice | undefined} choice */
   const choose = (choice) => {
+    if (choice?.line && !choice.run) return fill(choice.line);
     closeDialog();
-    choice?.[2]();
+    choice?.run?.();
   };
   /** @param {KeyboardEvent} event */
   const onKeyDown = (event) => {
     const step = { ArrowDown: 1, ArrowUp: choices.length - 1 }[event.key];
+    const completion = event.key === "Tab" && !event.shiftKey && choices[at]?.line;
     if (step !== undefined) setState({ text, at: (at + step) % choices.length });
+    else if (completion && completion !== text) fill(completion);
     else if (event.key === "Enter" && !event.isComposing) choose(choices[at]);
     else return;
     event.preventDefault();
@@ -68,15 +102,16 @@ function Palette() {
     (choice, index) => html`
       <li role="option" id="choice-${index}" aria-selected=${index === at}
         ref=${index === at ? reveal : null} onClick=${() => choose(choice)}>
-        <${Icon} name=${choice[0]} /><span>${choice[1]}</span>
+        <${Icon} name=${choice.icon} /><span>${choice.label}</span>
+        ${choice.note && html`<small>${choice.note}</small>`}
       </li>`,
   );
   return html`
     <div class="palette">
       <header>
-        <${Icon} name="search" />
+        <${Icon} name=${isLine ? "command" : "search"} />
         <input role="combobox" aria-label="Search or go to" aria-expanded="true"
-          aria-controls="choices"
+          aria-controls="choices" ref=${field} value=${text}
           aria-activedescendant="choice-${at}" autofocus autocomplete="off" autocapitalize="off"
           placeholder="An agent, a channel, a command, or words to find"
           onInput=${onInput} onKeyDown=${onKeyDown} />

@@ -9,6 +9,7 @@ import { Inbox } from "../views/inbox.js";
 import { Overview } from "../views/overview/overview.js";
 import { People } from "../views/people.js";
 import { Personas } from "../views/personas.js";
+import { PluginPage } from "../views/plugins/page.js";
 import { Store } from "../views/store.js";
 import { Agent } from "../views/tab/agent.js";
 import { Tasks } from "../views/tasks/tasks.js";
@@ -86,6 +87,7 @@ const OTHERS = [
   { path: "agents", view: Agent },
   { path: "channels", view: Channel },
   { path: "messages", view: Found },
+  { path: "plugins", view: PluginPage },
   { path: "search", view: Search },
 ];
 

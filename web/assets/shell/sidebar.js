@@ -1,4 +1,5 @@
 import { useEffect, useRef } from "preact/hooks";
+import { extensions } from "../node/extensions.js";
 import { outage } from "../node/link.js";
 import { hostNames, useMesh } from "../node/mesh.js";
 import { byProject, shortName } from "../node/projects.js";
@@ -8,6 +9,7 @@ import { Icon } from "../ui/icon.js";
 import { drawerOpen } from "../ui/page.js";
 import { Button, Dot } from "../ui/parts.js";
 import { href, route } from "../ui/router.js";
+import { safe } from "../ui/text.js";
 import { startAgent } from "../views/agents.js";
 import { makeChannel } from "../views/chat/channel.js";
 import { Branch } from "../views/work/changes.js";
@@ -31,6 +33,14 @@ export function Sidebar() {
         <${Icon} name=${icon} />
       <//>`,
   );
+  const pages = useAtom(extensions)
+    .views.filter(({ slot }) => slot === "page")
+    .map(
+      ({ name, title }) => html`
+        <${Entry} key=${name} to=${["plugins", name]} label=${safe(title)}>
+          <${Icon} name="plugin" />
+        <//>`,
+    );
   const channels = mesh.channels
     .filter(({ archived }) => !archived)
     .map(
@@ -56,11 +66,12 @@ export function Sidebar() {
   return html`
     <nav class="sidebar" aria-label="Main">
       <div class="brand"><img src="/icon.svg" alt="" width="24" height="24" />tabmesh</div>
-      <button type="button" class="finder" ref=${finder} onClick=${openPalette}>
+      <button type="button" class="finder" ref=${finder} onClick=${() => openPalette()}>
         <${Icon} name="search" /><span>Search or go to</span><kbd>/</kbd>
       </button>
       <div class="entries">
         ${places}
+        ${pages}
         <h2>Channels<${Button} look="quiet" icon="plus" label="Make a channel"
           onClick=${() => makeChannel()} /></h2>
         ${channels}

@@ -15,6 +15,8 @@ import { safe } from "./text.js";
  * @property {boolean} [mono]
  * @property {boolean} [half]
  * @property {boolean} [folded] It is out of sight until the person asks for more.
+ * @property {(textOf: (name: string) => string) => boolean} [when] Whether the form has it, given
+ *   what the other fields hold. While it does not, its value is empty.
  * @property {number} [rows]
  * @property {string[][]} [options]
  * @property {string[]} [suggestions]

@@ -62,8 +62,9 @@ export function Form({ plan, draft, done, cancel, refresh }) {
   const ref = useRef(/** @type {HTMLFormElement | null} */ (null));
   const live = useRef({ isSending: false, isOpen: true }).current;
   useLayoutEffect(() => () => void Object.assign(live, { isOpen: false }), []);
-  const names = Object.keys(fields);
   const textOf = (/** @type {string} */ name) => draft.value.changed[name] ?? initial(fields[name]);
+  const isPresent = (/** @type {string} */ name) => fields[name].when?.(textOf) ?? true;
+  const names = Object.keys(fields).filter(isPresent);
 
   /** @param {object} [more] */
   const send = async (more) => {
@@ -71,7 +72,9 @@ export function Form({ plan, draft, done, cancel, refresh }) {
     live.isSending = true;
     setState({ busy: true, error: null });
     try {
-      const values = Object.fromEntries(names.map((name) => [name, textOf(name)]));
+      const values = Object.fromEntries(
+        Object.keys(fields).map((name) => [name, isPresent(name) ? textOf(name) : ""]),
+      );
       await submit(values, draft.value.changed, actWith(draft.value.key, more));
       done();
     } catch (error) {

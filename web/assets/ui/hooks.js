@@ -14,6 +14,11 @@ export function hasTouchKeyboard() {
   return narrow.value || matchMedia("(pointer: coarse)").matches;
 }
 
+/** Whether keys are typed into it. A terminal has a field too. @param {EventTarget | null} target */
+export function isField(target) {
+  return target instanceof HTMLElement && target.matches("input, textarea, select");
+}
+
 /** Nothing counts as read while the page is out of sight. */
 export const hidden = new Atom(document.hidden);
 document.addEventListener("visibilitychange", () => {

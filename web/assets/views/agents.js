@@ -12,7 +12,7 @@ import { go, href, withOptions } from "../ui/router.js";
 import { words } from "../ui/text.js";
 import { tell } from "../ui/toast.js";
 
-const HARNESSES = ["claude", "codex", "gemini", "opencode"];
+const HARNESSES = ["claude", "codex", "gemini", "opencode", "native"];
 const TREES = [
   ["", "Its folder"],
   ["own", "Its own tree"],
@@ -43,6 +43,12 @@ export async function startAgent({ status, agents, tasks, claims }, given = {}) 
   );
 }
 
+/** The server splits a command into words as a shell would.
+ * @param {string} command @param {string} model */
+function withModel(command, model) {
+  return model ? `${command} --model '${model.replaceAll("'", "'\\''")}'` : command;
+}
+
 const openStart = lastingForm(
   "start an agent",
   /** @param {{hosts: string[], personas: string[], projects: string[]}} choices
@@ -63,6 +69,12 @@ const openStart = lastingForm(
           suggestions: HARNESSES,
           half: true,
         },
+        model: {
+          label: "Model",
+          placeholder: "PROVIDER/MODEL, or else $TABMESH_MODEL",
+          mono: true,
+          when: (textOf) => textOf("harness").trim().toLowerCase() === "native",
+        },
         on: choice("Host", each(hosts), given.node),
         project: choice("Project", [["", "Its folder's"], ...each(projects)], given.project),
         worktree: choice("Works in", TREES),
@@ -72,9 +84,11 @@ const openStart = lastingForm(
         roles: { label: "Roles", placeholder: "None", folded: true },
       },
       action: "Start",
-      submit: async ({ on, project, worktree, harness, persona, cwd, roles, ...rest }, _, act) => {
+      submit: async (values, _, act) => {
+        const { name, on, project, worktree, harness, model, persona, cwd, roles } = values;
         const started = await act("run", {
-          ...rest,
+          name,
+          command: withModel(values.command, model.trim()),
           // The node takes the project from the folder only if no host is named.
           on: on === hosts[0] ? null : on,
           keep_host: true,

@@ -18,13 +18,14 @@ function cellWidth() {
 }
 
 /** How many fit in an element, once it is laid out.
- * @param {{current: HTMLElement | null}} ref @param {number} [margin] Pixels of its width. */
-export function useCells(ref, margin = 0) {
+ * @param {{current: HTMLElement | null}} ref @param {number} [margin] Pixels of its width.
+ * @param {number} [rowHeight] */
+export function useCells(ref, margin = 0, rowHeight = ROW_HEIGHT) {
   const [size, setSize] = useState(/** @type {Mesh.Size | null} */ (null));
   useResize(ref, () => {
     const { clientWidth = 0, clientHeight = 0 } = ref.current ?? {};
     const cols = Math.max(2, Math.floor((clientWidth - margin) / cellWidth()));
-    const rows = Math.max(1, Math.floor(clientHeight / ROW_HEIGHT));
+    const rows = Math.max(1, Math.floor(clientHeight / rowHeight));
     if (cols !== size?.cols || rows !== size.rows) setSize({ cols, rows });
   });
   return size;

@@ -9,6 +9,7 @@ import { html } from "../../ui/html.js";
 import { Offers } from "../../ui/offers.js";
 import { Button } from "../../ui/parts.js";
 import { count, safe } from "../../ui/text.js";
+import { PluginPanel } from "../plugins/panel.js";
 import { useCells } from "./cells.js";
 import { Panel } from "./panel.js";
 import { openPanel, submitReview } from "./review.js";
@@ -29,6 +30,7 @@ const BARE = {
       inner: { x: 0, y: 0, width: 1, height: 1 },
       title: "",
       format: null,
+      view: null,
       error: null,
       rows: 0,
       overflow_rows: 0,
@@ -91,14 +93,14 @@ export function Tab({ agent }) {
       // Only a courtesy to the agent and to other viewers.
       if (pane.id !== focus) call("focus", { agent: name, pane: String(pane.id) }).catch(() => {});
     };
+    const isInSight = !isNarrow || pane.id === shown;
+    const panel = pane.view
+      ? html`<${PluginPanel} agent=${name} pane=${pane} isInSight=${isInSight} />`
+      : html`<${Panel} agent=${agent} pane=${pane} />`;
     return html`
       <div key=${pane.id} class="pane" style=${isNarrow ? {} : tile} onFocusIn=${onFocusIn}
-        inert=${isNarrow && pane.id !== shown}>
-        ${
-          pane.id === 0
-            ? html`<${Terminal} agent=${agent} cut=${cut} />`
-            : html`<${Panel} agent=${agent} pane=${pane} />`
-        }
+        inert=${!isInSight}>
+        ${pane.id === 0 ? html`<${Terminal} agent=${agent} cut=${cut} />` : panel}
       </div>`;
   });
   const switches = panes.map(
