@@ -29,7 +29,8 @@ tabmesh.plugin = {}
 ---@return string? error
 function tabmesh.plugin.data_folder() end
 
----Read. The node's `config.toml`, as it is now. A setting that it leaves out is `nil`.
+---Read. The node's `config.toml`, as it is now. A setting that it leaves out is `nil`. A plugin's own settings go under
+---`[plugin.NAME]`.
 ---@return table<string, any>? settings
 ---@return string? error
 function tabmesh.settings() end
@@ -132,8 +133,10 @@ function tabmesh.clock.monotonic() end
 ---@class tabmesh.ProcessOptions
 ---@field stdin? string Default: nothing
 ---@field cwd? string Default: the project for a project's Lua, and otherwise the user's home folder
----@field env? table<string, string|false> Added to the environment of the person's terminal. `false` removes a variable
+---@field env? table<string, string|false> Variables to set, or with `false` to remove
+---@field inherit? "terminal"|"node" Whose environment `env` is added to. Default: that of a new terminal of the person's
 ---@field timeout? number Default: 60
+---@field linger? boolean Leave alone what the program leaves running in the background
 
 ---@class tabmesh.ProcessResult
 ---@field ok boolean Whether `status` is 0
@@ -167,6 +170,63 @@ tabmesh.agent = {}
 ---@return string? answer
 ---@return string? error
 function tabmesh.agent.call(call) end
+
+--## Files
+--
+-- Lua's `io` and `os` work too. These add what they lack. Give absolute paths.
+
+---@class tabmesh.Stat
+---@field kind "file"|"folder"|"link"|"other"
+---@field size integer In bytes
+---@field mode integer Its permissions
+---@field modified integer Milliseconds since the Unix epoch
+
+tabmesh.fs = {}
+
+---Read. Describes a path, without following a link at its end.
+---@param path string
+---@return tabmesh.Stat? stat
+---@return string? error
+function tabmesh.fs.stat(path) end
+
+---Read. Resolves each link and `..` in a path that exists.
+---@param path string
+---@return string? path
+---@return string? error
+function tabmesh.fs.realpath(path) end
+
+---Read. The names in a folder, sorted.
+---@param folder string
+---@return string[]? names
+---@return string? error
+function tabmesh.fs.list(folder) end
+
+---Read. The contents of a regular file of at most 16 MiB.
+---@param path string
+---@return string? contents
+---@return string? error
+function tabmesh.fs.read(path) end
+
+---Change. Replaces a file in one step, so that nobody sees half of it. It writes through a link.
+---@param path string
+---@param contents string
+---@param options? { mode?: integer } Default: the file's present permissions
+---@return true? done
+---@return string? error
+function tabmesh.fs.write(path, contents, options) end
+
+---Change. Makes a folder, and any that are missing above it.
+---@param path string
+---@return true? done
+---@return string? error
+function tabmesh.fs.mkdir(path) end
+
+---Change. Removes a file, a link or an empty folder.
+---@param path string
+---@param options? { recursive?: boolean } Whether to remove a folder with all that it holds
+---@return true? done
+---@return string? error
+function tabmesh.fs.remove(path, options) end
 
 --## Streams
 --
@@ -314,7 +374,7 @@ function tabmesh.key.bind(key, line) end
 
 ---@alias tabmesh.Plan tabmesh.Item[]|tabmesh.Item|string
 
----An item must lie within the view. Text that does not fit the item is cut off.
+---What does not fit the item, or the view, is cut off.
 ---@class tabmesh.Item
 ---@field kind? "text"|"box"|"table"|"gauge" Default: `"text"`
 ---@field x? integer From 0, the default
@@ -400,6 +460,11 @@ function tabmesh.text.truncate(text, width) end
 ---@param text string
 ---@return string
 function tabmesh.text.safe(text) end
+
+---Read. The SHA-256 of any bytes, in hex.
+---@param bytes string
+---@return string
+function tabmesh.text.sha256(bytes) end
 
 ---Events, replies and arguments are JSON. A `null` field reads as `nil`. A table with the keys 1 to n is a list, and an
 ---empty one is an object unless it was read as a list.
