@@ -41,7 +41,8 @@ pub struct Entry {
 actions! {
     Global {
         Attention "attention" "a" "Go to what needs you",
-        Palette "palette" "space :" "Find an agent, channel or command",
+        Palette "palette" "space" "Find an agent, channel or command",
+        CommandLine "command-line" ":" "Run a command by its name",
         Help "help" "?" "Show the keys",
         Overview "overview" "w" "Overview",
         Inbox "inbox" "i" "Inbox",

@@ -3,10 +3,11 @@
 use ratatui::{
     buffer::Buffer,
     layout::{Margin, Position, Rect},
-    style::Style,
+    style::{Color, Modifier, Style},
     text::{Line, Span},
     widgets::{Block, BorderType, Clear, Widget},
 };
+use unicode_width::UnicodeWidthStr;
 
 use crate::{app::Target, theme::Theme};
 
@@ -18,12 +19,16 @@ pub struct Canvas {
     pub cursor_shape: u16,
     /// Later ones lie over earlier ones.
     pub targets: Vec<(Rect, Target)>,
+    /// What stands for the default colours in each area, where that is not the theme's ground.
+    /// Later ones lie over earlier ones.
+    grounds: Vec<(Rect, Style)>,
 }
 
 impl Canvas {
     pub fn new(area: Rect, theme: Theme) -> Self {
         let cells = Buffer::empty(area);
-        Self { theme, cells, cursor: None, cursor_shape: 0, targets: Vec::new() }
+        let (targets, grounds) = Default::default();
+        Self { theme, cells, cursor: None, cursor_shape: 0, targets, grounds }
     }
 
     /// Writes on the first row of `area`, with an ellipsis for what does not fit. All text but
@@ -56,6 +61,51 @@ impl Canvas {
     /// Takes the colour out of what cannot be used just now.
     pub fn grey(&mut self, area: Rect) {
         self.fill(area, Style::reset().patch(self.theme.faint()));
+        self.grounds.push((area, self.theme.ground()));
+    }
+
+    /// Takes away the text, and leaves the background.
+    pub fn erase(&mut self, area: Rect) {
+        self.cut_wide(area);
+        let blank = Style::new().remove_modifier(Modifier::all());
+        for position in area.intersection(self.cells.area).positions() {
+            let cell = &mut self.cells[position];
+            let is_washed = cell.bg != Color::Reset;
+            let ink = self.theme.bar().fg.filter(|_| is_washed).unwrap_or_default();
+            cell.set_symbol(" ").set_style(blank.fg(ink));
+        }
+    }
+
+    /// Removes each wide character that reaches into `area` from the left, and would hide its edge.
+    fn cut_wide(&mut self, area: Rect) {
+        for row in area.intersection(self.cells.area).rows().filter(|row| row.x > 0) {
+            let cell = &mut self.cells[(row.x - 1, row.y)];
+            if cell.symbol().width() > 1 {
+                cell.set_symbol(" ");
+            }
+        }
+    }
+
+    /// A program chose its colours for the terminal's own background, so no theme applies there.
+    pub fn keep_colours(&mut self, area: Rect) {
+        self.grounds.push((area, Style::new()));
+    }
+
+    /// Gives the theme's colours to all that still has the terminal's. It comes last.
+    pub fn apply_ground(&mut self) {
+        let usual = self.theme.ground();
+        if usual == Style::new() && self.theme.surface() == usual {
+            return;
+        }
+        for position in self.cells.area.positions() {
+            let own = self.grounds.iter().rfind(|(area, _)| area.contains(position));
+            let (ground, cell) = (own.map_or(usual, |it| it.1), &mut self.cells[position]);
+            for (colour, given) in [(&mut cell.fg, ground.fg), (&mut cell.bg, ground.bg)] {
+                if *colour == Color::Reset {
+                    *colour = given.unwrap_or_default();
+                }
+            }
+        }
     }
 
     pub fn rule(&mut self, area: Rect, stroke: &str, style: Style) {
@@ -81,6 +131,17 @@ impl Canvas {
     /// An empty box in the middle of the screen. Returns its inside, which may be smaller
     /// than was asked for.
     pub fn dialog(&mut self, title: &str, keys: Line, width: u16, height: u16) -> Rect {
+        self.framed(BorderType::Rounded, title, keys, width, height)
+    }
+
+    pub fn framed(
+        &mut self,
+        frame: BorderType,
+        title: &str,
+        keys: Line,
+        width: u16,
+        height: u16,
+    ) -> Rect {
         let screen = self.cells.area;
         let width = width.saturating_add(4).min(screen.width);
         let height = height.saturating_add(2).min(screen.height);
@@ -92,11 +153,12 @@ impl Canvas {
         for row in area.rows().filter(|row| row.x > 0) {
             self.cells[(row.x - 1, row.y)].set_symbol(" ");
         }
-        let border = Block::bordered().border_type(BorderType::Rounded);
+        let border = Block::bordered().border_type(frame);
         border.border_style(self.theme.accent()).render(area, &mut self.cells);
         self.put(inset(area), spaced(Span::styled(title, Style::new().bold()).into()));
         self.put(inset(take_bottom(area, 1).1), spaced(keys));
         self.cursor = None;
+        self.grounds.push((area, self.theme.surface()));
         area.inner(Margin::new(2, 1))
     }
 

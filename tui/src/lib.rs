@@ -23,3 +23,18 @@ pub use self::{
     terminal::{Pace, changes, run},
     views::chat::Room,
 };
+
+/// The parts with which the native agent builds a screen that looks and edits like this one.
+pub mod kit {
+    pub use crate::{
+        canvas::{Canvas, inset, take_bottom, take_left, take_top},
+        editor::Editor,
+        terminal::Tty,
+        theme::{Base, Theme},
+        views::pager::draw_row,
+    };
+
+    pub mod text {
+        pub use crate::text::{count, opening, shown, wrap, wrap_line};
+    }
+}

@@ -8,14 +8,14 @@ use tabmesh_protocol::{Code, Error, Home, Result};
 use crate::{
     action::{ACTIONS, Action, Scope},
     input::{self, CTRL, KeyPress},
-    theme::Theme,
+    theme::Base,
 };
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Settings {
     pub prefix: KeyPress,
     /// Absent to go by the terminal's background.
-    pub theme: Option<Theme>,
+    pub theme: Option<Base>,
     bindings: Vec<(KeyPress, Action)>,
 }
 
@@ -67,9 +67,9 @@ impl Settings {
         }
         settings.theme = match file.theme.map(|theme| theme.trim().to_lowercase()).as_deref() {
             None | Some("auto") => None,
-            Some("dark") => Some(Theme::Dark),
-            Some("light") => Some(Theme::Light),
-            Some("plain") => Some(Theme::Plain),
+            Some("dark") => Some(Base::Dark),
+            Some("light") => Some(Base::Light),
+            Some("plain") => Some(Base::Plain),
             Some(other) => {
                 return Err(format!("theme {other:?} is not auto, dark, light or plain"));
             }

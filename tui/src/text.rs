@@ -5,6 +5,7 @@ use std::{
     ops::Range,
 };
 
+use ratatui::text::{Line, Span};
 use tabmesh_protocol::{Code, Error, Result};
 use tabmesh_terminal::text::safe;
 use unicode_segmentation::UnicodeSegmentation;
@@ -41,9 +42,34 @@ pub fn wrap(text: &str, width: u16) -> impl Iterator<Item = String> {
     rows(text, width).map(|row| shown(&text[row]))
 }
 
+/// The first so many rows of a styled line, which holds only what [`shown`] leaves.
+pub fn wrap_line(line: &Line, width: u16, most: usize) -> Vec<Line<'static>> {
+    let whole = line.to_string();
+    let row = |bytes: Range<usize>| {
+        let mut start = 0;
+        Line::from_iter(line.spans.iter().filter_map(|span| {
+            let part = bytes.start.max(start)..bytes.end.min(start + span.content.len());
+            start += span.content.len();
+            (!part.is_empty()).then(|| Span::styled(whole[part].to_owned(), span.style))
+        }))
+    };
+    rows(&whole, width).take(most).map(row).collect()
+}
+
 /// Text for one row.
 pub fn shown(text: &str) -> String {
     safe(text).replace('\t', TAB).replace('\n', " ")
+}
+
+/// Exactly so wide, and ending in a space.
+pub fn column(text: &str, width: u16) -> String {
+    let mut cell = text.to_owned();
+    if cell.width() >= usize::from(width) {
+        cell = wrap(text, width.saturating_sub(2)).next().unwrap_or_default().trim_end().to_owned()
+            + "…";
+    }
+    let padding = usize::from(width).saturating_sub(cell.width());
+    cell + &" ".repeat(padding)
 }
 
 /// As much of the start of a text as any row could show.
@@ -80,6 +106,13 @@ pub fn digest(text: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     text.hash(&mut hasher);
     hasher.finish()
+}
+
+/// The name, in lower case, and the argument of what is typed on the `:` line.
+pub fn command_line(line: &str) -> (String, &str) {
+    let line = line.trim().trim_start_matches([':', ' ']);
+    let (name, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    (name.to_lowercase(), argument.trim_start())
 }
 
 /// A list as people type one.

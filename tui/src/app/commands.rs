@@ -28,6 +28,7 @@ impl App {
         match action {
             Action::Attention => self.attend(),
             Action::Palette => self.palette(None),
+            Action::CommandLine => self.command_line(""),
             Action::Split => self.palette(Some(Split::Beside)),
             Action::SplitBelow => self.palette(Some(Split::Below)),
             Action::Help => self.help(),
@@ -81,6 +82,7 @@ impl App {
                 _ if action.entry().scope == Scope::Global => self.tell("that works in a tab"),
                 View::Chat(room) => self.act_in_chat(&room, action),
                 View::List(list) => self.act_in_list(list, action),
+                View::Page(name) => self.act_in_page(name, action),
             },
         }
     }

@@ -4,16 +4,16 @@ use super::{App, Target, View};
 use crate::{
     action::{Action, Scope},
     input::{Code, Gesture, KeyPress, Motion, Mouse},
-    theme::Theme,
-    views::tab::Tab,
+    theme::Base,
+    views::{dialog::Dialog, tab::Tab},
 };
 
 impl App {
     pub(super) fn gesture(&mut self, gesture: Gesture) {
         match gesture {
             Gesture::Background { light } => {
-                let seen = if light { Theme::Light } else { Theme::Dark };
-                self.theme = self.settings.theme.unwrap_or(seen);
+                self.background = if light { Base::Light } else { Base::Dark };
+                self.choose_theme();
             }
             Gesture::Focus(gained) => {
                 if let View::Tab(name) = self.view().clone()
@@ -30,12 +30,14 @@ impl App {
             }
             Gesture::Mouse(mouse) => {
                 self.typed_ahead = None;
+                self.plugins.prompts.note_key();
                 self.mouse(mouse);
             }
             Gesture::Key(_) | Gesture::Paste(_) => {
                 self.notice = None;
                 self.keys += 1;
                 self.tabs.values_mut().for_each(Tab::note_key);
+                self.plugins.prompts.note_key();
                 self.keyboard(&gesture);
             }
         }
@@ -53,22 +55,25 @@ impl App {
             return self.tell("the shell gets these keys once it is open");
         }
         let prefixed = std::mem::take(&mut self.prefixed);
-        let is_deaf = !prefixed && self.tab().is_some_and(|tab| tab.is_deaf());
+        let is_deaf = self.plugins.prompts.is_deaf() || self.tab().is_some_and(|tab| tab.is_deaf());
         match *gesture {
             // The prefix twice is the key itself.
             Gesture::Key(key) if key == self.settings.prefix && !prefixed => self.prefixed = true,
             Gesture::Key(key) if key != self.settings.prefix && prefixed => {
                 self.command(key, Scope::Global);
             }
-            _ if is_deaf => self.tell_of_deafness(),
+            _ if is_deaf && !prefixed => self.tell_of_deafness(),
             _ if self.type_in(gesture) => {}
             Gesture::Key(key) => self.command(key, Scope::Local),
             _ => {}
         }
     }
 
-    pub(super) fn tell_of_deafness(&mut self) {
-        self.tell("the panel was closed or lost the focus; keys pause for 2 s");
+    pub fn tell_of_deafness(&mut self) {
+        self.tell(match self.plugins.prompts.is_deaf() {
+            true => "answered elsewhere, or withdrawn; keys pause for 2 s",
+            false => "the panel was closed or lost the focus; keys pause for 2 s",
+        });
     }
 
     /// Returns whether the view took it as text.
@@ -78,11 +83,12 @@ impl App {
                 self.tabs.get_mut(&name).is_some_and(|tab| tab.type_in(gesture, &mut self.out))
             }
             View::Chat(room) => self.compose(&room, gesture),
-            View::List(_) => false,
+            View::List(_) | View::Page(_) => false,
         }
     }
 
     fn command(&mut self, key: KeyPress, first: Scope) {
+        let line = self.plugin_keys().find(|it| it.0 == key).map(|it| it.1.to_owned());
         if let Some(action) = self.settings.action(key, first) {
             if first == Scope::Local && self.is_guarded(action) {
                 return self.tell(format!("in a tab, that is {}", self.chord(action)));
@@ -95,6 +101,11 @@ impl App {
                 return self.tell(format!("in a tab, that is {} {key}", self.settings.prefix));
             }
             self.show(view);
+        } else if let Some(line) = line {
+            if first == Scope::Local && self.plugin_keys_need_prefix() {
+                return self.tell(format!("here, that is {}", self.plugin_chord(key)));
+            }
+            self.run_line(&line);
         } else if key.code != Code::Esc {
             self.tell(format!("{key} does nothing; {} shows the keys", self.chord(Action::Help)));
         }
@@ -104,6 +115,19 @@ impl App {
     /// moves the focus. So there, whatever could lead out of it needs the prefix.
     fn is_guarded(&self, action: Action) -> bool {
         matches!(self.view(), View::Tab(_)) && action.entry().scope == Scope::Global
+    }
+
+    /// Like a global action, one could lead out of a tab.
+    fn plugin_keys_need_prefix(&self) -> bool {
+        self.is_typing() || matches!(self.view(), View::Tab(_))
+    }
+
+    pub fn plugin_chord(&self, key: KeyPress) -> String {
+        if self.plugin_keys_need_prefix() {
+            format!("{} {key}", self.settings.prefix)
+        } else {
+            key.to_string()
+        }
     }
 
     fn mouse(&mut self, mouse: Mouse) {
@@ -131,6 +155,10 @@ impl App {
             (Some(Target::Row(subject)), View::Chat(room), _) => {
                 self.click_message(&room, &subject)
             }
+            (Some(Target::PlanRow { mount, index, is_selected }), ..) => {
+                self.click_plan_row(&mount, index, is_selected)
+            }
+            (Some(Target::Error(text)), ..) => self.read("A plugin has failed", &text),
             (_, View::Tab(name), _) => self.point_in_tab(&name, mouse),
             (_, _, Motion::Wheel(..0)) => self.perform(Action::Up),
             (_, _, Motion::Wheel(_)) => self.perform(Action::Down),
@@ -141,9 +169,10 @@ impl App {
     /// Whether plain keys are text here, so that a command needs the prefix.
     pub fn is_typing(&self) -> bool {
         match self.view() {
+            _ if matches!(self.dialogs.last(), Some(Dialog::Plugin(_))) => true,
             View::Tab(name) => self.tabs.get(name).is_some_and(|tab| tab.takes_keys()),
             View::Chat(room) => self.chats.get(room).is_some_and(|chat| chat.is_composing()),
-            View::List(_) => false,
+            View::List(_) | View::Page(_) => false,
         }
     }
 

@@ -4,8 +4,8 @@ use serde_json::Value;
 use tabmesh_protocol::{
     ApprovalId, Call, Code, Error, Event, EventKind, MessageId, TaskId, limits,
     reply::{
-        self, Agent, Approval, Channel, Claim, ConsentRequest, Inbox, Kind, Message, Needs, Person,
-        Status, Task,
+        self, Agent, Approval, Channel, Claim, ConsentRequest, Extensions, Inbox, Kind, Message,
+        Needs, Person, Status, Task,
     },
     request::{self, Agents, ChannelList, Claims, Events, Peek, People, TaskList},
 };
@@ -35,13 +35,14 @@ pub struct Mesh {
     pub claims: Held<Vec<Claim>>,
     pub needs: Held<Needs>,
     pub people: Held<Vec<Person>>,
+    pub extensions: Extensions,
     /// Why the node cannot be reached.
     pub outage: Option<String>,
     pub(super) events: Option<Ticket>,
     cursor: Option<u64>,
     polled: u64,
     /// The needs that the person has been told of.
-    raised: Vec<Subject>,
+    pub raised: Vec<Subject>,
 }
 
 #[derive(Default)]
@@ -154,6 +155,11 @@ impl Mesh {
                     text::opening(&format!("{tool}: {}", Approval::escaped(subject)))
                 ),
             });
+        let dialogs = self.extensions.dialogs.iter().map(|dialog| Need {
+            subject: Subject::Dialog(dialog.id),
+            who: format!("plugin {}", text::opening(&dialog.plugin)),
+            what: format!("has a question: {}", text::opening(&dialog.title)),
+        });
         let stalled = self.needs.stalled.iter().map(|agent| Need {
             subject: Subject::Stalled(agent.name.clone()),
             who: agent.name.clone(),
@@ -182,7 +188,7 @@ impl Mesh {
                     text::opening(body)
                 ),
             });
-        approvals.chain(stalled).chain(requests).chain(mail).collect()
+        approvals.chain(dialogs).chain(stalled).chain(requests).chain(mail).collect()
     }
 
     pub fn invalidate_agents(&mut self) {
@@ -261,7 +267,7 @@ impl App {
         }
     }
 
-    fn take_stock(&mut self) {
+    pub(super) fn take_stock(&mut self) {
         let here = self.mesh.node().to_owned();
         let place = |Agent { project, node, name, .. }: &Agent| {
             (project.is_none(), project.clone(), *node != here, node.clone(), name.clone())

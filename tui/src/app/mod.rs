@@ -8,6 +8,7 @@ mod jobs;
 mod mesh;
 mod navigate;
 mod offers;
+mod plugins;
 mod remedies;
 mod repeat;
 mod requests;
@@ -25,16 +26,17 @@ pub use self::{
     navigate::Split,
     offers::{Verdict, choose, verb},
 };
-use self::{repeat::Repeat, requests::Requests};
+use self::{plugins::Plugins, repeat::Repeat, requests::Requests};
 use crate::{
     action::Action,
     input::Gesture,
     settings::Settings,
-    theme::Theme,
+    theme::{Base, Theme},
     views::{
         chat::{Chat, Room},
         dialog::Dialog,
         list::{Cursor, List},
+        plugins::Mount,
         tab::Tab,
     },
 };
@@ -59,6 +61,8 @@ pub enum View {
     List(List),
     Chat(Room),
     Tab(String),
+    /// A plugin's, by its name.
+    Page(String),
 }
 
 /// What a row stands for. A selection holds on to this, so rows may move under it.
@@ -68,6 +72,8 @@ pub enum Subject {
     /// The need of a stalled agent, as against its place among the hosts.
     Stalled(String),
     Approval(ApprovalId),
+    /// A plugin's.
+    Dialog(u64),
     /// A person's request for consent, as against their place among the people.
     Request(String),
     Person(String),
@@ -97,6 +103,18 @@ pub enum Target {
     /// A line of a dialog.
     Choice(usize),
     Draft(usize),
+    /// As if it were entered on the `:` line.
+    Line(String),
+    /// Put on the `:` line, to be given its argument.
+    Command(String),
+    /// A row that has a command, in a plugin's view.
+    PlanRow {
+        mount: Mount,
+        index: usize,
+        is_selected: bool,
+    },
+    /// The whole of an error that has room only for its start.
+    Error(String),
 }
 
 pub struct Notice {
@@ -109,6 +127,8 @@ pub struct App {
     pub settings: Settings,
     pub origin: Origin,
     pub theme: Theme,
+    /// The built-in theme that suits the terminal.
+    background: Base,
     pub screen: Rect,
     pub now: u64,
     pub out: Outbox,
@@ -119,6 +139,7 @@ pub struct App {
     pub chats: BTreeMap<Room, Chat>,
     pub cursors: BTreeMap<List, Cursor>,
     pub jobs: Jobs,
+    pub plugins: Plugins,
     /// Those that are in no form or message box just now, oldest first.
     pub drafts: Vec<Draft>,
     /// The agents for whose work a panel is being opened, so that a second key opens no other.
@@ -149,7 +170,8 @@ impl App {
         let home = View::List(List::Overview);
         let views = Vec::from_iter(origin.views.iter().take(2).cloned());
         Self {
-            theme: settings.theme.unwrap_or(Theme::Dark),
+            theme: Theme::choose(settings.theme, Base::Dark, None, &origin.env),
+            background: Base::Dark,
             settings,
             out: Outbox::new(origin.key.clone()),
             origin,
@@ -161,6 +183,7 @@ impl App {
             chats: BTreeMap::new(),
             cursors: BTreeMap::new(),
             jobs: Jobs::default(),
+            plugins: Plugins::default(),
             drafts: Vec::new(),
             opening: Vec::new(),
             sides: if views.is_empty() { vec![home.clone()] } else { views },
@@ -188,6 +211,7 @@ impl App {
                 self.notice.take_if(|notice| !notice.error && now >= notice.at + NOTICE_LIFE);
                 self.mesh.tick(now, self.sides.contains(&View::List(List::Overview)));
                 self.tabs.values_mut().for_each(Tab::tick);
+                self.plugins.tick();
             }
             Input::Reply(ticket, reply) => {
                 if let Some(then) = self.out.take_waiting(ticket) {
@@ -196,6 +220,10 @@ impl App {
             }
             Input::Item(ticket, item) if self.mesh.events == Some(ticket) => self.event(item),
             Input::Ended(ticket, error) if self.mesh.events == Some(ticket) => self.unlink(&error),
+            Input::Item(ticket, item) if self.plugins.follows(ticket) => self.hear_extensions(item),
+            Input::Ended(ticket, error) if self.plugins.follows(ticket) => {
+                self.lose_extensions(&error)
+            }
             input => {
                 let was_deaf = self.tab().is_some_and(|tab| tab.is_deaf());
                 self.tabs.values_mut().for_each(|tab| tab.hear(&input, &mut self.out));
@@ -223,9 +251,15 @@ impl App {
                     tab.settle(side.body(), self.zoomed, &self.mesh, &mut self.out);
                 }
                 View::Chat(room) => self.settle_chat(&room, side.body()),
-                View::List(_) => {}
+                View::List(_) | View::Page(_) => {}
             }
         }
+        self.settle_plugins();
+    }
+
+    fn choose_theme(&mut self) {
+        let plugin = self.mesh.extensions.theme.as_ref();
+        self.theme = Theme::choose(self.settings.theme, self.background, plugin, &self.origin.env);
     }
 
     pub fn view(&self) -> &View {

@@ -77,7 +77,7 @@ impl App {
     pub fn this_agent(&self) -> Option<String> {
         match self.view() {
             View::Tab(name) | View::Chat(Room::Direct(name)) => Some(name.clone()),
-            View::Chat(_) => None,
+            View::Chat(_) | View::Page(_) => None,
             View::List(list) => match self.selection(*list)? {
                 Subject::Agent(name) | Subject::Stalled(name) => Some(name),
                 Subject::Claim { holder, .. } => Some(holder),

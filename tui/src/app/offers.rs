@@ -175,6 +175,7 @@ impl App {
                 }
                 None => {}
             },
+            View::Page(_) => {}
         }
         it
     }

@@ -19,15 +19,14 @@ use signal_hook::{
 use tabmesh_protocol::{Error, Home, Result, Size};
 use tabmesh_terminal::terminal_size;
 
-pub use self::tty::changes;
-use self::{drafts::Drafts, links::Links, tty::Tty};
+pub use self::tty::{Tty, changes};
+use self::{drafts::Drafts, links::Links};
 use crate::{
     Origin, Settings,
     action::Action,
     app::{App, Effect, Input},
     input::Parser,
     text,
-    theme::Theme,
 };
 
 const TICK: Duration = Duration::from_millis(500);
@@ -44,10 +43,7 @@ enum Wake {
 
 /// Takes over the terminal until the person quits or a signal ends it. The node in `home` is
 /// waited for, and never started.
-pub fn run(home: Home, mut settings: Settings, origin: Origin) -> Result<()> {
-    if origin.env.get("NO_COLOR").is_some_and(|value| !value.is_empty()) {
-        settings.theme.get_or_insert(Theme::Plain);
-    }
+pub fn run(home: Home, settings: Settings, origin: Origin) -> Result<()> {
     let mut app = App::new(settings, origin, size());
     let mut drafts;
     (drafts, app.drafts) = Drafts::open(&home, &app.origin.key);

@@ -16,8 +16,8 @@ impl App {
     pub fn start(&mut self, name: &str, node: &str) {
         let fields = [
             ("Name", name, "a stopped agent's name resumes it"),
-            ("Harness", "", "such as claude or codex"),
-            ("Command", "", "the harness, what it last ran, or a shell"),
+            ("Harness", "", "such as claude, codex or native"),
+            ("Command", "", "the harness, its last one or a shell; or just --model NAME"),
             ("Node", node, "this one"),
             ("Folder", "", "this one"),
             ("Work tree", "", "no; yes gives it one of its own"),

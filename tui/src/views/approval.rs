@@ -1,11 +1,26 @@
 //! A harness's request for a permission, and the person's answer.
 
+use ratatui::style::Style;
 use tabmesh_protocol::{reply::Approval, request::Decide};
 
 use super::dialog::Choice;
-use crate::app::{App, View};
+use crate::{
+    action::Action,
+    app::{App, Target, View},
+    canvas::{Canvas, inset, take_top},
+    text,
+};
 
 impl App {
+    /// Across the top of the screen, over a plugin's dialog that could hide the request.
+    pub(super) fn draw_approval_banner(&self, canvas: &mut Canvas) {
+        let Some(Approval { agent, tool, .. }) = self.mesh.needs.approvals.first() else { return };
+        let (top, key) = (take_top(self.screen, 1).0, self.chord(Action::Attention));
+        canvas.rule(top, " ", Style::reset().patch(self.theme.alert()));
+        canvas.put(inset(top), text::opening(&format!("▲ {agent} asks to use {tool}: {key}")));
+        canvas.target(top, Target::Action(Action::Attention));
+    }
+
     pub(super) fn open_approval(&mut self, approval: Approval) {
         let Approval { id, agent, node, tool, subject, input, answerable, .. } = approval;
         let title = format!("{agent} on {node} asks to use {tool}");

@@ -6,7 +6,7 @@ use ratatui::{
     text::{Line, Span},
 };
 
-use super::{chat::Room, lamp, list::List, privacy, short_name, spans, unread};
+use super::{chat::Room, dialog::Dialog, lamp, list::List, privacy, short_name, spans, unread};
 use crate::{
     action::Action,
     app::{App, Target, View},
@@ -30,6 +30,7 @@ impl App {
                 View::List(list) => self.draw_list(&mut canvas, *list, area, focused),
                 View::Chat(room) => self.draw_chat(&mut canvas, room, area, focused),
                 View::Tab(name) => self.draw_tab(&mut canvas, name, area, focused),
+                View::Page(name) => self.draw_page(&mut canvas, name, area, focused),
             }
         }
         // All of it is only what was last known.
@@ -38,6 +39,7 @@ impl App {
         }
         self.draw_bar(&mut canvas, arrangement.bar);
         self.draw_dialog(&mut canvas);
+        canvas.apply_ground();
         canvas
     }
 
@@ -77,6 +79,9 @@ impl App {
                 Some(View::List(list)),
             ));
         }
+        entries.extend(self.pages().map(|page| {
+            (text::opening(&page.title).into(), spans![], Some(View::Page(page.name.clone())))
+        }));
         let mut projects = mesh.projects().into_iter();
         for (index, agent) in mesh.agents.iter().enumerate() {
             let above = mesh.agents[..index].last().filter(|it| it.project == agent.project);
@@ -150,6 +155,9 @@ impl App {
             let doing = format!("{}… ", self.jobs.running.join(", "));
             room = canvas.put_right(room, spans![doing => theme.accent()]);
         }
+        if let Some(Dialog::Line(line)) = self.dialogs.last() {
+            return self.draw_line(canvas, line, room);
+        }
         let error = self.notice.as_ref().filter(|notice| notice.error).map(|notice| &notice.text);
         if let Some(trouble) = error.or(self.mesh.outage.as_ref().filter(|_| !self.prefixed)) {
             // An error is shown whole, over as many rows as it takes.
@@ -163,6 +171,9 @@ impl App {
         }
         if let Some(notice) = &self.notice {
             return canvas.put(inset(room), text::shown(&notice.text));
+        }
+        if !self.prefixed {
+            room = self.draw_status(canvas, room);
         }
         if self.prefixed || self.is_typing() {
             let prefix = format!(" {} ", self.settings.prefix);

@@ -26,6 +26,11 @@ impl App {
         [(Action::Help, "help")].iter().chain(self.likely_keys()).filter_map(hint).collect()
     }
 
+    /// A row of a plugin's view is selected.
+    fn has_row(&self) -> bool {
+        self.mount().is_some_and(|mount| self.selected_command(&mount).is_some())
+    }
+
     fn likely_keys(&self) -> &'static [(Action, &'static str)] {
         use Action::*;
         match self.view() {
@@ -41,6 +46,10 @@ impl App {
                 (Start, "start"),
                 (Quit, "quit"),
             ],
+            View::Page(_) if self.has_row() => {
+                &[(Open, "run"), (CommandLine, "command"), (Back, "back")]
+            }
+            View::Page(_) => &[(CommandLine, "command"), (Palette, "go to"), (Back, "back")],
             View::List(List::Overview)
                 if matches!(self.selection(List::Overview), Some(Subject::Request(_))) =>
             {
@@ -105,6 +114,8 @@ impl App {
                 &[(Open, "holder"), (Message, "message"), (Release, "release"), (Back, "back")]
             }
             View::Tab(name) => match self.tabs.get(name) {
+                _ if self.has_row() => &[(Open, "run"), (Close, "close"), (Back, "back")],
+                _ if self.mount().is_some() => &[(Close, "close"), (Back, "back")],
                 Some(tab) if tab.focus != 0 => &[
                     (Reply, "comment"),
                     (Submit, "submit"),

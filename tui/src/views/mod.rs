@@ -9,8 +9,9 @@ pub mod dialog;
 mod hints;
 pub mod list;
 pub mod mail;
-mod pager;
+pub mod pager;
 pub mod people;
+pub mod plugins;
 pub mod tab;
 mod tasks;
 mod work;
@@ -33,7 +34,7 @@ fn lamp(state: AgentState, theme: Theme) -> Span<'static> {
 }
 
 /// For use under its project's heading.
-fn short_name(agent: &Agent) -> &str {
+pub fn short_name(agent: &Agent) -> &str {
     let short = |project: &String| agent.name.strip_prefix(&**project)?.strip_prefix('/');
     agent.project.as_ref().and_then(short).unwrap_or(&agent.name)
 }

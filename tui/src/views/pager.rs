@@ -87,14 +87,19 @@ impl Pager {
                 () if row.comment.is_some() => Some(theme.bar()),
                 () => None,
             };
-            let wash = wash(row.change, theme).filter(|_| mark.is_none());
-            canvas.fill(line, mark.or(wash).unwrap_or_default());
-            let style = if wash.is_some() { washed_style } else { style };
-            let spans =
-                row.spans.iter().map(|span| Span::styled(&span.text, style(span.role, theme)));
-            canvas.put(line, Line::from_iter(spans));
+            draw_row(canvas, line, row, mark);
         }
     }
+}
+
+/// A `mark`, such as the selection's style, replaces the background of a changed line.
+pub fn draw_row(canvas: &mut Canvas, area: Rect, row: &Row, mark: Option<Style>) {
+    let theme = canvas.theme;
+    let wash = wash(row.change, theme).filter(|_| mark.is_none());
+    canvas.fill(area, mark.or(wash).unwrap_or_default());
+    let style = if wash.is_some() { washed_style } else { style };
+    let spans = row.spans.iter().map(|span| Span::styled(&span.text, style(span.role, theme)));
+    canvas.put(area, Line::from_iter(spans));
 }
 
 /// A whole patch, in rows of this width. `coloured` has the spans of its first lines.
@@ -112,16 +117,9 @@ pub fn patch_rows(
         };
         let wash = wash(spans.first().map(|span| span.1), theme);
         let style = if wash.is_some() { washed_style } else { style };
-        let whole = String::from_iter(spans.iter().map(|span| &*span.0));
-        for bytes in text::rows(&whole, width) {
-            let (mut row, mut start) = (Line::default().style(wash.unwrap_or_default()), 0);
-            for (text, role) in &spans {
-                let part = bytes.start.max(start)..bytes.end.min(start + text.len());
-                start += text.len();
-                if !part.is_empty() {
-                    row.push_span(Span::styled(whole[part].to_owned(), style(*role, theme)));
-                }
-            }
+        let spans = spans.into_iter().map(|(text, role)| Span::styled(text, style(role, theme)));
+        for row in text::wrap_line(&Line::from_iter(spans), width, usize::MAX) {
+            let mut row = row.style(wash.unwrap_or_default());
             if wash.is_some() {
                 row.push_span(" ".repeat(usize::from(width).saturating_sub(row.width())));
             }

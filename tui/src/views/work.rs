@@ -75,7 +75,7 @@ impl App {
         });
     }
 
-    fn enter_panel(&mut self, name: String, from: View, pane: Result<u32>) {
+    pub(super) fn enter_panel(&mut self, name: String, from: View, pane: Result<u32>) {
         self.opening.retain(|it| *it != name);
         let pane = match pane {
             Ok(pane) => pane,

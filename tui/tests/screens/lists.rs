@@ -117,7 +117,7 @@ fn the_palette_finds_views_and_commands_and_help_lists_the_keys() {
     let mut rig = Rig::small();
     golden!("palette", rig.keys(" rev"));
     assert_eq!(rig.keys("\r").stream("attach").1["name"], "reviewer");
-    rig.command(":").keys("add a t\rShip\r").asked("task_add", json!({ "title": "Ship" }));
+    rig.command(" ").keys("add a t\rShip\r").asked("task_add", json!({ "title": "Ship" }));
     golden!("help", rig.command("?"));
 }
 

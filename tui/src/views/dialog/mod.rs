@@ -6,9 +6,9 @@ mod reader;
 
 use ratatui::{layout::Rect, style::Style, text::Line};
 
-pub use self::form::Form;
-use self::{palette::Palette, reader::Reader};
-use super::spans;
+use self::palette::Palette;
+pub use self::{form::Form, reader::Reader};
+use super::{plugins::CommandLine, spans};
 use crate::{
     app::{App, Target},
     canvas::{Canvas, take_top},
@@ -17,12 +17,16 @@ use crate::{
 };
 
 /// Of a dialog's inside.
-const WIDTH: u16 = 72;
+pub const WIDTH: u16 = 72;
 
 pub enum Dialog {
     Form(Form),
+    /// It lies in the bar.
+    Line(CommandLine),
     Menu(Menu),
     Palette(Palette),
+    /// By its id.
+    Plugin(u64),
     Reader(Reader),
 }
 
@@ -52,6 +56,11 @@ impl Menu {
     }
 }
 
+pub fn is_escape(gesture: &Gesture) -> bool {
+    let Gesture::Key(key) = gesture else { return false };
+    matches!((key.code, key.mods), (Code::Esc, _) | (Code::Char('c'), CTRL))
+}
+
 impl App {
     pub fn menu(&mut self, title: &str, about: &str, choices: Vec<Choice>) {
         let about = Reader::new("", about, self.dialog_width());
@@ -59,20 +68,19 @@ impl App {
         self.dialogs.push(Dialog::Menu(Menu { title: title.into(), about, choices, if_match }));
     }
 
-    fn dialog_width(&self) -> u16 {
+    pub(super) fn dialog_width(&self) -> u16 {
         WIDTH.min(self.screen.width.saturating_sub(4))
     }
 
     /// The dialog has been taken off the screen. Whatever keeps it open puts it back.
     pub fn answer(&mut self, dialog: Dialog, gesture: &Gesture) {
         let key = if let Gesture::Key(key) = gesture { Some(*key) } else { None };
-        let escape = matches!(
-            key,
-            Some(KeyPress { code: Code::Esc, .. } | KeyPress { code: Code::Char('c'), mods: CTRL })
-        );
+        let escape = is_escape(gesture);
         match dialog {
             Dialog::Form(form) if escape => form.cancel(self),
+            Dialog::Plugin(id) => self.answer_prompt(id, gesture),
             _ if escape => {}
+            Dialog::Line(line) => self.edit_line(line, gesture),
             Dialog::Form(form) => self.fill_in(form, gesture),
             Dialog::Palette(palette) => self.narrow(palette, gesture),
             Dialog::Reader(reader) => self.browse(reader, key),
@@ -95,6 +103,10 @@ impl App {
             (Dialog::Palette(palette), _, Some(Target::Choice(index))) => {
                 self.pick(&palette, index)
             }
+            (Dialog::Line(line), _, Some(Target::Choice(index))) => {
+                self.click_completion(line, index)
+            }
+            (Dialog::Plugin(id), _, clicked) => self.point_at_prompt(id, motion, clicked),
             (dialog @ (Dialog::Reader(_) | Dialog::Palette(_)), Motion::Wheel(rows), _) => {
                 let arrow = KeyPress::new(if rows < 0 { Code::Up } else { Code::Down }, 0);
                 self.answer(dialog, &Gesture::Key(arrow));
@@ -128,7 +140,8 @@ impl App {
 
     pub(super) fn draw_dialog(&self, canvas: &mut Canvas) {
         match self.dialogs.last() {
-            None => {}
+            None | Some(Dialog::Line(_)) => {}
+            Some(Dialog::Plugin(id)) => self.draw_prompt(canvas, *id),
             Some(Dialog::Form(form)) => self.draw_form(canvas, form),
             Some(Dialog::Palette(palette)) => self.draw_palette(canvas, palette),
             Some(Dialog::Reader(reader)) => self.draw_reader(canvas, reader),

@@ -56,8 +56,17 @@ impl App {
                 List::ALL
                     .map(|it| (it.title().into(), String::new(), Target::View(View::List(it)))),
             );
+            entries.extend(self.pages().map(|it| {
+                (text::opening(&it.title), "page".into(), Target::View(View::Page(it.name.clone())))
+            }));
             entries.retain(|entry| entry.2 != Target::View(self.view().clone()));
         } else {
+            entries.extend(self.plugin_names().map(|it| {
+                let key = self.plugin_keys().find(|key| key.1 == it.name && !it.needs_argument);
+                let note = key.map_or(text::shown(it.plugin), |(key, _)| self.plugin_chord(key));
+                let target = if it.needs_argument { Target::Command } else { Target::Line };
+                (format!("{}: {}", text::shown(it.name), it.about), note, target(it.name.into()))
+            }));
             let commands = ACTIONS
                 .iter()
                 .filter(|it| it.scope == Scope::Global && it.action != Action::Palette);
@@ -86,6 +95,8 @@ impl App {
                 }
                 None => self.show(view),
             },
+            Some(Target::Line(line)) => self.run_line(&line),
+            Some(Target::Command(name)) => self.command_line(&format!("{name} ")),
             Some(Target::Draft(index)) => self.open_draft(index),
             Some(Target::Action(action)) => self.perform(action),
             _ => {}

@@ -72,7 +72,10 @@ impl App {
     pub fn help(&mut self) {
         let (theme, prefix) = (self.theme, self.settings.prefix);
         let heading = |words: String| spans![words => Style::new().bold()];
-        let line = |keys: String, about: &'static str, name: &'static str| spans![format!("  {keys:16}") => theme.accent(), format!("{about:40}"), name => theme.faint()];
+        let line = |keys: String, about: &str, name: &str| {
+            let (keys, about) = (format!("  {keys:16}"), text::column(about, 40));
+            spans![keys => theme.accent(), about, name.to_owned() => theme.faint()]
+        };
         let section = |scope| {
             ACTIONS.iter().filter(move |entry| entry.scope == scope).map(|entry| {
                 let keys = self.settings.keys(entry.action).map(|key| key.to_string());
@@ -85,6 +88,15 @@ impl App {
         lines.extend(section(Scope::Global));
         lines.push(line("1 to 9".into(), "That tab", ""));
         lines.push(line(prefix.to_string(), "Type the prefix itself", ""));
+        let plugins = self.plugin_help();
+        if !plugins.is_empty() {
+            let words = format!(
+                "From plugins, by key or by name after {}",
+                self.chord(Action::CommandLine)
+            );
+            lines.extend([Line::default(), heading(words)]);
+            lines.extend(plugins.into_iter().map(|[keys, about, name]| line(keys, &about, &name)));
+        }
         lines.extend([Line::default(), heading("In lists, panels and scrollback".into())]);
         lines.extend(section(Scope::Local));
         lines.extend([Line::default(), heading("While writing a message".into())]);

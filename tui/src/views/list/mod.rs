@@ -5,7 +5,7 @@ mod rows;
 
 use ratatui::{layout::Rect, style::Style, text::Line};
 
-use super::{chat::Room, spans};
+use super::{chat::Room, dialog::Dialog, spans};
 use crate::{
     action::Action,
     app::{App, Split, Subject, Target, View},
@@ -172,6 +172,7 @@ impl App {
                     self.open_request(request);
                 }
             }
+            (Subject::Dialog(id), _) => self.dialogs.push(Dialog::Plugin(*id)),
             (Subject::Person(name), _) => self.open_person(name),
             (Subject::Task(id), _) => self.open_task(*id),
             (Subject::Message(id), _) => {

@@ -6,7 +6,7 @@ use tabmesh_protocol::request::{Close, Find};
 
 use super::{Placed, Tab, Trouble};
 use crate::{
-    action::Action,
+    action::{Action, Scope},
     app::{App, Outbox},
     input::{Code, Gesture, KeyPress, Motion, Mouse},
 };
@@ -78,6 +78,16 @@ impl App {
             && panel.pager.act(action, panel.height)
         {
             return;
+        }
+        if let Some(mount) = tab.mount(tab.focus) {
+            match action {
+                Action::Back => return tab.focus = 0,
+                Action::Scroll => return,
+                _ if action.entry().scope == Scope::Local => {
+                    return self.act_in_plan(&mount, action);
+                }
+                _ => {}
+            }
         }
         let ended = tab.has_ended();
         match (action, tab.panels.get_mut(&tab.focus)) {
@@ -170,6 +180,12 @@ impl App {
         };
         if motion == Motion::Press {
             tab.focus = pane.id;
+        }
+        if let Some(mount) = tab.mount(pane.id) {
+            if let Motion::Wheel(rows) = motion {
+                self.act_in_plan(&mount, if rows < 0 { Action::Up } else { Action::Down });
+            }
+            return;
         }
         let within =
             |at: u16, start, length: u16| at.saturating_sub(start).min(length.saturating_sub(1));

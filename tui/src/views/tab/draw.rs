@@ -51,8 +51,13 @@ impl App {
                 None if pane.id == 0 => {
                     let usable = tab.trouble.is_none() || tab.emulator.is_browsing();
                     tab.emulator.draw(canvas, inner, active && usable);
+                    canvas.keep_colours(inner);
                 }
-                None => {}
+                None => {
+                    if let Some(mount) = tab.mount(pane.id) {
+                        self.draw_plan(canvas, &mount, inner, active);
+                    }
+                }
             }
             if matches!((&tab.trouble, pane.id), (Some(Trouble::Lost(_)), _) | (Some(_), 0)) {
                 canvas.grey(inner);

@@ -21,6 +21,7 @@ use self::{emulator::Emulator, panel::Panel};
 use crate::{
     app::{Effect, Input, Mesh, Outbox, Ticket, decode},
     input::Gesture,
+    views::plugins::Mount,
 };
 
 /// Bytes of input in one message, well within what a node takes.
@@ -171,6 +172,21 @@ impl Tab {
         self.panes().iter().map(place).collect()
     }
 
+    /// If that pane is a plugin's.
+    pub fn mount(&self, pane: u32) -> Option<Mount> {
+        let view = self.panes().iter().find(|it| it.id == pane)?.view.clone()?;
+        Some(Mount::Panel { agent: self.name.clone(), pane, view })
+    }
+
+    /// Each plugin's panel that shows, with its revision and its room. None while it is cut off.
+    pub fn mounts(&self, room: Rect, zoomed: bool) -> Vec<(Mount, u32, Rect)> {
+        let placed =
+            self.place(room, zoomed).into_iter().filter(|_| self.follower.ticket.is_some());
+        placed
+            .filter_map(|it| Some((self.mount(it.pane.id)?, it.pane.revision, it.inner)))
+            .collect()
+    }
+
     /// Keys that come while the link is down are dropped: late, they could answer anything.
     pub fn send(&self, input: &[u8], out: &mut Outbox) {
         if let (Some(ticket), None) = (self.viewer.ticket, &self.trouble) {
@@ -271,6 +287,7 @@ impl Tab {
         for Placed { pane, inner, .. } in placed.into_iter().filter(|it| !it.inner.is_empty()) {
             match pane.id {
                 0 => terminal = size(inner),
+                _ if pane.view.is_some() => {}
                 id => self.panels.entry(id).or_default().settle(&self.name, &pane, inner, out),
             }
         }
