@@ -45,6 +45,24 @@ impl Host {
         })
     }
 
+    /// A process and all its descendants, each with its command line.
+    pub fn family(&self, pid: u32) -> Vec<(u32, String)> {
+        let all = self.sh("ps -eo pid=,ppid=,args=");
+        let mut family = Vec::new();
+        let rows = Vec::from_iter(all.lines().filter_map(|row| {
+            let mut words = row.split_whitespace();
+            let (pid, parent): (u32, u32) =
+                (words.next()?.parse().ok()?, words.next()?.parse().ok()?);
+            Some((pid, parent, Vec::from_iter(words).join(" ")))
+        }));
+        let mut unseen = vec![pid];
+        while let Some(next) = unseen.pop() {
+            family.extend(rows.iter().filter(|row| row.0 == next).map(|row| (next, row.2.clone())));
+            unseen.extend(rows.iter().filter(|row| row.1 == next).map(|row| row.0));
+        }
+        family
+    }
+
     #[track_caller]
     pub fn node_footprint(&self) -> Footprint {
         self.footprint(self.status().pid).expect("a running node")

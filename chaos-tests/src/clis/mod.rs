@@ -3,6 +3,7 @@
 mod claude;
 mod codex;
 mod gemini;
+mod native;
 mod opencode;
 
 use std::{
@@ -17,7 +18,7 @@ use serde_json::Value;
 
 use tabmesh_protocol::reply::AgentState;
 
-pub use self::{claude::CLAUDE, codex::CODEX, gemini::GEMINI, opencode::OPENCODE};
+pub use self::{claude::CLAUDE, codex::CODEX, gemini::GEMINI, native::NATIVE, opencode::OPENCODE};
 use crate::{Host, model::Model};
 
 /// Names the folder that was given to `npm install --prefix`.
@@ -88,13 +89,16 @@ impl Host {
 
     /// As [`Self::project`], but the project's folder is not there.
     pub fn install<'a>(&'a self, cli: &'a Cli) -> Project<'a> {
-        assert!(self.machine().is_some(), "a real CLI runs only on a host that has no way out");
+        let is_confined = self.machine().is_some() || cli.name == NATIVE.name;
+        assert!(is_confined, "a vendor's CLI runs only on a host that has no way out");
         let model = Model::on(self);
         let (home, folder) = (self.path("user"), self.path("user/project"));
         let mut variables =
             (cli.settle_in)(&Setting { home: &home, project: &folder, model_url: &model.url });
-        let path = env::var("PATH").unwrap_or_default();
-        variables.push(("PATH", format!("{}:{path}", cli.folder().display())));
+        if cli.name != NATIVE.name {
+            let path = env::var("PATH").unwrap_or_default();
+            variables.push(("PATH", format!("{}:{path}", cli.folder().display())));
+        }
         Project { host: self, cli, folder, model, variables }
     }
 

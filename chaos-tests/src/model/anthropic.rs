@@ -1,8 +1,8 @@
-//! Anthropic's Messages API, as Claude Code and opencode use it.
+//! Anthropic's Messages API, as Claude Code, opencode and the native agent use it.
 
 use serde_json::{Value, json};
 
-use super::{Act, Dialect, fresh_id};
+use super::{Act, Dialect, fresh_id, offered};
 
 pub(super) const MESSAGES: Dialect = Dialect {
     path: "/v1/messages",
@@ -19,14 +19,7 @@ fn events(request: &Value, act: &Act) -> Vec<Value> {
             "end_turn",
         ),
         Act::Call(tool, arguments) => {
-            let offered = |name: &String| {
-                request["tools"]
-                    .as_array()
-                    .is_some_and(|tools| tools.iter().any(|tool| tool["name"] == *name))
-            };
-            let opencodes = Some(format!("tabmesh_{tool}")).filter(offered);
-            let name = opencodes.unwrap_or_else(|| format!("mcp__tabmesh__{tool}"));
-            return events(request, &Act::Use(&name, arguments.clone()));
+            return events(request, &Act::Use(&offered(request, tool), arguments.clone()));
         }
         Act::Use(tool, arguments) => (
             json!({ "type": "tool_use", "id": fresh_id("toolu"), "name": tool, "input": {} }),

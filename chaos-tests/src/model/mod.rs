@@ -2,6 +2,7 @@
 //! until the test has heard it and said what the model does.
 
 mod anthropic;
+mod chat;
 mod gemini;
 mod openai;
 
@@ -33,7 +34,8 @@ struct Dialect {
     events: fn(request: &Value, &Act) -> Vec<Value>,
 }
 
-const DIALECTS: &[Dialect] = &[anthropic::MESSAGES, gemini::CONTENT, openai::RESPONSES];
+const DIALECTS: &[Dialect] =
+    &[anthropic::MESSAGES, chat::COMPLETIONS, gemini::CONTENT, openai::RESPONSES];
 
 enum Act<'a> {
     Say(&'a str),
@@ -124,11 +126,24 @@ impl Turn {
     }
 
     pub fn fails(self) {
-        let error =
-            json!({ "type": "invalid_request_error", "code": 400, "message": "scripted failure" });
+        self.fails_with(400, "scripted failure");
+    }
+
+    pub fn fails_with(self, status: u16, message: &str) {
+        let error = json!({ "type": "invalid_request_error", "code": status, "message": message });
         let body = Response::from_string(json!({ "type": "error", "error": error }).to_string());
         let kind = Header::from_bytes("content-type", "application/json").expect("a header");
-        let _ = self.request.respond(body.with_header(kind).with_status_code(400));
+        let _ = self.request.respond(body.with_header(kind).with_status_code(status));
+    }
+
+    /// Its path and query.
+    pub fn url(&self) -> &str {
+        self.request.url()
+    }
+
+    pub fn header(&self, name: &'static str) -> Option<&str> {
+        let mut headers = self.request.headers().iter();
+        headers.find(|header| header.field.equiv(name)).map(|header| header.value.as_str())
     }
 
     /// Whether the text is anywhere in the request: instructions and earlier turns too.
@@ -177,13 +192,25 @@ impl Turn {
         let events = (self.dialect.events)(&self.body, act);
         let frame = |event: &Value| {
             let name = event["type"].as_str().map(|name| format!("event: {name}\n"));
-            format!("{}data: {event}\n\n", name.unwrap_or_default())
+            let data = event.as_str().map_or_else(|| event.to_string(), Into::into);
+            format!("{}data: {data}\n\n", name.unwrap_or_default())
         };
         let kind = Header::from_bytes("content-type", "text/event-stream").expect("a header");
         let stream = Response::from_string(events.iter().map(frame).collect::<String>());
         // The harness may have been interrupted.
         let _ = self.request.respond(stream.with_header(kind));
     }
+}
+
+/// The name under which a request offers one of tabmesh's tools. Claude Code leaves them out of its
+/// list until they are first used.
+fn offered(request: &Value, tool: &str) -> String {
+    let names = strings(&request["tools"]);
+    let prefixed = ["mcp_tabmesh_", "tabmesh_"].map(|prefix| format!("{prefix}{tool}"));
+    // The native agent has no prefix, but on the one name that it has itself.
+    let plain = names.contains(&"mesh_read").then(|| tool.to_owned());
+    let found = prefixed.into_iter().find(|name| names.contains(&&**name)).or(plain);
+    found.unwrap_or_else(|| format!("mcp__tabmesh__{tool}"))
 }
 
 fn strings(value: &Value) -> Vec<&str> {

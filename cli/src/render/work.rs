@@ -14,6 +14,13 @@ use crate::output::to_json;
 /// A deeper task is drawn no further to the right.
 const DEEPEST: usize = 20;
 
+/// Why an edit was refused, for the model.
+pub fn claimed(Claim { resource, holder, node, .. }: &Claim) -> String {
+    inline(&format!(
+        "(tabmesh) {resource} is claimed by {holder} on {node}, so this edit was not made. Ask {holder} to release it or to make the change; do not edit it another way."
+    ))
+}
+
 pub fn claims(claims: &[Claim]) -> String {
     if claims.is_empty() {
         return "no claims".into();

@@ -69,7 +69,7 @@ pub enum Verb {
     /// A local tab gets this folder and environment. A remote one gets that node's login
     /// environment and its clone of this repository, which is sent there if it has none.
     Run(run::Args),
-    /// Be tabmesh's own coding agent, here; `run NAME --harness native` gives it a tab
+    /// tabmesh's own coding agent, which `run NAME --harness native -- OPTIONS` starts
     ///
     /// Keys and addresses come from each provider's usual variables, such as ANTHROPIC_API_KEY.
     Agent(agent::Args),

@@ -13,12 +13,11 @@ use tabmesh_harness::{Denial, Harness, Meaning};
 use tabmesh_node::Settings;
 use tabmesh_protocol::{
     Client, Code, Home, TabId,
-    reply::Claim,
     request::{Claims, Dialog, Hook, Moment, Permit, Resources},
 };
 use tabmesh_terminal::{HookDetails, HookEvent, any_key, starter};
 
-use crate::{context, failure::Outcome, output, platform, render::inline, wiring::Wiring};
+use crate::{context, failure::Outcome, output, platform, render, wiring::Wiring};
 
 /// Where the options name none.
 const HARNESS: &str = "claude";
@@ -221,10 +220,7 @@ impl Caller {
             let resources = Resources { paths: vec![path], ..Resources::default() };
             node.call(Claims { resources }).ok()?.into_iter().find(|claim| !claim.you)
         })?;
-        let Claim { resource, holder, node, .. } = claim;
-        let reason = inline(&format!(
-            "(tabmesh) {resource} is claimed by {holder} on {node}, so this edit was not made. Ask {holder} to release it or to make the change; do not edit it another way."
-        ));
+        let reason = render::claimed(&claim);
         Some(match self.harness.denial {
             Denial::Decision => json!({ "decision": "deny", "reason": reason }),
             Denial::PermissionDecision => self.specific(
@@ -241,24 +237,18 @@ impl Caller {
             None => (details["type"].as_str()?.into(), details),
         };
         let subject = self.harness.subject(&tool, input);
-        let ruling = Settings::approval_rules(&self.home).ok()?.judge(
-            &tool,
-            &subject,
-            input,
-            &self.call.cwd,
-        );
+        let rules = Settings::approval_rules(&self.home).ok()?;
+        let call = Permit { dialog, ..rules.permit(&tool, &subject, input, &self.call.cwd) };
         let mut node = self.node(true)?;
         if dialog != Dialog::Only {
             // A person may take any time.
             platform::give_up_after(None);
         }
-        if let (Some(tab), Dialog::AfterHook, None) = (self.tab, dialog, &ruling) {
+        if let (Some(tab), Dialog::AfterHook, None) = (self.tab, dialog, &call.ruling) {
             // Somebody is at the tab, and would rather have the dialog.
             let home = self.home.clone();
             thread::spawn(move || any_key(&home, tab).map(|()| process::exit(0)));
         }
-        let (input, cwd) = (input.to_string(), Some(self.call.cwd.clone()));
-        let call = Permit { tool, subject, input, dialog, ruling, cwd, ..Permit::default() };
         let verdict = node.call(call).ok()??;
         let decision = match verdict.allow {
             true => json!({ "behavior": "allow" }),

@@ -71,8 +71,9 @@ pub fn run(cx: &Context, args: Args) -> Outcome {
         if let Some(Err(fault)) = workspace.map(|workspace| workspace.check(&harness)) {
             output::note(&format!("{fault}; {}", fault.hint));
         }
+        let by_hand = if harness.hooks.is_empty() { "" } else { ", or by hand here" };
         output::note(&format!(
-            "start {name} with `tabmesh run {name}`, with `tabmesh drive {name}`, or by hand here"
+            "start {name} with `tabmesh run {name}` or `tabmesh drive {name}`{by_hand}"
         ));
     }
     Ok(())

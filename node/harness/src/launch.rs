@@ -68,13 +68,25 @@ impl Harness {
         let mut words = command.iter().filter(|word| {
             !(is_runner(word) || word.starts_with('-') || word.contains('=') || *word == "dlx")
         });
-        words.next().is_some_and(|word| self.is_named_by(word))
+        let is_tabmesh = |word: &String| Path::new(word).ends_with("tabmesh");
+        (self.verb.is_none() || words.next().is_some_and(is_tabmesh))
+            && words.next().is_some_and(|word| self.is_named_by(word))
     }
 
     fn is_named_by(&self, word: &str) -> bool {
+        if let Some(verb) = &self.verb {
+            return word == verb;
+        }
         let version = self.package.as_ref().and_then(|package| word.strip_prefix(package));
         Path::new(word).ends_with(&self.program)
             || version.is_some_and(|version| version.is_empty() || version.starts_with('@'))
+    }
+
+    fn command(&self, exe: &Path) -> Result<Vec<String>> {
+        Ok(match &self.verb {
+            Some(verb) => vec![utf8(exe)?.into(), verb.clone()],
+            None => vec![self.program.clone()],
+        })
     }
 
     /// Adds the wiring to a launch's command and to `env`, and returns what the user should expect.
@@ -88,7 +100,7 @@ impl Harness {
         let mut notes = Vec::from_iter(self.note.clone());
         let command = &mut launch.command;
         if command.first().is_none_or(|word| word.starts_with('-')) {
-            command.insert(0, self.program.clone());
+            command.splice(..0, self.command(exe)?);
         }
         for (name, value) in &self.env {
             env.entry(name.clone()).or_insert_with(|| value.clone());
@@ -217,6 +229,7 @@ impl Harness {
     /// The command for one headless turn, which reads its prompt on standard input.
     pub fn turn(
         &self,
+        exe: &Path,
         options: &[String],
         model: Option<&Model>,
         conversation: Option<&Conversation>,
@@ -226,7 +239,7 @@ impl Harness {
             Error::new(Code::Invalid, format!("{} has no headless mode", self.name), hint)
         })?;
         let resume = self.resume(conversation);
-        let program = vec![self.program.clone()];
+        let program = self.command(exe)?;
         Ok([program, self.options(options, model), turn, options.to_vec(), resume].concat())
     }
 

@@ -30,7 +30,7 @@ use tabmesh_terminal::{
 
 pub use self::{
     launch::{BIN_VARIABLE, Launch},
-    rules::Rules,
+    rules::{Rules, resolve},
     setup::{Change, Plan},
     trust::checkup,
     workspace::Workspace,
@@ -40,11 +40,12 @@ pub use self::{
 pub type Descriptions = BTreeMap<Name, Map<String, Value>>;
 
 /// They have the keys that `[harness.NAME]` takes in config.toml.
-const BUILTIN: [(&str, &str); 4] = [
+const BUILTIN: [(&str, &str); 5] = [
     ("claude", include_str!("builtin/claude.toml")),
     ("codex", include_str!("builtin/codex.toml")),
     ("gemini", include_str!("builtin/gemini.toml")),
     ("opencode", include_str!("builtin/opencode.toml")),
+    ("native", include_str!("builtin/native.toml")),
 ];
 
 fn builtin(name: &str) -> Option<Map<String, Value>> {
@@ -66,6 +67,8 @@ pub struct Harness {
     #[serde(skip)]
     pub name: String,
     pub program: String,
+    /// In place of a program, this verb of tabmesh itself.
+    verb: Option<String>,
     package: Option<String>,
     pub note: Option<String>,
     switches: Vec<String>,
@@ -179,6 +182,11 @@ impl Harness {
         Ok(harness)
     }
 
+    /// The program that must be installed, unless tabmesh itself is the harness.
+    pub fn needed_program(&self) -> Option<&String> {
+        self.verb.is_none().then_some(&self.program)
+    }
+
     /// What its keeper needs. Patterns are compiled only here, since every hook reads a description.
     pub fn profile(&self) -> Result<Profile> {
         let pattern = |source: &Option<String>| {
@@ -275,7 +283,7 @@ mod tests {
             .unwrap();
         let work = Harness::named(&given, "work ").unwrap();
         assert_eq!((&*work.program, work.hooks), ("work-claude", builtin("claude").hooks));
-        assert!(Harness::named(&given, "clod").unwrap_err().hint.contains("opencode, work"));
+        assert!(Harness::named(&given, "clod").unwrap_err().hint.contains("native, work"));
         for (config, cause) in [
             ("a.like = 'clod'", "clod"),
             ("a.progam = 'x'", "progam"),

@@ -4,7 +4,7 @@ use std::path::{self, Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::Value;
-use tabmesh_protocol::request::Ruling;
+use tabmesh_protocol::request::{Permit, Ruling};
 use wildmatch::WildMatch;
 
 /// What can start another command, or send one's output elsewhere, in a shell.
@@ -29,6 +29,12 @@ struct Rule {
     pattern: Option<String>,
 }
 
+#[derive(PartialEq)]
+enum Judgement {
+    Settled(Ruling),
+    Ask,
+}
+
 impl TryFrom<String> for Rule {
     type Error = String;
 
@@ -45,8 +51,25 @@ impl TryFrom<String> for Rule {
 }
 
 impl Rules {
-    /// `None` leaves it to a person. Deny beats ask, and ask beats allow.
-    pub fn judge(&self, tool: &str, subject: &str, input: &Value, cwd: &Path) -> Option<Ruling> {
+    /// The request by which a harness asks the node, with what these rules say of it.
+    pub fn permit(&self, tool: &str, subject: &str, input: &Value, cwd: &Path) -> Permit {
+        let judgement = self.judge(tool, subject, input, cwd);
+        Permit {
+            tool: tool.into(),
+            subject: subject.into(),
+            input: input.to_string(),
+            cwd: Some(cwd.into()),
+            must_ask: judgement == Some(Judgement::Ask),
+            ruling: match judgement {
+                Some(Judgement::Settled(ruling)) => Some(ruling),
+                _ => None,
+            },
+            ..Permit::default()
+        }
+    }
+
+    /// `None` if no rule fits. Deny beats ask, and ask beats allow.
+    fn judge(&self, tool: &str, subject: &str, input: &Value, cwd: &Path) -> Option<Judgement> {
         let subject = subject.trim();
         let real = resolve(cwd, subject);
         let find = |rules: &[Rule], fits: &dyn Fn(&str) -> bool| {
@@ -76,16 +99,17 @@ impl Rules {
                 || is_plain && WildMatch::new(pattern).matches(subject) && stays_inside(pattern)
         };
         match (find(&self.deny, &any_part), find(&self.ask, &any_part)) {
-            (Some(rule), _) => Some(Ruling { allow: false, rule }),
-            (_, Some(_)) => None,
+            (Some(rule), _) => Some(Judgement::Settled(Ruling { allow: false, rule })),
+            (_, Some(_)) => Some(Judgement::Ask),
             _ if !matches!(
                 input["dangerouslyDisableSandbox"],
                 Value::Null | Value::Bool(false)
             ) =>
             {
-                None
+                Some(Judgement::Ask)
             }
-            _ => find(&self.allow, &whole).map(|rule| Ruling { allow: true, rule }),
+            _ => find(&self.allow, &whole)
+                .map(|rule| Judgement::Settled(Ruling { allow: true, rule })),
         }
     }
 }
@@ -109,7 +133,7 @@ fn has_words(command: &str, pattern: &str) -> bool {
 }
 
 /// Where a path leads, though its end may not exist yet. `None` if it goes by a broken link.
-fn resolve(cwd: &Path, path: &str) -> Option<PathBuf> {
+pub fn resolve(cwd: &Path, path: &str) -> Option<PathBuf> {
     let path = path::absolute(cwd.join(".").join(path)).ok()?;
     let known = path
         .ancestors()
@@ -142,7 +166,7 @@ mod tests {
             ("mcp__docs__find", "{}", Some(true)),
         ] {
             assert_eq!(
-                rules.judge(tool, subject, &Value::Null, "/".as_ref()).map(|it| it.allow),
+                rules.permit(tool, subject, &Value::Null, "/".as_ref()).ruling.map(|it| it.allow),
                 allow,
                 "{subject}"
             );

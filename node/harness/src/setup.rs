@@ -195,6 +195,10 @@ fn workspace_folder(folder: &Path, harness: &Harness) -> Result<PathBuf> {
     let hint = "run it in the folder of your project";
     let folder = fs::canonicalize(folder)
         .map_err(|e| Error::cannot(format_args!("use {}", folder.display()), e, hint))?;
+    // tabmesh's own needs none, and is set up only so that it can be driven there.
+    if harness.verb.is_some() {
+        return Ok(folder);
+    }
     if harness.setup.is_empty() {
         let hint = format!("give [harness.{}] a `setup` in config.toml", harness.name);
         return Err(Error::new(

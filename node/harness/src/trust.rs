@@ -56,8 +56,8 @@ impl Workspace {
                 again,
             );
         }
-        if find_program(&harness.program).is_none() {
-            return fault(format!("{} is not on PATH", harness.program), "install it");
+        if let Some(program) = harness.needed_program().filter(|it| find_program(it).is_none()) {
+            return fault(format!("{program} is not on PATH"), "install it");
         }
         match harness.trust {
             Some(Scheme::Claude) => claude(&self.folder),

@@ -1,7 +1,7 @@
-//! Claude Code's messaging socket, by which a turn starts without a key being pressed.
+//! The ways by which a turn starts without a key being pressed.
 //!
-//! A session may refuse what does not come from its own child, so its MCP server is the one to
-//! write there.
+//! Claude Code has a messaging socket. A session may refuse what does not come from its own child,
+//! so its MCP server is the one to write there. The native agent reads from the keeper itself.
 
 use std::{
     collections::BTreeMap,
@@ -41,6 +41,21 @@ pub struct Door {
     rested_at: Instant,
 }
 
+/// From now on, gives `take` each batch of mail that the tab's keeper lets through, until it fails.
+pub fn open(
+    home: &Home,
+    tab: TabId,
+    mut take: impl FnMut(String) -> io::Result<()> + Send + 'static,
+) -> Result<()> {
+    let mut keeper = client::door(home, tab)?;
+    thread::spawn(move || -> io::Result<()> {
+        loop {
+            take(wire::read(&mut keeper)?)?;
+        }
+    });
+    Ok(())
+}
+
 impl Door {
     /// The door of the harness that started this process, if it has one.
     pub fn find(Variables { path, token, interactive }: &Variables) -> Option<Self> {
@@ -65,13 +80,7 @@ impl Door {
 
     /// From now on, posts the mail that the tab's keeper lets through.
     pub fn serve(mut self, home: &Home, tab: TabId) -> Result<()> {
-        let mut keeper = client::door(home, tab)?;
-        thread::spawn(move || -> io::Result<()> {
-            loop {
-                self.post(&wire::read::<String>(&mut keeper)?)?;
-            }
-        });
-        Ok(())
+        open(home, tab, move |text| self.post(&text))
     }
 
     /// Counts one message, and says how long it must wait.

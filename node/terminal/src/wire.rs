@@ -136,6 +136,8 @@ pub enum Declarer {
     Program { pid: Option<u32> },
     /// An MCP server, for the harness that started it.
     Harness,
+    /// A harness that makes its own calls, and takes mail only through its door.
+    Itself,
 }
 
 /// The process that a declaration is bound to.

@@ -21,6 +21,7 @@ use tabmesh_protocol::{
 use self::{transcript::Transcript, turn::Runner};
 use crate::{
     context::{Context, fresh_key},
+    daemon,
     failure::Outcome,
     render::span,
     time, wiring,
@@ -58,7 +59,7 @@ pub fn run(cx: &Context, args: Args) -> Outcome {
     let home = Home::from_env()?;
     let workspace = workspace(&home, &args.name)?;
     let harness = Settings::harness(&home, &workspace.harness)?;
-    harness.turn(&args.options, None, None)?;
+    harness.turn(&daemon::exe()?, &args.options, None, None)?;
     workspace.check(&harness)?;
 
     let binding = cx.call(Drive {

@@ -27,7 +27,7 @@ use tabmesh_protocol::{
 };
 
 use super::transcript::Transcript;
-use crate::wiring::AGENT_VARIABLE;
+use crate::{daemon, wiring::AGENT_VARIABLE};
 
 /// Between the interrupt that asks a harness to end and the kill.
 const GRACE: Duration = Duration::from_secs(5);
@@ -83,7 +83,7 @@ impl Runner {
         model: Option<&Model>,
         transcript: &mut Transcript,
     ) -> Result<(Ending, String)> {
-        let words = self.harness.turn(&self.options, model, conversation)?;
+        let words = self.harness.turn(&daemon::exe()?, &self.options, model, conversation)?;
         self.interrupt.store(false, SeqCst);
         self.resting.store(false, SeqCst);
         let ended = self

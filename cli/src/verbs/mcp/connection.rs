@@ -19,7 +19,10 @@ impl Connection {
         call: impl Call,
         key: Option<String>,
     ) -> Result<Self> {
-        let client = connect(cx, wiring).await?;
+        Self::over(connect(cx, wiring).await?, call, key).await
+    }
+
+    pub async fn over(client: Client, call: impl Call, key: Option<String>) -> Result<Self> {
         let line =
             client.encode_if(call.into(), Conditions { idempotency_key: key, if_match: None })?;
         let stream = client.into_stream().into_inner();

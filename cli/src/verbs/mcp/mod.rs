@@ -4,13 +4,14 @@ mod code;
 mod connection;
 mod mail;
 mod panes;
+mod plugins;
 mod progress;
 mod retries;
 mod tools;
 mod work;
 
 use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, Once, PoisonError},
     time::Instant,
 };
 
@@ -18,20 +19,21 @@ use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     handler::server::tool::ToolCallContext,
     model::{
-        CallToolRequestParams, CallToolResponse, CancelledNotificationParam, DiscoverResult,
-        Implementation, InitializeRequestParams, InitializeResult, ServerCapabilities,
-        ServerConfig,
+        CacheScope, CallToolRequestParams, CallToolResponse, CancelledNotificationParam,
+        DiscoverResult, Implementation, InitializeRequestParams, InitializeResult, ListToolsResult,
+        PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig,
     },
-    service::{NotificationContext, RequestContext, ServerInitializeError},
+    service::{NotificationContext, RequestContext, ServerInitializeError, serve_directly},
     tool_handler,
 };
 use tabmesh_protocol::Error;
-use tokio::sync::watch;
+use tokio::{io::DuplexStream, sync::watch};
 
+pub use self::connection::Connection;
 use self::{retries::Retries, tools::Tools};
 use crate::{context::Context, daemon, failure::Outcome, output, render, wiring::Wiring};
 
-const INSTRUCTIONS: &str = "\
+pub const INSTRUCTIONS: &str = "\
 tabmesh connects you to other coding agents, and to your user as `operator`. Mail arrives by itself.
 - To get something from another agent, `ask`, then end your turn or do other work. The answer \
 will wake you; do not poll.
@@ -68,14 +70,35 @@ pub fn run(cx: &Context, wiring: Wiring) -> Outcome {
     Ok(served?)
 }
 
+/// Serves the native agent, which needs no handshake and lists the tools afresh for each turn.
+pub fn serve_within(cx: &Context, pipe: DuplexStream) {
+    let calls = Calls::default();
+    calls.announcer.call_once(|| {});
+    tokio::spawn(
+        serve_directly(Server(cx.clone(), Wiring::default(), calls), pipe, None).waiting(),
+    );
+}
+
+/// Those that are built in. No plugin's tool may have one of them.
+pub fn tool_names() -> Vec<String> {
+    Tools::router().list_all().into_iter().map(|tool| tool.name.into()).collect()
+}
+
 struct Server(Context, Wiring, Calls);
 
 /// What the calls of one session share.
-#[derive(Default)]
 struct Calls {
     /// It is fair, and the one thread starts calls in the order in which they came.
     queue: Arc<tokio::sync::Mutex<()>>,
     retries: Mutex<Retries>,
+    /// Starts the task that announces changes to plugins' tools.
+    announcer: Once,
+}
+
+impl Default for Calls {
+    fn default() -> Self {
+        Self { queue: Arc::default(), retries: Mutex::default(), announcer: Once::new() }
+    }
 }
 
 type Said = Result<String, String>;
@@ -121,9 +144,11 @@ impl Server {
 #[tool_handler(router = Tools::router())]
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("tabmesh", env!("CARGO_PKG_VERSION")))
-            .with_instructions(INSTRUCTIONS)
+        ServerConfig::new(
+            ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build(),
+        )
+        .with_server_info(Implementation::new("tabmesh", env!("CARGO_PKG_VERSION")))
+        .with_instructions(INSTRUCTIONS)
     }
 
     async fn initialize(
@@ -142,13 +167,32 @@ impl ServerHandler for Server {
         Ok(DiscoverResult::from_server_info(versions, self.get_info()))
     }
 
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let (added, client) = (plugins::list(&self.0).await, context.peer.clone());
+        self.2.announcer.call_once(|| {
+            tokio::spawn(plugins::announce(self.0.clone(), client, added.clone()));
+        });
+        let tools =
+            Tools::router().list_all().into_iter().chain(added.into_iter().map(plugins::describe));
+        let takes_hints = context.protocol_version() >= Some(ProtocolVersion::V_2026_07_28);
+        Ok(ListToolsResult {
+            ttl_ms: takes_hints.then_some(0),
+            cache_scope: takes_hints.then_some(CacheScope::Private),
+            ..ListToolsResult::with_all_items(tools.collect())
+        })
+    }
+
     /// A cancelled call is dropped with its connection, which ends its work in the node.
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Self(cx, wiring, Calls { queue, retries }) = self;
+        let Self(cx, wiring, Calls { queue, retries, .. }) = self;
         let key = KEYED.contains(&&*request.name).then(|| {
             let arguments = request.arguments.as_ref();
             lock(retries).begin(context.id.clone(), &request.name, arguments, Instant::now())
@@ -158,6 +202,9 @@ impl ServerHandler for Server {
         let tools = Tools { cx, wiring, key, turn: Mutex::default(), doing };
         let call = async {
             tools.take_turn(queue.clone()).await;
+            if !Tools::router().has_route(&request.name) {
+                return Ok(tools.call_plugin(request).await.into());
+            }
             Tools::router().call(ToolCallContext::new(&tools, request, context.clone())).await
         };
         let result = tokio::select! {

@@ -77,6 +77,22 @@ impl Gate {
         self.abandon_post();
     }
 
+    /// The declared harness takes all mail through its door, also its own person's.
+    pub fn never_type(&mut self) {
+        if let Some(declaration) = &mut self.declaration {
+            declaration.door_only = true;
+        }
+    }
+
+    pub(super) fn is_door_only(&self) -> bool {
+        self.declaration.as_ref().is_some_and(|declaration| declaration.door_only)
+    }
+
+    /// Why nothing can be posted to a harness that has no other way in.
+    pub(super) fn door_hold(&self, facts: &Facts) -> Hold {
+        self.closed(facts).filter(|_| self.has_door()).unwrap_or(Hold::Unreported)
+    }
+
     pub(super) fn has_door(&self) -> bool {
         let job = self.declaration.as_ref().map(|declaration| declaration.job);
         self.door.shunned_until.is_none() && job.is_some() && job == self.door.job
@@ -107,7 +123,7 @@ impl Gate {
         let Some(post) = &mut self.door.post else { return };
         post.idle_since = is_idle.then(|| post.idle_since.unwrap_or(facts.now));
         if self.door.deadline().is_some_and(|deadline| facts.now >= deadline) {
-            self.door.shunned_until = Some(facts.now + SHUNNED);
+            self.door.shunned_until = (!self.is_door_only()).then_some(facts.now + SHUNNED);
             self.abandon_post();
         }
     }

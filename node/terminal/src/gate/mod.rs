@@ -56,6 +56,8 @@ struct Declaration {
     status: Status,
     /// Between its reading a paste and Enter.
     enter_pause: Duration,
+    /// Nothing is typed into it.
+    door_only: bool,
 }
 
 /// What starts a turn.
@@ -160,7 +162,8 @@ impl Gate {
         }
         let early = self.undeclared.take().filter(|early| early.0 == job).map(|early| early.1);
         let status = inherited.or(early).unwrap_or_default();
-        self.declaration = Some(Declaration { reader, job, status, enter_pause: flight::SETTLE });
+        let enter_pause = flight::SETTLE;
+        self.declaration = Some(Declaration { reader, job, status, enter_pause, door_only: false });
         self.ever_declared = true;
     }
 
@@ -359,6 +362,9 @@ impl Gate {
     /// A door tells the model that the words are not its user's. So what the agent's own person
     /// sends is typed where it can be.
     fn way_in(&self, facts: &Facts) -> Result<Way, Hold> {
+        if self.is_door_only() {
+            return self.can_post(facts).then_some(Way::Door).ok_or_else(|| self.door_hold(facts));
+        }
         let is_own = self.retry_at().is_none()
             && self.waiting.first().is_some_and(render::is_from_own_person);
         match self.typing_hold(facts) {
@@ -459,10 +465,10 @@ impl Gate {
         }
         self.retry.new_turn();
         // Beside a door, a person's mail and others' take different ways.
-        let has_door = self.has_door();
+        let has_two_ways = self.has_door() && !self.is_door_only();
         let (text, ids) = self.next_batch(|messages| {
             let go_together = |a: &&OfferedMessage, b: &&OfferedMessage| {
-                !has_door || render::is_from_own_person(a) == render::is_from_own_person(b)
+                !has_two_ways || render::is_from_own_person(a) == render::is_from_own_person(b)
             };
             render(messages.chunk_by(go_together).next().unwrap_or_default())
         });

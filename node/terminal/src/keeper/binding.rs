@@ -37,6 +37,7 @@ impl Binding {
         let (process, reader) = match who {
             Declarer::Program { pid } => (program(pid, caller, pty)?, Reader::Program),
             Declarer::Harness => (harness(caller, pty, None)?, Reader::Harness),
+            Declarer::Itself => (on_terminal(platform::process(caller), pty)?, Reader::Harness),
         };
         let reader = match current.filter(|current| current.reader == Reader::Harness) {
             // A harness keeps its stricter rules if its own shell tool runs `ready`.
@@ -83,6 +84,9 @@ impl Binding {
 
 /// The job of the harness whose hook `caller` is.
 pub fn hooked_job(caller: u32, pty: &Pty, current: Option<&Binding>) -> Result<Job> {
+    if let Some(current) = current.filter(|current| current.process.pid == caller) {
+        return Ok(current.process.group);
+    }
     let process = harness(caller, pty, current.map(|current| current.process.pid))?;
     match current {
         Some(current) if current.process.pid == process.pid => Ok(current.process.group),
@@ -130,14 +134,18 @@ fn program(pid: Option<u32>, caller: u32, pty: &Pty) -> Result<Process> {
 /// and servers with. The `declared` process counts even if it is a script.
 fn harness(caller: u32, pty: &Pty, declared: Option<u32>) -> Result<Process> {
     let mut kinds = ancestors(caller).map(|it| (it, shell(&platform::arguments(it.pid))));
-    match kinds.find(|(it, kind)| *kind != Some(Shell::Script) || Some(it.pid) == declared) {
-        Some((process, None | Some(Shell::Script))) if process.session == pty.pid() => Ok(process),
-        _ => Err(Error::new(
+    let found = kinds.find(|(it, kind)| *kind != Some(Shell::Script) || Some(it.pid) == declared);
+    on_terminal(found.filter(|(_, kind)| *kind != Some(Shell::Interactive)).map(|it| it.0), pty)
+}
+
+fn on_terminal(harness: Option<Process>, pty: &Pty) -> Result<Process> {
+    harness.filter(|process| process.session == pty.pid()).ok_or_else(|| {
+        Error::new(
             Code::Denied,
             "no harness on the tab's terminal started this process",
             "start the harness with `tabmesh run --harness`; Codex needs --no-daemon",
-        )),
-    }
+        )
+    })
 }
 
 /// The program that started this process, for a hook or an MCP server outside any tab.

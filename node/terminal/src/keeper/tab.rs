@@ -125,6 +125,9 @@ impl Tab {
         self.step();
         let binding = Binding::new(who, caller, &self.pty, self.binding.as_ref())?;
         self.gate.declare(binding.reader, binding.process.group);
+        if who == Declarer::Itself {
+            self.gate.never_type();
+        }
         if let Some(profile) =
             profile.or((binding.reader == Reader::Program).then(Profile::default))
         {

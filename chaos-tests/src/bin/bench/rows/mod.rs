@@ -10,8 +10,10 @@ mod history;
 mod hook;
 mod idle;
 mod latency;
+mod native;
 mod nodes;
 mod output;
+mod plugins;
 mod posts;
 mod process;
 mod recovery;
@@ -38,6 +40,10 @@ use crate::{
 pub enum Row {
     /// From `send` to the request of Claude Code, and of Codex, on another host
     Turn,
+    /// The native agent's start, memory and mail, against Claude Code's and Codex's
+    Native,
+    /// What the stock plugin costs a message, and its host's memory
+    Plugins,
     /// From `send`, and from an MCP call, to the bytes in a terminal on another host
     Latency,
     /// The same against hcom's relay
@@ -139,6 +145,8 @@ impl Row {
     pub fn measure(self, sizes: &Sizes) -> Vec<Finding> {
         match self {
             Self::Turn => turn::measure(sizes.samples),
+            Self::Native => native::measure(sizes.samples),
+            Self::Plugins => plugins::measure(sizes.samples),
             Self::Latency => latency::against_tmux_and_the_floor(sizes.samples),
             Self::Relay => latency::against_hcom(sizes.samples),
             Self::Send => process::measure(sizes.samples),

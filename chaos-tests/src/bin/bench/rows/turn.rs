@@ -58,7 +58,7 @@ fn one(cli: &Cli, name: &str, prompt: &str, rounds: usize) -> [Finding; 2] {
     })
 }
 
-fn to_model(sender: &Host, mut command: Command, project: &Project, text: &str) -> Duration {
+pub fn to_model(sender: &Host, mut command: Command, project: &Project, text: &str) -> Duration {
     let began = run(sender, &mut command).0;
     let turn = project.model.hears(text);
     let waited = turn.at.duration_since(began).expect("a request that came after its cause");

@@ -2,7 +2,7 @@
 
 use std::{
     ops::{Range, RangeInclusive},
-    sync::Arc,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use tabmesh_protocol::reply::{Comment, Role, Row};
@@ -14,7 +14,6 @@ use super::{
     lines::Lines,
     syntax,
 };
-use crate::mutex::lock;
 
 /// Widths for which the count of rows is kept.
 const WIDTHS: usize = 4;
@@ -146,6 +145,11 @@ impl Sheet<'_> {
             comment: None,
         }
     }
+}
+
+/// Each holds only what can be worked out again, so a poisoned lock is as good as any.
+fn lock<T>(cache: &Mutex<T>) -> MutexGuard<'_, T> {
+    cache.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn comment_rows(comment: &Comment, is_outdated: bool, width: usize) -> Vec<Row> {

@@ -1,0 +1,237 @@
+//! One request to a model. Rig speaks each provider's format, and is known nowhere else.
+
+mod failure;
+mod history;
+mod provider;
+mod script;
+
+use std::{cell::OnceCell, path::PathBuf, time::Duration};
+
+use futures_util::StreamExt;
+use rig_core::{
+    DynModel, ProviderError,
+    completion::{
+        CompletionRequest, CompletionResponse, ToolDefinition,
+        options::{CacheRetention, OnUnsupported},
+    },
+    message::{ToolName, turn_failure},
+    operation::Completion,
+    streaming::{Item, StreamEvent},
+};
+use serde_json::Value;
+use tabmesh_protocol::{Code, Error, Result};
+
+pub use self::{
+    failure::{Failure, Remedy},
+    provider::Variables,
+};
+use self::{provider::Endpoint, script::Script};
+use crate::{
+    conversation::{Call, Entry, Usage},
+    tools::Definition,
+};
+
+/// The pause doubles with each retry.
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const RETRIES: u32 = 5;
+/// A provider that asks for more has a limit that a turn should not sit out.
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+/// Anthropic needs a limit on a reply, and takes it out of the context.
+const LONGEST_REPLY: u32 = 32_000;
+const LONGEST_UNLISTED_REPLY: u32 = 8_192;
+
+/// What the user has asked for.
+#[derive(Debug, Clone, Default)]
+pub struct Choice {
+    /// `PROVIDER/MODEL`.
+    pub name: Option<String>,
+    /// A script to play instead.
+    pub mock: Option<PathBuf>,
+    /// The size of its context in tokens, where that is not what the catalog says.
+    pub window: Option<u64>,
+    pub variables: Variables,
+}
+
+pub struct Model {
+    name: String,
+    window: Option<u64>,
+    source: Source,
+}
+
+enum Source {
+    Script(Script),
+    /// Connecting loads certificates, so it waits until the agent has come up.
+    Provider {
+        endpoint: Option<Endpoint>,
+        routes: OnceCell<Result<Vec<DynModel<Completion>>>>,
+    },
+}
+
+pub(crate) struct Question<'a> {
+    pub instructions: &'a str,
+    pub context: &'a [Entry],
+    pub tools: &'a [Definition],
+    /// How many the conversation has asked before.
+    pub number: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Reply {
+    pub text: String,
+    pub calls: Vec<Call>,
+    pub usage: Option<Usage>,
+    pub signed: Value,
+}
+
+pub(crate) enum Progress<'a> {
+    Text(&'a str),
+    Retrying(&'a Error, Duration),
+}
+
+impl Model {
+    /// The variable that names the model where nothing else does.
+    pub const VARIABLE: &str = "TABMESH_MODEL";
+
+    pub fn choose(Choice { name, mock, window, variables }: &Choice) -> Result<Self> {
+        let window = *window;
+        if let Some(path) = mock {
+            return Ok(Self {
+                name: "mock".into(),
+                window,
+                source: Source::Script(Script::read(path)?),
+            });
+        }
+        let names = name.iter().chain(variables.get(Self::VARIABLE));
+        let name =
+            names.map(|name| name.trim()).find(|name| !name.is_empty()).ok_or_else(|| {
+                provider::unknown(format!("no model is chosen, and {} is not set", Self::VARIABLE))
+            })?;
+        let endpoint = Endpoint::find(name, variables)?;
+        let name = format!("{}/{}", endpoint.provider.name, endpoint.model);
+        let source = Source::Provider { endpoint: Some(endpoint), routes: OnceCell::new() };
+        Ok(Self { name, window, source })
+    }
+
+    #[cfg(test)]
+    pub(crate) fn mocked(mock: rig_core::test_utils::MockCompletionModel, window: u64) -> Self {
+        let source = Source::Provider { endpoint: None, routes: Ok(vec![mock.erase()]).into() };
+        Self { name: "mock".into(), window: Some(window), source }
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn endpoint(&self) -> Option<&Endpoint> {
+        match &self.source {
+            Source::Provider { endpoint, .. } => endpoint.as_ref(),
+            Source::Script(_) => None,
+        }
+    }
+
+    pub(crate) fn window(&self) -> u64 {
+        self.window.or_else(|| self.endpoint().map(Endpoint::window)).unwrap_or(u32::MAX.into())
+    }
+
+    /// Does ahead of time what the first request would wait for.
+    pub(crate) fn warm_up(&self) {
+        // The first request reports any failure.
+        let _ = (self.routes(), self.window());
+    }
+
+    fn routes(&self) -> Result<&[DynModel<Completion>]> {
+        let Source::Provider { endpoint, routes } = &self.source else { return Ok(&[]) };
+        let connect = || endpoint.as_ref().map_or(Ok(Vec::new()), Endpoint::connect);
+        routes.get_or_init(connect).as_deref().map_err(Clone::clone)
+    }
+
+    /// One question with no tools and no history.
+    pub async fn answer(&self, instructions: &str, prompt: &str) -> Result<String> {
+        let context = &[Entry::Prompt { text: prompt.into() }];
+        let reply =
+            self.ask(&Question { instructions, context, tools: &[], number: 0 }, |_| {}).await;
+        reply.map(|reply| reply.text).map_err(|failure| failure.error)
+    }
+
+    /// Tries again, with back-off, while that may help.
+    pub(crate) async fn ask(
+        &self,
+        question: &Question<'_>,
+        mut tell: impl FnMut(Progress),
+    ) -> Result<Reply, Failure> {
+        if let Source::Script(script) = &self.source {
+            return Ok(script.reply(question.number)?);
+        }
+        let mut pauses = (0..RETRIES).map(|retry| FIRST_PAUSE * 2u32.pow(retry));
+        loop {
+            let failure = match self.attempt(question, &mut tell).await {
+                Ok(reply) => return Ok(reply),
+                Err(failure) => failure,
+            };
+            let Remedy::Retry(asked) = failure.remedy else { return Err(failure) };
+            let pause = pauses.next().map(|pause| asked.unwrap_or(pause));
+            let Some(pause) = pause.filter(|it| *it <= LONGEST_PAUSE) else { return Err(failure) };
+            tell(Progress::Retrying(&failure.error, pause));
+            tokio::time::sleep(pause).await;
+        }
+    }
+
+    async fn attempt(
+        &self,
+        question: &Question<'_>,
+        tell: &mut impl FnMut(Progress),
+    ) -> Result<Reply, Failure> {
+        let mut first = None;
+        for route in self.routes()? {
+            match stream(route, self.request(question), tell).await {
+                Ok(response) => return finish(&response),
+                Err(error) if failure::status(&error) == Some(404) => first = first.or(Some(error)),
+                Err(error) => return Err(Failure::of(&error, self.endpoint())),
+            }
+        }
+        Err(Failure::of(&first.unwrap_or(ProviderError::Truncated), self.endpoint()))
+    }
+
+    fn request(
+        &self,
+        Question { instructions, context, tools, .. }: &Question,
+    ) -> CompletionRequest {
+        let tools = tools.iter().filter_map(|Definition { name, description, parameters }| {
+            Some(ToolDefinition::new(ToolName::new(name).ok()?, description, parameters.clone()))
+        });
+        let mut request = CompletionRequest::from(history::messages(context))
+            .tools(tools.collect())
+            .on_unsupported(OnUnsupported::Ignore);
+        if !instructions.is_empty() {
+            request = request.preamble(*instructions);
+        }
+        // The others cache a prompt unasked.
+        let Some(endpoint) = self.endpoint().filter(|it| it.is_anthropic()) else { return request };
+        let most =
+            endpoint.spec().and_then(|it| it.max_output_tokens).unwrap_or(LONGEST_UNLISTED_REPLY);
+        request.cache(CacheRetention::Short).max_tokens(u64::from(most.min(LONGEST_REPLY)))
+    }
+}
+
+async fn stream(
+    route: &DynModel<Completion>,
+    request: CompletionRequest,
+    tell: &mut impl FnMut(Progress),
+) -> Result<CompletionResponse, ProviderError> {
+    let mut stream = route.stream(request)?;
+    while let Some(item) = stream.next().await {
+        if let Item::Event(StreamEvent::Text { text, .. }) = item? {
+            tell(Progress::Text(&text));
+        }
+    }
+    stream.finish().await
+}
+
+/// A provider can end a reply well, and say in it that the model has failed or refused.
+fn finish(response: &CompletionResponse) -> Result<Reply, Failure> {
+    match turn_failure(&response.choice, Some(&response.stop()), response.finish_reason().as_ref())
+    {
+        Some(cause) => Err(Error::new(Code::Failed, cause, "ask again in other words").into()),
+        None => Ok(history::reply(response)),
+    }
+}
