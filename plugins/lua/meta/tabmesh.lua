@@ -12,6 +12,22 @@
 -- | Wait | Pauses its handler while others run. It raises in `render` |
 --
 -- A bad argument raises an error. What fails at run time returns `nil` and a message. Durations are in seconds.
+--
+-- | Limit | Past it |
+-- |---|---|
+-- | 64 MiB for each plugin | The handler fails |
+-- | 50 million instructions, or 2 s of processor time, between two waits | The handler fails, and `pcall` cannot catch that |
+-- | 5 s inside one library function | The host is replaced, and the plugin is not loaded until the next reload |
+-- | 5 failures of a handler in a row, where running out of time or memory counts twice | It is detached until the next reload, and the person is told. Returning `nil` and a message from a tool or command is no failure |
+-- | 10 s to load | The plugin has failed, and nothing of it stays registered |
+-- | 10,000 events that wait for a plugin's hooks | It misses later ones, and the person is told |
+--
+-- `os.exit`, `os.execute`, `os.setlocale`, `io.popen` and `__gc` raise an error. `io.read` reads nothing, `io.write` goes to
+-- the log, `debug` has only `traceback`, and only text can be loaded.
+--
+-- `require "a.b"` loads `a/b.lua` or `a/b/init.lua`. It looks in the home's `lua/`, then in `lua/` and at the top of this
+-- plugin and of each added one, and then in what is built in, as `stock.NAME`. A project's Lua looks in its trusted
+-- files first, and its `dofile` and `loadfile` read only those.
 
 ---@class tabmesh
 tabmesh = {}
@@ -35,7 +51,7 @@ function tabmesh.plugin.data_folder() end
 ---@return string? error
 function tabmesh.settings() end
 
----Read. Writes a line to the node's log, as `print` does.
+---Read. Writes a line to `logs/plugins.log` in the node's home, as `print` does.
 ---@param ... any
 function tabmesh.log(...) end
 
@@ -231,6 +247,7 @@ function tabmesh.fs.remove(path, options) end
 --## Streams
 --
 -- A stream is a list of JSON values that belongs to one plugin. It stays on this node and outlasts restarts.
+-- It keeps its latest 10,000 entries, or 16 MiB.
 
 ---@class tabmesh.StreamEntry
 ---@field cursor integer Rises with each entry
@@ -238,7 +255,7 @@ function tabmesh.fs.remove(path, options) end
 ---@field value any
 
 ---@class tabmesh.StreamRange
----@field after? integer A page of the entries after this cursor
+---@field after? integer A page of the entries after this cursor. The last page is empty
 ---@field last? integer The latest so many
 
 tabmesh.stream = {}
@@ -297,6 +314,8 @@ function tabmesh.dialog.input(dialog) end
 
 ---@class tabmesh.Context
 ---@field agent? string The agent that calls the tool, or that the command is for
+---@field agent_id? string That agent's id, which unlike its name never changes
+---@field harness? string That agent's harness, such as `native`
 
 ---@class tabmesh.Tool
 ---@field name string Up to 64 letters, digits, `_` and `-`, and not a built-in tool's
@@ -314,11 +333,14 @@ function tabmesh.tool.register(tool) end
 ---A tool call that waits for permission.
 ---@class tabmesh.RuleRequest
 ---@field agent string
+---@field agent_id string That agent's id, which unlike its name never changes
+---@field harness? string That agent's harness, such as `native`
 ---@field tool string As its harness names it, such as `bash` or `Bash`
 ---@field subject string The command, path or address that it is about
 ---@field input any The tool's arguments
 ---@field cwd? string The folder in which the agent works
 ---@field turn? string The same for each call of one turn. Only the native agent gives it
+---@field allowed_by? string The rule in `config.toml` that allows it, unless a plugin says otherwise
 
 ---@alias tabmesh.Verdict
 ---| "allow"
@@ -364,6 +386,8 @@ function tabmesh.key.bind(key, line) end
 ---@field width integer In cells
 ---@field height integer
 ---@field agent? string For a panel, whose tab it is in
+---@field agent_id? string That agent's id, which unlike its name never changes
+---@field harness? string That agent's harness, such as `native`
 
 ---@class tabmesh.View
 ---@field name string One word, in lower case
