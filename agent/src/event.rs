@@ -16,12 +16,17 @@ pub enum Input {
     Clear,
     Model(String),
     Cancel,
-    /// Answers the open [`Request`].
-    Approve,
-    /// With words for the model.
-    Deny(String),
+    /// To the [`Request`] with this id, if that is still open.
+    Answer(u64, Answer),
     /// Cancels any turn, and ends the runtime.
     Quit,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Answer {
+    Allow,
+    /// With words for the model.
+    Deny(String),
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -63,6 +68,7 @@ pub enum Event {
 /// A tool call that is held.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Request {
+    pub id: u64,
     pub tool: String,
     /// The command or the path that it is about.
     pub subject: String,

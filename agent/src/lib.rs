@@ -17,7 +17,7 @@ mod tools;
 
 pub use self::{
     conversation::{Call, Conversation, Ending, Entry, Usage},
-    event::{Event, Input, Request},
+    event::{Answer, Event, Input, Request},
     mesh::Mesh,
     model::{Choice, Model, Variables},
     runtime::Runtime,

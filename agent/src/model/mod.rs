@@ -9,13 +9,12 @@ use std::{cell::OnceCell, path::PathBuf, time::Duration};
 
 use futures_util::StreamExt;
 use rig_core::{
-    DynModel, ProviderError,
+    ProviderError,
     completion::{
         CompletionRequest, CompletionResponse, ToolDefinition,
         options::{CacheRetention, OnUnsupported},
     },
     message::{ToolName, turn_failure},
-    operation::Completion,
     streaming::{Item, StreamEvent},
 };
 use serde_json::Value;
@@ -25,7 +24,10 @@ pub use self::{
     failure::{Failure, Remedy},
     provider::Variables,
 };
-use self::{provider::Endpoint, script::Script};
+use self::{
+    provider::{Endpoint, Way},
+    script::Script,
+};
 use crate::{
     conversation::{Call, Entry, Usage},
     tools::Definition,
@@ -63,7 +65,7 @@ enum Source {
     /// Connecting loads certificates, so it waits until the agent has come up.
     Provider {
         endpoint: Option<Endpoint>,
-        routes: OnceCell<Result<Vec<DynModel<Completion>>>>,
+        ways: OnceCell<Result<Vec<Way>>>,
     },
 }
 
@@ -108,13 +110,16 @@ impl Model {
             })?;
         let endpoint = Endpoint::find(name, variables)?;
         let name = format!("{}/{}", endpoint.provider.name, endpoint.model);
-        let source = Source::Provider { endpoint: Some(endpoint), routes: OnceCell::new() };
+        let source = Source::Provider { endpoint: Some(endpoint), ways: OnceCell::new() };
         Ok(Self { name, window, source })
     }
 
     #[cfg(test)]
     pub(crate) fn mocked(mock: rig_core::test_utils::MockCompletionModel, window: u64) -> Self {
-        let source = Source::Provider { endpoint: None, routes: Ok(vec![mock.erase()]).into() };
+        let source = Source::Provider {
+            endpoint: None,
+            ways: Ok(vec![Way { model: mock.erase(), fields: None }]).into(),
+        };
         Self { name: "mock".into(), window: Some(window), source }
     }
 
@@ -136,13 +141,13 @@ impl Model {
     /// Does ahead of time what the first request would wait for.
     pub(crate) fn warm_up(&self) {
         // The first request reports any failure.
-        let _ = (self.routes(), self.window());
+        let _ = (self.ways(), self.window());
     }
 
-    fn routes(&self) -> Result<&[DynModel<Completion>]> {
-        let Source::Provider { endpoint, routes } = &self.source else { return Ok(&[]) };
+    fn ways(&self) -> Result<&[Way]> {
+        let Source::Provider { endpoint, ways } = &self.source else { return Ok(&[]) };
         let connect = || endpoint.as_ref().map_or(Ok(Vec::new()), Endpoint::connect);
-        routes.get_or_init(connect).as_deref().map_err(Clone::clone)
+        ways.get_or_init(connect).as_deref().map_err(Clone::clone)
     }
 
     /// One question with no tools and no history.
@@ -182,8 +187,8 @@ impl Model {
         tell: &mut impl FnMut(Progress),
     ) -> Result<Reply, Failure> {
         let mut first = None;
-        for route in self.routes()? {
-            match stream(route, self.request(question), tell).await {
+        for way in self.ways()? {
+            match stream(way, self.request(question), tell).await {
                 Ok(response) => return finish(&response),
                 Err(error) if failure::status(&error) == Some(404) => first = first.or(Some(error)),
                 Err(error) => return Err(Failure::of(&error, self.endpoint())),
@@ -214,11 +219,11 @@ impl Model {
 }
 
 async fn stream(
-    route: &DynModel<Completion>,
+    Way { model, fields }: &Way,
     request: CompletionRequest,
     tell: &mut impl FnMut(Progress),
 ) -> Result<CompletionResponse, ProviderError> {
-    let mut stream = route.stream(request)?;
+    let mut stream = model.stream(request.additional_params(fields.clone()))?;
     while let Some(item) = stream.next().await {
         if let Item::Event(StreamEvent::Text { text, .. }) = item? {
             tell(Progress::Text(&text));

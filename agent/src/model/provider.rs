@@ -1,5 +1,8 @@
 //! The providers: their usual variables, and the API that each speaks.
 
+use std::{collections::BTreeMap, time::Duration};
+
+use reqwest::Url;
 use rig_core::{
     DynModel,
     catalog::{Catalog, ModelSpec},
@@ -15,9 +18,7 @@ use rig_core::{
     },
 };
 use rig_reqwest::ReqwestClient;
-use std::{collections::BTreeMap, time::Duration};
-
-use reqwest::Url;
+use serde_json::{Value, json};
 use tabmesh_protocol::{Code, Error, Result};
 
 /// An environment.
@@ -93,6 +94,13 @@ const PROVIDERS: &[Provider] = &[
     },
 ];
 
+/// A model behind one API.
+pub struct Way {
+    pub model: DynModel<Completion>,
+    /// More of each request's body.
+    pub fields: Option<Value>,
+}
+
 /// One model, and how to reach it.
 #[derive(Clone)]
 pub struct Endpoint {
@@ -146,29 +154,37 @@ impl Endpoint {
 
     /// The ways to the model, to be tried in this order. At an address that is not OpenAI's own,
     /// most servers have only Chat Completions, and some have only Responses.
-    pub fn connect(&self) -> Result<Vec<DynModel<Completion>>> {
+    pub fn connect(&self) -> Result<Vec<Way>> {
         let (key, address) = (&*self.key, self.address.as_str().trim_end_matches('/'));
-        let configs = match self.provider.api {
-            Api::Anthropic => vec![ProviderConfig::Anthropic(AnthropicConfig::new(key))],
-            Api::Gemini => vec![ProviderConfig::Gemini(GeminiConfig::new(key))],
-            Api::OpenAi(dialect) => {
-                let routes = match (self.provider.needs_key, self.is_usual) {
-                    (true, true) => vec![Route::Responses],
-                    (true, false) => vec![Route::Chat, Route::Responses],
-                    (false, _) => vec![Route::Chat],
-                };
-                let config = |route| OpenAIConfig::with_key(dialect, key).with_route(route);
-                routes.into_iter().map(config).map(ProviderConfig::OpenAi).collect()
-            }
-        };
         let client = ReqwestClient::from(self.client()?);
-        let connect = |config: ProviderConfig| {
+        let way = |config: ProviderConfig, fields| {
             let model = ProviderRef::configured(config.with_base_url(address), &self.model);
-            Ok(model
-                .map_err(|cause| unknown(cause.to_string()))?
-                .completion_model_with(key, client.clone()))
+            let model = model.map_err(|cause| unknown(cause.to_string()))?;
+            Ok(Way { model: model.completion_model_with(key, client.clone()), fields })
         };
-        configs.into_iter().map(connect).collect()
+        let dialect = match self.provider.api {
+            Api::Anthropic => {
+                return Ok(vec![way(ProviderConfig::Anthropic(AnthropicConfig::new(key)), None)?]);
+            }
+            Api::Gemini => {
+                return Ok(vec![way(ProviderConfig::Gemini(GeminiConfig::new(key)), None)?]);
+            }
+            Api::OpenAi(dialect) => dialect,
+        };
+        let routes: &[Route] = match (self.provider.needs_key, self.is_usual) {
+            (true, true) => &[Route::Responses],
+            (true, false) => &[Route::Chat, Route::Responses],
+            (false, _) => &[Route::Chat],
+        };
+        let ways = routes.iter().map(|&route| {
+            // OpenAI would otherwise keep each response.
+            let fields = (route == Route::Responses).then(|| json!({ "store": false }));
+            way(
+                ProviderConfig::OpenAi(OpenAIConfig::with_key(dialect, key).with_route(route)),
+                fields,
+            )
+        });
+        ways.collect()
     }
 
     fn client(&self) -> Result<reqwest::Client> {

@@ -8,7 +8,7 @@ use tabmesh_protocol::{Result, reply::Verdict};
 use super::Runtime;
 use crate::{
     conversation::{Call, Entry},
-    event::{Event, Request},
+    event::{Answer, Event, Request},
     mesh::Mesh,
     tools::{self, Action, Definition, LONGEST_RESULT, Output, Tool, Workspace},
 };
@@ -74,8 +74,17 @@ impl<M: Mesh> Runtime<M> {
         }
         let (cwd, turn) = (self.workspace.folder.clone(), tools.turn.clone());
         let input = arguments.clone();
-        let request =
-            Request { tool: tool.clone(), subject, input, diff, is_routine, only_reads, cwd, turn };
+        let request = Request {
+            id: rand::random(),
+            tool: tool.clone(),
+            subject,
+            input,
+            diff,
+            is_routine,
+            only_reads,
+            cwd,
+            turn,
+        };
         let ruled = self.mesh.rule(&request).await;
         let has_waited = ruled.is_none();
         let Verdict { allow, reason } = match ruled {
@@ -103,7 +112,7 @@ impl<M: Mesh> Runtime<M> {
 
     /// Whichever answers first counts: the agent's own screen, or any of its person's machines.
     async fn ask_person(&self, request: &Request) -> Verdict {
-        let (here, mut elsewhere) = (self.inbox.answer(), pin!(self.mesh.ask(request)));
+        let (here, mut elsewhere) = (self.inbox.answer(request.id), pin!(self.mesh.ask(request)));
         (self.emit)(Event::Asked(request.clone()));
         tokio::select! {
             biased;
@@ -111,14 +120,15 @@ impl<M: Mesh> Runtime<M> {
                 allow: false,
                 reason: "Denied, since it needs your user's approval and none came".into(),
             }),
-            answer = here => {
-                self.mesh.answered(answer.is_ok()).await;
-                let reason = match &answer {
-                    Ok(()) => "Allowed by your user".into(),
-                    Err(words) if words.is_empty() => "Denied by your user".into(),
-                    Err(words) => format!("Denied by your user: {words}"),
+            Ok(answer) = here => {
+                let allow = answer == Answer::Allow;
+                self.mesh.answered(allow).await;
+                let reason = match answer {
+                    Answer::Allow => "Allowed by your user".into(),
+                    Answer::Deny(words) if words.is_empty() => "Denied by your user".into(),
+                    Answer::Deny(words) => format!("Denied by your user: {words}"),
                 };
-                Verdict { allow: answer.is_ok(), reason }
+                Verdict { allow, reason }
             }
         }
     }

@@ -4,26 +4,27 @@ use std::{cell::RefCell, collections::VecDeque, future::pending};
 
 use tokio::sync::{mpsc::UnboundedReceiver, oneshot};
 
-use crate::event::{Event, Input};
+use crate::event::{Answer, Event, Input};
 
 #[derive(Default)]
 pub struct Inbox {
     /// Prompts for the turn's next step, and jobs for after it.
     waiting: RefCell<VecDeque<Input>>,
-    /// Present while a request is open. An error denies it, with these words.
-    answer: RefCell<Option<oneshot::Sender<Result<(), String>>>>,
+    /// For the open request, with its id.
+    answer: RefCell<Option<(u64, oneshot::Sender<Answer>)>>,
 }
 
 impl Inbox {
     /// Sorts the inputs, until one cancels the job.
     pub async fn fill(&self, inputs: &mut UnboundedReceiver<Input>, emit: &dyn Fn(Event)) {
         while let Some(input) = inputs.recv().await {
-            let answer = |answer| drop(self.answer.take().map(|open| open.send(answer)));
             match input {
                 Input::Cancel => return,
                 Input::Quit => return self.waiting.borrow_mut().push_front(input),
-                Input::Approve => answer(Ok(())),
-                Input::Deny(words) => answer(Err(words)),
+                Input::Answer(id, answer) => {
+                    let open = self.answer.borrow_mut().take_if(|(open, _)| *open == id);
+                    drop(open.map(|(_, open)| open.send(answer)));
+                }
                 _ => {
                     if let Input::Prompt(text) = &input {
                         emit(Event::Queued(text.clone()));
@@ -47,10 +48,9 @@ impl Inbox {
         }
     }
 
-    /// Takes no answer that was given before this call.
-    pub fn answer(&self) -> impl Future<Output = Result<(), String>> + use<> {
+    pub fn answer(&self, request: u64) -> oneshot::Receiver<Answer> {
         let (sender, answer) = oneshot::channel();
-        self.answer.replace(Some(sender));
-        async { answer.await.unwrap_or(Err(String::new())) }
+        self.answer.replace(Some((request, sender)));
+        answer
     }
 }

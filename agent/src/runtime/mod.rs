@@ -83,7 +83,7 @@ impl<M: Mesh> Runtime<M> {
                 }
                 Input::Model(name) => self.switch(name),
                 Input::Quit => return last,
-                Input::Prompt(_) | Input::Cancel | Input::Approve | Input::Deny(_) => {}
+                Input::Prompt(_) | Input::Cancel | Input::Answer(..) => {}
             }
         }
     }

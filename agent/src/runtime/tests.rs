@@ -19,7 +19,10 @@ use tempfile::TempDir;
 use tokio::sync::mpsc;
 
 use super::*;
-use crate::{event::Request, tools::Tool};
+use crate::{
+    event::{Answer, Request},
+    tools::Tool,
+};
 
 #[derive(Default)]
 struct Node {
@@ -206,12 +209,12 @@ async fn a_turn_streams_calls_tools_and_knows_its_instructions() {
 async fn a_command_runs_only_once_a_person_has_allowed_that_very_call() {
     let touch = |name: &str| calls("bash", json!({ "command": format!("touch {name}") }));
     let rig = Rig::new([touch("a"), touch("b"), says(&["Done."])]);
-    let mut answers = [Input::Deny("not a".into()), Input::Approve].into_iter();
+    let mut answers = [Answer::Deny("not a".into()), Answer::Allow].into_iter();
     let events = rig
         .attended("go", async |event| match event {
-            // An answer with no question open must not wait for one.
-            Event::Ready { .. } => Some(Input::Approve),
-            Event::Asked(_) => answers.next(),
+            // An answer to another request is none to the next.
+            Event::Ready { .. } => Some(Input::Answer(0, Answer::Allow)),
+            Event::Asked(request) => Some(Input::Answer(request.id, answers.next()?)),
             _ => None,
         })
         .await;
@@ -228,8 +231,10 @@ async fn only_plain_files_of_the_workspace_change_unasked_and_none_that_is_claim
     symlink("..", rig.folder.join("link")).unwrap();
     symlink("held", rig.folder.join("alias")).unwrap();
     rig.node.claimed.replace(Some(rig.folder.join("held")));
-    let deny =
-        async |event: &Event| matches!(event, Event::Asked(_)).then(|| Input::Deny(String::new()));
+    let deny = async |event: &Event| match event {
+        Event::Asked(request) => Some(Input::Answer(request.id, Answer::Deny(String::new()))),
+        _ => None,
+    };
     let expected = [
         &["created src/a"][..],
         &["failed: Denied by your user"; 4],
@@ -256,11 +261,10 @@ async fn an_edit_keeps_line_ends_and_modes_and_overwrites_nobodys_change() {
     rig.put(".b", "x");
     fs::set_permissions(rig.folder.join("a"), fs::Permissions::from_mode(0o750)).unwrap();
     let person = async |event: &Event| {
-        matches!(event, Event::Asked(_)).then(|| {
-            rig.put(".b", "x, by hand");
-            rig.put("a", &(rig.text("a") + "by hand"));
-            Input::Approve
-        })
+        let Event::Asked(request) = event else { return None };
+        rig.put(".b", "x, by hand");
+        rig.put("a", &(rig.text("a") + "by hand"));
+        Some(Input::Answer(request.id, Answer::Allow))
     };
     let results = results(&rig.attended("go", person).await);
     let causes = [

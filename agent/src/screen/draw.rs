@@ -45,7 +45,7 @@ impl Screen {
         }
 
         let (title, placeholder, keys) = match &self.activity {
-            Activity::Asking(tool) => (
+            Activity::Asking(_, tool) => (
                 Span::styled(format!("Allow {}?", text::opening(tool)), theme.alert()),
                 "y or n, and Enter; other words deny it and tell the model why",
                 "Esc interrupts",
@@ -58,7 +58,7 @@ impl Screen {
             _ => (Span::raw(""), "Ask for something", "/help"),
         };
         let note = if self.top.is_some() { "PgDn for the rest" } else { "" };
-        let is_asking = matches!(self.activity, Activity::Asking(_));
+        let is_asking = matches!(self.activity, Activity::Asking(..));
         let input =
             canvas.heading(input, title.into(), Line::styled(note, theme.warning()), is_asking);
         let (prompt, editor) = take_left(input, PROMPT_WIDTH);

@@ -7,7 +7,7 @@ use tabmesh_terminal::input::{CTRL, Code, Gesture, Motion};
 use tabmesh_tui::kit::Base;
 
 use super::{Activity, Effect, Screen};
-use crate::event::Input;
+use crate::event::{Answer, Input};
 
 const HELP: &str = "\
 Enter sends, or steers a turn that runs. Shift+Enter or Ctrl-J makes a new line.
@@ -20,7 +20,7 @@ Any other /NAME runs a plugin's command, such as /plan and /undo.";
 
 impl Screen {
     pub fn press(&mut self, gesture: &Gesture) -> Option<Effect> {
-        let is_busy = matches!(self.activity, Activity::Working(_) | Activity::Asking(_));
+        let is_busy = matches!(self.activity, Activity::Working(_) | Activity::Asking(..));
         let (is_empty, page) = (self.editor.text().is_empty(), self.areas().0.height.max(2) - 1);
         match *gesture {
             Gesture::Key(key) => match (key.code, key.mods) {
@@ -59,17 +59,20 @@ impl Screen {
     /// A request can open under a person's fingers. So no single key answers it, and whatever else
     /// they send is a denial.
     fn submit(&mut self) -> Option<Effect> {
-        let (text, is_asking) = (self.take_text()?, matches!(self.activity, Activity::Asking(_)));
+        let text = self.take_text()?;
         self.top = None;
         if let Some((name, argument)) = command(&text) {
             return self.command(&name.to_lowercase(), argument);
         }
-        Some(Effect::Runtime(match &*text.to_lowercase() {
-            _ if !is_asking => Input::Prompt(text),
-            "y" | "yes" => Input::Approve,
-            "n" | "no" => Input::Deny(String::new()),
-            _ => Input::Deny(text),
-        }))
+        let Activity::Asking(request, _) = self.activity else {
+            return Some(Effect::Runtime(Input::Prompt(text)));
+        };
+        let answer = match &*text.to_lowercase() {
+            "y" | "yes" => Answer::Allow,
+            "n" | "no" => Answer::Deny(String::new()),
+            _ => Answer::Deny(text),
+        };
+        Some(Effect::Runtime(Input::Answer(request, answer)))
     }
 
     fn command(&mut self, name: &str, argument: &str) -> Option<Effect> {

@@ -53,8 +53,8 @@ enum Activity {
     Idle(Option<Ending>),
     /// With what it is doing.
     Working(String),
-    /// A person must allow this tool.
-    Asking(String),
+    /// A person must answer the request with this id, for this tool.
+    Asking(u64, String),
 }
 
 impl Screen {
@@ -73,7 +73,7 @@ impl Screen {
                 if let Entry::Prompt { text } = &entry {
                     self.queued.retain(|queued| queued != text);
                 }
-                if matches!(self.activity, Activity::Working(_) | Activity::Asking(_)) {
+                if matches!(self.activity, Activity::Working(_) | Activity::Asking(..)) {
                     self.activity = thinking;
                 }
                 self.transcript.add(entry);
@@ -104,7 +104,7 @@ impl Screen {
             Event::Compacting => self.activity = Activity::Working("compacting".into()),
             Event::Asked(request) => {
                 self.transcript.ask(&request);
-                (self.activity, self.top) = (Activity::Asking(request.tool), None);
+                (self.activity, self.top) = (Activity::Asking(request.id, request.tool), None);
             }
             Event::Running { tool, subject } => {
                 self.activity = Activity::Working(format!("{tool} {}", text::opening(&subject)));
@@ -123,7 +123,7 @@ impl Screen {
             Activity::Idle(Some(Ending::Finished)) => ("done", ""),
             Activity::Idle(Some(Ending::Failed(cause))) => ("error", cause),
             Activity::Working(_) => ("working", ""),
-            Activity::Asking(tool) => ("blocked", tool),
+            Activity::Asking(_, tool) => ("blocked", tool),
         })
     }
 }

@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tabmesh_agent::{Effect, Ending, Entry, Event, Input, Request, Screen};
+use tabmesh_agent::{Answer, Effect, Ending, Entry, Event, Input, Request, Screen};
 use tabmesh_protocol::Size;
 use tabmesh_terminal::input::Parser;
 
@@ -32,6 +32,7 @@ fn begin(screen: &mut Screen, prompt: &str) {
 
 fn ask(screen: &mut Screen, command: &str) {
     screen.update(Event::Asked(Request {
+        id: 7,
         tool: "bash".into(),
         subject: command.into(),
         input: json!({ "command": command }),
@@ -83,9 +84,12 @@ fn a_request_shows_all_of_its_command_and_no_stray_key_allows_it() {
     keys(&mut screen, "wait, wh");
     ask(&mut screen, "cargo publish\r\x1b[2K\nrm -r target");
     insta::assert_snapshot!("request", frame(&screen));
-    assert_eq!(keys(&mut screen, "y\r"), runtime(Input::Deny("wait, why".into())));
+    assert_eq!(
+        keys(&mut screen, "y\r"),
+        runtime(Input::Answer(7, Answer::Deny("wait, why".into())))
+    );
     assert_eq!(keys(&mut screen, "\ry"), []);
-    assert_eq!(keys(&mut screen, "ES \r"), runtime(Input::Approve));
+    assert_eq!(keys(&mut screen, "ES \r"), runtime(Input::Answer(7, Answer::Allow)));
 }
 
 #[test]
