@@ -61,7 +61,8 @@ impl Context {
     /// For verbs that work on the home's files. They go on if the node is past answering, since
     /// that is when they are needed.
     pub fn must_be_a_person(&self, action: &str) -> Result<()> {
-        let client = if tab().is_some() { self.client() } else { self.running_client() };
+        let is_marked = tab().is_some() || env::var_os(Client::PLUGIN_VARIABLE).is_some();
+        let client = if is_marked { self.client() } else { self.running_client() };
         match client.and_then(|client| {
             client.patient_for(Client::MOMENT).call(Person { action: action.into() })
         }) {

@@ -6,13 +6,13 @@ use serde::Serialize;
 use tabmesh_net::Error as NetError;
 use tabmesh_protocol::{
     Client, Code, Error, Hint, Home, Result,
-    reply::{AgentState, ConsentRequest, Status},
+    reply::{AgentState, ConsentRequest, Plugin, PluginState, Status},
     request,
 };
 use tabmesh_sync::Store;
 
 use crate::{
-    backup, blob_files, git,
+    backup, blob_files, git, lua_files,
     settings::{Config, Settings},
     storage,
 };
@@ -51,6 +51,10 @@ pub fn doctor(home: &Home) -> Vec<Check> {
         checks.push(("clocks", clock_faults(&status)));
         checks.push(("claims", claim_faults(&mut client).unwrap_or_else(|error| vec![error])));
         checks.push(("people", people_faults(&mut client).unwrap_or_else(|error| vec![error])));
+        checks.push((
+            "plugins",
+            plugin_faults(home, &mut client).unwrap_or_else(|error| vec![error]),
+        ));
         checks.push(("mail", mail_faults(&mut client).unwrap_or_else(|error| vec![error])));
     }
     checks.into_iter().map(|(subject, faults)| Check { subject, faults }).collect()
@@ -155,6 +159,25 @@ fn people_faults(client: &mut Client) -> Result<Vec<Error>> {
             fix,
         )
     })))
+}
+
+fn plugin_faults(home: &Home, client: &mut Client) -> Result<Vec<Error>> {
+    let plugins = client.call(request::PluginList {})?.into_iter();
+    let faults = plugins.filter_map(|Plugin { name, state, error, .. }| {
+        let fix = match state {
+            PluginState::Untrusted => "read its files, and run `tabmesh trust` in that project",
+            _ => "mend or remove it, and run `tabmesh plugin reload`",
+        };
+        let is_out = matches!(state, PluginState::Failed | PluginState::Untrusted);
+        let cause = error.or(is_out.then(|| "it has not loaded".into()))?;
+        Some(fault(format!("{name}: {cause}"), fix))
+    });
+    let notifies = Config::load(home).is_ok_and(|config| config.notify.is_some());
+    let unheard = (notifies && lua_files::lacks_stock(home)).then(|| {
+        let message = "`notify` is set, but the stock plugin, which runs it, has been removed";
+        fault(message, "run `tabmesh plugin add stock`, or take the setting out of config.toml")
+    });
+    Ok(faults.chain(unheard).collect())
 }
 
 /// Mail for an agent that is working is not stuck.

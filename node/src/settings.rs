@@ -1,8 +1,8 @@
 //! `config.toml`, which `up` writes and people may edit.
 
-use std::{fmt::Display, fs, io, net::SocketAddr, num::NonZeroU16};
+use std::{collections::BTreeMap, fmt::Display, fs, io, net::SocketAddr, num::NonZeroU16};
 
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use tabmesh_harness::{Descriptions, Harness, Rules};
 use tabmesh_protocol::{Code, Error, Home, Name, Result};
 use toml_edit::{Array, DocumentMut, Item, Value};
@@ -35,6 +35,8 @@ pub(crate) struct Config {
     pub max_depth: u32,
     pub harness: Descriptions,
     pub approvals: Rules,
+    /// Each plugin reads its own table.
+    pub plugin: BTreeMap<String, IgnoredAny>,
     pub lease_seconds: NonZeroU16,
     pub remind_seconds: NonZeroU16,
     pub keep_days: Option<NonZeroU16>,
@@ -59,6 +61,7 @@ impl Default for Config {
             remind_seconds: seconds(hub.remind_after),
             harness: Descriptions::new(),
             approvals: Rules::default(),
+            plugin: BTreeMap::new(),
         }
     }
 }
@@ -248,8 +251,11 @@ mod tests {
         let settings = Settings::EXPLAINED.lines().filter(|line| !line.starts_with("# "));
         let all = Vec::from_iter(settings.map(|line| line.trim_start_matches('#'))).join("\n");
         let (shown, default) = (Config::parse(&home, &all).unwrap(), Config::default());
-        let Config { name, bind, relay, notify, keep_days, harness, .. } = shown.clone();
-        assert_eq!(shown, Config { name, bind, relay, notify, keep_days, harness, ..default });
+        let Config { name, bind, relay, notify, keep_days, harness, plugin, .. } = shown.clone();
+        assert_eq!(
+            shown,
+            Config { name, bind, relay, notify, keep_days, harness, plugin, ..default }
+        );
 
         let refusal = Config::parse(&home, "unknown = 0").unwrap_err().message;
         let keys = refusal.split_once("expected one of").unwrap().1.split('`').skip(1).step_by(2);

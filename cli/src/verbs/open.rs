@@ -27,7 +27,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 #[derive(clap::Args)]
 pub struct Args {
     /// A file, or - for standard input; with only --title, a panel for `update` to fill
-    #[arg(required_unless_present_any = ["diff", "command", "title"], conflicts_with = "command")]
+    #[arg(required_unless_present_any = ["diff", "command", "view", "title"], conflicts_with = "command")]
     path: Option<PathBuf>,
     #[command(flatten)]
     tab: Tab,
@@ -40,6 +40,9 @@ pub struct Args {
     /// Show what a shell command prints; not for agents
     #[arg(long, value_name = "CMD")]
     command: Option<String>,
+    /// Show a plugin's panel, such as todo
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["path", "diff", "command", "format", "tail"])]
+    view: Option<String>,
     /// Run the command again after this long, such as 5s
     #[arg(long, value_name = "TIME", requires = "command", value_parser = time::period)]
     every: Option<Duration>,
@@ -86,7 +89,7 @@ pub fn run(cx: &Context, args: Args) -> Outcome {
         return Err(Error::new(Code::Usage, message, "leave out `--key`, or open a file").into());
     }
     let open = Open {
-        view: None,
+        view: args.view,
         agent: agent.clone(),
         diff: args.diff.then_some(args.base),
         format: args.format.or((args.tail || is_piped && title.is_none()).then_some(Format::Tail)),

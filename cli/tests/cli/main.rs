@@ -36,6 +36,7 @@ mod operation;
 mod panels;
 mod panes;
 mod people;
+mod plugin_faults;
 mod projects;
 mod reference;
 mod review;

@@ -58,7 +58,8 @@ fn code_is_coloured_reloads_and_comes_back_after_its_file_has_gone() {
     let node = desk();
     node.sh(r"printf 'let a = 1; // \033[2J\n' > a.RS");
     node.on_tab("open a.RS").ok();
-    let rows = node.json(&["panel", "1", "--tab", "coder"]);
+    let mut rows = node.json(&["panel", "1", "--tab", "coder"]);
+    rows.sort_all_objects();
     snapshot!(rows["rows"].to_string(), @r#"[{"comment":null,"highlighted":false,"place":{"line":1,"old":false,"path":"a.RS"},"spans":[{"role":"gutter","text":"1 "},{"role":"keyword","text":"let"},{"role":"plain","text":" a = "},{"role":"number","text":"1"},{"role":"plain","text":"; "},{"role":"remark","text":"// [2J"}]}]"#);
     node.sh("rm a.RS");
     assert!(node.on_tab("layout").ok().contains("cannot read"));

@@ -31,6 +31,8 @@ impl Client {
     pub const TAB_VARIABLE: &str = "TABMESH_TAB";
     /// The variable that names the agent in whose driven turn a process was started.
     pub const DRIVEN_VARIABLE: &str = "TABMESH_DRIVEN";
+    /// The variable that the plugin host has, and so all that plugins start.
+    pub const PLUGIN_VARIABLE: &str = "TABMESH_PLUGIN";
     /// Comes before that name, where a request gives it in place of a tab.
     pub const DRIVEN_MARK: char = '@';
     /// Far longer than a working node takes over a request that waits for nothing.

@@ -56,5 +56,18 @@ pub const ROWS: usize = 1_000;
 pub const QUOTE: usize = 16 << 10;
 /// Bytes in all the comments of one tab.
 pub const REVIEW: usize = 256 << 10;
+/// Tools that all plugins offer together; and commands, keys and views.
+pub const OFFERED: usize = 256;
+/// Items in a render plan, and its bytes.
+pub const PLAN_ITEMS: usize = 2_000;
+pub const PLAN: usize = 256 << 10;
+/// Plugins' dialogs that are open at once, and choices in one.
+pub const DIALOGS: usize = 32;
+pub const CHOICES: usize = 256;
+/// The latest entries that a plugin's stream keeps, and their bytes. One holds at most [`VALUE`].
+pub const STREAM_ENTRIES: u64 = 10_000;
+pub const STREAM: usize = 16 << 20;
+/// Streams of one plugin.
+pub const STREAMS: usize = 1_024;
 /// Commits in one request of a peer.
 pub const COMMITS: usize = 1_024;

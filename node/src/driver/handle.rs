@@ -9,11 +9,11 @@ use std::{
 };
 
 use serde::de::DeserializeOwned;
-use tabmesh_protocol::{Code, Error, Result};
+use tabmesh_protocol::{Call, Code, Envelope, Error, Result};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::{
-    hub::{ClientId, Input, Response, code_job::Step},
+    hub::{ClientId, Input, Origin, Response, code_job::Step},
     mutex::lock,
 };
 
@@ -52,10 +52,19 @@ impl HubHandle {
 
     /// `T` is what the step says that it gives.
     pub async fn step<T: DeserializeOwned>(&self, step: Step) -> Result<T> {
-        let step = Box::new(step);
+        self.reply(|client| Input::Step { client, step: Box::new(step) }).await
+    }
+
+    /// Makes a request as the operator, for a caller that has been admitted already.
+    pub async fn call<C: Call>(&self, call: C) -> Result<C::Reply> {
+        let (origin, envelope) = (Origin::Local(None), Box::new(Envelope::new(call)));
+        self.reply(|client| Input::Request { client, origin, envelope }).await
+    }
+
+    async fn reply<T: DeserializeOwned>(&self, input: impl FnOnce(ClientId) -> Input) -> Result<T> {
         let ending =
             || Error::new(Code::NodeDown, "the node is ending", "try again once it is back");
-        match self.ask(|client| Input::Step { client, step }, std::future::pending()).await {
+        match self.ask(input, std::future::pending()).await {
             Some(Response::Reply(reply)) => serde_json::from_value(reply?).map_err(|_| ending()),
             _ => Err(ending()),
         }

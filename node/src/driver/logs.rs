@@ -1,7 +1,11 @@
 //! The node's log: `node.log` and three older files, of about 4 MiB each. It holds names
-//! and failures, never what anyone wrote.
+//! and failures, never what anyone wrote. Plugins have `plugins.log`, and one older file.
 
-use std::sync::Mutex;
+use std::{
+    io::{self, PipeWriter, Read, Write},
+    sync::Mutex,
+    thread,
+};
 
 use file_rotate::{ContentLimit, FileRotate, compression::Compression, suffix::AppendCount};
 use tabmesh_protocol::Home;
@@ -39,4 +43,23 @@ pub fn start(home: &Home) {
         .log_internal_errors(false);
     // A program that embeds the node may have a subscriber of its own.
     let _ = tracing_subscriber::registry().with(targets).with(lines).try_init();
+}
+
+/// The log of plugins is whatever is written to this pipe.
+pub fn start_for_plugins(home: &Home) -> io::Result<PipeWriter> {
+    let ((mut output, input), path) = (io::pipe()?, home.logs().join("plugins.log"));
+    thread::Builder::new().spawn(move || {
+        let limit = ContentLimit::BytesSurpassed(FILE_BYTES);
+        let mut file = FileRotate::new(path, AppendCount::new(1), limit, Compression::None, None);
+        let mut bytes = [0; 8 << 10];
+        loop {
+            match output.read(&mut bytes) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Ok(0) | Err(_) => break,
+                // A full disk must not hold the host up.
+                Ok(length) => _ = file.write_all(&bytes[..length]),
+            }
+        }
+    })?;
+    Ok(input)
 }

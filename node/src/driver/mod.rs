@@ -12,9 +12,10 @@ mod jsonl;
 mod keepers;
 mod logs;
 mod network;
-mod notify;
 mod panes;
 mod peers;
+mod pids;
+mod plugin_host;
 mod project_file;
 mod shell;
 mod transfers;
@@ -37,6 +38,8 @@ use self::{
     keepers::{Keepers, external},
     network::Network,
     panes::Panes,
+    pids::Pids,
+    plugin_host::PluginHost,
     transfers::Transfers,
 };
 use crate::{
@@ -64,12 +67,7 @@ pub fn run(home: &Home, upgrading: impl FnMut(u64, u64), ready: impl FnOnce()) -
     };
     // Found at the start, while the file is still the one that is running.
     let exe = std::env::current_exe().map_err(failed)?;
-    let mut ready = Some(|| {
-        if let Some(command) = config.notify.clone() {
-            notify::start(home.clone(), command);
-        }
-        ready();
-    });
+    let mut ready = Some(ready);
     loop {
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(1)
@@ -126,7 +124,9 @@ struct Driver {
     inbox: Inbox,
     shutdown: CancellationToken,
     server: Arc<Server>,
+    pids: Pids,
     keepers: Keepers,
+    plugin_host: PluginHost,
     network: Network,
     panes: Arc<Panes>,
     transfers: Arc<Transfers>,
@@ -157,7 +157,7 @@ impl Driver {
         let hub = hub.map_err(|error| Stopped::by_store(home, error))?;
 
         let ((handle, inbox), (net, peers)) = (handle::channel(), peers::channel());
-        let shutdown = CancellationToken::new();
+        let (shutdown, pids) = (CancellationToken::new(), Pids::default());
         let panes =
             Arc::new(Panes::new(home.clone(), exe.into(), handle.clone(), shutdown.clone()));
         let transfers = Arc::new(Transfers::new(home.clone(), handle.clone(), peers.clone()));
@@ -168,7 +168,7 @@ impl Driver {
             transfers.clone(),
         ));
         let server = Arc::new(Server::new(
-            home.clone(),
+            (home.clone(), exe.into()),
             handle.clone(),
             peers,
             panes.clone(),
@@ -177,7 +177,9 @@ impl Driver {
             shutdown.clone(),
         ));
         Ok(Self {
-            keepers: Keepers::new(home.clone(), exe.into(), handle.clone()),
+            keepers: Keepers::new(home.clone(), exe.into(), handle.clone(), pids.clone()),
+            plugin_host: PluginHost::new(home.clone(), exe.into(), handle.clone(), pids.clone()),
+            pids,
             network: Network::new(home.clone(), config.clone(), handle, server.clone(), net),
             home: home.clone(),
             hub,
@@ -194,6 +196,8 @@ impl Driver {
 
     async fn serve(mut self, ready: impl FnOnce()) -> Result<(), Stopped> {
         let served = self.step_until_shutdown(ready).await;
+        // First, so that it does not meet a node that is half gone.
+        self.plugin_host.stop().await;
         // Whatever is left of it is replaced at the next start.
         let _ = std::fs::remove_file(self.home.node_socket());
         self.network.stop().await;
@@ -209,9 +213,10 @@ impl Driver {
         }
         self.step().await?;
         let listener = socket::listen(&path).map_err(failed)?;
+        self.plugin_host.open();
         let listener =
             listener.set_nonblocking(true).and_then(|()| UnixListener::from_std(listener));
-        tokio::spawn(self.server.clone().accept(listener.map_err(failed)?, self.keepers.pids()));
+        tokio::spawn(self.server.clone().accept(listener.map_err(failed)?, self.pids.clone()));
         tracing::info!(version = env!("CARGO_PKG_VERSION"), "started");
         ready();
 
@@ -265,6 +270,11 @@ impl Driver {
                 Effect::Erase(erasure) => self.transfers.erase(erasure),
                 Effect::Tidy(tidying) => self.transfers.tidy(*tidying),
                 Effect::Survey(place) => self.repositories.survey(place),
+                Effect::StartHost { id, has_trusted_lua } => {
+                    self.plugin_host.start(id, has_trusted_lua)
+                }
+                Effect::EndHost => self.plugin_host.end(),
+                Effect::Redraw(revision) => self.panes.redraw(revision),
                 Effect::SaveRecoveryFile(recovery_file) => {
                     if let Err(error) = storage::write_recovery_file(&self.home, &recovery_file) {
                         tracing::warn!(%error, "the recovery file is out of date");

@@ -28,6 +28,8 @@ pub fn admit(
     let caller = match origin {
         Origin::Local(ancestor) => local(cx, tabs, client, ancestor, envelope)?,
         Origin::Peer(peer) => remote(cx, membership, client, peer, envelope)?,
+        Origin::Host(id) => plugin(Caller::plugin(client, cx.me(), Some(id)), envelope)?,
+        Origin::Plugin => plugin(Caller::plugin(client, cx.me(), None), envelope)?,
     };
     let access = envelope.request.access();
     if !access.allows(Role::Agent) {
@@ -116,6 +118,14 @@ fn act_as(cx: &Context, tabs: &Tabs, caller: Caller, name: &str) -> Result<Calle
     Ok(Caller { party: Party::Agent(agent.id), ..caller })
 }
 
+/// Whatever tab it names, it is none.
+fn plugin(caller: Caller, envelope: &Envelope) -> Result<Caller> {
+    if envelope.acting_as.is_some() {
+        caller.must_be_a_person("act as an agent")?;
+    }
+    Ok(caller)
+}
+
 fn remote(
     cx: &Context,
     membership: &Membership,
@@ -162,12 +172,13 @@ mod tests {
             Origin::Local(Some(tab)),
             Origin::Peer(controller),
             Origin::Peer(member),
+            Origin::Plugin,
         ];
         for (request, allowed) in [
-            (json!({ "op": "invite" }), [true, false, false, false]),
-            (json!({ "op": "inbox" }), [true, true, false, false]),
-            (json!({ "op": "screen", "name": "ann" }), [true, true, true, false]),
-            (json!({ "op": "blobs" }), [true, true, true, true]),
+            (json!({ "op": "invite" }), [true, false, false, false, false]),
+            (json!({ "op": "inbox" }), [true, true, false, false, true]),
+            (json!({ "op": "screen", "name": "ann" }), [true, true, true, false, true]),
+            (json!({ "op": "blobs" }), [true, true, true, true, true]),
         ] {
             let envelope = Envelope::new(call::<Request>(request));
             let admits = |origin| admit(&cx, &membership, &tabs, ClientId(1), origin, &envelope);

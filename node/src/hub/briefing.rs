@@ -68,7 +68,7 @@ fn debt(cx: &Context, me: &Party) -> sync::Result<String> {
             let other = if from == me {
                 format!("to {}", cx.names().label(to))
             } else {
-                format!("from {}", cx.names().label(from))
+                format!("from {}", cx.names().sender(&question.message))
             };
             lines.push(format!("{id} {other}: {:?}", opening(&marked(cx, &question)?)));
         }

@@ -8,16 +8,21 @@ use tabmesh_sync::{AgentId, NodeId, mail::Party};
 use super::{
     error::{Result, refuse},
     idempotency::Key,
-    io::ClientId,
+    io::{ClientId, HostId},
 };
 
-#[derive(Clone)]
+#[derive(Debug, Clone)]
 pub struct Caller {
     pub client: ClientId,
     /// In whose name it writes and reads mail.
     pub party: Party,
     /// A program acting by itself, and so kept from what only a person may decide.
     pub is_agent: bool,
+    /// The plugin host, or a process that it has started. It has its person's mailbox, and an
+    /// agent's rights.
+    pub is_plugin: bool,
+    /// If it is the plugin host itself.
+    pub host: Option<HostId>,
     /// The node that forwarded the request.
     pub via: Option<NodeId>,
     pub key: Option<Key>,
@@ -27,7 +32,12 @@ pub struct Caller {
 
 impl Caller {
     pub fn new(client: ClientId, party: Party, is_agent: bool) -> Self {
-        Self { client, party, is_agent, via: None, key: None, if_match: None }
+        let (is_plugin, host, via, key, if_match) = Default::default();
+        Self { client, party, is_agent, is_plugin, host, via, key, if_match }
+    }
+
+    pub fn plugin(client: ClientId, node: NodeId, host: Option<HostId>) -> Self {
+        Self { is_plugin: true, host, ..Self::new(client, Party::Operator(node), true) }
     }
 
     /// Refuses a request that was offered for another version of `item`. It is for the node that
@@ -51,7 +61,8 @@ impl Caller {
     pub fn must_be_a_person(&self, action: &str) -> Result<()> {
         if self.is_agent {
             let hint = "ask the operator, who can do it from a terminal outside any agent";
-            return refuse(Code::Denied, format!("an agent cannot {action}"), hint);
+            let who = if self.is_plugin { "a plugin" } else { "an agent" };
+            return refuse(Code::Denied, format!("{who} cannot {action}"), hint);
         }
         Ok(())
     }

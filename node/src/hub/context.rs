@@ -41,6 +41,8 @@ pub struct Context {
     pub scope: Option<String>,
     /// While a request is being served, its caller, if that wants each item's actions.
     pub offered_to: Option<Caller>,
+    /// While a request is being served, whether a plugin has made it.
+    pub is_for_plugin: bool,
     /// Those of the requests that are under way.
     pub keys: BTreeMap<ClientId, Key>,
     past: Past,
@@ -72,6 +74,7 @@ impl Context {
             shared_channel_names: BTreeSet::new(),
             scope: None,
             offered_to: None,
+            is_for_plugin: false,
             keys: BTreeMap::new(),
             outbox: Outbox::default(),
         })

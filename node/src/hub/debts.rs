@@ -165,7 +165,7 @@ fn remind(cx: &mut Context, question: &Message) -> sync::Result<()> {
         let text = format!(
             "You still owe {} an answer to {id}. Answer or decline it with the reply tool or \
                  `tabmesh reply {id} TEXT`; `tabmesh show {id}` has the question.",
-            cx.names().label(from)
+            cx.names().sender(question)
         );
         return notices::send_about(cx, question, to, &cause, text);
     }

@@ -18,6 +18,7 @@ use super::{
 pub const OPERATOR: &str = "operator";
 /// The sender of notices.
 pub const MESH: &str = "tabmesh";
+const PLUGIN: &str = "plugin";
 pub const COMMONS: &str = "commons";
 
 /// An address without what does not matter: case, outer spaces and a leading `@`.
@@ -38,22 +39,23 @@ pub fn unknown(
     listing: Listing,
 ) -> Error {
     let bare = wanted.split('@').next().and_then(|it| it.rsplit('/').next()).unwrap_or(wanted);
+    let guess = guess(bare, known);
+    Error::new(
+        Code::NotFound,
+        format!("no {what} named {wanted:?}"),
+        hint!("{guess}{} lists them all", Remedy::list(listing)),
+    )
+}
+
+/// "did you mean …? ", or nothing if none is near.
+pub fn guess(bare: &str, known: impl Iterator<Item = (String, String)>) -> String {
     let mut near: Vec<_> = known
         .map(|(name, described)| (strsim::damerau_levenshtein(bare, &name), name, described))
         .filter(|(distance, name, _)| *distance <= 1 + name.len() / 3 || name.contains(bare))
         .collect();
     near.sort();
     let near: Vec<_> = near.into_iter().take(3).map(|(.., described)| described).collect();
-    let guess = if near.is_empty() {
-        String::new()
-    } else {
-        format!("did you mean {}? ", near.join(" or "))
-    };
-    Error::new(
-        Code::NotFound,
-        format!("no {what} named {wanted:?}"),
-        hint!("{guess}{} lists them all", Remedy::list(listing)),
-    )
+    if near.is_empty() { String::new() } else { format!("did you mean {}? ", near.join(" or ")) }
 }
 
 /// As [`unknown`], where a name describes itself.
@@ -309,6 +311,12 @@ impl<'a> Directory<'a> {
             self.past.labels.iter().find(|(past, _)| past == party).map(|(_, label)| label.clone())
         };
         known.or_else(past).unwrap_or_else(|| "(unknown)".into())
+    }
+
+    /// As [`Self::label`], but a plugin does not pass for its person.
+    pub fn sender(self, message: &Message) -> String {
+        let label = self.label(&message.from);
+        if message.is_from_a_plugin() { label.replacen(OPERATOR, PLUGIN, 1) } else { label }
     }
 
     /// `NAME@public`, or `NAME@MAKER` for a private channel.

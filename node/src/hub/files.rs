@@ -60,12 +60,11 @@ pub fn get(cx: &Context, caller: &Caller, call: &request::FileGet) -> Result<Out
     let (file, mut versions) = find_file(cx, &call.name)?;
     if let Some(version) = &call.version {
         versions = vec![find_version(cx, &file, version)?];
-    } else if let Some(got) =
-        revisions::base(&caller.party, &file).get(cx.store())?.filter(|_| call.again)
+    } else if let Some(got) = revisions::base(caller, &file).get(cx.store())?.filter(|_| call.again)
     {
         versions = got;
     } else if !call.peek {
-        revisions::base(&caller.party, &file).set(cx.store(), &versions)?;
+        revisions::base(caller, &file).set(cx.store(), &versions)?;
     }
     present_file(cx, &file, versions)
 }
@@ -100,8 +99,7 @@ pub fn put(cx: &mut Context, caller: &Caller, call: &request::FilePut) -> Result
             "attach it to a message instead",
         );
     }
-    let (last_got, heads) =
-        (revisions::base(&caller.party, &file), cx.replica.texts().heads(&file)?);
+    let (last_got, heads) = (revisions::base(caller, &file), cx.replica.texts().heads(&file)?);
     let base = match &call.base {
         Some(base) => Some(checked_base(cx, &file, base)?),
         None => last_got.get(cx.store())?,

@@ -53,6 +53,7 @@ impl Key {
         let mut request = serde_json::to_value(request).ok()?;
         // These describe the caller, and may differ between its tries.
         request.as_object_mut()?.retain(|field, _| !["caller_env", "size"].contains(&&**field));
+        request.sort_all_objects();
         Some(Self { id: hash(&(caller, key)), request: hash(&(project, request)) })
     }
 

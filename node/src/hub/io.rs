@@ -50,6 +50,23 @@ pub enum Origin {
     /// A process of this machine, and the tab whose keeper is among its ancestors.
     Local(Option<TabId>),
     Peer(NodeId),
+    /// The plugin host itself.
+    Host(HostId),
+    /// A process that a plugin has started.
+    Plugin,
+}
+
+/// Tells one plugin host from those before it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct HostId(pub u64);
+
+#[derive(Debug, Clone)]
+pub enum HostNews {
+    /// There is nothing to run, so none has been started.
+    NoLua,
+    Started,
+    /// With what became of it, to follow "the plugin host".
+    Ended(String),
 }
 
 #[derive(Debug, Clone)]
@@ -152,6 +169,9 @@ pub enum Input {
         tab: TabId,
         exit: Option<Exit>,
     },
+
+    /// What has come of an [`Effect::StartHost`].
+    Host(HostId, HostNews),
 }
 
 impl Input {
@@ -211,6 +231,15 @@ pub enum Effect {
     Tidy(Box<Tidying>),
     Survey(Workplace),
 
+    /// End any plugin host, and start another if the home has Lua or a project does.
+    StartHost {
+        id: HostId,
+        has_trusted_lua: bool,
+    },
+    EndHost,
+    /// The revision of all plugins' panels, from now on.
+    Redraw(u64),
+
     /// Keep this outside the store.
     SaveRecoveryFile(Box<RecoveryFile>),
 }
@@ -258,6 +287,8 @@ pub enum Response {
     },
     /// Reply with this file, whose text takes too long for the hub to work out.
     Merge(MergingFile),
+    /// Reply with the environment for the processes that plugins start.
+    Environment,
     Transfer(Box<Transfer>),
     Panes(Box<Job>),
     Code(Box<CodeJob>),
@@ -300,6 +331,9 @@ pub enum Cursor {
     Posts(Box<Posts>),
     /// The last line of a former mesh that has been sent.
     Former(u64),
+    Invocations(HostId),
+    /// The last revision that has been sent.
+    Extensions(Option<u64>),
 }
 
 #[derive(Debug, Clone)]

@@ -51,6 +51,7 @@ mod parts;
 mod peers;
 mod people;
 mod personas;
+mod plugins;
 mod presence;
 mod project;
 mod pruning;
@@ -84,8 +85,8 @@ pub(crate) use self::offline::StoredClaims;
 pub use self::{
     config::Config,
     io::{
-        ClientId, Effect, Erasure, Input, Launch, Network, Now, Origin, Reply, Response, Resume,
-        Site, Started, Transfer, Want, WatchedTurn,
+        ClientId, Effect, Erasure, HostId, HostNews, Input, Launch, Network, Now, Origin, Reply,
+        Response, Resume, Site, Started, Transfer, Want, WatchedTurn,
     },
     recovery::{finish_upgrade, restore_store},
     recovery_file::RecoveryFile,
@@ -111,7 +112,7 @@ impl Hub {
     /// The first [`Hub::step`] asks for the network and for the tabs that outlived the last run.
     pub fn open(store: Store, config: Config, now: Now) -> sync::Result<Self> {
         let mut cx = Context::open(store, config, now)?;
-        let parts = Parts::load(&cx)?;
+        let mut parts = Parts::load(&cx)?;
         parts.connect(&mut cx);
         blobs::resume(&mut cx)?;
         panes::resume(&mut cx)?;

@@ -25,6 +25,7 @@ use super::{
     panes,
     peers::Peers,
     people::People,
+    plugins::Plugins,
     presence::{Monitor, Sources, View},
     pruning::Pruning,
     receipts,
@@ -48,6 +49,7 @@ pub struct Parts {
     pub membership: Membership,
     pub delivery: Delivery,
     pub sessions: Sessions,
+    pub plugins: Plugins,
     pub approvals: Approvals,
     pub monitor: Monitor,
     pub surveys: Surveys,
@@ -70,6 +72,7 @@ impl Parts {
             membership: Membership::load(cx)?,
             delivery: Delivery::load(cx, &tabs)?,
             sessions: Sessions::load(cx, &tabs)?,
+            plugins: Plugins::load(cx)?,
             approvals: Approvals::default(),
             monitor: Monitor::default(),
             surveys: Surveys::default(),
@@ -82,10 +85,12 @@ impl Parts {
         })
     }
 
-    /// Asks for new connections to the tabs, on which each keeper says all that it knows.
-    pub fn connect(&self, cx: &mut Context) {
+    /// Asks for new connections to the tabs, on which each keeper says all that it knows, and for
+    /// a new plugin host.
+    pub fn connect(&mut self, cx: &mut Context) {
         self.tabs.connect(cx);
         self.sessions.connect(cx);
+        self.plugins.connect(cx);
     }
 
     pub fn agents(&self) -> View<'_> {
@@ -131,6 +136,7 @@ impl Parts {
                 sessions.handle_turn_ended(cx, tabs, tab, &turn, error)?
             }
             Input::TabEnded { tab, exit } => cx.publish(Event::TabEnded { tab, exit }),
+            Input::Host(id, news) => self.plugins.handle_news(cx, id, news)?,
             Input::Request { .. }
             | Input::Resume { .. }
             | Input::ClientGone(_)
@@ -152,6 +158,7 @@ impl Parts {
                 values.handle_request_ended(client);
                 membership.handle_request_ended(client);
                 approvals.handle_request_ended(cx, client)?;
+                self.plugins.handle_request_ended(cx, client);
             }
             Event::Link { peer, is_up } => {
                 claims.handle_link(peer);
@@ -206,6 +213,7 @@ impl Parts {
             blobs::review_carried(cx)?;
         }
         self.delivery.poll(cx);
+        self.plugins.poll(cx)?;
         self.monitor.poll(cx);
         self.debts.poll(cx)?;
         self.surveys.poll(cx)?;
@@ -247,6 +255,7 @@ impl Parts {
             self.claims.next_wake(cx.now.steady),
             self.tabs.next_wake(&self.peers),
             self.membership.next_wake(cx, &self.peers),
+            self.plugins.next_wake(),
             self.monitor.next_wake(),
             self.surveys.next_wake(),
             self.fetches.next_wake(cx.now.steady),

@@ -28,7 +28,7 @@ pub fn note_arrival(cx: &mut Context, message: &Message) -> sync::Result<()> {
 pub fn handle_view_change(cx: &mut Context, change: &ViewChange) -> sync::Result<()> {
     match *change {
         ViewChange::Message { ref message, .. } => {
-            let (from, to) = (cx.names().label(&message.from), cx.names().label(&message.to));
+            let (from, to) = (cx.names().sender(message), cx.names().label(&message.to));
             cx.emit(&EventKind::Message { id: message.id, kind: message.kind, from, to })?;
             mark_dirty(cx, &message.to);
             note_arrival(cx, message)

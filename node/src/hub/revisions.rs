@@ -9,7 +9,7 @@ use tabmesh_sync::{
     texts::{Revision, Texts},
 };
 
-use super::{context::Context, envelope::derived_id};
+use super::{caller::Caller, context::Context, envelope::derived_id};
 
 const BASES: &str = "base";
 
@@ -19,7 +19,9 @@ pub fn forget_bases(cx: &Context) -> sync::Result<()> {
 }
 
 /// What an editor last got of a text, and so what its next save is an edit of.
-pub fn base<T: Serialize + DeserializeOwned>(editor: &Party, text: &str) -> Local<T> {
+pub fn base<T: Serialize + DeserializeOwned>(editor: &Caller, text: &str) -> Local<T> {
+    // A plugin that reads a text must not move the base of its person's edit.
+    let editor = if editor.is_plugin { &Party::Mesh } else { &editor.party };
     Local::new(BASES).of(derived_id(&(editor, text)))
 }
 

@@ -19,7 +19,7 @@ use super::{
     error::Result,
     event_log, files,
     idempotency::Answer,
-    io::{ClientId, Cursor, Origin, PAGE, Response, Resume},
+    io::{self, ClientId, Cursor, Origin, PAGE, Response, Resume},
     landing,
     mail::{self, Mail},
     membership, moves,
@@ -27,7 +27,9 @@ use super::{
     panes,
     parts::Parts,
     peers::Peers,
-    people, personas, presence, project, pruning, repositories, scope, sessions, tabs,
+    people, personas,
+    plugins::{self, Consultation, Progress},
+    presence, project, pruning, repositories, scope, sessions, tabs,
     tasks::{self, Tasks},
     transfers, values,
 };
@@ -45,6 +47,8 @@ pub enum Wait {
     Membership(membership::Wait),
     Tabs(tabs::Wait),
     Turn(sessions::Wait),
+    Plugins(plugins::Wait),
+    Rules(Box<Consultation>),
     Approval(approvals::Wait),
     Agent(presence::Wait),
     Mail(mail::Wait),
@@ -103,7 +107,7 @@ impl Parts {
             return Ok(outcome);
         }
         let served = self.serve_in_scope(cx, client, origin, envelope);
-        (cx.scope, cx.offered_to) = (None, None);
+        (cx.scope, cx.offered_to, cx.is_for_plugin) = (None, None, false);
         served
     }
 
@@ -121,6 +125,7 @@ impl Parts {
         }
         scope::follow_caller(cx, caller, envelope)?;
         cx.offered_to = envelope.actions.then(|| caller.clone());
+        cx.is_for_plugin = caller.is_plugin;
         match &envelope.request {
             Request::Mesh(request) => self.serve_mesh(cx, caller, request),
             Request::Persons(request) => Ok(people::serve(cx, request)?.widen()),
@@ -133,9 +138,11 @@ impl Parts {
                 Ok(self.mail(cx).serve_channels(caller, request)?.map(Wait::Mail))
             }
             Request::Panes(request) => {
-                Ok(panes::serve(cx, self.agents(), caller, request)?.widen())
+                Ok(panes::serve(cx, self.agents(), &self.plugins, caller, request)?.widen())
             }
-            Request::Plugins(_) => unimplemented!(),
+            Request::Plugins(request) => {
+                Ok(self.plugins.serve(cx, &self.peers, caller, request)?.map(Wait::Plugins))
+            }
             Request::Project(request) => Ok(project::serve(cx, request)?.widen()),
             Request::Transfers(request) => {
                 // Before any bytes are read.
@@ -171,6 +178,10 @@ impl Parts {
             }
             Wait::Tabs(wait) => tabs.poll_wait(wait, is_late)?.map(Wait::Tabs),
             Wait::Turn(wait) => sessions.poll_wait(cx, tabs, delivery, wait)?.map(Wait::Turn),
+            Wait::Plugins(wait) => {
+                self.plugins.poll_wait(cx, client, wait, is_late)?.map(Wait::Plugins)
+            }
+            Wait::Rules(consultation) => self.permit(cx, consultation, is_late)?,
             Wait::Approval(_) => Approvals::poll_wait(is_late).map(Wait::Approval),
             Wait::Agent(wait) => wait.poll(cx, self.agents(), is_late)?.map(Wait::Agent),
             Wait::Mail(wait) => self.mail(cx).poll_wait(wait, is_late)?.map(Wait::Mail),
@@ -273,11 +284,23 @@ impl Parts {
             AwaitTurn(_) => sessions.await_turn(cx, tabs, caller)?.map(Wait::Turn),
             BeginTurn(_) => sessions.begin_turn(cx, tabs, delivery, caller)?.widen(),
             EndTurn(call) => sessions.end_turn(cx, tabs, caller, call)?.widen(),
-            DialogAnswered(_) => unimplemented!(),
-            Permit(call) => approvals.permit(cx, tabs, caller, call)?.map(Wait::Approval),
+            DialogAnswered(call) => approvals.answered(cx, caller, call.allow)?.widen(),
+            Permit(call) => self.permit(cx, &mut Consultation::new(caller, call), false)?,
             Approvals(_) => approvals.list(cx).into(),
             Decide(call) => approvals.decide(cx, peers, caller, call)?.widen(),
             Decisions(call) => approvals::decisions(cx, call.last)?.into(),
+        })
+    }
+
+    /// Plugins' rules are asked first.
+    fn permit(&mut self, cx: &mut Context, it: &mut Consultation, is_late: bool) -> Served {
+        Ok(match self.plugins.consult(cx, it, is_late) {
+            Progress::Done(opinion) => self
+                .approvals
+                .permit(cx, &self.tabs, &it.caller, &it.call, opinion)?
+                .map(Wait::Approval),
+            Progress::Wait(patience) => Outcome::Wait(Wait::Rules(it.clone().into()), patience),
+            Progress::Pending => Outcome::Pending,
         })
     }
 
@@ -416,7 +439,7 @@ impl Parts {
         Ok(outcome?.widen())
     }
 
-    fn next_page(&self, cx: &mut Context, client: ClientId, cursor: &mut Cursor) -> Served {
+    fn next_page(&mut self, cx: &mut Context, client: ClientId, cursor: &mut Cursor) -> Served {
         let (items, has_more) = match cursor {
             Cursor::Events { after, follow } => {
                 let items = event_log::next_page(cx, after)?;
@@ -434,6 +457,13 @@ impl Parts {
                 *after = lines.last().map_or(*after, |(number, _)| *number);
                 let items = lines.iter().flat_map(|(_, json)| serde_json::from_str(json));
                 (items.collect(), lines.len() == PAGE)
+            }
+            Cursor::Invocations(host) => {
+                let invocations = self.plugins.next_invocations(*host);
+                (invocations.iter().flatten().map(io::reply).collect(), invocations.is_some())
+            }
+            Cursor::Extensions(seen) => {
+                (Vec::from_iter(self.plugins.next_extensions(seen).map(io::reply)), true)
             }
         };
         if items.is_empty() && has_more {

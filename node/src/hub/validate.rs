@@ -2,9 +2,13 @@
 
 use std::{fmt::Display, time::Duration};
 
+use serde_json::Value;
 use tabmesh_protocol::{Code, Hint, Name, Remedy, hint, limits};
 
 use super::error::{Result, refuse};
+
+/// JSON readers stop at some depth (serde_json at 128), and a reply wraps a value in more.
+const MOST_LEVELS: usize = 100;
 
 pub fn body(text: &str) -> Result<()> {
     if text.len() > limits::BODY {
@@ -48,6 +52,26 @@ pub fn prose(what: &str, text: &str) -> Result<String> {
         return refuse(Code::TooLarge, message, "move the rest to a shared file");
     }
     Ok(text.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n"))
+}
+
+pub fn nesting(value: &Value) -> Result<()> {
+    if is_too_deep(value) {
+        let message = format!("a value is nested at most {MOST_LEVELS} deep");
+        return refuse(Code::Invalid, message, "flatten it, or store it as a string");
+    }
+    Ok(())
+}
+
+pub fn is_too_deep(value: &Value) -> bool {
+    levels(value) > MOST_LEVELS
+}
+
+fn levels(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(levels).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(levels).max().unwrap_or(0),
+        _ => 0,
+    }
 }
 
 pub fn role(text: &str) -> Result<Name> {

@@ -27,9 +27,6 @@ use super::{
     wire::Note,
 };
 
-/// JSON readers stop at some depth (serde_json at 128), and a reply wraps the value in more.
-const MOST_LEVELS: usize = 100;
-
 /// For the arbiter to make a write, or to refuse it.
 #[derive(Debug)]
 pub struct Wait {
@@ -163,7 +160,10 @@ fn stale(cx: &Context, key: &str) -> Result<Outcome<Wait>> {
 }
 
 fn checked_json(call: &StoreSet) -> Result<String> {
-    let json = call.json.as_ref().map_or_else(|| call.value.to_string(), |it| it.trim().into());
+    let json = match &call.json {
+        Some(json) => json.trim().into(),
+        None => sync::canonical_json(call.value.clone()),
+    };
     if json.len() > limits::VALUE {
         let hint = "use a shared file, or an attachment";
         return refuse(Code::TooLarge, "a value holds at most 1 MiB of JSON", hint);
@@ -173,19 +173,8 @@ fn checked_json(call: &StoreSet) -> Result<String> {
             let hint = "correct it, or put it in double quotes to store it as text";
             refuse(Code::Invalid, format!("the value is not JSON: {error}"), hint)
         })?;
-    if levels(written.as_ref().unwrap_or(&call.value)) > MOST_LEVELS {
-        let message = format!("a value is nested at most {MOST_LEVELS} deep");
-        return refuse(Code::Invalid, message, "flatten it, or store it as a string");
-    }
+    validate::nesting(written.as_ref().unwrap_or(&call.value))?;
     Ok(json)
-}
-
-fn levels(value: &serde_json::Value) -> usize {
-    match value {
-        serde_json::Value::Array(items) => 1 + items.iter().map(levels).max().unwrap_or(0),
-        serde_json::Value::Object(fields) => 1 + fields.values().map(levels).max().unwrap_or(0),
-        _ => 0,
-    }
 }
 
 /// It holds something other than a deletion.

@@ -29,6 +29,11 @@ pub struct Message {
 }
 
 impl Message {
+    /// A plugin writes from its person's mailbox. What the person writes has depth 0.
+    pub fn is_from_a_plugin(&self) -> bool {
+        matches!(self.from, Party::Operator(_)) && self.depth > 0
+    }
+
     /// Whether it repeats the message that `re` names: a post for someone that it mentions,
     /// or a question for its new recipient.
     pub fn is_repeat(&self) -> bool {

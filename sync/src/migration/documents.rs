@@ -9,7 +9,7 @@ use tabmesh_protocol::TaskId;
 
 use super::{Migration, format1};
 use crate::{
-    AgentId, Error, NodeId, Result,
+    AgentId, Error, NodeId, Result, canonical_json,
     documents::{self, Document},
     entry::Entry,
     mail::{ChannelId, Party},
@@ -93,8 +93,12 @@ impl Migration<'_> {
             _ => fields.push((document, field, value)),
         }
         for (document, field, value) in fields {
-            let entry =
-                Entry::Change(documents::inherit(&document, &field, value.to_string(), clock)?);
+            let entry = Entry::Change(documents::inherit(
+                &document,
+                &field,
+                canonical_json(value.clone()),
+                clock,
+            )?);
             if is_shared {
                 self.share(clock, &entry, None)?
             } else {

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::Replica;
 use crate::{
-    Error, NodeId, Result,
+    Error, NodeId, Result, canonical_json,
     documents::{
         self, Change, Document, Fields,
         generations::{self, Target},
@@ -46,7 +46,7 @@ impl Replica {
     ) -> Result<()> {
         let known = self.fields_of(document, self.me())?;
         let mut fields =
-            Vec::from_iter(fields.into_iter().map(|(name, it)| (name, it.to_string())));
+            Vec::from_iter(fields.into_iter().map(|(name, it)| (name, canonical_json(it))));
         fields.retain(|(field, json)| !known.is_only(field, json));
         if fields.is_empty() {
             return Ok(());
@@ -79,6 +79,6 @@ impl Replica {
         let (name, value) =
             tagged.as_object().and_then(|it| it.iter().next()).expect("it has a tag");
         let actor = documents::actor(author, self.unique().cast_unsigned());
-        documents::add(&Document::Claim(id), actor, name, value.to_string())
+        documents::add(&Document::Claim(id), actor, name, canonical_json(value.clone()))
     }
 }

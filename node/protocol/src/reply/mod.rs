@@ -54,6 +54,6 @@ mod transfers;
 mod work;
 
 pub use self::{
-    actions::*, branches::*, mail::*, mesh::*, panes::*, people::*, plan::*, plugins::*, project::*, sessions::*,
-    shared::*, tabs::*, transfers::*, work::*,
+    actions::*, branches::*, mail::*, mesh::*, panes::*, people::*, plan::*, plugins::*,
+    project::*, sessions::*, shared::*, tabs::*, transfers::*, work::*,
 };

@@ -146,6 +146,10 @@ pub struct PluginDialog {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Invocation {
     pub id: u64,
+    /// Of the agent that the work names. Unlike its name, it never changes.
+    pub agent_id: Option<String>,
+    /// That agent's harness, if it is running one.
+    pub harness: Option<String>,
     #[serde(flatten)]
     pub work: Work,
 }
@@ -163,6 +167,8 @@ pub enum Work {
     Rule { request: RuleRequest },
     /// Nobody waits any more for the invocation with this id. It takes no answer.
     Cancel,
+    /// Answered by null, from the thread that runs Lua. A host that leaves it unanswered is replaced.
+    Ping,
 }
 
 /// A tool call that waits to be settled.
@@ -178,6 +184,8 @@ pub struct RuleRequest {
     pub cwd: Option<PathBuf>,
     /// The same for each call of one turn. Only the native agent gives it.
     pub turn: Option<String>,
+    /// The rule in `config.toml` that allows it, unless a plugin says otherwise.
+    pub allowed_by: Option<String>,
 }
 
 words! {

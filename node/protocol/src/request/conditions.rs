@@ -61,7 +61,7 @@ impl Request {
             Self::Mesh(it) => matches!(it, Mesh::Invite(_)),
             Self::Persons(it) => matches!(it, Persons::Accept(_)),
             Self::Sessions(it) => matches!(it, Sessions::Decide(_)),
-            Self::Transfers(_) | Self::Project(_) | Self::Branches(_) => false,
+            Self::Transfers(_) | Self::Project(_) | Self::Branches(_) | Self::Plugins(_) => false,
         }
     }
 }

@@ -195,8 +195,8 @@ mod transfers;
 mod work;
 
 pub use self::{
-    branches::*, channels::*, conditions::*, mail::*, mesh::*, panes::*, people::*, plugins::*, project::*,
-    sessions::*, shared::*, tabs::*, transfers::*, work::*,
+    branches::*, channels::*, conditions::*, mail::*, mesh::*, panes::*, people::*, plugins::*,
+    project::*, sessions::*, shared::*, tabs::*, transfers::*, work::*,
 };
 
 macro_rules! groups {

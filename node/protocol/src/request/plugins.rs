@@ -39,7 +39,10 @@ requests! {
     } -> Option<String>, allow [Agent, Browser, Controller];
 
     /// Plugins' tools. It waits for a host that is still loading.
-    PluginTools {} -> Vec<reply::Tool>, allow [Agent];
+    PluginTools {
+        /// Wait until they differ from these.
+        pub known: Option<Vec<reply::Tool>>,
+    } -> Vec<reply::Tool>, allow [Agent];
 
     CallTool {
         pub name: String,

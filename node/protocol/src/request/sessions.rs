@@ -93,6 +93,8 @@ requests! {
         pub cwd: Option<PathBuf>,
         /// The same for each request of one turn.
         pub turn: Option<String>,
+        /// Ask no person: give no verdict instead, and open no request.
+        pub rules_only: bool,
     } -> Option<reply::Verdict>, allow [Agent];
 
     /// Logs how a person has answered the caller's open request in its own dialog, and closes it.

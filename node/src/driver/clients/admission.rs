@@ -40,7 +40,7 @@ impl Lobby {
 }
 
 pub enum Admission {
-    /// A peer's stream, or the node's own.
+    /// A peer's stream, the plugin host's connection, or the node's own.
     Exempt,
     Admitted {
         _permit: OwnedSemaphorePermit,

@@ -4,11 +4,11 @@ mod admission;
 mod prepare;
 mod proxy;
 
-use std::{io, pin::Pin, sync::Arc, time::Duration};
+use std::{io, path::PathBuf, pin::Pin, sync::Arc, time::Duration};
 
 use tabmesh_protocol::{
     Code, Envelope, Error, Home, Line, Request, VERSION, limits, reply,
-    request::{CallerEnvironment, Mesh},
+    request::{CallerEnvironment, Mesh, Sessions},
 };
 use tabmesh_sync::NodeId;
 use tokio::{
@@ -21,15 +21,16 @@ use tokio_util::sync::CancellationToken;
 
 use self::{
     admission::{Admission, Lobby},
-    prepare::{environment_of, locate_caller, prepare},
+    prepare::{identify, locate_caller, prepare},
 };
 use super::{
     code::Repositories,
     handle::HubHandle,
     jsonl::{Socket, answer, closed, encode, while_open, write, write_error},
-    keepers::TabPids,
     panes::{LocalServer, Panes},
     peers::Peers,
+    pids::Pids,
+    plugin_host,
     transfers::Transfers,
 };
 use crate::{
@@ -48,6 +49,7 @@ const SLOW_CLIENT: Duration = Duration::from_secs(30);
 /// Serves each connection: passes its requests to the hub, and carries out the responses.
 pub struct Server {
     home: Home,
+    exe: PathBuf,
     hub: HubHandle,
     peers: Peers,
     panes: Arc<Panes>,
@@ -59,7 +61,7 @@ pub struct Server {
 
 impl Server {
     pub fn new(
-        home: Home,
+        (home, exe): (Home, PathBuf),
         hub: HubHandle,
         peers: Peers,
         panes: Arc<Panes>,
@@ -68,10 +70,10 @@ impl Server {
         shutdown: CancellationToken,
     ) -> Self {
         let long_requests = Semaphore::new(LONG_REQUESTS);
-        Self { home, hub, peers, panes, transfers, repositories, shutdown, long_requests }
+        Self { home, exe, hub, peers, panes, transfers, repositories, shutdown, long_requests }
     }
 
-    pub async fn accept(self: Arc<Self>, listener: UnixListener, pids: TabPids) {
+    pub async fn accept(self: Arc<Self>, listener: UnixListener, pids: Pids) {
         let (mut lobby, owner) = (Lobby::default(), rustix::process::geteuid().as_raw());
         loop {
             let Ok((stream, _)) = listener.accept().await else {
@@ -86,11 +88,11 @@ impl Server {
             let (server, pids, admission) = (self.clone(), pids.clone(), lobby.enter());
             tokio::spawn(async move {
                 let pid = caller.pid().map(i32::unsigned_abs);
-                let tab = pid.and_then(|pid| pids.tab_of(pid));
-                let environment =
-                    pid.filter(|_| tab.is_none()).map(|pid| environment_of(&server.home, pid));
-                let environment = environment.unwrap_or_default();
-                server.serve_caller(stream, Origin::Local(tab), environment, admission).await
+                let (origin, environment) = identify(&server.home, &pids, pid);
+                // Its rules guard every agent, so no crowd of clients may keep it out.
+                let is_host = matches!(origin, Origin::Host(_));
+                let admission = if is_host { Admission::Exempt } else { admission };
+                server.serve_caller(stream, origin, environment, admission).await
             });
         }
     }
@@ -134,6 +136,13 @@ impl Server {
                 break write_error(&mut socket, error).await?;
             }
             envelope.environment = environment.clone();
+            // These wait for plugins, and long messages must not wait behind them.
+            let permit = permit.filter(|_| {
+                !matches!(
+                    envelope.request,
+                    Request::Plugins(_) | Request::Sessions(Sessions::Permit(_))
+                )
+            });
             let response = self
                 .hub
                 .ask(|client| Input::Request { client, origin, envelope }, closed(&mut socket))
@@ -195,6 +204,9 @@ impl Server {
                 }
                 Some(Response::Merge(file)) => {
                     answer(socket, blocking(|| Ok(file.finish()))).await?
+                }
+                Some(Response::Environment) => {
+                    answer(socket, plugin_host::environment(&self.home, &self.exe)).await?
                 }
                 Some(Response::Shutdown) => {
                     let _ends_the_node = self.shutdown.drop_guard_ref();
@@ -280,8 +292,8 @@ impl LocalServer for Server {
 
 async fn parse_and_prepare(line: Vec<u8>, origin: Origin) -> Result<Box<Envelope>, Error> {
     let mut envelope = parse(line)?;
-    if let Origin::Local(tab) = origin {
-        locate_caller(&mut envelope, tab.is_some()).await;
+    if !matches!(origin, Origin::Peer(_)) {
+        locate_caller(&mut envelope, matches!(origin, Origin::Local(Some(_)))).await;
         prepare(&mut envelope.request).await?;
     }
     Ok(envelope)

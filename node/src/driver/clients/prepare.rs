@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fs, path::PathBuf};
 
 use tabmesh_harness::Workspace;
 use tabmesh_protocol::{
-    Code, Envelope, Error, Home, Request, Result,
+    Client, Code, Envelope, Error, Home, Request, Result,
     request::{
         CallerEnvironment, Checkout, Claim, Claims, Project, Release, Resources, Run, Sessions,
         Tabs, TaskFinish, TeamPlan, Trust, Work,
@@ -13,8 +13,9 @@ use tabmesh_protocol::{
 use tabmesh_terminal::platform;
 
 use crate::{
-    driver::project_file,
+    driver::{pids::Pids, project_file},
     git::{self, Git, root_commit},
+    hub::Origin,
 };
 
 /// Finds the project that a request is made in. A tab's mail and hooks are in its agent's, and so wait
@@ -62,7 +63,17 @@ pub async fn prepare(request: &mut Request) -> Result<()> {
     }
 }
 
-pub fn environment_of(home: &Home, pid: u32) -> CallerEnvironment {
+/// Whose a calling process is. Its variables are read only if its ancestry does not say.
+pub fn identify(home: &Home, pids: &Pids, pid: Option<u32>) -> (Origin, CallerEnvironment) {
+    let origin = pid.map_or(Origin::Local(None), |pid| pids.origin_of(pid));
+    let orphan = pid.filter(|_| origin == Origin::Local(None));
+    let environment = orphan.map(|pid| environment_of(home, pid)).unwrap_or_default();
+    let mut names = environment.variables.iter().filter_map(|it| it.split('=').next());
+    let is_a_plugins = names.any(|name| name == Client::PLUGIN_VARIABLE);
+    (if is_a_plugins { Origin::Plugin } else { origin }, environment)
+}
+
+fn environment_of(home: &Home, pid: u32) -> CallerEnvironment {
     let block = platform::environment(pid);
     let variables =
         Vec::from_iter(String::from_utf8_lossy(&block).split_terminator('\0').map(String::from));

@@ -7,7 +7,8 @@ use std::{io, time::Duration};
 use serde::de::IgnoredAny;
 use tabmesh_protocol::{
     Code, Envelope, Error, FromViewer, Home, Line, Listing, Remedy, Request, Size, TabId, ToViewer,
-    hint, reply, request::Tabs,
+    hint, reply,
+    request::{Plugins, Tabs},
 };
 use tabmesh_sync::NodeId;
 use tabmesh_terminal::wire::{self, MAX_FRAME, Purpose};
@@ -100,9 +101,11 @@ pub async fn forward(
     node: NodeId,
     envelope: Envelope,
 ) -> io::Result<bool> {
-    // These take as long as a repository, a setup or a turn does. They end with the link all the same.
+    // These take as long as a repository, a setup, a turn or a plugin does. They end with the link all the same.
     let patience = match envelope.request {
-        Request::Tabs(Tabs::Run(_)) | Request::Branches(_) => Duration::MAX,
+        Request::Tabs(Tabs::Run(_))
+        | Request::Branches(_)
+        | Request::Plugins(Plugins::RunCommand(_)) => Duration::MAX,
         _ => PEER_TIMEOUT,
     };
     let exchange = async {

@@ -138,7 +138,7 @@ impl Repositories {
 
 fn must_be_installed(program: &Program, harness: Option<&Harness>, env: &Variables) -> Result<()> {
     let named = program.command.first().filter(|word| !word.starts_with('-'));
-    let Some(name) = named.or(harness.map(|harness| &harness.program)) else { return Ok(()) };
+    let Some(name) = named.or(harness.and_then(Harness::needed_program)) else { return Ok(()) };
     // One in the project comes with it.
     let is_in_project = name.contains('/') && Path::new(name).is_relative();
     let path = env.get("PATH").cloned().unwrap_or_default();

@@ -8,7 +8,9 @@ mod probe;
 mod session;
 mod variables;
 
-use tabmesh_protocol::{Error, Result};
+use std::path::Path;
+
+use tabmesh_protocol::{Error, Home, Result};
 
 use self::probe::{Ending, Mode, Probe, name};
 pub use self::variables::{Variables, shell};
@@ -25,6 +27,17 @@ pub struct Login {
 pub async fn login() -> Result<Login> {
     let read = tokio::task::spawn_blocking(|| read(&session::variables())).await;
     read.map_err(|cause| failure(&cause.to_string()))?
+}
+
+/// For a command that runs in no tab. As in one, `tabmesh` is found even if it was never installed,
+/// and means this node.
+pub async fn for_commands(home: &Home, exe: &Path) -> Result<Variables> {
+    let mut variables = login().await?.variables;
+    if let Some((path, own)) = variables.get_mut("PATH").zip(exe.parent()) {
+        path.extend([":", &own.to_string_lossy()]);
+    }
+    variables.insert(Home::VARIABLE.into(), home.path().to_string_lossy().into());
+    Ok(variables)
 }
 
 fn read(session: &Variables) -> Result<Login> {

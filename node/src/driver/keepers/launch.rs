@@ -3,15 +3,16 @@
 use std::{io, path::PathBuf, process::Stdio};
 
 use tabmesh_harness::{BIN_VARIABLE, Harness};
-use tabmesh_protocol::{Error, Home, Result};
+use tabmesh_protocol::{Client, Error, Home, Result};
 use tabmesh_terminal::{platform, wire};
 use tokio::{io::AsyncWriteExt, process::Command};
 
-use super::{connection, pids::TabPids, site::Finder};
+use super::{connection, site::Finder};
 use crate::{
     driver::{
         environment::{self, Login},
         handle::HubHandle,
+        pids::Pids,
     },
     hub::{Input, Launch, Started},
     settings::Config,
@@ -22,11 +23,11 @@ pub struct Launcher {
     /// The binary that keepers run, and that hooks call.
     exe: PathBuf,
     hub: HubHandle,
-    pids: TabPids,
+    pids: Pids,
 }
 
 impl Launcher {
-    pub fn new(home: Home, exe: PathBuf, hub: HubHandle, pids: TabPids) -> Self {
+    pub fn new(home: Home, exe: PathBuf, hub: HubHandle, pids: Pids) -> Self {
         Self { home, exe, hub, pids }
     }
 
@@ -35,8 +36,9 @@ impl Launcher {
             Some(variables) => Login { variables, note: None },
             None => environment::login().await?,
         };
-        // It spoke of the launch of whoever asked for this one.
+        // They spoke of whoever asked for this launch.
         env.remove(BIN_VARIABLE);
+        env.remove(Client::PLUGIN_VARIABLE);
         let (mut notes, home, hub) = (Vec::from_iter(note), &self.home, &self.hub);
         let finder = Finder { home, hub, launch: &launch, env: &env, notes: &mut notes };
         let mut site = finder.site().await?;

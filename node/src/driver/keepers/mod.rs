@@ -3,7 +3,6 @@
 pub mod connection;
 pub mod external;
 mod launch;
-mod pids;
 mod site;
 mod transcripts;
 
@@ -20,8 +19,7 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 
 use self::launch::Launcher;
-pub use self::pids::TabPids;
-use super::handle::HubHandle;
+use super::{handle::HubHandle, pids::Pids};
 use crate::{
     hub::{Input, Launch, WatchedTurn},
     settings::Settings,
@@ -35,7 +33,7 @@ const BETWEEN_KEYS: Duration = Duration::from_millis(200);
 pub struct Keepers {
     home: Home,
     hub: HubHandle,
-    pids: TabPids,
+    pids: Pids,
     launcher: Arc<Launcher>,
     tabs: HashMap<TabId, Watcher>,
     turns: HashMap<TabId, JoinSet<()>>,
@@ -53,14 +51,9 @@ enum Command {
 }
 
 impl Keepers {
-    pub fn new(home: Home, exe: PathBuf, hub: HubHandle) -> Self {
-        let pids = TabPids::default();
+    pub fn new(home: Home, exe: PathBuf, hub: HubHandle, pids: Pids) -> Self {
         let launcher = Arc::new(Launcher::new(home.clone(), exe, hub.clone(), pids.clone()));
         Self { home, hub, pids, launcher, tabs: HashMap::new(), turns: HashMap::new() }
-    }
-
-    pub fn pids(&self) -> TabPids {
-        self.pids.clone()
     }
 
     pub fn launch(&mut self, launch: Launch) {

@@ -3,7 +3,7 @@
 use std::{future::pending, io, path::PathBuf, process::Stdio, sync::Arc, time::Duration};
 
 use rustix::process::{Pid, Signal, kill_process_group};
-use tabmesh_protocol::{Envelope, Home, Result, limits, request::Events};
+use tabmesh_protocol::{Envelope, Home, limits, request::Events};
 use tokio::{
     io::AsyncReadExt,
     sync::Notify,
@@ -46,7 +46,7 @@ impl Runner {
     pub async fn keep_fresh(self: Arc<Self>, command: Command, file: PathBuf) {
         let dirty = Notify::new();
         let runs = async {
-            let (env, mut last) = (self.variables().await, None);
+            let (env, mut last) = (environment::for_commands(&self.home, &self.exe).await, None);
             loop {
                 let mut shell = tokio::process::Command::new("/bin/sh");
                 shell
@@ -76,16 +76,6 @@ impl Runner {
             () = self.listen(&command.on, &dirty), if !command.on.is_empty() => {}
             () = runs => {}
         }
-    }
-
-    /// As in a tab, `tabmesh` is found even if it was never installed, and means this node.
-    async fn variables(&self) -> Result<environment::Variables> {
-        let mut variables = environment::login().await?.variables;
-        if let Some((path, own)) = variables.get_mut("PATH").zip(self.exe.parent()) {
-            path.extend([":", &own.to_string_lossy()]);
-        }
-        variables.insert(Home::VARIABLE.into(), self.home.path().to_string_lossy().into());
-        Ok(variables)
     }
 
     async fn listen(&self, types: &[String], dirty: &Notify) {

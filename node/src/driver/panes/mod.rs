@@ -5,6 +5,7 @@ mod command;
 mod content;
 mod diff;
 mod files;
+mod plan;
 mod review;
 mod tab;
 mod view;
@@ -13,13 +14,16 @@ use std::{
     collections::HashMap,
     io,
     path::PathBuf,
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicU32, Ordering},
+    },
     time::Duration,
 };
 
 use serde::Serialize;
 use serde_json::json;
-use tabmesh_protocol::{Code, Error, Home, Line, Result, Size, reply};
+use tabmesh_protocol::{Code, Error, Home, Line, Result, Size, limits, reply, request};
 use tabmesh_sync::AgentId;
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
@@ -44,6 +48,8 @@ use crate::{
 
 /// How often the sources of a tab that is being followed are looked at.
 const POLL: Duration = Duration::from_millis(150);
+/// Columns of a plugin's panel that is asked for as rows.
+const WIDEST_PLAN: u16 = 1_000;
 
 pub struct Panes {
     /// Holds a folder for each tab.
@@ -51,22 +57,29 @@ pub struct Panes {
     hub: HubHandle,
     runner: Arc<Runner>,
     tabs: Mutex<HashMap<AgentId, Arc<TabPanels>>>,
+    /// The revision of all plugins' panels. Followers see it at their next poll.
+    redrawn: Arc<AtomicU32>,
 }
 
 impl Panes {
     pub fn new(home: Home, exe: PathBuf, hub: HubHandle, shutdown: CancellationToken) -> Self {
         let folder = home.state().join("panels");
         let runner = Arc::new(Runner::new(home, exe, hub.clone(), shutdown));
-        Self { folder, hub, runner, tabs: Mutex::default() }
+        Self { folder, hub, runner, tabs: Mutex::default(), redrawn: Arc::default() }
     }
 
     fn tab(&self, agent: AgentId) -> Arc<TabPanels> {
-        let new = || Arc::new(TabPanels::new(self.folder.join(format!("{:x}", agent.0))));
+        let folder = self.folder.join(format!("{:x}", agent.0));
+        let new = || Arc::new(TabPanels::new(folder, self.redrawn.clone()));
         lock(&self.tabs).entry(agent).or_insert_with(new).clone()
     }
 
     pub fn set_board(&self, agent: AgentId, board: Arc<Board>) {
         self.tab(agent).set(&self.runner, board);
+    }
+
+    pub fn redraw(&self, revision: u64) {
+        self.redrawn.store(revision as u32, Ordering::Relaxed);
     }
 
     /// What to respond with next, or `None` if the connection is finished.
@@ -110,6 +123,13 @@ impl Panes {
                     return answer(opened);
                 }
                 Edit::Open(call, opened)
+            }
+            Task::Opened(pane) => {
+                let layout = tab.layout(&board, &reader, tab.size(), None).await;
+                Edit::Replied(json!(reply::Opened { pane, layout }))
+            }
+            Task::Render(pane, view, call) => {
+                return answer(self.render(view, tab.inner(&board, pane)?, call).await?);
             }
             Task::Rows(pane, call) => return answer(tab.rows(&board, &reader, pane, call).await?),
             Task::Find(pane, call) => {
@@ -159,6 +179,26 @@ impl Panes {
         }
         let change = Box::new(Change { agent, reader, key, edit });
         Ok(self.hub.ask(|client| Input::Panes { client, change }, std::future::pending()).await)
+    }
+
+    /// A plugin composes its panel for the window that is asked for, since it has no rows of its own.
+    async fn render(
+        &self,
+        view: String,
+        inner: reply::Rect,
+        call: request::Rows,
+    ) -> Result<reply::Rows> {
+        let (from, count) = (call.from.unwrap_or(0), call.count.unwrap_or(inner.height.into()));
+        let size = Size {
+            cols: call.width.unwrap_or(inner.width).min(WIDEST_PLAN),
+            rows: from.saturating_add(count).min(limits::ROWS) as u16,
+        };
+        let revision = self.redrawn.load(Ordering::Relaxed);
+        let composed =
+            self.hub.call(request::Render { view: Some(view), agent: call.agent, size }).await?;
+        let mut rows = blocking(move || Ok(plan::rows(&composed, size))).await?;
+        let (from, total) = (from.min(rows.len()), rows.len());
+        Ok(reply::Rows { from, total, revision, rows: rows.split_off(from), selection: None })
     }
 }
 

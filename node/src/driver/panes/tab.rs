@@ -3,7 +3,10 @@
 use std::{
     collections::BTreeMap,
     path::PathBuf,
-    sync::{Arc, Mutex, Weak},
+    sync::{
+        Arc, Mutex, Weak,
+        atomic::{AtomicU32, Ordering},
+    },
 };
 
 use tabmesh_protocol::{Code, Error, Result, Size, limits, reply, request};
@@ -30,6 +33,7 @@ pub struct TabPanels {
     slots: Mutex<BTreeMap<u32, Open>>,
     /// In the order that they came.
     viewers: Mutex<Vec<Weak<Size>>>,
+    redrawn: Arc<AtomicU32>,
 }
 
 struct Open {
@@ -39,9 +43,9 @@ struct Open {
 }
 
 impl TabPanels {
-    pub fn new(folder: PathBuf) -> Self {
+    pub fn new(folder: PathBuf, redrawn: Arc<AtomicU32>) -> Self {
         let (board, slots, viewers) = Default::default();
-        Self { folder, board, slots, viewers }
+        Self { folder, board, slots, viewers, redrawn }
     }
 
     /// Counts a viewer until the result is dropped.
@@ -148,8 +152,13 @@ impl TabPanels {
         let unsent = reader.unsent(board).count();
         let bare = reply::Layout { size, focus: board.focus, panes: board.panes(size), unsent };
         let (mut layout, board, reader) = (bare.clone(), board.clone(), reader.clone());
+        let redrawn = self.redrawn.load(Ordering::Relaxed);
         let filled = blocking(move || {
             for pane in &mut layout.panes {
+                if pane.view.is_some() {
+                    pane.revision = redrawn;
+                    continue;
+                }
                 let Some(content) = contents.get(&pane.id) else { continue };
                 let view = View::new(content.clone(), board.clone(), reader.clone(), pane.id);
                 (pane.rows, pane.revision) = (view.sheet(pane.inner.width).total(), view.revision);

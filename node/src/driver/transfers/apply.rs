@@ -1,10 +1,10 @@
 //! `apply`: merging attached code into the files of a work tree.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tabmesh_harness::Harness;
 use tabmesh_protocol::{
-    Code, Error, Result,
+    Code, Error, Home, Result,
     reply::{Applied, Snapshot},
     request::Apply,
 };
@@ -59,7 +59,7 @@ impl Transfers {
         outside::must_be_at_hand(&tree, &before, &merged.files).await?;
         diff::must_not_replace_untracked(&tree.top, &changes)?;
         if let Some(within) = call.within.as_deref().filter(|_| !theirs.is_target) {
-            must_be_a_harness_edit(&tree.top, within, &changes, &id)?;
+            must_be_a_harness_edit(&self.home, &tree.top, within, &changes, &id)?;
         }
 
         let is_merging =
@@ -125,15 +125,26 @@ async fn begin_merge(tree: &Tree, target: &str, added: &str) -> Result<()> {
 }
 
 /// A harness calls this without asking, so it may not do what the harness would ask about.
-fn must_be_a_harness_edit(top: &Path, within: &Path, changes: &[Change], id: &str) -> Result<()> {
+fn must_be_a_harness_edit(
+    home: &Home,
+    top: &Path,
+    within: &Path,
+    changes: &[Change],
+    id: &str,
+) -> Result<()> {
     let (within, settings) = (real(within).unwrap_or_default(), Harness::settings_names());
     let is_setting = |path: &str| {
         path.split('/').any(|part| settings.iter().any(|it| part.eq_ignore_ascii_case(it)))
     };
+    // The home has Lua that runs unasked. A workspace may hold it, or be a work tree in it.
+    let home = real(home.path()).filter(|home| home.starts_with(&within));
+    let is_outside = |path: PathBuf| {
+        !path.starts_with(&within) || home.as_ref().is_some_and(|home| path.starts_with(home))
+    };
     let refused = changes
         .iter()
         .map(|it| &it.path)
-        .filter(|path| is_setting(path) || !top.join(path).starts_with(&within));
+        .filter(|path| is_setting(path) || is_outside(top.join(path)));
     let refused = Vec::from_iter(refused);
     if refused.is_empty() {
         return Ok(());

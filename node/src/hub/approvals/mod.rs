@@ -1,6 +1,7 @@
 //! Harnesses' permission requests. Each lives on its tab's node, which tells the nodes that may
 //! control it, takes the one answer, and keeps the log.
 
+mod judge;
 mod log;
 mod sharing;
 #[cfg(test)]
@@ -17,6 +18,7 @@ use tabmesh_protocol::{
 use tabmesh_sync::{self as sync, AgentId, NodeId, mail::Party};
 use tabmesh_terminal::wire::Activity;
 
+use self::judge::{Judgement, judge};
 pub use self::log::decisions;
 use super::{
     caller::Caller,
@@ -24,8 +26,9 @@ use super::{
     error::{Result, refuse},
     event::Event,
     io::{ClientId, Response},
-    outcome::Outcome,
+    outcome::{Outcome, done},
     peers::Peers,
+    plugins::Opinion,
     tab_record::Kind,
     tabs::{Tab, Tabs},
     validate::clip,
@@ -62,6 +65,7 @@ impl Approvals {
         tabs: &Tabs,
         caller: &Caller,
         call: &Permit,
+        opinion: Opinion,
     ) -> Result<Outcome<Wait>> {
         let Some(tab) = caller.agent().and_then(|agent| tabs.of(agent)) else {
             return Ok(NO_VERDICT.into());
@@ -77,14 +81,18 @@ impl Approvals {
             at: cx.now.wall,
             answerable: patience.is_some(),
         };
-        if let Some(ruling) = call.ruling.as_ref().filter(|_| call.dialog != Dialog::Only) {
-            let by = format!("the rule {}", ruling.rule);
-            let verdict = verdict(ruling.allow, &by, None);
-            log::append(cx, approval, Some(&verdict), by)?;
-            cx.publish(Event::PermissionAnswered(tab.id));
-            return Ok(Some(verdict).into());
+        match judge(call, opinion) {
+            Judgement::Rule { allow, by, reason } => {
+                let verdict = verdict(allow, &by, reason.as_deref());
+                log::append(cx, approval, Some(&verdict), by)?;
+                cx.publish(Event::PermissionAnswered(tab.id));
+                return Ok(Some(verdict).into());
+            }
+            // A harness logs these itself, and there is one for each file that it reads.
+            Judgement::Routine => return Ok(Some(verdict(true, "its mode", None)).into()),
+            Judgement::Person => {}
         }
-        if self.open.len() >= MAX_OPEN {
+        if call.rules_only || self.open.len() >= MAX_OPEN {
             return Ok(NO_VERDICT.into());
         }
         cx.emit(&EventKind::ApprovalOpened { approval: approval.clone() })?;
@@ -92,6 +100,19 @@ impl Approvals {
         let hook = patience.map(|_| caller.client);
         self.open.push(Open { approval, tab: tab.id, agent, hook, activity: tab.activity() });
         Ok(patience.map_or(NO_VERDICT.into(), |patience| Outcome::Wait(Wait, patience)))
+    }
+
+    /// The harness has its answer already, so whoever waits is given none.
+    pub fn answered(&mut self, cx: &mut Context, caller: &Caller, allow: bool) -> Result<Outcome> {
+        // It may have been answered from elsewhere at the same moment.
+        if let Some(at) = self.open.iter().rposition(|open| caller.agent() == Some(open.agent)) {
+            let (mut open, by) = (self.open.remove(at), "the dialog in its tab");
+            if let Some(hook) = open.hook.take() {
+                cx.publish(Event::Answer(hook, Response::ok(NO_VERDICT)));
+            }
+            open.close(cx, Some(verdict(allow, by, None)), by.into())?;
+        }
+        done()
     }
 
     pub fn poll_wait(is_late: bool) -> Outcome<Wait> {

@@ -8,6 +8,7 @@ use tabmesh_protocol::{
     reply::Frame,
     request::{FrameLoad, Open, Panes},
 };
+use tabmesh_sync::canonical_json;
 
 use super::{
     layout::Board,
@@ -35,7 +36,7 @@ impl Board {
             if let Some(fields) = line.as_object_mut() {
                 fields.retain(|_, value| ![Value::Null, json!(false), json!([])].contains(value));
             }
-            contents += &format!("{line}\n");
+            contents += &format!("{}\n", canonical_json(line));
         }
         Frame { contents }
     }

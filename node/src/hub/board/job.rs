@@ -34,7 +34,11 @@ pub enum Task {
     /// Read the source of a pane on this board, which is not yet kept. Then reply with the
     /// layout if it is a dry run, or else make the [`Edit::Open`].
     Try(Arc<Board>, u32, Box<request::Open>),
+    /// Reply that this pane has been opened, though it was open already.
+    Opened(u32),
     Rows(u32, request::Rows),
+    /// As `Rows`, for a plugin's panel of this name.
+    Render(u32, String, request::Rows),
     Find(u32, request::Find),
     Update(u32, request::Update),
     /// Make the [`Edit::Highlight`] if the panel has these lines.

@@ -64,21 +64,29 @@ impl Board {
             let (width, height) = (rect.width - rule, rect.height - bar);
             let inner = Rect { x: rect.x + rule, y: rect.y + bar, width, height };
             let title = panel.map_or("terminal", |panel| &panel.title).into();
-            Pane { id, rect, inner, title, format: panel.map(|it| it.format), ..Pane::default() }
+            let (format, view) = (panel.map(|it| it.format), panel.and_then(Panel::view));
+            Pane { id, rect, inner, title, format, view: view.map(Into::into), ..Pane::default() }
         };
         rects.into_iter().map(pane).collect()
     }
 
-    /// By id, or else the latest with this title.
+    /// By id, or else the latest with this title, or else that of a plugin by its name.
     pub(in crate::hub) fn pane(&self, typed: &str) -> Result<u32> {
         let typed = typed.trim();
         let by_id = typed.parse().ok().filter(|id| *id == PTY || self.panels.contains_key(id));
         let by_title = self.panels.iter().rfind(|(_, it)| it.title.eq_ignore_ascii_case(typed));
-        by_id.or(by_title.map(|(id, _)| *id)).ok_or_else(|| {
+        by_id.or(by_title.map(|(id, _)| *id)).or(self.showing(typed)).ok_or_else(|| {
             let ids =
                 Vec::from_iter([&PTY].into_iter().chain(self.panels.keys()).map(u32::to_string));
             no_pane(typed).with_hint(format!("its panes are: {}", ids.join(", ")))
         })
+    }
+
+    /// The pane that has a plugin's panel of this name.
+    pub(in crate::hub) fn showing(&self, view: &str) -> Option<u32> {
+        let is_it =
+            |panel: &Panel| panel.view().is_some_and(|it| it.eq_ignore_ascii_case(view.trim()));
+        self.panels.iter().find(|(_, panel)| is_it(panel)).map(|(id, _)| *id)
     }
 
     /// Any pane but the PTY.

@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use serde_json::{from_value, json};
 use tabmesh_protocol::{
-    Code, EventKind,
+    Code, EventKind, Name,
     reply::{Format, Subject},
     request::Open,
 };
@@ -46,6 +46,8 @@ pub enum Source {
     Command(Command),
     /// What `update` gives it.
     Fed,
+    /// A plugin's panel of this name.
+    View(String),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -68,6 +70,7 @@ impl Panel {
             }
             (None, Source::Command(command)) => command.line.chars().take(60).collect(),
             (None, Source::Fed) => "text".into(),
+            (None, Source::View(name)) => name.clone(),
         };
         let title = safe(&title).replace(['\n', '\t'], " ");
         let by_name = |name: &Path, otherwise| match extension(name).as_str() {
@@ -86,6 +89,10 @@ impl Panel {
         Ok(Self { source, format, title, within, highlight: Vec::new(), pointed: 0 })
     }
 
+    pub fn view(&self) -> Option<&str> {
+        if let Source::View(name) = &self.source { Some(name) } else { None }
+    }
+
     /// The request that opens it from `cwd`, wherever it is put.
     pub(in crate::hub) fn request(&self, cwd: &Path) -> Open {
         let mut open =
@@ -99,6 +106,7 @@ impl Panel {
                 (open.command, open.on) = (Some(line), on);
                 open.every = every.as_ref().map(Duration::as_secs_f64);
             }
+            Source::View(name) => open.view = Some(name),
             Source::Fed => {}
         }
         open
@@ -110,6 +118,13 @@ impl Source {
         let path = call.path.as_ref().map(|path| cwd.join(path).components().collect());
         let repeats = call.every.is_some() || !call.on.is_empty();
         Ok(match (path, &call.diff, &call.command) {
+            (None, None, None) if let Some(view) = call.view.as_ref().filter(|_| !repeats) => {
+                Self::View(view.parse::<Name>()?.to_string())
+            }
+            _ if call.view.is_some() => {
+                let hint = "a plugin fills its own panel, so leave out the rest";
+                return refuse(Code::Usage, "a panel has one source", hint);
+            }
             (None, None, Some(line)) => Self::Command(Command {
                 line: validate::prose("command", line)?,
                 cwd: cwd.into(),

@@ -55,6 +55,24 @@ impl Delivery {
         }
         Ok(next_turn.unwrap_or(depth.deepest).saturating_add(1))
     }
+
+    /// The depth of what a plugin writes now, which is never 0. A plugin has no turns, so it goes on
+    /// from its recipient's count. For an agent elsewhere, their last message stands for that.
+    pub fn next_plugin_depth(&self, cx: &Context, tabs: &Tabs, to: &Party) -> sync::Result<u32> {
+        let Party::Agent(agent) = *to else { return Ok(1) };
+        if cx.replica.agents().get(agent).is_some_and(|agent| agent.host == cx.me()) {
+            return self.next_depth(cx, tabs, to);
+        }
+        let (mail, person) = (cx.replica.mail(), Party::Operator(cx.me()));
+        let lasts = [mail.last_between(&person, to)?, mail.last_between(to, &person)?];
+        let was_released = |it: &Stored| {
+            it.message.to == *to
+                && it.message.depth > cx.config.max_depth
+                && it.stage >= Stage::Unconfirmed
+        };
+        let last = lasts.into_iter().flatten().max_by_key(Stored::order);
+        Ok(last.filter(|it| !was_released(it)).map_or(0, |it| it.message.depth).saturating_add(1))
+    }
 }
 
 /// Counts what an agent has been given. A person's prompt began `human_turn`.

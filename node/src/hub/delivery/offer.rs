@@ -118,7 +118,7 @@ impl Delivery {
         agent: &Agent,
         (Stored { message, .. }, obstacle): Held,
     ) -> sync::Result<Option<String>> {
-        let (name, from) = (&agent.label, cx.names().label(&message.from));
+        let (name, from) = (&agent.label, cx.names().sender(&message));
         let force = format!("`tabmesh deliver {name}` goes on without waiting");
         Ok(Some(match obstacle {
             Obstacle::BeingRead => return Ok(None),
@@ -201,7 +201,7 @@ fn render(
     let (kind, from, re, sent_at, mut opening) = match cx.replica.mail().get(id)? {
         Some(stored) => {
             let (text, message) = (attachments::text_for_recipient(cx, &stored)?, stored.message);
-            let from = cx.names().label(&message.from);
+            let from = cx.names().sender(&message);
             (message.kind, from, message.re, message.sent_at, text)
         }
         None => (Kind::Notice, MESH.into(), None, cx.now.wall, tabs::displacement(cx, agent)),

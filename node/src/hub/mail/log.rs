@@ -60,6 +60,7 @@ impl Mail<'_> {
         let follow = call.follow.then(|| mail.last_arrival()).transpose()?;
         if !call.export
             && !call.peek
+            && !caller.is_plugin
             && self.cx.outage.is_none()
             && self.cx.names().must_be_a_member().is_ok()
         {

@@ -15,9 +15,15 @@ mod tests;
 mod write;
 
 use tabmesh_protocol::{MessageId, request};
-use tabmesh_sync::mail::Party;
+use tabmesh_sync::mail::{Message, Party};
 
-use super::{caller::Caller, context::Context, error::Result, outcome::Outcome, presence::View};
+use super::{
+    caller::Caller,
+    context::Context,
+    error::Result,
+    outcome::{Outcome, done},
+    presence::View,
+};
 
 /// For the answer to a question.
 #[derive(Debug)]
@@ -37,6 +43,10 @@ impl<'a> Mail<'a> {
         Self { cx, agents }
     }
 
+    fn is_own_plugins(&self, message: &Message) -> bool {
+        message.is_from_a_plugin() && message.from == Party::Operator(self.cx.me())
+    }
+
     pub fn serve_channels(
         &mut self,
         caller: &Caller,
@@ -49,6 +59,9 @@ impl<'a> Mail<'a> {
             ChannelList(_) => Ok(self.channels(&caller.party)?.into()),
             ChannelCreate(call) => self.create_channel(caller, call),
             ChannelReaders(call) => self.set_readers(caller, call),
+            ChannelSet(call) if call.read && caller.is_plugin => {
+                caller.must_be_a_person("mark its person's channels as read").and(done())
+            }
             ChannelSet(call) => self.set_channel(caller, call),
         }
     }

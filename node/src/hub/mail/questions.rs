@@ -156,6 +156,9 @@ impl Mail<'_> {
         caller: &Caller,
         Stored { message, is_local, .. }: &Stored,
     ) -> bool {
+        if caller.is_plugin {
+            return self.is_own_plugins(message);
+        }
         // The parties of a former mesh are unknown in this one.
         let is_former = self.cx.replica.roster().person_of(&message.to).is_none();
         *is_local && is_former && caller.agent().is_none()
@@ -226,7 +229,11 @@ impl Mail<'_> {
             derived_seed(&("reassign", old.id, &to)),
             &from,
             to,
-            Content { re: Some(old.id), ..Content::new(Kind::Ask, &text, &attachments, &None) },
+            Content {
+                re: Some(old.id),
+                repeats_a_plugin: old.is_from_a_plugin(),
+                ..Content::new(Kind::Ask, &text, &attachments, &None)
+            },
         )?;
         self.cx.replica.append(Entry::Resolve { id: old.id })?;
         if stage >= Stage::Unconfirmed && old.to != caller.party {

@@ -48,7 +48,7 @@ impl Mail<'_> {
         let quote = self.answered_by(stored)?.map(|it| mail.content_of(&it)).transpose()?;
         Ok(reply::Message {
             id: message.id,
-            from: self.cx.names().label(&message.from),
+            from: self.cx.names().sender(message),
             to: self.cx.names().label(&message.to),
             kind: message.kind,
             body: text,
@@ -108,7 +108,8 @@ impl Mail<'_> {
         let is_shown =
             !stored.is_gated && matches!(stored.access, Access::Open | Access::Retracted);
         let is_its = self.cx.names().is_same(reader, &stored.message.to);
-        if stored.stage == Stage::Received || !is_its || !is_shown {
+        // What a plugin has seen, its person has not.
+        if stored.stage == Stage::Received || !is_its || !is_shown || self.cx.is_for_plugin {
             return self.present_to(reader, stored);
         }
         read.push(stored.clone());

@@ -64,6 +64,7 @@ impl Mail<'_> {
         envelope: &Envelope,
     ) -> sync::Result<bool> {
         Ok((caller.agent().is_none() || caller.party == envelope.1.from)
+            && (!caller.is_plugin || self.is_own_plugins(&envelope.1))
             && self.may_retract(envelope)?)
     }
 

@@ -45,3 +45,32 @@ fn a_person_is_needed_for_questions_and_notices_and_not_for_other_mail() {
         assert_eq!((needs.count, &*needs.mail[0].body, &*needs.mail[1].body), (2, "?", "news"));
     });
 }
+
+#[test]
+fn a_plugin_neither_passes_for_its_person_nor_reads_or_takes_back_what_is_theirs() {
+    with_mail(|mail, person, agent| {
+        let plugin = Caller::plugin(person.client, mail.cx.me(), None);
+        let ask = |to: &str| request::Ask { to: to.into(), text: "?".into(), ..Default::default() };
+        let theirs = reply::<Sent>(mail.ask(&person, &ask("ann"))).id.to_string();
+        let for_them = reply::<Sent>(mail.ask(&as_agent(&agent), &ask("operator"))).id.to_string();
+
+        mail.cx.is_for_plugin = true;
+        let own = reply::<Sent>(mail.ask(&plugin, &ask("ann"))).id.to_string();
+        let mut show = |id: &String| {
+            let shown = mail.show(&plugin, &request::Show { id: id.clone(), peek: false });
+            reply::<tabmesh_protocol::reply::Message>(shown)
+        };
+        assert_eq!([show(&theirs).from, show(&own).from], ["operator", "plugin"]);
+        assert_ne!(show(&for_them).delivery, Stage::Received);
+        for id in [&theirs, &for_them] {
+            assert_eq!(refusal(mail.retract(&plugin, id)), Code::Denied);
+            assert_eq!(refusal(mail.resolve(&plugin, id)), Code::Denied);
+        }
+
+        mail.cx.is_for_plugin = false;
+        let call = request::Reassign { id: own, to: "operator".into() };
+        let passed = reply::<Sent>(mail.reassign(&as_agent(&agent), &call)).id;
+        assert!(mail.cx.replica.mail().get(passed).unwrap().unwrap().message.is_from_a_plugin());
+        mail.retract(&plugin, &passed.to_string()).unwrap();
+    });
+}

@@ -30,6 +30,8 @@ pub(super) struct Content<'a> {
     pub text: &'a str,
     pub attachments: &'a [Attachment],
     pub key: Option<&'a str>,
+    /// The words are a plugin's, whoever is passing them on.
+    pub repeats_a_plugin: bool,
 }
 
 /// Whether a request with a key has been made before.
@@ -45,7 +47,7 @@ impl<'a> Content<'a> {
         attachments: &'a [Attachment],
         key: &'a Option<String>,
     ) -> Self {
-        Self { kind, re: None, text, attachments, key: key.as_deref() }
+        Self { kind, re: None, text, attachments, key: key.as_deref(), repeats_a_plugin: false }
     }
 }
 
@@ -273,7 +275,11 @@ impl Mail<'_> {
     ) -> sync::Result<MessageId> {
         let is_post = matches!(to, Party::Channel(_) | Party::Persona(_));
         let kind = if is_post { Kind::Post } else { content.kind };
-        let depth = self.agents.parts.delivery.next_depth(self.cx, self.agents.parts.tabs, from)?;
+        let (delivery, tabs) = (self.agents.parts.delivery, self.agents.parts.tabs);
+        let depth = match self.cx.is_for_plugin || content.repeats_a_plugin {
+            true => delivery.next_plugin_depth(self.cx, tabs, &to)?,
+            false => delivery.next_depth(self.cx, tabs, from)?,
+        };
         let message = envelope::new(self.cx, seed, kind, from.clone(), to)?;
         let (id, text, attachments) = (message.id, content.text.into(), content.attachments.into());
         let message = Message { re: content.re, depth, ..message };

@@ -23,6 +23,7 @@ use super::{
     io::{Effect, Response},
     mail::Mail,
     outcome::{Outcome, done},
+    plugins::Plugins,
     presence::View,
     project, tabs, validate,
 };
@@ -30,7 +31,13 @@ use crate::panel::Lines;
 
 const BOARD: Local<Board> = Local::new("panes");
 
-pub fn serve(cx: &mut Context, agents: View, caller: &Caller, request: &Panes) -> Result<Outcome> {
+pub fn serve(
+    cx: &mut Context,
+    agents: View,
+    plugins: &Plugins,
+    caller: &Caller,
+    request: &Panes,
+) -> Result<Outcome> {
     must_be_allowed(cx, caller, request)?;
     let mut request = request.clone();
     let name = request.agent().clone().or(caller.agent().map(|_| cx.names().label(&caller.party)));
@@ -39,6 +46,19 @@ pub fn serve(cx: &mut Context, agents: View, caller: &Caller, request: &Panes) -
     };
     let &Agent { id, host, ref label, .. } = cx.names().find_agent(&name)?;
     *request.agent() = Some(label.clone());
+    if let Panes::Open(request::Open { view: Some(view), title, .. }) = &mut request
+        && host == cx.me()
+    {
+        match plugins.await_host(cx)? {
+            // It would wait for itself.
+            Some(_) if caller.host.is_some() => {}
+            Some(retry) => return Ok(retry),
+            None => {
+                let offered = plugins.find_panel(view)?;
+                *title = title.take().or(Some(offered.title.clone()).filter(|it| !it.is_empty()));
+            }
+        }
+    }
     if host == cx.me() || matches!(request, Panes::ReviewSubmit(_)) {
         return change_board(cx, id, |cx, board| act(cx, agents, caller, id, board, request));
     }
@@ -62,6 +82,11 @@ pub fn handle_change(cx: &mut Context, change: Change) -> Result<Response> {
     }
     let next = |task| job(agent, reader.clone(), key.clone(), task);
     let response = change_board(cx, agent, |cx, board| match edit {
+        Edit::Open(call, _)
+            if let Some(pane) = call.view.as_ref().and_then(|view| board.showing(view)) =>
+        {
+            Ok(next(Task::Opened(pane)))
+        }
         Edit::Open(call, opened) => {
             let mut tried = board.clone();
             let pane = tried.open(&call)?;
@@ -152,6 +177,11 @@ fn act(
 ) -> Result<Outcome> {
     let reader = reader(cx, caller);
     let task = match request {
+        Panes::Open(call)
+            if let Some(pane) = call.view.as_ref().and_then(|view| board.showing(view)) =>
+        {
+            Task::Opened(pane)
+        }
         Panes::Open(call) => {
             let mut tried = board.clone();
             let pane = tried.open(&call)?;
@@ -174,7 +204,13 @@ fn act(
             board.size = call.size.unwrap_or(board.size);
             Task::Follow(call.size)
         }
-        Panes::Rows(call) => Task::Rows(board.panel(&call.pane)?, call),
+        Panes::Rows(call) => {
+            let pane = board.panel(&call.pane)?;
+            match board.panels[&pane].view() {
+                Some(view) => Task::Render(pane, view.into(), call),
+                None => Task::Rows(pane, call),
+            }
+        }
         Panes::Find(call) => Task::Find(board.panel(&call.pane)?, call),
         Panes::Highlight(call) => {
             let lines = call.lines.as_deref().map(Lines::list).transpose()?;

@@ -174,8 +174,7 @@ fn present_base(cx: &Context, key: &Key) -> sync::Result<Base> {
 pub fn export(cx: &Context, caller: &Caller, address: &str) -> Result<Outcome> {
     let key = find(cx, address)?;
     if cx.replica.roster().is_own(key.person) {
-        revisions::base(&caller.party, key.stored.as_str())
-            .set(cx.store(), &present_base(cx, &key)?)?;
+        revisions::base(caller, key.stored.as_str()).set(cx.store(), &present_base(cx, &key)?)?;
     }
     let persona = Persona { name: key.name.to_string(), ..read_for(cx, &key, &caller.party)? };
     Ok(front_matter::write(&persona).into())
@@ -192,7 +191,7 @@ pub fn import(cx: &mut Context, caller: &Caller, call: &request::PersonaImport) 
         );
     };
     let key = Key::to_edit(cx, &name, call.in_project)?;
-    let last_got = revisions::base(&caller.party, key.stored.as_str());
+    let last_got = revisions::base(caller, key.stored.as_str());
     (set.name, set.in_project) = (name, call.in_project);
     let (persona, base) = edit(cx, caller, &set, last_got.get(cx.store())?)?;
     last_got.set(cx.store(), &base)?;
