@@ -7,7 +7,7 @@ use tabmesh_plugins::{
 use tabmesh_protocol::{
     Code, Home,
     reply::{Plugin, PluginState},
-    request::{PluginList, PluginReload, RunCommand},
+    request::{PluginList, PluginReload, PluginTools, RunCommand},
 };
 use tabmesh_terminal::text::safe;
 
@@ -59,7 +59,7 @@ enum Action {
         #[arg(long, value_name = "NAME")]
         agent: Option<String>,
         /// The command, and its argument
-        #[arg(required = true, allow_hyphen_values = true, num_args = 1..)]
+        #[arg(required = true)]
         line: Vec<String>,
     },
     /// Print the Lua API as annotations for lua-language-server
@@ -182,7 +182,14 @@ fn reload(
     done: Option<String>,
     matters: impl Fn(&str) -> bool,
 ) -> Outcome {
-    let plugins = cx.call(PluginReload {})?;
+    let plugins = cx.call(PluginReload {}).or_else(|error| {
+        if error.code != Code::Failed {
+            return Err(error);
+        }
+        // A plugin may have stuck the host. The next host says which, and this waits for it.
+        let plugins = cx.call(PluginTools::default()).and_then(|_| cx.call(PluginList {}));
+        plugins.ok().filter(|it| it.iter().any(|it| it.state == PluginState::Failed)).ok_or(error)
+    })?;
     packages.sweep();
     if let Some(done) = done.as_ref().filter(|_| !cx.json) {
         output::line(done)?;

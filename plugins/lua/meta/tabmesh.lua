@@ -152,7 +152,7 @@ function tabmesh.clock.monotonic() end
 ---@field env? table<string, string|false> Variables to set, or with `false` to remove
 ---@field inherit? "terminal"|"node" Whose environment `env` is added to. Default: that of a new terminal of the person's
 ---@field timeout? number Default: 60
----@field linger? boolean Leave alone what the program leaves running in the background
+---@field linger? boolean What the program leaves running in the background goes on until the host ends
 
 ---@class tabmesh.ProcessResult
 ---@field ok boolean Whether `status` is 0

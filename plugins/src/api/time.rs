@@ -38,14 +38,14 @@ pub fn pause(_: &Rc<Plugin>, mut arguments: Arguments) -> Result<Waiting> {
 }
 
 pub fn spawn(plugin: &Rc<Plugin>, mut arguments: Arguments) -> Result<MultiValue> {
-    start(Handler::new(plugin, "spawned function", arguments.next("run")?), async |run| {
+    start(Handler::once(plugin, "spawned function", arguments.next("run")?), async |run| {
         run.fire(()).await
     })
 }
 
 pub fn after(plugin: &Rc<Plugin>, mut arguments: Arguments) -> Result<MultiValue> {
     let due = Instant::now() + arguments.next("seconds")?;
-    start(Handler::new(plugin, "timer", arguments.next("run")?), async move |run| {
+    start(Handler::once(plugin, "timer", arguments.next("run")?), async move |run| {
         sleep_until(due).await;
         run.fire(()).await;
     })

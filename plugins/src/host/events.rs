@@ -139,9 +139,7 @@ fn enqueue(host: &Rc<Host>, hook: Rc<Handler>, event: Rc<str>) {
 async fn drain(host: Rc<Host>, plugin: String) {
     let next = || host.events.queues.borrow_mut().get_mut(&plugin)?.calls.pop_front();
     while let Some((hook, event)) = next() {
-        if host.registry.has(hook.id) {
-            hook.fire(Json(serde_json::from_str(&event).unwrap_or_default())).await;
-        }
+        hook.fire(Json(serde_json::from_str(&event).unwrap_or_default())).await;
     }
     host.events.queues.borrow_mut().remove(&plugin);
 }

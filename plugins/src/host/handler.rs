@@ -5,7 +5,7 @@ use std::{cell::Cell, rc::Rc};
 use mlua::{Function, IntoLuaMulti, MultiValue};
 
 use super::Id;
-use crate::lua::{Coroutine, Fault, Mode, Plugin};
+use crate::lua::{Coroutine, Fault, Mode, Plugin, definition};
 
 /// Failures in a row that detach a handler. Running out of time or memory counts twice.
 const STRIKES: u32 = 5;
@@ -16,20 +16,41 @@ pub struct Handler {
     pub function: Function,
     /// Such as `tool todo`.
     label: String,
+    record: Rc<Record>,
+}
+
+#[derive(Default)]
+pub struct Record {
     strikes: Cell<u32>,
     has_failed: Cell<bool>,
+    is_detached: Cell<bool>,
 }
 
 impl Handler {
     pub fn new(plugin: &Rc<Plugin>, label: impl Into<String>, function: Function) -> Rc<Self> {
-        let (id, plugin, label) = (plugin.host.registry.next_id(), plugin.clone(), label.into());
+        Self::with_record(plugin, label.into(), function, Rc::default())
+    }
+
+    /// One that is called once. All whose function is written in one place share a record, or one that
+    /// is spawned again and again would never be detached.
+    pub fn once(plugin: &Rc<Plugin>, label: &str, function: Function) -> Rc<Self> {
+        let key = (plugin.name.clone(), definition(&function));
+        let record = plugin.host.records.borrow_mut().entry(key).or_default().clone();
+        Self::with_record(plugin, label.into(), function, record)
+    }
+
+    fn with_record(
+        plugin: &Rc<Plugin>,
+        label: String,
+        function: Function,
+        record: Rc<Record>,
+    ) -> Rc<Self> {
         Rc::new(Self {
-            id,
-            plugin,
+            id: plugin.host.registry.next_id(),
+            plugin: plugin.clone(),
             function,
             label,
-            strikes: Cell::new(0),
-            has_failed: Cell::new(false),
+            record,
         })
     }
 
@@ -39,23 +60,28 @@ impl Handler {
 
     /// For a hook or a timer, whose result nobody waits for.
     pub async fn fire(&self, arguments: impl IntoLuaMulti) {
-        let result = self.run(Mode::Act, arguments).await;
-        let _ = self.settle_unseen(result);
+        // A queue of calls that never wait would otherwise keep the thread.
+        tokio::task::yield_now().await;
+        if !self.record.is_detached.get() && self.plugin.host.registry.has(self.id) {
+            let _ = self.settle_unseen(self.run(Mode::Act, arguments).await);
+        }
     }
 
     /// Records a call whose caller is shown any error.
     pub fn settle<T>(&self, result: Result<T, Fault>) -> Result<T, String> {
+        let Record { strikes, is_detached, .. } = &*self.record;
         let Fault { text, is_runaway } = match result {
             Ok(value) => {
-                self.strikes.set(0);
+                strikes.set(0);
                 return Ok(value);
             }
             Err(fault) => fault,
         };
         let (Plugin { name, host, .. }, label) = (&*self.plugin, &self.label);
         self.plugin.log(&text);
-        self.strikes.update(|strikes| strikes + 1 + u32::from(is_runaway));
-        if self.strikes.get() >= STRIKES && host.registry.remove(self.id) {
+        strikes.update(|strikes| strikes + 1 + u32::from(is_runaway));
+        if strikes.get() >= STRIKES && !is_detached.replace(true) {
+            host.registry.remove(self.id);
             let fix = "it is detached until `tabmesh plugin reload`";
             host.report(name, &format!("its {label} keeps failing, so {fix}: {text}"));
         }
@@ -65,7 +91,7 @@ impl Handler {
     /// Records a call whose error nobody would see, so the person is told of the first.
     pub fn settle_unseen<T>(&self, result: Result<T, Fault>) -> Result<T, String> {
         if let Err(Fault { text, .. }) = &result
-            && !self.has_failed.replace(true)
+            && !self.record.has_failed.replace(true)
         {
             self.plugin
                 .host

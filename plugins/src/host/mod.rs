@@ -27,7 +27,7 @@ use tokio::{
     time::{Instant, sleep},
 };
 
-use self::{events::Events, watchdog::Watchdog};
+use self::{events::Events, handler::Record, watchdog::Watchdog};
 pub use self::{
     handler::Handler,
     registry::{Entry, Id, Registry},
@@ -58,6 +58,8 @@ pub struct Host {
     pub began: Instant,
     /// Each plugin, as `plugin list` shows it.
     listed: RefCell<Vec<reply::Plugin>>,
+    /// Of functions that are called once, by plugin and place.
+    records: RefCell<BTreeMap<(String, String), Rc<Record>>>,
     /// What the node was last told. Holding it keeps offers in order.
     offered: Mutex<Option<Offering>>,
     is_loaded: watch::Sender<bool>,
@@ -104,6 +106,7 @@ impl Host {
             watchdog,
             began: Instant::now(),
             listed: RefCell::default(),
+            records: RefCell::default(),
             offered: Mutex::default(),
             is_loaded: watch::Sender::new(false),
             changed: Notify::new(),

@@ -7,7 +7,10 @@ use std::{
 };
 
 use mlua::Function;
-use tabmesh_protocol::reply::{self, Offering};
+use tabmesh_protocol::{
+    limits,
+    reply::{self, Offering},
+};
 use tokio::task::AbortHandle;
 
 use super::Handler;
@@ -82,6 +85,14 @@ impl Registry {
             return Err(format!(
                 "the plugin {owner} already has a {kind} named {name}; choose another name"
             ));
+        }
+        if let Some((kind, _)) = entry.claim() {
+            let is_alike = |(owner, it): &&(String, Entry)| {
+                owner == plugin && it.claim().is_some_and(|it| it.0 == kind)
+            };
+            if entries.values().filter(is_alike).count() >= limits::OFFERED {
+                return Err(format!("there can be at most {} {kind}s", limits::OFFERED));
+            }
         }
         let count = counts.entry(plugin.into()).or_default();
         if *count >= MOST {

@@ -6,6 +6,7 @@
 use std::{
     collections::BTreeMap,
     fs,
+    io::{self, Write},
     path::PathBuf,
     process,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -85,7 +86,9 @@ fn guard(state: &Mutex<State>, path: PathBuf, mut stuck: Stuck) {
         }
     };
     let why = "it was stuck in a library function, such as a pattern match or a read of a pipe";
-    stuck.insert(plugin, format!("{place}: {why}; correct that, and run `tabmesh plugin reload`"));
+    let why = format!("{place}: {why}");
+    let _ = writeln!(io::stderr(), "{plugin}: {why}");
+    stuck.insert(plugin, why);
     // Without the file, the next host is stuck as this one is, and no worse.
     let _ = fs::write(path, serde_json::json!(stuck).to_string());
     process::exit(1);

@@ -54,11 +54,13 @@ impl Coroutine {
             arguments.into_lua_multi(&lua)
         });
         loop {
-            // Handlers that never really wait would otherwise keep the thread.
-            tokio::task::yield_now().await;
             let step = self.bounded(|| self.step(values?));
             match step.map_err(|error| self.fault(&message(&error)))? {
-                Step::Wait(waiting) => values = flagged(&lua, waiting.await),
+                Step::Wait(waiting) => {
+                    values = flagged(&lua, waiting.await);
+                    // A loop of waits that end at once would otherwise keep the thread.
+                    tokio::task::yield_now().await;
+                }
                 Step::Done(results) => return Ok(results),
             }
         }

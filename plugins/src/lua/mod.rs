@@ -141,6 +141,10 @@ impl Plugin {
 
     /// An error's text that starts with a file and line: its own, or else `place`.
     fn placed(&self, text: &str, place: &str) -> String {
+        let in_prelude = text.strip_prefix("tabmesh:").and_then(|rest| rest.split_once(": "));
+        let text = in_prelude
+            .filter(|(line, _)| line.parse::<u32>().is_ok())
+            .map_or(text, |(_, rest)| rest);
         // Lua keeps only the end of a long path.
         let whole = |file: &String| {
             let shown = text.strip_prefix("...").unwrap_or(text);

@@ -1,6 +1,10 @@
 -- Runs first in each plugin's state. It closes the ways in which the standard library could hurt the
 -- host, and returns what the host needs to run handlers.
 
+-- Replacing the library's functions is its job.
+-- luacheck: globals coroutine io os
+---@diagnostic disable: duplicate-set-field, missing-fields
+
 local host = ...
 
 local error, load, pcall, rawget, select, setmetatable, tostring, type, xpcall =
@@ -122,7 +126,7 @@ function _G.require(name)
     if loading[name] == coroutine.running() then
       error("module '" .. name .. "' requires itself", 2)
     end
-    local run, problem = preload[name]
+    local run, problem = preload[name], nil
     if not run then
       run, problem = compile(host.module(name))
     end
