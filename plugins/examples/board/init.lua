@@ -11,7 +11,7 @@ tabmesh.view.register({
     end,
     render = function(context, keys)
         if #keys == 0 then
-            return { text = "Nothing is pinned. Try :pin TEXT", tone = "faint" }
+            return { text = "Nothing is pinned. Try :pin TEXT", tone = "faint", wrap = true }
         end
         local rows = {}
         for index, key in ipairs(keys) do

@@ -58,8 +58,9 @@ files.OUTCOMES = {
     end,
     edit = function(input, contents)
         local text, old, new = contents or "", input.old, input.new
-        if not text:find(old, 1, true) and text:find("\r\n", 1, true) then
-            old, new = old:gsub("\n", "\r\n"), new:gsub("\n", "\r\n")
+        local is_verbatim = old:find("\n", 1, true) and text:find(old, 1, true)
+        if text:find("\r\n", 1, true) and not is_verbatim then
+            old, new = old:gsub("\r?\n", "\r\n"), new:gsub("\r?\n", "\r\n")
         end
         local first, last = text:find(old, 1, true)
         return first and text:sub(1, first - 1) .. new .. text:sub(last + 1)

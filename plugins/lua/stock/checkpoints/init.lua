@@ -6,6 +6,8 @@ local store = require("stock.checkpoints.store")
 
 local checkpoints = {}
 
+local NEWS = "A turn of yours has been undone. Read these files again before you rely on them.\n"
+local SHELL = "Shell commands are not undone."
 local VERBS = {
     restored = "Restored",
     removed = "Removed",
@@ -40,7 +42,7 @@ local function before_call(request)
 end
 
 ---@param checkpoint stock.Checkpoint
----@return string[] report Empty if the turn changed nothing
+---@return string[] report A line for each file that the turn changed
 local function roll_back(checkpoint)
     local report, top = {}, (tabmesh.fs.realpath(checkpoint.cwd or "") or "") .. "/"
     checkpoint.is_undone = true
@@ -58,9 +60,6 @@ local function roll_back(checkpoint)
         end
     end
     store.save(checkpoint)
-    if checkpoint.ran_shell then
-        report[#report + 1] = "Shell commands of that turn are not undone."
-    end
     return report
 end
 
@@ -87,10 +86,11 @@ local function undo(argument, context)
     for checkpoint in store.history(context.agent_id) do
         local report = table.concat(roll_back(checkpoint), "\n")
         if report ~= "" then
-            local news = "Your user has undone a turn of yours. Read these files again before you "
-                .. "rely on them.\n"
-            tabmesh.request("send", { to = context.agent, text = news .. report, fyi = true })
+            report = checkpoint.ran_shell and report .. "\n" .. SHELL or report
+            tabmesh.request("send", { to = context.agent, text = NEWS .. report, fyi = true })
             return report
+        elseif checkpoint.ran_shell then
+            return "That turn edited no file. " .. SHELL
         end
     end
     return "There is nothing to undo."

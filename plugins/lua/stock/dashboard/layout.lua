@@ -89,7 +89,7 @@ function layout.column(plan, sections, x, width, height)
         if y < bottom and #section.rows > 0 then
             place({ kind = "table", rows = rows_of(section, inner, bottom - y) }, bottom - y)
         elseif y < bottom then
-            place({ text = section.if_empty, tone = "faint" }, 1)
+            place({ text = section.if_empty, tone = "faint", wrap = true }, 1)
         end
         top = top + outer
     end

@@ -4,7 +4,7 @@ local shell = require("stock.guard.shell")
 
 local actions = {}
 
-local LONGEST_SCRIPT, DEEPEST_SCRIPT = 256 * 1024, 8
+local LONGEST_SCRIPT, DEEPEST_SCRIPT = 128 * 1024, 8
 
 ---@type table<string, "script"|"paths"|nil>
 local SUBJECTS = {
@@ -29,7 +29,7 @@ local PREFIXES = {
     sudo = "ug",
     doas = "u",
     env = "uC",
-    command = "",
+    command = "v",
     exec = "",
     nice = "n",
     nohup = "",

@@ -64,10 +64,10 @@ local SHELLS, DOWNLOADERS = set("sh bash dash zsh ksh fish eval source ."), set(
 ---@param action stock.Action
 local function runs_a_download(action)
     local source = SHELLS[action.program] and action.source
-    while source and not DOWNLOADERS[source.program] do
+    while source and not (DOWNLOADERS[source.program] or SHELLS[source.program]) do
         source = source.source
     end
-    return source
+    return source and DOWNLOADERS[source.program]
 end
 
 local SECRET = set(".ssh .aws .gnupg .kube .netrc .git-credentials .npmrc .pypirc .pgpass .env")

@@ -7,12 +7,14 @@
 
 local shell = {}
 
-local CLOSER = { ["("] = ")", ["`"] = "`" }
+local MOST_TOKENS = 10000
+local CLOSER = { ["$("] = ")", ["("] = ")", ["`"] = "`" }
 
+---Raises for a script of very many words.
 ---@param script string
 ---@return stock.ShellCommand[]
 function shell.commands(script)
-    local all, at = {}, 1
+    local all, at, tokens = {}, 1, 0
 
     ---Takes what `pattern` matches at the cursor, and returns its capture.
     ---@param pattern string
@@ -53,15 +55,17 @@ function shell.commands(script)
         end
 
         while at <= #script do
+            tokens = tokens + 1
+            assert(tokens <= MOST_TOKENS)
             local plain = take(quoted and '^([^"\\`$]+)' or "^([^%s'\"\\`$;&|()<>#]+)")
-            local sign = not plain and take("^%$(%()") or not plain and take("^(.)")
-            local is_substitution = sign == "`" or sign == "("
+            local sign = not plain and take("^(%$%()") or not plain and take("^(.)")
             if plain then
                 extend(plain)
             elseif sign == closer and not quoted then
                 break
-            elseif is_substitution then
+            elseif CLOSER[sign] then
                 command.source = read(CLOSER[sign]) or command.source
+                extend("$()")
             elseif sign == "\\" then
                 local escaped = take("^(.?)")
                 if escaped ~= "\n" then
