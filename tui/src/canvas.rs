@@ -61,7 +61,7 @@ impl Canvas {
     /// Takes the colour out of what cannot be used just now.
     pub fn grey(&mut self, area: Rect) {
         self.fill(area, Style::reset().patch(self.theme.faint()));
-        self.grounds.push((area, self.theme.ground()));
+        self.set_ground(area, self.theme.ground());
     }
 
     /// Takes away the text, and leaves the background.
@@ -86,9 +86,8 @@ impl Canvas {
         }
     }
 
-    /// A program chose its colours for the terminal's own background, so no theme applies there.
-    pub fn keep_colours(&mut self, area: Rect) {
-        self.grounds.push((area, Style::new()));
+    pub fn set_ground(&mut self, area: Rect, ground: Style) {
+        self.grounds.push((area, ground));
     }
 
     /// Gives the theme's colours to all that still has the terminal's. It comes last.
@@ -158,7 +157,7 @@ impl Canvas {
         self.put(inset(area), spaced(Span::styled(title, Style::new().bold()).into()));
         self.put(inset(take_bottom(area, 1).1), spaced(keys));
         self.cursor = None;
-        self.grounds.push((area, self.theme.surface()));
+        self.set_ground(area, self.theme.surface());
         area.inner(Margin::new(2, 1))
     }
 

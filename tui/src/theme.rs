@@ -24,6 +24,8 @@ pub struct Theme {
     /// By a plugin, for each [`Hue`].
     given: [Option<Color>; HUES],
     has_true_colour: bool,
+    /// It is dark and the terminal light, or the other way round.
+    is_contrary: bool,
 }
 
 impl Theme {
@@ -38,9 +40,10 @@ impl Theme {
         let has_true_colour = matches!(variable("COLORTERM"), "truecolor" | "24bit");
         let no_colour = !variable("NO_COLOR").is_empty();
         let base = set.unwrap_or(if no_colour { Base::Plain } else { seen });
-        let mut theme = Self { base, given: [None; HUES], has_true_colour };
+        let mut theme = Self { base, has_true_colour, ..Self::default() };
         if let Some(plugin) = plugin.filter(|_| base != Base::Plain && !no_colour) {
             theme.base = if plugin.dark { Base::Dark } else { Base::Light };
+            theme.is_contrary = theme.base != base;
             for (&hue, colour) in &plugin.colours {
                 let fit = |[r, g, b]: [u8; 3]| match has_true_colour {
                     true => Color::Rgb(r, g, b),
@@ -97,6 +100,12 @@ impl Theme {
     /// The same, inside a dialog.
     pub fn surface(self) -> Style {
         self.given(Hue::Surface).map_or(self.ground(), |surface| self.text().bg(surface))
+    }
+
+    /// The same, in a tab. Its program may have chosen its other colours for the terminal's own
+    /// background, and those must stay legible.
+    pub fn program_ground(self) -> Style {
+        if self.is_contrary { Style::new() } else { self.ground() }
     }
 
     pub fn hue(self, colour: Color) -> Style {

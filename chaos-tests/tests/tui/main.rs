@@ -1,5 +1,6 @@
 //! The terminal UI inside tmux, with real programs in tabs of another host.
 
+mod plugins;
 mod tmux;
 
 use std::fs;

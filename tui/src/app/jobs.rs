@@ -77,6 +77,12 @@ impl App {
         }
     }
 
+    /// The one that `attention` opens. An agent that waits for a permission comes first.
+    pub fn next_report(&self) -> Option<&Report> {
+        let is_outranked = self.mesh.needs.approvals.iter().any(|it| it.answerable);
+        self.jobs.unread.front().map(|(report, _)| report).filter(|_| !is_outranked)
+    }
+
     pub(super) fn open_report(&mut self, Report { title, text }: &Report, choices: Vec<Choice>) {
         if choices.is_empty() { self.read(title, text) } else { self.menu(title, text, choices) }
     }

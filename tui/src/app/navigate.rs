@@ -159,7 +159,9 @@ impl App {
 
     /// Each press goes on to the next need.
     pub(super) fn attend(&mut self) {
-        if let Some((report, choices)) = self.jobs.unread.pop_front() {
+        if self.next_report().is_some()
+            && let Some((report, choices)) = self.jobs.unread.pop_front()
+        {
             return self.open_report(&report, choices);
         }
         let needs = self.mesh.needs();

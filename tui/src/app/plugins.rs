@@ -179,6 +179,11 @@ impl App {
     fn show_answer(&mut self, title: String, answer: Result<Option<String>>, is_late: bool) {
         let text = match answer {
             Ok(text) => text.unwrap_or_default().trim_end().to_owned(),
+            // The usual hint promises that a retry has no second effect, but a command takes no key.
+            Err(error) if error.code == Code::NodeDown => {
+                let hint = format!("{title} may have run, so look before you run it again");
+                return self.complain(&error.with_hint(hint));
+            }
             Err(error) => {
                 self.repeat.forget();
                 return self.complain(&error);

@@ -139,8 +139,8 @@ impl App {
         let theme = self.theme;
         canvas.fill(bar, theme.bar());
         let mut room = bar;
-        let waiting = match (self.jobs.unread.front(), self.mesh.needs().len()) {
-            (Some((report, _)), _) => Some(text::shown(&report.title)),
+        let waiting = match (self.next_report(), self.mesh.needs().len()) {
+            (Some(report), _) => Some(text::shown(&report.title)),
             (None, 0) => None,
             (None, 1) => Some("1 needs you".into()),
             (None, count) => Some(format!("{count} need you")),
@@ -160,6 +160,9 @@ impl App {
         }
         let error = self.notice.as_ref().filter(|notice| notice.error).map(|notice| &notice.text);
         if let Some(trouble) = error.or(self.mesh.outage.as_ref().filter(|_| !self.prefixed)) {
+            if self.mesh.outage.is_none() {
+                self.draw_approval_banner(canvas);
+            }
             // An error is shown whole, over as many rows as it takes.
             let lines = Vec::from_iter(text::wrap(trouble, inset(bar).width).take(4));
             let area = take_bottom(self.screen, lines.len() as u16).1;

@@ -72,6 +72,8 @@ fn a_command_that_fails_says_why_and_comes_back_with_up() {
     (rig.node.refused, rig.node.refusal) = ("run_command", "init.lua:7: no theme is named nrod");
     rig.keys(":theme nrod\r").find("init.lua:7: no theme is named nrod; do this");
     rig.keys(":").keys(UP).keys("\x17nord\r").asked("run_command", json!({ "line": "theme nord" }));
+    rig.node.down = true;
+    rig.keys(":undo\r").find(":undo may have run");
 }
 
 #[test]
@@ -141,7 +143,7 @@ fn themed(settings: &str, env: &[(&str, &str)]) -> Rig {
 }
 
 #[test]
-fn a_theme_recolours_all_but_a_tabs_program() {
+fn a_theme_recolours_all_but_a_program_that_expects_the_opposite_background() {
     let mut rig = themed("", &[("COLORTERM", "truecolor")]);
     let (text, ground) = (Color::from_u32(0xeceff4), Color::from_u32(0x2e3440));
     assert_eq!((rig.cell("Channels").fg, rig.cell("Channels").bg), (text, ground));
@@ -150,6 +152,8 @@ fn a_theme_recolours_all_but_a_tabs_program() {
     assert_eq!(rig.cell("help").bg, Color::from_u32(0x3b4252));
     assert_eq!(rig.keys("c").cell("Start an agent").bg, Color::from_u32(0x3b4252));
     let cell = rig.keys("\x1b").keys("1").output("its own").cell("its own");
+    assert_eq!((cell.fg, cell.bg), (text, ground));
+    let cell = rig.keys("\x1b]11;rgb:ffff/ffff/ffff\x07").cell("its own");
     assert_eq!((cell.fg, cell.bg), (Color::Reset, Color::Reset));
     offer(&mut rig, json!({}));
     assert_eq!(rig.command("w").app.draw().cells[(0, 1)].bg, Color::Reset);

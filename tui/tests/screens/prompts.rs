@@ -98,15 +98,32 @@ fn it_goes_when_it_is_answered_elsewhere_and_its_keys_reach_nothing_else() {
     assert_eq!(rig.pause().pause().keys("ls").typed(), "ls");
 }
 
-#[test]
-fn an_approval_is_never_under_a_plugins_dialog() {
-    let mut rig = asking(&[]);
+fn request_approval(rig: &mut Rig) -> &mut Rig {
     let approval = json!({
         "id": id(7), "agent": "tester", "node": "desk", "tool": "Bash", "subject": "make",
         "input": "{}", "at": 0, "answerable": true,
     });
     rig.node.approvals = json!([approval]);
-    rig.keys("half").event(json!({ "type": "approval_opened", "approval": approval }));
+    rig.event(json!({ "type": "approval_opened", "approval": approval }))
+}
+
+#[test]
+fn neither_the_error_nor_the_late_answer_of_a_command_hides_an_approval() {
+    let mut rig = extended(Rig::small());
+    rig.node.replies["run_command"] = "two\nlines".into();
+    rig.keys("1").output("").slow = true;
+    rig.command(":").keys("undo\rx").slow = false;
+    request_approval(rig.tick()).find("2 need you");
+    rig.command("a").find("Allow it once");
+    rig.keys("\x1b").node.refused = "run_command";
+    rig.command(":").keys("undo\r").find("no; do this");
+    rig.find("▲ tester asks to use Bash: ctrl-b a");
+}
+
+#[test]
+fn an_approval_is_never_under_a_plugins_dialog() {
+    let mut rig = asking(&[]);
+    request_approval(rig.keys("half"));
     golden!("plugin-under-approval", rig);
     rig.command("a").find("Allow it once");
     rig.keys("\x1b").click("has a question").click("has a question").find("› half");

@@ -51,7 +51,7 @@ impl App {
                 None if pane.id == 0 => {
                     let usable = tab.trouble.is_none() || tab.emulator.is_browsing();
                     tab.emulator.draw(canvas, inner, active && usable);
-                    canvas.keep_colours(inner);
+                    canvas.set_ground(inner, theme.program_ground());
                 }
                 None => {
                     if let Some(mount) = tab.mount(pane.id) {
