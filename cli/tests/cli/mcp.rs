@@ -74,6 +74,7 @@ fn typed_tools_carry_a_conversation_across_a_crash() {
     "store" null
     "task" ["action"]
     "withdraw" ["id"]
+    "todo" null
     "#);
 
     snapshot!(session.tool("agents", json!({})).unwrap(), @r"builder (you)  on desk  undeclared");
