@@ -26,6 +26,9 @@ pub struct List {
 pub struct Approve {
     /// The request
     id: String,
+    /// Always, in the agent's project: add a rule for exactly this to its node's config.toml
+    #[arg(long)]
+    always: bool,
 }
 
 #[derive(clap::Args)]
@@ -49,12 +52,12 @@ pub fn list(cx: &Context, List { log, last }: List) -> Outcome {
     })
 }
 
-pub fn approve(cx: &Context, Approve { id }: Approve) -> Outcome {
-    cx.print(&cx.call(Decide { id, allow: true, reason: None })?, decided)
+pub fn approve(cx: &Context, Approve { id, always }: Approve) -> Outcome {
+    cx.print(&cx.call(Decide { id, allow: true, always, reason: None })?, decided)
 }
 
 pub fn deny(cx: &Context, Deny { id, reason }: Deny) -> Outcome {
-    cx.print(&cx.call(Decide { id, allow: false, reason })?, decided)
+    cx.print(&cx.call(Decide { id, allow: false, always: false, reason })?, decided)
 }
 
 fn waiting(approval: &Approval) -> String {

@@ -136,3 +136,37 @@ fn rules_see_through_quotes_options_and_links_and_the_approver_sees_all_the_inpu
     assert_eq!(write("out/a.rs", &"x".repeat(9_000)).answer(), Value::Null);
     assert_eq!(node.refusal(&["approve", &await_open(&node)]), "invalid");
 }
+
+#[test]
+fn always_writes_a_rule_for_that_command_in_that_project_on_the_agents_node() {
+    let (desk, laptop) = Node::pair(&["--mine"]);
+    desk.sh("git init -q .; git commit -q --allow-empty -m first");
+    let toy = asking(
+        &desk,
+        "[approvals] # mine\r\nallow = ['Bash(git add *)']\r\nask = ['Bash(make *)']\r\n",
+    );
+    let allowed = json!({ "behavior": "allow" });
+    for command in ["rm *.o", "git commit"] {
+        let hook = ask(&toy, command);
+        laptop.ok(&["approve", &await_open(&laptop), "--always"]);
+        assert_eq!(hook.answer()["decision"], allowed);
+        await_none(&laptop);
+    }
+    for command in ["rm *.o", "git add -A && git commit"] {
+        assert_eq!(ask(&toy, command).answer()["decision"], allowed);
+    }
+    let config = desk.sh(r#"cat "$TABMESH_HOME/config.toml""#);
+    let rules =
+        "allow = [\n    { tool = \"Bash\", exactly = \"rm *.o\" },\n    \"Bash(git commit)\",\n]\n";
+    assert!(config.contains(rules) && config.contains("[approvals] # mine"), "{config}");
+
+    let hook = ask(&toy, "make all");
+    let id = await_open(&desk);
+    assert_eq!(desk.refusal(&["approve", &id, "--always"]), "invalid");
+    desk.ok(&["deny", &id]);
+    assert_eq!(hook.answer()["decision"]["behavior"], "deny");
+
+    desk.sh(r#"sed -i.old 's/project\.\("\{0,1\}\)/project.\1ff/' "$TABMESH_HOME/config.toml""#);
+    let _hook = ask(&toy, "git commit");
+    await_open(&desk);
+}

@@ -3,9 +3,10 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
+use tabmesh_harness::Rule;
 use tabmesh_protocol::{
     MessageId, Name, TaskId,
-    reply::{Attachment, Changes, Conversation, Origin, Snapshot},
+    reply::{Attachment, Changes, Conversation, Decision, Origin, Snapshot},
     request::{self, Checkout, Restart},
 };
 use tabmesh_sync::{AgentId, NodeId, mail::Party, work::Resource};
@@ -47,6 +48,22 @@ pub enum Job {
         commit: String,
     },
     Exchange(Exchange),
+    Rule(NewRule),
+}
+
+/// Add a rule to config.toml, and then give the decision.
+#[derive(Debug, Clone)]
+pub struct NewRule {
+    pub always: Always,
+    pub decision: Decision,
+}
+
+/// What would allow a call for good.
+#[derive(Debug, Clone)]
+pub struct Always {
+    pub root: String,
+    pub project: String,
+    pub rule: Rule,
 }
 
 /// It takes over a peer's connection.

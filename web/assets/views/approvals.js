@@ -68,12 +68,15 @@ const deny = lastingForm(
 );
 
 /** @param {{approval: Mesh.Approval, place: number}} props */
-function Card({ approval: { id, agent, node, tool, subject, input, at, answerable }, place }) {
+function Card({ approval, place }) {
+  const { id, agent, node, tool, subject, input, at, answerable, always_in } = approval;
   const isSteady = useSteady(place, SETTLING_MS);
-  const allow = () =>
-    act("decide", { id, allow: true }).then(() => tell(`Allowed for ${agent}`), complain);
+  /** @param {boolean} always */
+  const allow = (always) => () =>
+    act("decide", { id, allow: true, always }).then(() => tell(`Allowed for ${agent}`), complain);
   const answers = html`
-    <${Button} look="primary" label="Allow once" disabled=${!isSteady} onClick=${allow} />
+    <${Button} look="primary" label="Allow once" disabled=${!isSteady} onClick=${allow(false)} />
+    ${always_in && html`<${Button} label="Always, in ${always_in}" disabled=${!isSteady} onClick=${allow(true)} />`}
     <${Button} label="Deny" onClick=${() => deny(id, agent)} />`;
   return html`
     <article class="card need message">

@@ -11,7 +11,7 @@ mod work;
 
 use std::{io, path::PathBuf, sync::Arc};
 
-use tabmesh_protocol::{Home, Result};
+use tabmesh_protocol::{Error, Home, Result};
 use tokio::{io::BufReader, sync::Semaphore};
 
 use super::{
@@ -21,7 +21,8 @@ use super::{
     transfers::Transfers,
 };
 use crate::{
-    hub::code_job::{Exchange, Job},
+    Settings,
+    hub::code_job::{Always, Exchange, Job, NewRule},
     locks::Locks,
 };
 
@@ -59,6 +60,14 @@ impl Repositories {
             }
             Job::Landed { place, commit } => {
                 answer(socket, self.note_landed(&place, &commit, None)).await?
+            }
+            Job::Rule(NewRule { always: Always { root, project, rule }, decision }) => {
+                let written = Settings::allow_in_project(&self.home, &root, &project, &rule);
+                let written = written.map(|()| decision).map_err(|error| Error {
+                    message: format!("it was allowed only this once: {}", error.message),
+                    ..error
+                });
+                answer(socket, async { written }).await?
             }
             Job::Exchange(exchange) => {
                 if let Err(error) = self.exchange(socket, exchange).await {

@@ -1,6 +1,7 @@
 //! Harnesses' permission requests. Each lives on its tab's node, which tells the nodes that may
 //! control it, takes the one answer, and keeps the log.
 
+mod always;
 mod judge;
 mod log;
 mod sharing;
@@ -19,9 +20,10 @@ use tabmesh_sync::{self as sync, AgentId, NodeId, mail::Party};
 use tabmesh_terminal::wire::Activity;
 
 use self::judge::{Judgement, judge};
-pub use self::log::decisions;
+pub use self::{always::in_project, log::decisions};
 use super::{
     caller::Caller,
+    code_job::{Always, Job, NewRule},
     context::Context,
     error::{Result, refuse},
     event::Event,
@@ -52,6 +54,7 @@ struct Open {
     approval: Approval,
     tab: TabId,
     agent: AgentId,
+    always: Option<Always>,
     /// The hook that waits for the answer.
     hook: Option<ClientId>,
     /// The tab's, at the last look.
@@ -71,6 +74,7 @@ impl Approvals {
             return Ok(NO_VERDICT.into());
         };
         let (agent, patience) = (tab.record.agent, patience(tab, call));
+        let always = always::offer(cx, agent, call, &opinion).filter(|_| patience.is_some());
         let approval = Approval {
             id: ApprovalId::from_bits(cx.rng.random()),
             agent: cx.names().label(&Party::Agent(agent)),
@@ -80,6 +84,7 @@ impl Approvals {
             input: clip(&call.input, limits::APPROVAL_TEXT),
             at: cx.now.wall,
             answerable: patience.is_some(),
+            always_in: always.as_ref().map(|it| it.project.clone()),
         };
         match judge(call, opinion) {
             Judgement::Rule { allow, by, reason } => {
@@ -98,7 +103,14 @@ impl Approvals {
         cx.emit(&EventKind::ApprovalOpened { approval: approval.clone() })?;
         cx.mark_dirty(agent);
         let hook = patience.map(|_| caller.client);
-        self.open.push(Open { approval, tab: tab.id, agent, hook, activity: tab.activity() });
+        self.open.push(Open {
+            approval,
+            tab: tab.id,
+            agent,
+            always,
+            hook,
+            activity: tab.activity(),
+        });
         Ok(patience.map_or(NO_VERDICT.into(), |patience| Outcome::Wait(Wait, patience)))
     }
 
@@ -139,7 +151,13 @@ impl Approvals {
         caller: &Caller,
         call: &Decide,
     ) -> Result<Outcome> {
-        let (node, id) = self.find(cx, &call.id)?;
+        let (node, approval) = self.find(cx, &call.id)?;
+        let (id, is_for_good) = (approval.id, call.allow && call.always);
+        if is_for_good && approval.always_in.is_none() {
+            let message = "no rule can allow that for good: the agent is in no project, or an \
+                           `ask` rule or a plugin wants a person each time";
+            return refuse(Code::Invalid, message, "allow it once");
+        }
         if node != cx.me() {
             return peers.forward(
                 cx,
@@ -152,7 +170,14 @@ impl Approvals {
         let by = format!("operator@{}", cx.names().node(caller.via.unwrap_or(node)));
         let verdict = verdict(call.allow, &by, call.reason.as_deref());
         let open = self.open.extract_if(.., |open| open.approval.id == id).next();
-        Ok(open.map(|open| open.close(cx, Some(verdict), by)).transpose()?.into())
+        let Some(mut open) = open else { return Ok(None::<Decision>.into()) };
+        Ok(match open.always.take().filter(|_| is_for_good) {
+            Some(always) => {
+                let by = format!("{by}, always in {}", always.project);
+                Job::Rule(NewRule { always, decision: open.close(cx, Some(verdict), by)? }).into()
+            }
+            None => open.close(cx, Some(verdict), by)?.into(),
+        })
     }
 
     /// A hook is not told that the dialog was answered, but the tab's state shows it.
@@ -194,7 +219,7 @@ impl Approvals {
         self.open.iter().map(move |open| (me, &open.approval)).chain(heard)
     }
 
-    fn find(&self, cx: &Context, typed: &str) -> Result<(NodeId, ApprovalId)> {
+    fn find(&self, cx: &Context, typed: &str) -> Result<(NodeId, &Approval)> {
         let (ids, shown) = (ApprovalId::prefix(typed), clip(typed.trim(), 32));
         let is_named = |it: &Approval| ids.as_ref().is_some_and(|ids| ids.contains(&it.id));
         match Vec::from_iter(self.known(cx).filter(|(_, it)| is_named(it)))[..] {
@@ -202,7 +227,7 @@ impl Approvals {
                 let message = format!("only {agent}'s own dialog can answer that request");
                 refuse(Code::Invalid, message, hint!("{} shows it", Remedy::attach(agent)))
             }
-            [(node, approval)] => Ok((node, approval.id)),
+            [(node, approval)] => Ok((node, approval)),
             [] => {
                 let hint = hint!(
                     "it may have been answered; {} lists the open ones",

@@ -21,7 +21,12 @@ fn an_answer_goes_to_the_waiting_hook_and_is_taken_once() {
     let (mut cx, mut approvals, tab, hook) = asking();
     assert!(approvals.hold(tab).is_some());
     let (caller, peers) = (operator(&cx), Peers::default());
-    let call = Decide { id: approvals.list(&cx)[0].id.to_string(), allow: true, reason: None };
+    let call = Decide {
+        always: false,
+        id: approvals.list(&cx)[0].id.to_string(),
+        allow: true,
+        reason: None,
+    };
     let decision: Decision = reply(approvals.decide(&mut cx, &peers, &caller, &call));
     assert_eq!((decision.resolution, &*decision.by), (Resolution::Allowed, "operator@desk"));
     assert!(
