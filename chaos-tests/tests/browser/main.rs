@@ -13,6 +13,7 @@ mod network;
 mod offers;
 mod panels;
 mod people;
+mod plugins;
 mod projects;
 mod reading;
 mod tabs;

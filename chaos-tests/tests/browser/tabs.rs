@@ -217,3 +217,16 @@ fn requests_on_another_host_are_allowed_and_denied() {
     let verdict = hook.join().unwrap().unwrap().unwrap();
     assert!(!verdict.allow && verdict.reason.contains("Not on a Friday."), "{verdict:?}");
 }
+
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn the_form_gives_the_native_agent_its_model() {
+    let desk = Host::loopback("desk");
+    let mut browser = Browser::open(&desk);
+    browser.push("Start an agent");
+    browser.sees("dialog [name=harness]");
+    browser.reads("dialog [name=model]", &[]);
+    // With no such provider, the agent says so and calls nobody.
+    browser.submit(&[("name", "scout"), ("harness", "native"), ("model", " it's;odd/one ")]);
+    browser.sees(".xterm-rows:has-text(\"it's;odd\")");
+}

@@ -207,6 +207,7 @@ fn each_view_of_a_busy_mesh_fits_at_both_widths() {
         ("agents/builder/messages", ".message .chip"),
         ("agents/builder", ".tab:has(.row.remarked) .xterm-rows :text('backs_off')"),
         ("agents/docs", "text=Keys are dropped"),
+        ("plugins/dashboard", ".plan button:has-text('builder')"),
     ];
     tour(&mut Browser::open(&laptop), "busy", &views);
 }

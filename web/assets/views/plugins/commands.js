@@ -5,6 +5,7 @@ import { callSlowly, Failure } from "../../node/api.js";
 import { extensions } from "../../node/extensions.js";
 import { spoilAll } from "../../node/link.js";
 import { Atom } from "../../ui/atom.js";
+import { drawerOpen } from "../../ui/page.js";
 import { go, route } from "../../ui/router.js";
 import { showPane } from "../tab/shown.js";
 
@@ -35,13 +36,17 @@ const PLACES = "inbox approvals tasks claims people personas store files".split(
 
 /** The address that one of the page's own lines leads to. @param {string} name @param {string} argument */
 function builtInAddress(name, argument) {
-  if (argument) return name === "agent" && ["agents", argument];
+  // Of `project/name`, only the project may have capitals.
+  const agent = argument.replace(/[^/]*$/, (it) => it.toLowerCase());
+  if (argument) return name === "agent" && ["agents", agent];
   return name === "overview" ? [] : PLACES.includes(name) && [name];
 }
 
 /** It acts on the agent that is in view. @param {string} text */
 export async function runLine(text) {
   const { name, argument } = parseLine(text);
+  // On a phone it would cover the outcome.
+  drawerOpen.value = false;
   const address = builtInAddress(name, argument);
   if (address) return go(...address);
   const line = `${name} ${argument}`.trim();

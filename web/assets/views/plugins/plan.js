@@ -61,14 +61,29 @@ function phrase({ text, tone }) {
 
 /** @param {string[]} header @param {Mesh.TableRow[]} rows @param {number} height */
 function table(header, rows, height) {
-  const names = header.map((name) => html`<th scope="col">${safe(name)}</th>`);
-  const head = names.length > 0 && html`<thead><tr>${names}</tr></thead>`;
-  return html`<table>${head}<tbody>${rows.slice(0, height - (head ? 1 : 0)).map(row)}</tbody></table>`;
+  const shown = rows.slice(0, height - (header.length ? 1 : 0));
+  const columns = Math.max(header.length, ...shown.map(({ cells }) => cells.length));
+  const names = spread("th", header.map(safe), columns);
+  return html`
+    <table>
+      ${names.length > 0 && html`<thead><tr>${names}</tr></thead>`}
+      <tbody>${shown.map((it, at) => row(it, at, columns))}</tbody>
+    </table>`;
+}
+
+/** The last cell of a short row takes the columns that are left.
+ * @param {"th" | "td"} tag @param {unknown[]} contents @param {number} columns */
+function spread(tag, contents, columns) {
+  const left = columns - contents.length;
+  return contents.map((content, at) => {
+    const span = left > 0 && at === contents.length - 1 ? left + 1 : undefined;
+    return html`<${tag} colspan=${span}>${content}<//>`;
+  });
 }
 
 /** Its button is in the first cell, and reaches over the rest. The key keeps the focus from passing
- * to another command. @param {Mesh.TableRow} row @param {number} at */
-function row({ cells, command }, at) {
+ * to another command. @param {Mesh.TableRow} row @param {number} at @param {number} columns */
+function row({ cells, command }, at, columns) {
   const contents = cells.map(phrase);
   if (command) {
     const label = safe(cells.map(({ text }) => text).join(" "));
@@ -76,7 +91,7 @@ function row({ cells, command }, at) {
       <button type="button" aria-label=${label} title=":${safe(command)}"
         onClick=${() => runLine(command)}>${contents[0]}</button>`;
   }
-  return html`<tr key="${at} ${command}">${contents.map((it) => html`<td>${it}</td>`)}</tr>`;
+  return html`<tr key="${at} ${command}">${spread("td", contents, columns)}</tr>`;
 }
 
 /** @param {number} ratio @param {string} label @param {string} [tone] */
