@@ -4,6 +4,7 @@
 
 mod attachments;
 mod claims;
+mod dispatch;
 mod floods;
 mod guest;
 mod identity;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tabmesh_protocol::{
     TaskId,
-    reply::{Claim, ClaimStatus, Finish, Persona, Stored, Task},
+    reply::{Claim, ClaimStatus, Finish, Persona, Stored, Task, TaskState, Why, WhyCause},
 };
 use tabmesh_terminal::text::safe;
 
@@ -67,6 +67,12 @@ fn standing(task: &Task) -> String {
         (Some(holder), _) => format!("claimed by {holder}"),
         (None, _) => task.state.to_string(),
     };
+    let has_been_tried = |why: &&Why| {
+        !matches!(why.cause, WhyCause::Failed | WhyCause::NoAgent | WhyCause::Unavailable)
+    };
+    if task.why.as_ref().filter(has_been_tried).is_some_and(|why| why.needs_you) {
+        text += "; needs you";
+    }
     if !task.ignored.is_empty() {
         text += "; a cycle is broken here";
     }
@@ -97,8 +103,24 @@ fn ids(words: &str, ids: &[TaskId]) -> Option<String> {
     })
 }
 
+/// Whoever takes a task is told of an agent that held it before.
 pub fn task(task: &Task) -> String {
+    task_with(task, |why| task.state == TaskState::Claimed && why.agents.len() > 1)
+}
+
+/// With why it is not done, unless the rest says so.
+pub fn task_and_why(task: &Task) -> String {
+    use WhyCause::{Failed, HolderIdle, InProgress, NoRole, Waits};
+    task_with(task, |why| match why.cause {
+        Waits | Failed | NoRole => false,
+        InProgress | HolderIdle => why.needs_you || why.agents.len() > 1,
+        _ => true,
+    })
+}
+
+fn task_with(task: &Task, is_shown: impl Fn(&Why) -> bool) -> String {
     let mut text = tasks(std::slice::from_ref(task)) + &indent(&safe(&task.details));
+    text.extend(task.why.iter().filter(|why| is_shown(why)).map(|why| inline(&why.reason) + "\n"));
     text.extend(
         ids("after", &task.after)
             .into_iter()

@@ -32,7 +32,7 @@ enum Action {
         /// A task that must be done first; repeatable
         #[arg(long, value_name = "ID", value_delimiter = ',')]
         after: Vec<String>,
-        /// Give it only to an agent with this role
+        /// Give it only to an agent with this role, and wake one when it is ready
         #[arg(long)]
         role: Option<String>,
         /// What its taker needs to know, or - for standard input
@@ -78,7 +78,7 @@ enum Action {
     Fail(Ending),
     /// Give a task back
     Release { id: String },
-    /// Make a finished or failed task open again
+    /// Make a finished or failed task open again, or offer again one that nobody took
     Reopen { id: String },
     /// Make a task come after another; a cycle is refused
     Link {
@@ -90,7 +90,7 @@ enum Action {
         #[arg(long)]
         remove: bool,
     },
-    /// Print a task, and the record of who finished it
+    /// Print a task, and who finished it or why nobody has
     Show { id: String },
     /// List tasks, oldest first
     List(Listing),
@@ -150,7 +150,7 @@ pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
         Action::Release { id } => cx.call(TaskRelease { id }),
         Action::Reopen { id } => cx.call(TaskReopen { id }),
         Action::Link { id, after, remove } => cx.call(TaskLink { id, after, remove }),
-        Action::Show { id } => cx.call(TaskShow { id }),
+        Action::Show { id } => return cx.print(&cx.call(TaskShow { id })?, render::task_and_why),
     };
     cx.print(&task?, render::task)
 }

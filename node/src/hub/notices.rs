@@ -4,7 +4,7 @@ use serde::Serialize;
 use tabmesh_protocol::{MessageId, reply::Kind};
 use tabmesh_sync::{
     self as sync, Seed,
-    mail::{Content, Message, Party, Stage},
+    mail::{Content, Entry, Message, Party, Stage},
 };
 
 use super::{
@@ -41,6 +41,15 @@ pub fn send(cx: &mut Context, to: Party, cause: &impl Serialize, body: String) -
 
 pub fn tell_operator(cx: &mut Context, cause: &impl Serialize, body: String) -> sync::Result<()> {
     send(cx, Party::Operator(cx.me()), cause, body)
+}
+
+/// Takes back a notice to one of this node's agents, which then neither wakes it nor is unread.
+pub fn withdraw(cx: &mut Context, id: MessageId) -> sync::Result<()> {
+    if cx.replica.mail().get(id)?.is_some_and(|it| it.stage < Stage::Typed) {
+        cx.replica.append(Entry::Resolve { id })?;
+        cx.replica.append(Entry::Receipt { id, stage: Stage::Received })?;
+    }
+    Ok(())
 }
 
 /// A notice that follows from a question carries its depth on, or it would end the loop guard's

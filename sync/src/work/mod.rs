@@ -1,6 +1,7 @@
 //! Claims, tasks and the store, and the views built from them.
 
 mod claims;
+mod dispatch;
 mod entry;
 mod graph;
 mod resource;
@@ -9,6 +10,7 @@ mod values;
 mod verdicts;
 
 pub use claims::{Claim, ClaimState, Claims};
+pub use dispatch::{Dispatch, Setback, SetbackCause};
 pub use entry::{ArbiterTerm, Bid, ClaimField, ClaimId, Ending, Entry, Finish, Write, WriteId};
 pub use resource::Resource;
 pub use tasks::{About, Outcome, Task, Tasks};

@@ -31,6 +31,7 @@ use tabmesh_sync::{
 pub use self::{
     arbiter::{latest_term, restore_term},
     bids::{PendingBid, Verdict, place_bid},
+    judge::runs_here,
     losses::{conflict, handle_left_mesh},
     notes::send_note,
     recovery::plan_recovery,

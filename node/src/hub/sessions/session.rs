@@ -27,8 +27,9 @@ pub struct Session {
     pub given: Vec<MessageId>,
     /// The run of the node in which a turn was asked for, until a hook shows that it has begun.
     pub unheard: Option<u64>,
-    /// Questions and a task that have had their one turn of urging.
+    /// Questions that have had their one turn of urging.
     pub reminded: Vec<MessageId>,
+    /// The task that the turn under way was offered.
     pub task: Option<TaskId>,
     /// Why the driver starts no turn just now.
     pub pause: Option<String>,

@@ -23,7 +23,7 @@ use crate::hub::{
     personas, receipts,
     tab_record::Kind,
     tabs::{self, Tab, Tabs},
-    tasks,
+    tasks::attempts,
 };
 
 /// For each agent: the wall times of its turns in the last hour. The count has to hold across
@@ -53,9 +53,8 @@ impl Reasons {
             "(tabmesh) You still owe an answer to {ids}. Read each with the show tool, \
              then answer or decline it with the reply tool."
         );
-        let task = "(tabmesh) A task is ready for you. Take it with the task tool's `next`, \
-                    and end it with `done` or `fail`.";
-        (!self.owed.is_empty()).then_some(owed).into_iter().chain(self.task.map(|_| task.into()))
+        let task = self.task.map(|id| format!("(tabmesh) {}", attempts::invitation(id)));
+        (!self.owed.is_empty()).then_some(owed).into_iter().chain(task)
     }
 }
 
@@ -83,7 +82,7 @@ impl Sessions {
         Wait(id): &Wait,
     ) -> Result<Outcome<Wait>> {
         match tabs.get(*id).filter(|tab| !tab.record.displaced) {
-            Some(tab) if !self.reasons(cx, delivery, tab)?.exist() => Ok(Outcome::Pending),
+            Some(tab) if !self.reasons(cx, delivery, tab, false)?.exist() => Ok(Outcome::Pending),
             _ => done(),
         }
     }
@@ -97,7 +96,7 @@ impl Sessions {
     ) -> Result<Outcome> {
         let (tab, kind) = own_tab(tabs, caller)?;
         let (id, agent, run, reasons) =
-            (tab.id, tab.record.agent, cx.run, self.reasons(cx, delivery, tab)?);
+            (tab.id, tab.record.agent, cx.run, self.reasons(cx, delivery, tab, true)?);
         if !reasons.exist() {
             return Ok(Turn::NothingToDo.into());
         }
@@ -111,6 +110,7 @@ impl Sessions {
             return Ok(Turn::Later { seconds }.into());
         }
 
+        reasons.task.map_or(Ok(()), |task| attempts::offer(cx, task, agent))?;
         let waiting = self.waiting(delivery, id);
         let (mail, count) = gate::batch(&waiting, cx.now.wall);
         let given = waiting[..count].iter().map(|message| message.id).collect();
@@ -122,7 +122,7 @@ impl Sessions {
             (session.given, session.harness, session.pause) = (given, None, None);
             (session.turn, session.has_failed) = (session.turn + 1, false);
             session.reminded.extend(reasons.owed);
-            session.task = reasons.task.or(session.task);
+            session.task = reasons.task;
         })?;
         let model = personas::of_agent(cx, agent)?.and_then(|(_, it)| personas::model(&it));
         Ok(Turn::Now { prompt, conversation, model }.into())
@@ -148,9 +148,12 @@ impl Sessions {
         for &message in session.given.iter().filter(|_| spent) {
             receipts::advance(cx, message, Stage::Received)?;
         }
+        if let Some(task) = session.task {
+            attempts::end_turn(cx, task, agent, spent || ending == Ending::TimedOut)?;
+        }
         let owed = seen_and_owed(cx, agent)?;
         self.change(cx, tabs, id, |session| {
-            (session.activity, session.given) = (None, Vec::new());
+            (session.activity, session.given, session.task) = (None, Vec::new(), None);
             session.reminded.retain(|id| spent && owed.contains(id));
             match ending {
                 Ending::Finished if spent => session.succeed(),
@@ -163,20 +166,30 @@ impl Sessions {
             if ending == Ending::Interrupted {
                 session.reminded.clone_from(&owed);
             } else if !spent {
-                session.task = None;
                 session.pause = Some("its last turn failed; the driver will try again".into());
             }
         })?;
         Ok(TurnEnded { heard, owed }.into())
     }
 
-    fn reasons(&mut self, cx: &Context, delivery: &Delivery, tab: &Tab) -> sync::Result<Reasons> {
+    /// A driver that `is_beginning` a turn, as with `--once`, does not wait to be offered a task.
+    fn reasons(
+        &mut self,
+        cx: &Context,
+        delivery: &Delivery,
+        tab: &Tab,
+        is_beginning: bool,
+    ) -> sync::Result<Reasons> {
+        if cx.suspension(tab.record.agent).is_some() {
+            return Ok(Reasons::default());
+        }
         let mail = self.waiting(delivery, tab.id).iter().any(|message| message.wakes);
         let (agent, session) = (tab.record.agent, &self.harness(tab.id).session);
         if matches!(tab.record.kind(), Some(Kind::Driven { .. })) {
             let mut owed = seen_and_owed(cx, agent)?;
             owed.retain(|id| !session.reminded.contains(id));
-            let task = tasks::best(cx, agent)?.filter(|&it| Some(it) != session.task);
+            // Nor is one offered to a failing agent, which only another turn can mend.
+            let task = attempts::due_to(cx, agent, is_beginning || session.error.is_some())?;
             return Ok(Reasons { mail, owed, task });
         }
         // A door takes a prompt at any time, and keeps it until the turn that runs is over.

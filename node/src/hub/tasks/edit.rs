@@ -8,7 +8,7 @@ use tabmesh_sync::{
     work::{About, Claim, Task},
 };
 
-use super::{Tasks, Wait, claim_on, find, get, offers};
+use super::{Tasks, Wait, attempts, claim_on, find, get, offers};
 use crate::hub::{
     caller::Caller,
     error::{Result, refuse},
@@ -32,6 +32,8 @@ impl Tasks<'_> {
         let fields = about.fields().into_iter().chain(edges.iter().map(|it| (&**it, true.into())));
         let id = TaskId::from_bits(self.cx.rng.random());
         self.cx.replica.set_all(&Document::Task(id), fields)?;
+        let depth = attempts::next_depth(self.cx, &self.reader)?;
+        attempts::update(self.cx, id, |it| it.depth = depth)?;
         Ok(self.show(id)?.into())
     }
 
@@ -52,6 +54,7 @@ impl Tasks<'_> {
         }
         self.cx.replica.set_all(&Document::Task(id), fields)?;
         if get(self.cx, id)?.about != old {
+            self.offer_afresh(caller, id)?;
             self.tell_holder(
                 id,
                 "edited; read it again with the task tool or `tabmesh task show`",

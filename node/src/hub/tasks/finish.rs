@@ -136,7 +136,7 @@ fn keep_work(
 }
 
 /// The claims on paths that end with a task. While their holder has another, they may be for that.
-fn paths_held_for(
+pub fn paths_held_for(
     cx: &Context,
     holder: &Party,
     task: TaskId,

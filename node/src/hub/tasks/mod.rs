@@ -1,18 +1,23 @@
 //! `task`: work that agents share out. Holding a task is a claim on it.
 
+pub mod attempts;
 mod edit;
 mod finish;
 mod offers;
 mod show;
+mod why;
 
 use tabmesh_protocol::{Code, Hint, Listing, Remedy, TaskId, hint, reply::TaskState, request};
 use tabmesh_sync::{
-    self as sync, AgentId,
+    self as sync,
     mail::Party,
-    roster::Agent,
     work::{self, Claim, Entry, Resource, Task},
 };
 
+pub use self::{
+    finish::paths_held_for,
+    why::{can_claim, why},
+};
 use super::{
     caller::Caller,
     claims::{self, Claims, PATIENCE, PendingBid, Verdict},
@@ -128,6 +133,7 @@ impl<'a> Tasks<'a> {
                 self.bid_for_best(bid.client, &bid.holder, bid.must_be_confirmed, search.clone())
             }
             (Some(Verdict::Won), _) => {
+                attempts::note_taken(self.cx, *task, &bid.holder)?;
                 if let Party::Agent(agent) = bid.holder {
                     self.cx.publish(Event::TaskTaken(agent));
                 }
@@ -186,7 +192,14 @@ impl<'a> Tasks<'a> {
                 .replica
                 .append_work(Entry::Reopen { task: id, round: round.saturating_add(1) })?;
         }
+        self.offer_afresh(caller, id)?;
         Ok(self.show(id)?.into())
+    }
+
+    /// Only a person starts the counts again, or agents could try a task for ever.
+    fn offer_afresh(&mut self, caller: &Caller, task: TaskId) -> sync::Result<()> {
+        let is_a_person = !caller.is_agent && caller.agent().is_none();
+        if is_a_person { attempts::reset(self.cx, task) } else { Ok(()) }
     }
 
     fn must_match_state(&self, caller: &Caller, task: &Task) -> Result<()> {
@@ -242,16 +255,10 @@ fn refuse_unready<T>(id: TaskId, state: TaskState) -> Result<T> {
     refuse(Code::Conflict, format!("task {id} is {state}"), hint)
 }
 
-fn claim_on(cx: &Context, task: TaskId) -> sync::Result<Option<Claim>> {
+pub fn claim_on(cx: &Context, task: TaskId) -> sync::Result<Option<Claim>> {
     let claims = cx.replica.claims().overlapping(&Resource::task(task))?.into_iter();
     let held = claims.map(|(_, claim)| claim).filter(Claim::is_held);
     Ok(held.reduce(Claim::better))
-}
-
-/// The task that `task next` would now try for.
-pub fn best(cx: &Context, agent: AgentId) -> sync::Result<Option<TaskId>> {
-    let project = cx.replica.agents().get(agent).and_then(Agent::root).map(Into::into);
-    best_of(cx, &Party::Agent(agent), &Search { project, tried: Vec::new() })
 }
 
 fn best_of(cx: &Context, holder: &Party, search: &Search) -> sync::Result<Option<TaskId>> {

@@ -10,7 +10,7 @@ use tabmesh_sync::{
     work::{self, Finish, Task},
 };
 
-use super::{Tasks, Wait, claim_on, find, get, refuse_deleted};
+use super::{Tasks, Wait, claim_on, find, get, refuse_deleted, why::why};
 use crate::hub::{attachments, consent, error::Result, outcome::Outcome};
 
 impl Tasks<'_> {
@@ -32,6 +32,8 @@ impl Tasks<'_> {
         let project = task.about.project.as_ref().map(|root| self.cx.names().project(root));
         let (actions, earlier) =
             (self.offers(&task, state)?, self.cx.replica.tasks().earlier_finishes(&task)?);
+        let why = why(self.cx, self.peers, &task, &self.reader)?;
+        let why = why.filter(|_| self.unaccepted_author(&task).is_none());
         let (title, details, role) = match self.unaccepted_author(&task) {
             Some(author) => (consent::withheld(self.cx, author), String::new(), None),
             None => (task.about.title, task.about.details, task.about.role),
@@ -67,6 +69,7 @@ impl Tasks<'_> {
             details,
             role: role.map(|role| role.to_string()),
             project,
+            why,
             person,
         })
     }
@@ -90,9 +93,20 @@ impl Tasks<'_> {
             before,
             most.min(limits::LOG),
         )?;
+        Ok(self.briefs(&ids)?.into())
+    }
+
+    /// The latest of every project that are not done, and whether there are more.
+    pub fn unfinished(&self) -> Result<(Vec<reply::Task>, bool)> {
+        let ids = self.cx.replica.tasks().last(None, true, None, limits::TASKS + 1)?;
+        let has_more = ids.len() > limits::TASKS;
+        Ok((self.briefs(&ids[usize::from(has_more)..])?, has_more))
+    }
+
+    fn briefs(&self, ids: &[TaskId]) -> Result<Vec<reply::Task>> {
         let brief =
             |id| Ok(reply::Task { details: String::new(), earlier: Vec::new(), ..self.show(id)? });
-        Ok(ids.into_iter().map(brief).collect::<Result<Vec<_>>>()?.into())
+        ids.iter().copied().map(brief).collect()
     }
 }
 
