@@ -7,7 +7,7 @@ use tabmesh_protocol::reply::Verdict;
 use crate::{
     conversation::{Conversation, Ending},
     event::Request,
-    tools::Tool,
+    tools::{OffLimits, Tool},
 };
 
 /// None of these fails: an agent whose node is away works on, with less.
@@ -32,6 +32,9 @@ pub trait Mesh {
 
     /// Why the agent may not change this file, if another has claimed it.
     async fn claim_on(&self, path: &Path) -> Option<String>;
+
+    /// The files that rules keep from being read unasked, which a search then leaves out.
+    fn off_limits(&self, cwd: &Path) -> OffLimits;
 
     /// What rules and the mode say. `None` leaves it to a person.
     async fn rule(&self, request: &Request) -> Option<Verdict>;

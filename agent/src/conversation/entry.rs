@@ -7,13 +7,9 @@ use serde_json::Value;
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Entry {
     /// The first line.
-    Header {
-        version: u32,
-    },
+    Header { version: u32 },
     /// A person's words, or mail.
-    Prompt {
-        text: String,
-    },
+    Prompt { text: String },
     Reply {
         /// As `PROVIDER/MODEL`.
         model: String,
@@ -26,11 +22,7 @@ pub enum Entry {
         signed: Value,
     },
     /// How the next call was settled, and by whom.
-    Decision {
-        tool: String,
-        allow: bool,
-        reason: String,
-    },
+    Decision { tool: String, allow: bool, reason: String },
     /// Each call of a reply gets one, in their order.
     Result {
         tool: String,
@@ -40,15 +32,34 @@ pub enum Entry {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         diff: Option<String>,
     },
-    /// It replaces all that came before, but for the prompts that have had no reply.
-    Summary {
-        model: String,
-        text: String,
-        usage: Option<Usage>,
-    },
+    /// It replaces all that came before, but for the last `kept` of the entries that the model is shown.
+    Summary { model: String, text: String, usage: Option<Usage>, kept: usize },
     End {
         ending: Ending,
+        /// When the usage limit that it has met ends, in seconds since the Unix epoch.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        resets_at: Option<u64>,
     },
+}
+
+/// An entry as it is written. One that has tokens also has what the node needs to count them.
+#[derive(Serialize)]
+pub(super) struct Line<'a> {
+    #[serde(flatten)]
+    entry: &'a Entry,
+    /// Milliseconds since the Unix epoch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    at: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    window: Option<u64>,
+}
+
+impl<'a> Line<'a> {
+    pub fn new(entry: &'a Entry, window: Option<u64>) -> Self {
+        let has_tokens = matches!(entry, Entry::Reply { .. } | Entry::Summary { .. });
+        let at = has_tokens.then(tabmesh_protocol::now);
+        Self { entry, at, window: window.filter(|_| has_tokens) }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

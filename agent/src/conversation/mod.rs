@@ -13,6 +13,7 @@ use std::{
 use tabmesh_harness::file::unusable;
 use tabmesh_protocol::{Code, Error, Result};
 
+use self::entry::Line;
 pub use self::entry::{Call, Ending, Entry, Usage};
 
 const VERSION: u32 = 1;
@@ -32,6 +33,8 @@ pub struct Conversation {
     open_calls: VecDeque<Call>,
     is_in_turn: bool,
     model: Option<String>,
+    /// How many tokens the model has room for.
+    pub(crate) window: Option<u64>,
     /// Requests to a model that have ended in a reply, a summary or a failure.
     requests: usize,
     /// For the screen of a resumed conversation.
@@ -52,6 +55,7 @@ impl Conversation {
             open_calls: VecDeque::new(),
             is_in_turn: false,
             model: None,
+            window: None,
             requests: 0,
             replay: VecDeque::new(),
         }
@@ -183,7 +187,8 @@ impl Conversation {
             Some(file) => file,
             None => self.create()?,
         };
-        write(self.file.insert(file), &entry).map_err(|error| unusable(&self.path, error))?;
+        write(self.file.insert(file), &entry, self.window)
+            .map_err(|error| unusable(&self.path, error))?;
         self.apply(entry);
         Ok(())
     }
@@ -199,23 +204,27 @@ impl Conversation {
         created.map_err(|error| unusable(folder, error))?;
         let mut file = self.hold(OpenOptions::new().create(true).mode(0o600))?;
         let header = Entry::Header { version: VERSION };
-        write(&mut file, &header).map_err(|error| unusable(&self.path, error))?;
+        write(&mut file, &header, None).map_err(|error| unusable(&self.path, error))?;
         Ok(file)
     }
 
     fn apply(&mut self, entry: Entry) {
         match &entry {
             Entry::Header { .. } | Entry::Decision { .. } => return,
-            Entry::End { ending } => {
+            Entry::End { ending, .. } => {
                 self.requests += usize::from(matches!(ending, Ending::Failed(_)));
                 self.is_in_turn = false;
                 return;
             }
-            Entry::Summary { .. } => {
+            &Entry::Summary { kept, .. } => {
                 self.requests += 1;
-                let answered =
-                    self.context.iter().rposition(|it| !matches!(it, Entry::Prompt { .. }));
-                self.context.splice(..answered.map_or(0, |at| at + 1), [entry]);
+                self.context.splice(..self.context.len().saturating_sub(kept), [entry]);
+                for entry in &mut self.context {
+                    // It counts what has gone.
+                    if let Entry::Reply { usage, .. } = entry {
+                        *usage = None;
+                    }
+                }
                 return;
             }
             Entry::Prompt { .. } => self.is_in_turn = true,
@@ -229,9 +238,17 @@ impl Conversation {
     }
 }
 
+impl Drop for Conversation {
+    /// Closing is not enough, since a child that is just starting shares the lock.
+    fn drop(&mut self) {
+        drop(self.file.as_ref().map(File::unlock));
+    }
+}
+
 /// The whole line or, on a full disk, none of it.
-fn write(file: &mut File, entry: &Entry) -> io::Result<()> {
-    let (mut line, length) = (serde_json::to_vec(entry)?, file.metadata()?.len());
+fn write(file: &mut File, entry: &Entry, window: Option<u64>) -> io::Result<()> {
+    let line = Line::new(entry, window);
+    let (mut line, length) = (serde_json::to_vec(&line)?, file.metadata()?.len());
     line.push(b'\n');
     file.write_all(&line).or_else(|error| file.set_len(length).and(Err(error)))
 }
@@ -249,7 +266,7 @@ mod tests {
 {"type":"result","tool":"ls","subject":".","text":"a","failed":false}
 {"type":"end","ending":{"failed":"no"}}
 {"type":"prompt","text":"new"}
-{"type":"summary","model":"a/b","text":"so far","usage":{"input":1,"cached":2,"output":3}}
+{"type":"summary","model":"a/b","text":"so far","kept":1,"usage":{"input":1,"cached":2,"output":3}}
 "#;
 
     fn resume(text: &str) -> (tempfile::TempDir, Result<Conversation>) {

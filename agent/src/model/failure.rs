@@ -5,7 +5,7 @@ use std::{error::Error as _, iter, time::Duration};
 use rig_core::{ProviderError, catalog::Catalog};
 use tabmesh_protocol::{Code, Error};
 
-use super::provider::Endpoint;
+use super::{LONGEST_PAUSE, provider::Endpoint};
 
 /// No provider has a code for it, so these are the words of their messages.
 const OVERFLOW: [&str; 7] = [
@@ -30,6 +30,8 @@ pub enum Remedy {
     None,
     /// After this long, if the provider says.
     Retry(Option<Duration>),
+    /// A usage limit, which ends after this long.
+    Wait(Duration),
     Compact,
 }
 
@@ -43,8 +45,10 @@ impl Failure {
     pub(super) fn of(error: &ProviderError, endpoint: Option<&Endpoint>) -> Self {
         let (status, mut cause) = (status(error), cause(error));
         let body = error.provider_response_body().unwrap_or(&cause).to_lowercase();
+        let limit = retry_after(error).filter(|&time| status == Some(429) && time > LONGEST_PAUSE);
         let remedy = match status != Some(429) && OVERFLOW.iter().any(|it| body.contains(it)) {
             true => Remedy::Compact,
+            false if let Some(time) = limit => Remedy::Wait(time),
             false if error.is_retryable() => Remedy::Retry(retry_after(error)),
             false => Remedy::None,
         };

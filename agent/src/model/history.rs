@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use rig_core::{
-    completion::CompletionResponse,
+    completion::{CompletionResponse, FinishReason},
     message::{
         AssistantContent, AssistantMessage, Message, ToolName, ToolResultContent, UserContent,
     },
@@ -18,6 +18,10 @@ pub fn messages(context: &[Entry]) -> Vec<Message> {
     let (mut messages, mut open) = (Vec::new(), VecDeque::new());
     for entry in context {
         let said = match entry {
+            // Models give such replies, and providers refuse to be shown them.
+            Entry::Reply { text, calls, .. } if text.trim().is_empty() && calls.is_empty() => {
+                continue;
+            }
             Entry::Reply { text, calls, signed, .. } => {
                 let reply =
                     AssistantMessage::deserialize(signed).unwrap_or_else(|_| plain(text, calls));
@@ -53,7 +57,8 @@ fn plain(text: &str, calls: &[Call]) -> AssistantMessage {
     let calls = calls.iter().filter_map(|Call { id, tool, arguments }| {
         Some(AssistantContent::tool_call(id, ToolName::new(tool).ok()?, arguments.clone()))
     });
-    AssistantMessage::new([AssistantContent::text(text)].into_iter().chain(calls).collect())
+    let text = (!text.trim().is_empty()).then(|| AssistantContent::text(text));
+    AssistantMessage::new(text.into_iter().chain(calls).collect())
 }
 
 pub fn reply(response: &CompletionResponse) -> Reply {
@@ -69,6 +74,7 @@ pub fn reply(response: &CompletionResponse) -> Reply {
     let cached = counted.cached_input_tokens.unwrap_or(0);
     let usage = counted.input_tokens.zip(counted.output_tokens);
     Reply {
+        is_cut: response.finish_reason() == Some(FinishReason::Length),
         text: response.text(),
         calls: calls.collect(),
         usage: usage.map(|(input, output)| Usage {

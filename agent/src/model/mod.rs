@@ -5,7 +5,11 @@ mod history;
 mod provider;
 mod script;
 
-use std::{cell::OnceCell, path::PathBuf, time::Duration};
+use std::{
+    cell::{Cell, OnceCell},
+    path::PathBuf,
+    time::Duration,
+};
 
 use futures_util::StreamExt;
 use rig_core::{
@@ -58,13 +62,15 @@ pub struct Model {
     name: String,
     window: Option<u64>,
     source: Source,
+    /// If the last request met a usage limit: when that ends, in seconds since the Unix epoch.
+    pub(crate) resets_at: Cell<Option<u64>>,
 }
 
 enum Source {
     Script(Script),
     /// Connecting loads certificates, so it waits until the agent has come up.
     Provider {
-        endpoint: Option<Endpoint>,
+        endpoint: Option<Box<Endpoint>>,
         ways: OnceCell<Result<Vec<Way>>>,
     },
 }
@@ -83,6 +89,19 @@ pub(crate) struct Reply {
     pub calls: Vec<Call>,
     pub usage: Option<Usage>,
     pub signed: Value,
+    /// It ends where the model's limit on a reply does.
+    pub is_cut: bool,
+}
+
+impl Reply {
+    /// For a reply that is of no use in part.
+    pub fn whole(self) -> Result<Self> {
+        if self.is_cut {
+            let hint = "raise its server's limit on a reply, or choose another model";
+            return Err(Error::new(Code::TooLarge, "the model's reply was cut off", hint));
+        }
+        Ok(self)
+    }
 }
 
 pub(crate) enum Progress<'a> {
@@ -101,6 +120,7 @@ impl Model {
                 name: "mock".into(),
                 window,
                 source: Source::Script(Script::read(path)?),
+                resets_at: Cell::default(),
             });
         }
         let names = name.iter().chain(variables.get(Self::VARIABLE));
@@ -110,8 +130,8 @@ impl Model {
             })?;
         let endpoint = Endpoint::find(name, variables)?;
         let name = format!("{}/{}", endpoint.provider.name, endpoint.model);
-        let source = Source::Provider { endpoint: Some(endpoint), ways: OnceCell::new() };
-        Ok(Self { name, window, source })
+        let source = Source::Provider { endpoint: Some(Box::new(endpoint)), ways: OnceCell::new() };
+        Ok(Self { name, window, source, resets_at: Cell::default() })
     }
 
     #[cfg(test)]
@@ -120,7 +140,7 @@ impl Model {
             endpoint: None,
             ways: Ok(vec![Way { model: mock.erase(), fields: None }]).into(),
         };
-        Self { name: "mock".into(), window: Some(window), source }
+        Self { name: "mock".into(), window: Some(window), source, resets_at: Cell::default() }
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -129,7 +149,7 @@ impl Model {
 
     fn endpoint(&self) -> Option<&Endpoint> {
         match &self.source {
-            Source::Provider { endpoint, .. } => endpoint.as_ref(),
+            Source::Provider { endpoint, .. } => endpoint.as_deref(),
             Source::Script(_) => None,
         }
     }
@@ -146,7 +166,7 @@ impl Model {
 
     fn ways(&self) -> Result<&[Way]> {
         let Source::Provider { endpoint, ways } = &self.source else { return Ok(&[]) };
-        let connect = || endpoint.as_ref().map_or(Ok(Vec::new()), Endpoint::connect);
+        let connect = || endpoint.as_deref().map_or(Ok(Vec::new()), Endpoint::connect);
         ways.get_or_init(connect).as_deref().map_err(Clone::clone)
     }
 
@@ -155,17 +175,32 @@ impl Model {
         let context = &[Entry::Prompt { text: prompt.into() }];
         let reply =
             self.ask(&Question { instructions, context, tools: &[], number: 0 }, |_| {}).await;
-        reply.map(|reply| reply.text).map_err(|failure| failure.error)
+        Ok(reply.map_err(|failure| failure.error)?.whole()?.text)
+    }
+
+    pub(crate) async fn ask(
+        &self,
+        question: &Question<'_>,
+        tell: impl FnMut(Progress),
+    ) -> Result<Reply, Failure> {
+        let reply = self.persist(question, tell).await;
+        self.resets_at.set(match reply {
+            Err(Failure { remedy: Remedy::Wait(time), .. }) => {
+                tabmesh_protocol::now().div_ceil(1_000).checked_add(time.as_secs())
+            }
+            _ => None,
+        });
+        reply
     }
 
     /// Tries again, with back-off, while that may help.
-    pub(crate) async fn ask(
+    async fn persist(
         &self,
         question: &Question<'_>,
         mut tell: impl FnMut(Progress),
     ) -> Result<Reply, Failure> {
         if let Source::Script(script) = &self.source {
-            return Ok(script.reply(question.number)?);
+            return script.reply(question.number);
         }
         let mut pauses = (0..RETRIES).map(|retry| FIRST_PAUSE * 2u32.pow(retry));
         loop {

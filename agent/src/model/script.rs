@@ -1,12 +1,12 @@
 //! The model that `--mock` plays.
 
-use std::{fs, path::Path};
+use std::{fs, path::Path, time::Duration};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tabmesh_protocol::{Code, Error, Result};
 
-use super::Reply;
+use super::{Failure, Remedy, Reply};
 use crate::conversation::Call;
 
 const FORMAT: &str =
@@ -22,6 +22,8 @@ struct Line {
     tool: Option<String>,
     arguments: Option<Value>,
     error: Option<String>,
+    /// The error is a usage limit, which ends after this many seconds.
+    retry_after: Option<u64>,
 }
 
 impl Script {
@@ -35,12 +37,14 @@ impl Script {
     }
 
     /// The reply to the request that has this many before it.
-    pub fn reply(&self, number: usize) -> Result<Reply> {
-        let Some(Line { text, tool, arguments, error }) = self.0.get(number) else {
+    pub fn reply(&self, number: usize) -> Result<Reply, Failure> {
+        let Some(Line { text, tool, arguments, error, retry_after }) = self.0.get(number) else {
             return Ok(Reply { text: "The script has ended.".into(), ..Reply::default() });
         };
         if let Some(error) = error {
-            return Err(Error::new(Code::Failed, error, "the script says so"));
+            let remedy = retry_after.map(Duration::from_secs).map_or(Remedy::None, Remedy::Wait);
+            let error = Error::new(Code::Failed, error, "the script says so");
+            return Err(Failure { error, remedy });
         }
         let arguments = arguments.clone().unwrap_or(json!({}));
         let call = tool.clone().map(|tool| Call { id: format!("call_{number}"), tool, arguments });

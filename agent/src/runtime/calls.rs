@@ -10,7 +10,7 @@ use crate::{
     conversation::{Call, Entry},
     event::{Answer, Event, Request},
     mesh::Mesh,
-    tools::{self, Action, Definition, LONGEST_RESULT, Output, Tool, Workspace},
+    tools::{self, Action, Definition, Output, Tool, Workspace},
 };
 
 /// The tools of one turn.
@@ -46,7 +46,20 @@ impl Toolbox {
 }
 
 impl<M: Mesh> Runtime<M> {
-    pub(super) async fn call(&mut self, tools: &Toolbox, call: Call) -> Result<()> {
+    /// Those of the last reply, until a person speaks: what they say may be "stop".
+    pub(super) async fn run_calls(&mut self, tools: &Toolbox) -> Result<()> {
+        self.is_overruled = false;
+        while let Some(call) = self.conversation.open_call().cloned() {
+            if self.is_overruled || self.inbox.has_prompt() {
+                return self.close_calls("not run, since your user has spoken meanwhile");
+            }
+            self.call(tools, call).await?;
+        }
+        Ok(())
+    }
+
+    async fn call(&mut self, tools: &Toolbox, call: Call) -> Result<()> {
+        self.workspace.put_off_limits(self.mesh.off_limits(&self.workspace.folder));
         let (subject, outcome) = match tools.prepare(&call) {
             Ok(action) => {
                 let subject = self.workspace.shown(Path::new(&action.subject)).to_string();
@@ -56,7 +69,7 @@ impl<M: Mesh> Runtime<M> {
         };
         let failed = outcome.is_err();
         let Output { text, diff } = outcome.unwrap_or_else(Into::into);
-        let text = tools::clip(text, LONGEST_RESULT);
+        let text = tools::clip(text, self.workspace.longest_result());
         self.record(Entry::Result { tool: call.tool, subject, text, failed, diff })
     }
 
@@ -93,6 +106,7 @@ impl<M: Mesh> Runtime<M> {
         };
         self.record(Entry::Decision { tool: tool.clone(), allow, reason: reason.clone() })?;
         if !allow {
+            self.is_overruled = has_waited;
             return Ok(Err(reason));
         }
         if let Some(refusal) = self.claim_on(path.as_deref().filter(|_| has_waited)).await {

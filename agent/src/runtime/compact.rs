@@ -41,19 +41,31 @@ impl<M: Mesh> Runtime<M> {
             let question = Question { instructions: INSTRUCTIONS, context, tools: &[], number };
             match model.ask(&question, |_| {}).await {
                 Err(Failure { remedy: Remedy::Compact, .. }) if room > SHORTEST => room /= 2,
-                reply => break reply.map_err(|failure| failure.error)?,
+                reply => break reply.map_err(|failure| failure.error)?.whole()?,
             }
         };
         if text.trim().is_empty() {
             let hint = "nothing was dropped; try /compact, or /clear";
             return Err(Error::new(Code::Failed, "the model gave an empty summary", hint));
         }
-        self.record(Entry::Summary { model: model.name().into(), text, usage })?;
+        let kept = unseen(self.conversation.context(), model.window());
+        self.record(Entry::Summary { model: model.name().into(), text, usage, kept })?;
         (self.emit)(Event::Context { used: self.conversation.tokens(), window: model.window() });
         // Its debts and claims are as they are now, and not as the summary has them.
         self.briefing = self.mesh.brief(&self.conversation).await.or(self.briefing.take());
         Ok(())
     }
+}
+
+/// How many of the last entries the model has yet to act on: its last calls with their results, if
+/// those leave room, and any prompts since.
+fn unseen(context: &[Entry], window: u64) -> usize {
+    let prompts = context.iter().rev().take_while(|it| matches!(it, Entry::Prompt { .. })).count();
+    let last = context.iter().rposition(|it| matches!(it, Entry::Reply { .. }));
+    let step = &context[last.unwrap_or(context.len())..];
+    let bytes: usize = step.iter().filter_map(Entry::recital).map(|text| text.len()).sum();
+    let has_results = step.iter().any(|it| matches!(it, Entry::Result { .. }));
+    if has_results && (bytes / BYTES_PER_TOKEN) as u64 <= window / 3 { step.len() } else { prompts }
 }
 
 fn transcript(context: &[Entry]) -> String {

@@ -40,6 +40,10 @@ impl Inbox {
         self.waiting.borrow_mut().pop_front()
     }
 
+    pub fn has_prompt(&self) -> bool {
+        matches!(self.waiting.borrow().front(), Some(Input::Prompt(_)))
+    }
+
     /// One that follows another job, such as `/clear`, is meant for after that.
     pub fn next_prompt(&self) -> Option<String> {
         match self.waiting.borrow_mut().pop_front_if(|it| matches!(it, Input::Prompt(_)))? {

@@ -32,6 +32,8 @@ pub struct Runtime<M> {
     briefing: Option<String>,
     /// What has been streamed of the reply under way.
     partial: String,
+    /// A person has denied a call of the reply under way.
+    is_overruled: bool,
     inbox: Rc<Inbox>,
     emit: Rc<dyn Fn(Event)>,
 }
@@ -53,6 +55,7 @@ impl<M: Mesh> Runtime<M> {
             workspace: Rc::new(Workspace::new(folder)),
             briefing: None,
             partial: String::new(),
+            is_overruled: false,
             inbox: Rc::default(),
             emit: Rc::new(emit),
         }
@@ -135,6 +138,7 @@ impl<M: Mesh> Runtime<M> {
     }
 
     fn record(&mut self, entry: Entry) -> Result<()> {
+        self.conversation.window = self.model.as_ref().ok().map(|model| model.window());
         self.conversation.append(entry.clone())?;
         (self.emit)(Event::Recorded(entry));
         Ok(())

@@ -6,12 +6,14 @@ use std::{
     future::pending,
     os::unix::fs::{PermissionsExt, symlink},
     path::PathBuf,
+    sync::Arc,
     time::Duration,
 };
 
 use rig_core::{
-    completion::Usage,
-    test_utils::{MockCompletionModel, MockStreamEvent},
+    completion::{FinishReason, Usage},
+    operation::Finish,
+    test_utils::{MockCompletionModel, MockStreamEvent, mock_final},
 };
 use serde_json::{Value, json};
 use tabmesh_protocol::reply::Verdict;
@@ -21,7 +23,7 @@ use tokio::sync::mpsc;
 use super::*;
 use crate::{
     event::{Answer, Request},
-    tools::Tool,
+    tools::{OffLimits, Tool},
 };
 
 #[derive(Default)]
@@ -56,6 +58,10 @@ impl Mesh for Rc<Node> {
 
     async fn claim_on(&self, path: &Path) -> Option<String> {
         (self.claimed.borrow().as_deref() == Some(path)).then(|| "it is claimed".into())
+    }
+
+    fn off_limits(&self, _: &Path) -> OffLimits {
+        Arc::new(|path| path.ends_with("secret"))
     }
 
     async fn rule(&self, request: &Request) -> Option<Verdict> {
@@ -118,7 +124,7 @@ impl Rig {
         self.conversation.replace(Some(conversation.id().into()));
         let runtime =
             Runtime::new(self.node.clone(), Choice::default(), conversation, &self.folder, emit);
-        Runtime { model: Ok(Rc::new(Model::mocked(self.model.clone(), 1_000))), ..runtime }
+        Runtime { model: Ok(Rc::new(Model::mocked(self.model.clone(), 50_000))), ..runtime }
     }
 
     /// The events of one turn, in which a person reacts to each.
@@ -293,7 +299,9 @@ async fn a_search_skips_what_is_ignored_or_hidden() {
         calls("ls", json!({ "path": "src" })),
         says(&["Done."]),
     ]);
-    for name in ["src/a.rs", "src/b.md", "target/c.rs", ".env", ".git/HEAD", ".tabmesh/code/d"] {
+    for name in
+        ["src/a.rs", "src/b.md", "secret", "target/c.rs", ".env", ".git/HEAD", ".tabmesh/code/d"]
+    {
         rig.put(name, "one\nkey\n");
     }
     rig.put(".gitignore", "target\n");
@@ -307,11 +315,8 @@ async fn a_search_skips_what_is_ignored_or_hidden() {
 async fn output_is_bounded_and_keeps_both_its_ends() {
     let rig = Rig::new([
         calls("bash", json!({ "command": "seq 500000 | tee big; echo oops >&2; exit 3" })),
-        says(&["Summary."]),
         calls("read", json!({ "path": "big", "offset": 7 })),
-        says(&["Summary."]),
         calls("bash", json!({ "command": "yes", "timeout": 1 })),
-        says(&["Summary."]),
         says(&["Done."]),
     ]);
     rig.node.allows_all.set(true);
@@ -325,7 +330,7 @@ async fn output_is_bounded_and_keeps_both_its_ends() {
 
 #[tokio::test]
 async fn cancelling_ends_the_whole_group_and_the_conversation_goes_on() {
-    let command = "(trap '' TERM; echo $BASHPID >pid; exec sleep 300) & wait";
+    let command = "set -m; (trap '' TERM; echo $BASHPID >pid; exec sleep 300) & wait";
     let rig = Rig::new([calls("bash", json!({ "command": command })), says(&["Yes."])]);
     rig.node.allows_all.set(true);
     let person = async |event: &Event| {
@@ -364,7 +369,7 @@ async fn a_person_and_a_message_steer_the_turn_that_runs() {
 
 #[tokio::test]
 async fn a_context_that_is_full_or_refused_as_too_long_is_compacted() {
-    let full = MockStreamEvent::final_response(Usage::new().input_tokens(900).output_tokens(1));
+    let full = MockStreamEvent::final_response(Usage::new().input_tokens(45_000).output_tokens(1));
     let rig = Rig::new([
         vec![MockStreamEvent::text("first answer"), full],
         says(&["summary one"]),
@@ -412,4 +417,58 @@ async fn a_failure_or_a_model_that_goes_in_circles_ends_the_turn_with_the_cause(
             "{events:?}"
         );
     }
+}
+
+#[tokio::test]
+async fn the_results_that_fill_the_context_are_still_there_after_its_summary() {
+    let full = MockStreamEvent::final_response(Usage::new().input_tokens(45_000).output_tokens(1));
+    let read = MockStreamEvent::tool_call("1", "read", json!({ "path": "a" }));
+    let rig = Rig::new([vec![read, full], says(&["summary"]), says(&["Done."])]);
+    rig.put("a", &format!("{0}the middle\n{0}", "line\n".repeat(600)));
+    rig.turn("go").await;
+    assert!(rig.sent(2).contains("summary") && rig.sent(2).contains("the middle"));
+}
+
+#[tokio::test]
+async fn an_empty_reply_is_not_sent_back() {
+    let rig = Rig::new([says(&[]), says(&["Yes."])]);
+    rig.turn("go").await;
+    assert_eq!(rig.turn("Still there?").await.last(), Some(&Event::Ended(Ending::Finished)));
+    assert!(!rig.sent(1).contains("assistant"));
+}
+
+#[tokio::test]
+async fn a_reply_that_is_cut_off_goes_on() {
+    let end = Finish { reason: Some(FinishReason::Length), ..mock_final(Usage::new()) };
+    let rig = Rig::new([
+        vec![MockStreamEvent::text("Chan"), MockStreamEvent::FinalResponse(end)],
+        says(&["ge it."]),
+    ]);
+    rig.turn("go").await;
+    assert!(rig.sent(1).contains("Chan") && rig.sent(1).contains("was cut off"));
+}
+
+#[tokio::test]
+async fn a_denial_or_a_persons_words_stop_the_rest_of_a_replys_calls() {
+    let both = |command| {
+        let first = MockStreamEvent::tool_call("1", "bash", json!({ "command": command }));
+        [vec![first], calls("write", json!({ "path": "a", "content": "new" }))].concat()
+    };
+    let rig =
+        Rig::new([both("deny me"), both("until [ -e go ]; do sleep 0.01; done"), says(&["Done."])]);
+    let person = async |event: &Event| match event {
+        Event::Asked(it) if it.subject == "deny me" => {
+            Some(Input::Answer(it.id, Answer::Deny(String::new())))
+        }
+        Event::Asked(it) => Some(Input::Answer(it.id, Answer::Allow)),
+        Event::Running { .. } => Some(Input::Prompt("stop".into())),
+        Event::Queued(_) => {
+            rig.put("go", "");
+            None
+        }
+        _ => None,
+    };
+    let results = results(&rig.attended("go", person).await);
+    assert!(results[1].contains("not run") && results[3].contains("not run"), "{results:?}");
+    assert_eq!(rig.text("a"), "");
 }

@@ -18,6 +18,9 @@ use crate::{
 const FULL: u64 = 80;
 /// A model that repeats one step this often, with the same outcome, will not stop by itself.
 const MOST_REPEATS: usize = 20;
+/// How often in one turn a reply that was cut off is asked to go on.
+const MOST_CUTS: usize = 2;
+const GO_ON: &str = "(tabmesh) Your reply was cut off at its limit. Go on from there.";
 
 impl<M: Mesh> Runtime<M> {
     pub(super) async fn turn(&mut self, prompt: String) -> Result<()> {
@@ -31,9 +34,12 @@ impl<M: Mesh> Runtime<M> {
         let ((), others) = tokio::join!(self.mesh.begin(&self.conversation), self.mesh.tools());
         let (model, tools) = (self.model.clone()?, Toolbox::new(&self.workspace, others));
 
-        let (mut last_step, mut repeats) = (String::new(), 0);
+        self.workspace.fit_results_to(model.window());
+
+        let (mut last_step, mut repeats, mut cuts) = (String::new(), 0, 0);
         loop {
-            let Reply { text, calls, usage, signed } = self.next_reply(&model, &tools).await?;
+            let Reply { text, calls, usage, signed, is_cut } =
+                self.next_reply(&model, &tools).await?;
             let (is_last, start) = (calls.is_empty(), self.conversation.context().len());
             self.partial.clear();
             self.record(Entry::Reply { model: model.name().into(), text, calls, usage, signed })?;
@@ -42,8 +48,14 @@ impl<M: Mesh> Runtime<M> {
                 window: model.window(),
             });
 
-            while let Some(call) = self.conversation.open_call().cloned() {
-                self.call(&tools, call).await?;
+            self.run_calls(&tools).await?;
+            if is_last && is_cut {
+                cuts += 1;
+                if cuts <= MOST_CUTS {
+                    self.record(Entry::Prompt { text: GO_ON.into() })?;
+                    continue;
+                }
+                (self.emit)(Event::Notice("The reply was cut off at the model's limit.".into()));
             }
             if !is_last && let Some(text) = self.mesh.mail().await {
                 self.record(Entry::Prompt { text })?;
@@ -128,11 +140,12 @@ impl<M: Mesh> Runtime<M> {
             self.record(Entry::Reply { model, text, calls, usage: None, signed: Value::Null })?;
         }
         self.close_calls("the turn was interrupted before this call had ended")?;
-        self.record(Entry::End { ending })?;
+        let resets_at = self.model.as_ref().ok().and_then(|model| model.resets_at.take());
+        self.record(Entry::End { ending, resets_at })?;
         self.conversation.flush()
     }
 
-    fn close_calls(&mut self, why: &str) -> Result<()> {
+    pub(super) fn close_calls(&mut self, why: &str) -> Result<()> {
         while let Some(call) = self.conversation.open_call() {
             let (tool, subject) = (call.tool.clone(), String::new());
             self.record(Entry::Result {

@@ -109,7 +109,7 @@ impl Transcript {
                 }
             }
             Entry::Summary { .. } => self.note("The conversation has been compacted.", Role::Faint),
-            Entry::End { ending } => self.end(&ending),
+            Entry::End { ending, .. } => self.end(&ending),
             Entry::Header { .. } | Entry::Reply { .. } | Entry::Decision { .. } => {}
         }
     }

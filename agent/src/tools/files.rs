@@ -43,19 +43,20 @@ impl Arguments for Read {
                 return Err(format!("{} is not UTF-8 text", self.path));
             }
             workspace.note_seen(&path);
-            Ok(self.page(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}')).into())
+            let text = String::from_utf8_lossy(&bytes);
+            Ok(self.page(text.trim_start_matches('\u{feff}'), workspace.longest_result()).into())
         };
         Ok(Action { is_routine, only_reads: true, ..Action::new(subject, run) })
     }
 }
 
 impl Read {
-    fn page(&self, text: &str) -> String {
+    fn page(&self, text: &str, room: usize) -> String {
         let (first, total, mut page) = (self.offset.max(1), text.lines().count(), String::new());
         for (number, line) in (1..).zip(text.lines()).skip(first - 1) {
-            let line = format!("{number}\t{}\n", clip(line.into(), LONGEST_LINE));
+            let line = format!("{number}\t{}\n", clip(line.into(), LONGEST_LINE.min(room / 2)));
             let is_enough = self.limit > 0 && number - first == self.limit;
-            if is_enough || page.len() + line.len() > LONGEST_RESULT - 100 {
+            if is_enough || page.len() + line.len() > room - 100 {
                 return page + &format!("[{total} lines in all; go on with offset {number}]");
             }
             page += &line;

@@ -13,10 +13,10 @@ use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub use self::workspace::Workspace;
+pub use self::workspace::{OffLimits, Workspace};
 
-/// Bytes of one result that the model is shown.
-pub const LONGEST_RESULT: usize = 24_000;
+/// The most bytes of one result that any model is shown.
+const LONGEST_RESULT: usize = 24_000;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Definition {

@@ -7,25 +7,28 @@ use std::{
     time::Duration,
 };
 
-use rustix::process::{Pid, Signal, kill_process_group};
-use tabmesh_terminal::platform::lead_session;
+use rustix::process::Signal;
+use tabmesh_terminal::platform::{lead_session, signal_session};
 use tokio::{
     net::unix::pipe,
     process::{Child, ChildStdin},
 };
 
-/// Leaves a watcher in the group, which ends it once standard input closes, and then becomes the
+/// Leaves a watcher in the session, which ends it once standard input closes, and then becomes the
 /// command. That pipe closes however the agent ends, even by SIGKILL.
 const WATCHED: &str = r#"exec 3<&0 </dev/null
-( (trap '' TERM; read _ <&3; kill -s KILL 0) >/dev/null 2>&1 & )
+( (trap '' TERM; read _ <&3; pkill -KILL -s 0; kill -s KILL 0) >/dev/null 2>&1 & )
 exec "$@" 3<&-"#;
 /// Between the request to end, on which git removes its lock files, and the kill.
 const GRACE: Duration = Duration::from_secs(1);
 
 /// A process and all that it starts, with no terminal. They end with it, or when this is dropped.
+///
+/// It is a session, since `timeout` and shells with job control make process groups of their own.
 pub struct Group {
     leader: Child,
-    lifeline: Option<ChildStdin>,
+    /// The session, whose id the watcher keeps from being reused, and the watcher's pipe.
+    session: Option<(u32, ChildStdin)>,
 }
 
 impl Group {
@@ -38,28 +41,25 @@ impl Group {
         command.stdin(Stdio::piped()).stdout(to_output.try_clone()?).stderr(to_output);
         lead_session(&mut command);
         let mut leader = tokio::process::Command::from(command).spawn()?;
-        let lifeline = leader.stdin.take();
-        Ok((Self { leader, lifeline }, pipe::Receiver::from_owned_fd(output.into())?))
+        let session = leader.id().zip(leader.stdin.take());
+        Ok((Self { leader, session }, pipe::Receiver::from_owned_fd(output.into())?))
     }
 
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
         let status = self.leader.wait().await;
-        self.lifeline = None;
+        self.session.take().into_iter().for_each(|(id, _pipe)| signal_session(id, Signal::KILL));
         status
     }
 }
 
 impl Drop for Group {
     fn drop(&mut self) {
-        let Some(group) = self.leader.id().and_then(|id| Pid::from_raw(id.cast_signed())) else {
-            return;
-        };
-        // It fails only if they have all gone.
-        let _ = kill_process_group(group, Signal::TERM);
-        let lifeline = self.lifeline.take();
+        let Some((id, pipe)) = self.session.take() else { return };
+        signal_session(id, Signal::TERM);
         tokio::spawn(async move {
             tokio::time::sleep(GRACE).await;
-            drop(lifeline);
+            signal_session(id, Signal::KILL);
+            drop(pipe);
         });
     }
 }

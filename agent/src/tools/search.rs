@@ -7,7 +7,7 @@ use std::{
     thread,
 };
 
-use ignore::{Walk, WalkBuilder, overrides::OverrideBuilder};
+use ignore::{DirEntry, WalkBuilder, overrides::OverrideBuilder};
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -44,6 +44,7 @@ impl Arguments for Grep {
         walk.parents(!root.iter().any(|part| part == ".tabmesh")).sort_by_file_name(Ord::cmp);
         // As an override, a glob would bring back what is hidden or ignored.
         walk.filter_entry(move |it| !globs.matched(it.path(), it.path().is_dir()).is_ignore());
+        let (off_limits, room) = (workspace.off_limits(), workspace.longest_result());
 
         let (subject, is_routine) = (root.display().to_string(), workspace.may_read(&root));
         let run = async move {
@@ -53,7 +54,10 @@ impl Arguments for Grep {
             let (found, result) = oneshot::channel();
             let (walk, folder) = (walk.build(), workspace.folder.clone());
             thread::spawn(move || {
-                let text = search(walk, &pattern, &folder, || found.is_closed());
+                let entries = walk.flatten().take_while(|_| !found.is_closed());
+                let files = entries.filter(|it| it.file_type().is_some_and(|kind| kind.is_file()));
+                let files = files.map(DirEntry::into_path).filter(|path| !off_limits(path));
+                let text = search(files, &pattern, &folder, room);
                 found.send(text)
             });
             result.await.map(Into::into).map_err(|_| "the search failed".into())
@@ -62,17 +66,21 @@ impl Arguments for Grep {
     }
 }
 
-fn search(walk: Walk, pattern: &Regex, folder: &Path, is_cancelled: impl Fn() -> bool) -> String {
-    let files = walk.flatten().filter(|it| it.file_type().is_some_and(|kind| kind.is_file()));
+fn search(
+    files: impl Iterator<Item = PathBuf>,
+    pattern: &Regex,
+    folder: &Path,
+    room: usize,
+) -> String {
     let mut found = String::new();
-    for file in files.take_while(|_| !is_cancelled()) {
-        let name = file.path().strip_prefix(folder).unwrap_or(file.path()).display();
+    for file in files {
+        let name = file.strip_prefix(folder).unwrap_or(&file).display();
         let lines = match pattern.as_str() {
             "" => vec![format!("{name}\n")],
-            _ => hits(file.path(), pattern).iter().map(|hit| format!("{name}:{hit}\n")).collect(),
+            _ => hits(&file, pattern).iter().map(|hit| format!("{name}:{hit}\n")).collect(),
         };
         for line in lines {
-            if found.len() + line.len() > LONGEST_RESULT - 100 {
+            if found.len() + line.len() > room - 100 {
                 return found + "[there is more; narrow the search]";
             }
             found += &line;

@@ -1,20 +1,28 @@
 //! The folder in which the agent works, and which files it may touch unasked.
 
 use std::{
-    cell::RefCell,
+    cell::{Cell, RefCell},
     collections::HashMap,
     env, fs,
     path::{Component, Path, PathBuf},
+    sync::Arc,
     time::SystemTime,
 };
 
 use tabmesh_harness::{Harness, resolve};
+
+use super::LONGEST_RESULT;
+
+/// Says whether a file is.
+pub type OffLimits = Arc<dyn Fn(&Path) -> bool + Send + Sync>;
 
 pub struct Workspace {
     pub folder: PathBuf,
     home: Option<PathBuf>,
     /// Each file's time and size when the model last read or wrote it.
     seen: RefCell<HashMap<PathBuf, (SystemTime, u64)>>,
+    off_limits: RefCell<OffLimits>,
+    longest_result: Cell<usize>,
 }
 
 impl Workspace {
@@ -24,7 +32,26 @@ impl Workspace {
             folder: real(folder),
             home: env::home_dir().map(|it| real(&it)),
             seen: RefCell::default(),
+            off_limits: RefCell::new(Arc::new(|_| false)),
+            longest_result: LONGEST_RESULT.into(),
         }
+    }
+
+    /// One result takes no more than about a fifth of a context of this many tokens.
+    pub fn fit_results_to(&self, window: u64) {
+        self.longest_result.set(LONGEST_RESULT.min(window as usize * 3 / 5));
+    }
+
+    pub fn longest_result(&self) -> usize {
+        self.longest_result.get()
+    }
+
+    pub fn put_off_limits(&self, files: OffLimits) {
+        self.off_limits.replace(files);
+    }
+
+    pub(super) fn off_limits(&self) -> OffLimits {
+        self.off_limits.borrow().clone()
     }
 
     /// With every link followed, since that is the file that rules and claims must be asked about.

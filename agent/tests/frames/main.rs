@@ -103,7 +103,7 @@ fn retries_and_failures_give_their_cause() {
     });
     insta::assert_snapshot!("retry", frame(&screen));
     let ending = Ending::Failed("ollama (503): busy; try again".into());
-    screen.update(Event::Recorded(Entry::End { ending: ending.clone() }));
+    screen.update(Event::Recorded(Entry::End { ending: ending.clone(), resets_at: None }));
     screen.update(Event::Ended(ending));
     insta::assert_snapshot!("failure", frame(&screen));
 }

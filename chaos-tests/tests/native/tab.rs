@@ -93,6 +93,33 @@ fn a_claimed_file_is_not_edited_and_a_command_is_the_agent_and_no_person() {
 }
 
 #[test]
+fn neither_apply_nor_undo_passes_a_claim_and_a_hidden_file_is_not_sent_unasked() {
+    let host = Host::loopback("desk");
+    let (project, verb) = (start(&host), |args: &[&str]| {
+        host.output(host.verb(args).current_dir(host.path("user/project"))).ok()
+    });
+    host.sh("cd project; echo key > .env; git clone -q . ../other; echo theirs > ../other/held.rs");
+    let mut send = host.verb(&["--json", "send", AGENT, "take this", "--code"]);
+    let sent: Sent =
+        serde_json::from_str(&host.output(send.current_dir(host.path("user/other"))).ok()).unwrap();
+    project.model.hears("take this").uses((NATIVE.write)("mine.rs".as_ref()));
+    verb(&["claim", "held.rs"]);
+    project.model.hears("created mine.rs").calls("apply", json!({ "id": sent.id }));
+    let attach = json!({ "to": "operator", "text": "here", "attach": [".env"] });
+    project.model.hears("operator").calls("send", attach);
+    host.ok(&["deny", &await_request(&host).id.to_string()]);
+    project.model.hears("Denied").says("Done.");
+    assert!(!project.folder.join("held.rs").exists());
+
+    host.await_screen(AGENT, "Done.");
+    host.await_agent(AGENT, AgentState::Idle);
+    verb(&["claim", "mine.rs"]);
+    assert!(verb(&["plugin", "run", "undo", "--agent", AGENT]).contains("operator has claimed it"));
+    verb(&["release", "mine.rs"]);
+    assert!(verb(&["plugin", "run", "undo", "--agent", AGENT]).contains("Removed mine.rs"));
+}
+
+#[test]
 fn a_plugins_tool_is_offered_from_the_next_turn() {
     let host = Host::loopback("desk");
     let project = start(&host);

@@ -7,15 +7,16 @@ use std::{
     path::Path,
     process,
     rc::Rc,
+    sync::{Arc, LazyLock},
     time::Duration,
 };
 
-use tabmesh_agent::{Conversation, Ending, Mesh, Request, Tool};
+use tabmesh_agent::{Conversation, Ending, Mesh, OffLimits, Request, Tool};
 use tabmesh_node::Settings;
 use tabmesh_protocol::{
     Call, Code, Error, Home, Result, TabId, limits,
     reply::Verdict,
-    request::{Claims, Dialog, DialogAnswered, Hook, Moment, Permit, Resources},
+    request::{Claims, CountUsage, Dialog, DialogAnswered, Hook, Moment, Permit, Resources},
 };
 use tabmesh_terminal::{HookDetails, HookEvent};
 use tokio::time::{sleep, timeout};
@@ -23,7 +24,7 @@ use tokio::time::{sleep, timeout};
 use super::{HARNESS, tools::MeshTools};
 use crate::{
     context::Context,
-    render,
+    counting, render,
     verbs::mcp::{Connection, INSTRUCTIONS},
 };
 
@@ -68,7 +69,11 @@ impl Link {
 
     /// The reply is text for the model.
     async fn hook(&self, hook: Hook) -> Result<Option<String>> {
-        self.call(Hook { harness: HARNESS.into(), pid: process::id(), ..hook }, PATIENCE).await
+        let hook = Hook { harness: HARNESS.into(), pid: process::id(), ..hook };
+        let usage_file = hook.transcript.clone().map(|path| counting::file_at(path, &hook));
+        let hook = Hook { usage_file, ..hook };
+        let reply = self.call(hook.clone(), PATIENCE).await;
+        reply.inspect_err(|_| counting::leave_note(&self.home, hook))
     }
 
     fn tell_keeper(&self, tab: TabId, event: HookEvent) -> Option<String> {
@@ -131,6 +136,8 @@ impl Mesh for Link {
     }
 
     async fn end(&self, ending: &Ending) {
+        let count = CountUsage { ends_turn: true, ..CountUsage::default() };
+        let _ = self.call(count, counting::AT_TURNS_END).await;
         let (event, moment, error) = match ending {
             Ending::Finished => (HookEvent::Stop, Moment::Stop, None),
             Ending::Cancelled => (HookEvent::Halt, Moment::Halt, None),
@@ -156,6 +163,14 @@ impl Mesh for Link {
         let resources = Resources { paths: vec![path.into()], ..Resources::default() };
         let claims = self.call(Claims { resources }, PATIENCE).await.ok()?;
         claims.iter().find(|claim| !claim.you).map(render::claimed)
+    }
+
+    fn off_limits(&self, cwd: &Path) -> OffLimits {
+        let (home, cwd) = (self.home.clone(), cwd.to_owned());
+        let rules = LazyLock::new(move || Settings::approval_rules(&home));
+        Arc::new(move |path| {
+            rules.as_ref().map_or(true, |it| it.restrict("read", &path.to_string_lossy(), &cwd))
+        })
     }
 
     async fn rule(&self, request: &Request) -> Option<Verdict> {

@@ -3,13 +3,16 @@
 mod link;
 mod tools;
 
-use std::{cell::Cell, env, io, path::PathBuf, thread};
+use std::{cell::Cell, env, io, path::PathBuf, thread, time::Duration};
 
 use tabmesh_agent::{
     Choice, Conversation, Effect, Ending, Entry, Event, Input, Model, Runtime, Terminal,
 };
 use tabmesh_harness::Harness;
-use tabmesh_protocol::{Client, Code, Error, Home, Result, TabId, request::RunCommand};
+use tabmesh_protocol::{
+    Client, Code, Error, Home, Result, TabId,
+    request::{RunCommand, Suspended},
+};
 use tabmesh_terminal::{Declarer, declare, door, text::safe};
 use tokio::{
     signal::unix::{Signal, SignalKind, signal},
@@ -171,10 +174,18 @@ async fn live(cx: &Context, args: &Args, tab: TabId) -> Outcome {
     let after_a_crash = conversation.is_in_turn().then(|| AFTER_A_CRASH.to_owned());
     // A restart repeats the command line, and the conversation has had its prompt.
     let first = args.prompt.clone().filter(|it| conversation.is_empty() && !it.trim().is_empty());
-    after_a_crash
-        .or(first)
-        .map_or(Ok(()), |text| send.send(Input::Prompt(text)))
-        .map_err(unable)?;
+    match after_a_crash {
+        Some(text) if is_suspended(cx, false).unwrap_or(false) => {
+            let (cx, send) = (cx.clone(), send.clone());
+            thread::spawn(move || {
+                while is_suspended(&cx, true).is_err() {
+                    thread::sleep(Duration::from_secs(1));
+                }
+                send.send(Input::Prompt(text))
+            });
+        }
+        text => text.or(first).map_or(Ok(()), |it| send.send(Input::Prompt(it))).map_err(unable)?,
+    }
 
     declare(&home, tab, Declarer::Itself, Some(Harness::builtin(HARNESS)?.profile()?))?;
     let mail = send.clone();
@@ -196,6 +207,11 @@ async fn live(cx: &Context, args: &Args, tab: TabId) -> Outcome {
             _ = end.recv() => return Err(Failure::Silent(143)),
         }
     }
+}
+
+/// Going on after a crash is no person's doing, so a pause or a budget holds it back.
+fn is_suspended(cx: &Context, wait: bool) -> Result<bool> {
+    Ok(cx.running_client()?.call(Suspended { wait })?.is_some())
 }
 
 fn open_terminal(cx: Context, send: UnboundedSender<Input>) -> Result<Terminal> {

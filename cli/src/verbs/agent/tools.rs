@@ -1,6 +1,6 @@
 //! The mesh's tools and plugins', from the MCP server itself, which runs in this process.
 
-use std::rc::Rc;
+use std::{env, path::Path, rc::Rc};
 
 use rmcp::{
     Peer, RoleClient,
@@ -42,6 +42,10 @@ impl Tool for MeshTool {
 
     fn prepare(&self, arguments: Value) -> Result<Action, String> {
         let (server, subject) = (self.0.clone(), arguments.to_string());
+        // Hidden files hold keys, and a message cannot be taken back.
+        let attached =
+            arguments["attach"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        let is_routine = !attached.map(Path::new).any(is_hidden);
         let mut call = CallToolRequestParams::new(self.1.name.clone());
         call.arguments = serde_json::from_value(arguments).ok();
         let run = async move {
@@ -50,6 +54,13 @@ impl Tool for MeshTool {
             let text = Vec::from_iter(texts).join("\n");
             if result.is_error == Some(true) { Err(text) } else { Ok(text.into()) }
         };
-        Ok(Action { is_routine: true, ..Action::new(subject, run) })
+        Ok(Action { is_routine, ..Action::new(subject, run) })
     }
+}
+
+/// Within the agent's folder, outside which the server attaches nothing.
+fn is_hidden(path: &Path) -> bool {
+    let (Ok(path), Ok(folder)) = (path.canonicalize(), env::current_dir()) else { return false };
+    let mut parts = path.strip_prefix(folder).into_iter().flatten();
+    parts.any(|part| part.as_encoded_bytes().starts_with(b"."))
 }

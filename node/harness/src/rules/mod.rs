@@ -18,6 +18,8 @@ use self::rule::Subject;
 
 /// What can start another command, or send one's output elsewhere, in a shell.
 const OPERATORS: [char; 10] = [';', '&', '|', '`', '$', '(', ')', '<', '>', '\n'];
+/// The tools that change a file, to all of which a restriction on `Edit` applies.
+const EDITS: [&str; 3] = ["write", "multiedit", "notebookedit"];
 /// No system opens a longer one.
 const LONGEST_PATH: usize = 4096;
 
@@ -79,6 +81,12 @@ impl Rules {
         }
         permit
     }
+
+    /// Whether a `deny` or an `ask` rule is about this call.
+    pub fn restrict(&self, tool: &str, subject: &str, cwd: &Path) -> bool {
+        let call = Call { tool, subject, cwd, commands: None };
+        self.deny.iter().chain(&self.ask).any(|rule| call.is_touched_by(rule))
+    }
 }
 
 fn is_shell_tool(tool: &str) -> bool {
@@ -88,8 +96,11 @@ fn is_shell_tool(tool: &str) -> bool {
 impl Call<'_> {
     /// For `deny` and `ask`, which take in as much as they can.
     fn is_touched_by(&self, rule: &Rule) -> bool {
-        let mut parts = self.subject.split(OPERATORS).chain([self.subject]).map(str::trim);
-        rule.is_for(self.tool)
+        let inner = Path::new(self.subject).strip_prefix(self.cwd).ok().and_then(Path::to_str);
+        let mut parts =
+            self.subject.split(OPERATORS).chain([self.subject]).chain(inner).map(str::trim);
+        let is_edit = EDITS.iter().any(|name| name.eq_ignore_ascii_case(self.tool));
+        (rule.is_for(self.tool) || is_edit && rule.is_for("edit"))
             && match &rule.subject {
                 Subject::Any => true,
                 Subject::Exactly(text) => parts.any(|part| part == text),
@@ -201,6 +212,14 @@ mod tests {
             );
         }
         assert!(toml_edit::de::from_str::<Rules>("deny = ['Bash(rm *']").is_err());
+    }
+
+    #[test]
+    fn a_restriction_on_editing_covers_writing_and_may_start_at_the_agents_folder() {
+        let rules: Rules = toml_edit::de::from_str("deny = ['Edit(keys/*)']").unwrap();
+        let restricts = |tool, path| rules.restrict(tool, path, "/work".as_ref());
+        assert!(restricts("write", "/work/keys/a") && restricts("Edit", "/work/keys/a"));
+        assert!(!restricts("read", "/work/keys/a") && !restricts("write", "/work/a"));
     }
 
     fn permit(config: &str, command: &str) -> Permit {

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use tabmesh_harness::Harness;
 use tabmesh_protocol::{
     Code, Error, Home, Result,
-    reply::{Applied, Snapshot},
-    request::Apply,
+    reply::{Applied, Done, Snapshot},
+    request::{Apply, Checkout},
 };
+use tabmesh_sync::{AgentId, mail::Party};
 
 use super::Transfers;
 use crate::{
@@ -19,12 +20,17 @@ use crate::{
         pack::Receiver,
         snapshot,
     },
-    hub::code_job::Parcel,
+    hub::code_job::{Parcel, Step},
     path::real,
 };
 
 impl Transfers {
-    pub(super) async fn apply(&self, call: Apply, parcel: Parcel) -> Result<Applied> {
+    pub(super) async fn apply(
+        &self,
+        call: Apply,
+        agent: Option<AgentId>,
+        parcel: Parcel,
+    ) -> Result<Applied> {
         let (id, theirs) = (parcel.id.to_string(), parcel.snapshot.clone());
         let tree = Tree::around(&call.folder, call.caller_env.as_ref()).await?;
         let _turn = self.checkouts.lock(tree.top.clone()).await;
@@ -60,6 +66,14 @@ impl Transfers {
         diff::must_not_replace_untracked(&tree.top, &changes)?;
         if let Some(within) = call.within.as_deref().filter(|_| !theirs.is_target) {
             must_be_a_harness_edit(&self.home, &tree.top, within, &changes, &id)?;
+            if let Some(party) = agent.map(Party::Agent) {
+                let place = |it: &Change| Checkout {
+                    root_commit: theirs.root_commit.clone(),
+                    folder: it.path.clone().into(),
+                };
+                let places = changes.iter().map(place).collect();
+                self.hub.step::<Done>(Step::Guard { party, places }).await?;
+            }
         }
 
         let is_merging =

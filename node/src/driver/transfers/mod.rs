@@ -162,7 +162,7 @@ impl Transfers {
                 answer(socket, self.check_out(call, holder, parcel)).await?
             }
             Transfer::Apply { call, agent, parcel } => {
-                answer(socket, self.apply(call, parcel)).await?;
+                answer(socket, self.apply(call, agent, parcel)).await?;
                 if let Some(agent) = agent {
                     let _ = self.hub.step::<Done>(Step::Touched(agent)).await;
                 }

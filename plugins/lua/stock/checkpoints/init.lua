@@ -41,15 +41,31 @@ local function before_call(request)
     end
 end
 
+---@param path string
+---@param agent string?
+---@return string? why Present if another has claimed the file
+local function claim_on(path, agent)
+    -- A path in no repository is refused, and can have no claim.
+    for _, claim in ipairs(tabmesh.request("claims", { paths = { path } }) or {}) do
+        if claim.holder ~= agent then
+            return claim.holder .. " has claimed it"
+        end
+    end
+end
+
 ---@param checkpoint stock.Checkpoint
+---@param agent string?
 ---@return string[] report A line for each file that the turn changed
-local function roll_back(checkpoint)
+local function roll_back(checkpoint, agent)
     local report, top = {}, (tabmesh.fs.realpath(checkpoint.cwd or "") or "") .. "/"
     checkpoint.is_undone = true
     -- Backwards, so that a new folder is empty when its first file goes.
     for index = #checkpoint.files, 1, -1 do
         local change = checkpoint.files[index]
-        local result, why = files.restore(checkpoint, change)
+        local result, why = "failed", claim_on(change.path, agent)
+        if not why then
+            result, why = files.restore(checkpoint, change)
+        end
         if result == "failed" then
             checkpoint.is_undone = false -- The next `undo` tries again.
         end
@@ -84,7 +100,7 @@ local function undo(argument, context)
     end
 
     for checkpoint in store.history(context.agent_id) do
-        local report = table.concat(roll_back(checkpoint), "\n")
+        local report = table.concat(roll_back(checkpoint, context.agent), "\n")
         if report ~= "" then
             report = checkpoint.ran_shell and report .. "\n" .. SHELL or report
             tabmesh.request("send", { to = context.agent, text = NEWS .. report, fyi = true })
