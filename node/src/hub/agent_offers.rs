@@ -1,12 +1,13 @@
 //! What a caller can do with an agent.
 
-use tabmesh_protocol::reply::{self, Action, Actions, AgentState};
+use tabmesh_protocol::reply::{self, Action, Actions, AgentState, SuspensionCause};
 use tabmesh_sync::{self as sync, NodeId, roster::Agent};
 
 use super::{
     context::Context,
     offers::Offers,
     presence::View,
+    suspensions,
     tabs::{self, version},
 };
 
@@ -41,8 +42,19 @@ pub fn of(
     if matches!(listed.state, AgentState::Working | AgentState::Blocked) {
         offers.add_for(&program, Action::Interrupt, ends())?;
     }
-    if listed.held.is_some() {
-        offers.add(Action::Deliver, controls())?;
+    let suspension = listed.suspended.as_ref().map(|it| it.cause);
+    if listed.held.is_some() || suspension == Some(SuspensionCause::UsageLimit) {
+        let delivers = suspensions::must_allow_delivery(cx, caller, agent);
+        offers.add(Action::Deliver, controls().and(delivers))?;
+    }
+    if is_own().is_ok() {
+        match suspension {
+            Some(SuspensionCause::Paused) => {
+                offers.add(Action::Resume, is_a_person("resume an agent"))?
+            }
+            _ => offers.add(Action::Pause, is_a_person("pause an agent"))?,
+        };
+        offers.add(Action::Budget, is_a_person("set or remove a budget"))?;
     }
     offers.add(Action::Shell, is_a_person("open a shell").and(controls()))?;
     if agent.project.is_some() {

@@ -16,7 +16,11 @@ use tabmesh_sync::{
     roster::{Agent, Tenure},
 };
 
-use super::{context::Context, notices, presence::View};
+use super::{
+    context::Context,
+    notices,
+    presence::{View, WITHHELD},
+};
 
 /// For each question, before its asker is told.
 const REMINDERS: u8 = 2;
@@ -37,7 +41,10 @@ impl Debts {
     /// Follows any change in an agent's state or mail.
     pub fn refresh(&mut self, cx: &mut Context, agents: View, agent: &Agent) -> sync::Result<()> {
         self.due.remove(&agent.id);
-        tell_of_stall(cx, agents, agent)?;
+        match cx.suspension(agent.id) {
+            Some(_) => tell_of_suspension(cx, agents, agent)?,
+            None => tell_of_stall(cx, agents, agent)?,
+        }
         tell_of_departure(cx, agent)?;
         if !runs_here(cx, agent) {
             let has_exited = self.running.remove(&agent.id) && agent.host == cx.me();
@@ -45,7 +52,9 @@ impl Debts {
         }
         self.running.insert(agent.id);
         let presence = agents.presence(cx, agent);
-        let can_answer = presence.state == AgentState::Idle && presence.trouble.error.is_none();
+        let can_answer = presence.state == AgentState::Idle
+            && presence.trouble.error.is_none()
+            && cx.suspension(agent.id).is_none();
         if can_answer && !owed_by(cx, agent.id, 1)?.is_empty() {
             self.due.insert(agent.id, cx.now.steady + cx.config.remind_after);
         }
@@ -118,6 +127,26 @@ fn tell_of_stall(cx: &mut Context, agents: View, agent: &Agent) -> sync::Result<
         );
         (("stalled", id, trouble.error.is_some()), text)
     })
+}
+
+/// Only its own person's askers are told why. A turn under way may yet answer.
+fn tell_of_suspension(cx: &mut Context, agents: View, agent: &Agent) -> sync::Result<()> {
+    let is_here = agents.parts.tabs.of(agent.id).is_some();
+    let is_news = is_here && agents.presence(cx, agent).state != AgentState::Working;
+    let Some(suspension) = cx.suspension(agent.id).filter(|_| is_news).cloned() else {
+        return Ok(());
+    };
+    for Stored { message, author, .. } in owed_by(cx, agent.id, usize::MAX)? {
+        let reason = if cx.replica.roster().is_own(author) { &suspension.reason } else { WITHHELD };
+        let (id, cause) = (message.id, reason.split_once("; ").map_or(reason, |(cause, _)| cause));
+        let text = format!(
+            "{} cannot answer your question {id} for now: {cause}. The question stands; \
+             `tabmesh reassign {id} NAME` asks another.",
+            agent.label
+        );
+        notices::send_about(cx, &message, &message.from, &("suspended", id), text)?;
+    }
+    Ok(())
 }
 
 /// The debtor's own node can no longer tell its askers, so each asker's node does.

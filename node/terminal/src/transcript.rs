@@ -31,14 +31,19 @@ pub enum Turn {
     Ended { error: Option<String> },
 }
 
+/// The end of a transcript, and nothing of its first `after` bytes.
+pub fn tail(transcript: &Path, after: u64) -> io::Result<String> {
+    let (mut file, mut tail) = (File::open(transcript)?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL).max(after)))?;
+    file.take(TAIL).read_to_end(&mut tail)?;
+    Ok(String::from_utf8_lossy(&tail).into())
+}
+
 impl Format {
     /// By what follows its first `after` bytes, since a turn's first line may be written late.
     pub fn last_turn(&self, transcript: &Path, after: u64) -> io::Result<Turn> {
-        let (mut file, mut tail) = (File::open(transcript)?, Vec::new());
-        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL).max(after)))?;
-        file.take(TAIL).read_to_end(&mut tail)?;
         let holds = |line: &str, marks: &[String]| marks.iter().any(|mark| line.contains(mark));
-        for line in String::from_utf8_lossy(&tail).lines().rev() {
+        for line in tail(transcript, after)?.lines().rev() {
             // A line that is half written is no JSON yet.
             if holds(line, &self.ended)
                 && let Ok(line) = serde_json::from_str::<Value>(line)

@@ -188,6 +188,18 @@ pub enum Order {
     Stop,
     /// Press this key, if a turn is under way.
     Interrupt(String),
+    /// It holds until the next, also while the node is away.
+    Waking(Waking),
+}
+
+/// Whether the keeper may start a turn, with mail or with a retry.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Waking {
+    #[default]
+    Allowed,
+    Suspended,
+    /// It may not, and the harness is expected to take up its failed turn by itself.
+    LeftToHarness,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

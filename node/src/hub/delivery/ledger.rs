@@ -28,10 +28,12 @@ impl Delivery {
         report: &Report,
     ) -> sync::Result<()> {
         let Some(tab) = tabs.get(id) else { return Ok(()) };
+        self.follow_failures(cx, tab, report)?;
         let queue = self.queue(id);
         if is_first {
             // No report on the new connection can bear this number.
             (queue.number, queue.items, queue.hold) = (queue.number + 1, None, None);
+            queue.waking = None;
         }
         if report.offer == queue.number && tab.record.external.is_none() {
             // All else that was ever offered is in the ledger, or will never be typed.

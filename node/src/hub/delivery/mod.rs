@@ -5,6 +5,7 @@
 
 mod depth;
 mod ledger;
+mod limits;
 mod offer;
 mod order;
 #[cfg(test)]
@@ -17,9 +18,12 @@ use std::{
 
 use tabmesh_protocol::{MessageId, TabId};
 use tabmesh_sync::{self as sync, AgentId, Local, mail::Stage, roster::Agent};
-use tabmesh_terminal::wire::{Given, OfferedMessage, Order};
+use tabmesh_terminal::wire::{Given, OfferedMessage, Order, Waking};
 
-pub use self::depth::{count_reading, count_turns, handle_tab_started, handle_task_taken};
+pub use self::{
+    depth::{count_reading, count_turns, handle_tab_started, handle_task_taken},
+    limits::{at_usage_limit, usage_limits},
+};
 use super::{
     context::Context, envelope::derived_id, io::Effect, peers::Peers, receipts, tabs::Tabs,
 };
@@ -50,6 +54,11 @@ struct Queue {
     ledger: Vec<Given>,
     /// The offer itself, if there is no keeper to hold it.
     kept: Vec<OfferedMessage>,
+    /// What the keeper was last told on this connection.
+    waking: Option<Waking>,
+    failure: Option<limits::Failure>,
+    /// Its turns fail, and not for a usage limit whose end is known.
+    has_fault: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -121,6 +130,7 @@ impl Delivery {
             cx.effect(Effect::Order(tab, Order::Deliver));
         }
         cx.mark_dirty(agent);
+        limits::set(cx, agent, None)?;
         depth::release(cx, agent)
     }
 

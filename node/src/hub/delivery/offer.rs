@@ -6,10 +6,10 @@ use tabmesh_sync::{
     mail::{Access, Stage, Stored},
     roster::{Agent, Tenure},
 };
-use tabmesh_terminal::wire::{MAX_OFFERED, MAX_OPENING, OfferedMessage, Order};
+use tabmesh_terminal::wire::{MAX_OFFERED, MAX_OPENING, OfferedMessage, Order, Waking};
 
 use super::{
-    Delivery, EXPOSED, Item, depth, displacement_id,
+    Delivery, EXPOSED, Item, depth, displacement_id, limits,
     order::{Held, Obstacle, Sorter},
 };
 use crate::hub::{
@@ -33,7 +33,7 @@ impl Delivery {
         tab: &Tab,
         agent: &Agent,
     ) -> sync::Result<()> {
-        let (items, hold) = if tab.record.displaced {
+        let (mut items, hold) = if tab.record.displaced {
             let id = displacement_id(tab.id);
             let notice = Item { id, wakes: true, again: false, is_retracted: false };
             (Vec::from_iter((!tab.record.told).then_some(notice)), None)
@@ -51,6 +51,12 @@ impl Delivery {
         };
         let queue = self.queue(tab.id);
         queue.hold = hold;
+        // The empty offer keeps the mail back. The order stops the keeper's own retries too.
+        let waking = limits::waking(cx, agent.id)?;
+        items.retain(|_| waking == Waking::Allowed);
+        if tab.record.external.is_none() && queue.waking.replace(waking) != Some(waking) {
+            cx.effect(Effect::Order(tab.id, Order::Waking(waking)));
+        }
         if queue.items.as_ref() == Some(&items) {
             return Ok(());
         }

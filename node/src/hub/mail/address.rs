@@ -75,11 +75,17 @@ impl Mail<'_> {
             self.cx.replica.members().contains(agent.host)
                 && agent.place.roles.iter().any(|r| r.as_str() == role)
         }) {
-            let (party, state) =
-                (Party::Agent(agent.id), self.agents.presence(self.cx, agent).state);
-            let readiness = [Idle, Working, Blocked, Undeclared, Unreachable, Stopped]
+            let (party, presence) = (Party::Agent(agent.id), self.agents.presence(self.cx, agent));
+            let by_state = [Idle, Working, Blocked, Undeclared, Unreachable, Stopped]
                 .iter()
-                .position(|&s| s == state);
+                .position(|&state| state == presence.state);
+            // A failed turn may be a usage limit whose end is not known.
+            let readiness = (
+                matches!(presence.state, Unreachable | Stopped),
+                self.agents.suspension(self.cx, agent).is_some(),
+                presence.trouble.error.is_some(),
+                by_state,
+            );
             let (roster, me) = (self.cx.replica.roster(), self.cx.me());
             let consent = roster.consent(me, agent.person);
             if !roster.is_own(agent.person)

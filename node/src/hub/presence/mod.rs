@@ -16,7 +16,7 @@ use tabmesh_protocol::{
 use tabmesh_sync::{self as sync, AgentId, NodeId, roster::Agent};
 use tabmesh_terminal::wire::Trouble;
 
-pub use self::wait::Wait;
+pub use self::{view::WITHHELD, wait::Wait};
 use super::{
     approvals::Approvals,
     context::Context,
@@ -38,7 +38,7 @@ pub struct Monitor {
     /// What peers have been told of each agent here.
     shared: BTreeMap<AgentId, Presence>,
     /// What the event log last said of each agent, so that only changes become events.
-    announced: BTreeMap<AgentId, EventKind>,
+    announced: BTreeMap<AgentId, (AgentState, EventKind)>,
     /// For each agent that something holds up, when that becomes a stall, or `None` once it has.
     stalls: BTreeMap<AgentId, Option<Duration>>,
 }
@@ -68,7 +68,7 @@ impl Monitor {
     pub fn handle_link(&mut self, cx: &mut Context, peer: NodeId, is_up: bool) {
         self.reported.remove(&peer);
         for (&agent, presence) in self.shared.iter().filter(|_| is_up) {
-            cx.send(peer, &Frame::Presence(agent, Some(presence.clone())));
+            tell(cx, peer, agent, Some(presence.clone()));
         }
     }
 
@@ -98,27 +98,35 @@ impl Monitor {
     }
 
     fn share(&mut self, cx: &mut Context, parts: Sources, agent: AgentId) {
-        let presence =
-            parts.tabs.of(agent).filter(|tab| tab.record.placed).map(|tab| parts.of_tab(tab));
+        let tab = parts.tabs.of(agent).filter(|tab| tab.record.placed);
+        let presence = tab.map(|tab| parts.for_peers(cx, tab));
         if self.shared.get(&agent) == presence.as_ref() {
             return;
         }
         self.shared.remove(&agent);
         self.shared.extend(presence.clone().map(|presence| (agent, presence)));
-        let frame = Frame::Presence(agent, presence);
-        parts.peers.linked().for_each(|peer| cx.send(peer, &frame));
+        parts.peers.linked().for_each(|peer| tell(cx, peer, agent, presence.clone()));
     }
 
     fn announce(&mut self, cx: &Context, parts: Sources, agent: &Agent) -> sync::Result<()> {
-        let reply::Agent { name, node, state, held, error, stalled, needs_you, .. } =
+        let reply::Agent { name, node, state, held, error, stalled, needs_you, suspended, .. } =
             self.view(parts).summary(cx, agent)?;
-        let event = EventKind::Agent { name, node, state, held, error, stalled, needs_you };
+        let event = |was| {
+            let (name, node, held) = (name.clone(), node.clone(), held.clone());
+            let (error, stalled, suspended) = (error.clone(), stalled.clone(), suspended.clone());
+            EventKind::Agent { name, node, state, was, held, error, stalled, needs_you, suspended }
+        };
+        let last = self.announced.insert(agent.id, (state, event(None)));
         // Agents that were already stopped when the node started are not news.
-        if self.announced.get(&agent.id).map_or(state != AgentState::Stopped, |last| *last != event)
-        {
-            cx.emit(&event)?;
+        if last.as_ref().map_or(state != AgentState::Stopped, |(_, last)| *last != event(None)) {
+            cx.emit(&event(last.map(|(was, _)| was)))?;
         }
-        self.announced.insert(agent.id, event);
         Ok(())
     }
+}
+
+fn tell(cx: &mut Context, peer: NodeId, agent: AgentId, presence: Option<Presence>) {
+    let is_own = cx.replica.roster().is_own(peer);
+    let presence = presence.map(|it| Presence { resets_at: it.resets_at.filter(|_| is_own), ..it });
+    cx.send(peer, &Frame::Presence(agent, presence));
 }

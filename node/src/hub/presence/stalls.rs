@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tabmesh_protocol::reply::AgentState;
+use tabmesh_protocol::reply::{AgentState, SuspensionCause};
 use tabmesh_sync::{self as sync, roster::Agent};
 
 use super::{Monitor, Sources, View};
@@ -43,6 +43,13 @@ impl View<'_> {
         let presence = self.presence(cx, agent);
         Ok(match presence.trouble.error {
             _ if presence.state == AgentState::Blocked => self.holdup(cx, agent)?,
+            // A pause is its person's own doing, and a usage limit ends by itself.
+            _ if let Some(it) =
+                self.suspension(cx, agent).filter(|_| !presence.trouble.starting) =>
+            {
+                let is_running = presence.state != AgentState::Stopped;
+                (is_running && it.cause == SuspensionCause::Budget).then_some(it.reason)
+            }
             Some(error) => Some(format!(
                 "its last turn failed: {}; see to that, and it goes on with its next turn",
                 error.replace(';', ",").trim_end_matches('.')
@@ -64,6 +71,7 @@ impl View<'_> {
             AgentState::Working if !presence.trouble.unsure => None,
             AgentState::Blocked => Some(presence.hold.unwrap_or("a dialog is open".into())),
             _ if presence.trouble.starting => presence.hold,
+            _ if self.suspension(cx, agent).is_some() => None,
             _ => self.held(cx, agent)?.map(|hold| format!("its mail is held: {hold}")),
         })
     }

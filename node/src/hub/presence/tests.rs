@@ -33,8 +33,7 @@ fn held_mail_is_a_stall_after_a_minute_and_each_change_is_one_event() {
 fn what_a_peer_reports_is_bounded_and_ends_with_its_link() {
     let (mut cx, mut monitor, peer) = (context(), Monitor::default(), NodeId([1; 32]));
     let hold = Some("x".repeat(2 * MAX_TEXT));
-    let presence =
-        Presence { state: AgentState::Idle, hold, pid: None, trouble: Trouble::default() };
+    let presence = Presence::new(AgentState::Idle, hold);
     for agent in 0..=MAX_REPORTED as u32 {
         monitor.handle_frame(&mut cx, peer, AgentId(agent.into()), Some(presence.clone()));
     }

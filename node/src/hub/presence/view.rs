@@ -1,21 +1,37 @@
 //! An agent's state, and why its mail waits.
 
-use tabmesh_protocol::reply::{self, AgentState, Kind};
+use tabmesh_protocol::reply::{self, AgentState, Kind, Suspension, SuspensionCause};
 use tabmesh_sync::{
     self as sync, AgentId,
     mail::{List, Party, Stage, Stored},
     roster::{Agent, Tenure},
 };
-use tabmesh_terminal::wire::{Activity, Trouble};
+use tabmesh_terminal::wire::{Activity, Report};
 
 use super::{Sources, View};
-use crate::hub::{consent, context::Context, tabs::Tab, wire::Presence};
+use crate::hub::{
+    consent, context::Context, delivery, tab_record, tabs::Tab, wire::Presence, worker::Intake,
+};
 
 const DIRECT: [Kind; 6] =
     [Kind::Message, Kind::Fyi, Kind::Ask, Kind::Reply, Kind::Decline, Kind::Notice];
 
+/// All that other people are told of a pause, a budget or a usage limit.
+pub const WITHHELD: &str = "it takes no mail for now; mail follows when it does";
+
+fn intake(tab: &Tab) -> Intake {
+    let is_mute = |it: &Report| it.activity == Activity::Undeclared && !it.trouble.starting;
+    match tab.record.kind() {
+        Some(tab_record::Kind::Driven { .. }) => Intake::Driven,
+        Some(tab_record::Kind::Manual { queue: false, .. }) => Intake::None,
+        _ if tab.report.as_ref().is_some_and(is_mute) => Intake::None,
+        _ => Intake::ByRole,
+    }
+}
+
 impl Sources<'_> {
     pub(super) fn of_tab(self, tab: &Tab) -> Presence {
+        let intake = intake(tab);
         let state = match tab.activity() {
             None | Some(Activity::Undeclared) => AgentState::Undeclared,
             Some(Activity::Idle) if !self.sessions.has_subagent(tab.id) => AgentState::Idle,
@@ -29,23 +45,64 @@ impl Sources<'_> {
             (None, None) => (state, Some("its tab has not reported yet".into())),
         };
         let trouble = tab.report.as_ref().map(|report| report.trouble.clone()).unwrap_or_default();
-        Presence {
-            state,
-            hold: self.delivery.hold(tab.id).cloned().or(hold),
-            pid: tab.pid,
-            trouble,
+        let hold = self.delivery.hold(tab.id).cloned().or(hold);
+        Presence { pid: tab.pid, trouble, intake, ..Presence::new(state, hold) }
+    }
+
+    /// A usage limit needs nobody, so its error shows only while it lasts. Until the cause of a
+    /// failure is known, the turn counts as under way.
+    fn as_shown(self, cx: &Context, tab: &Tab) -> Presence {
+        let mut presence = self.of_tab(tab);
+        if !self.delivery.has_fault(tab.id) && cx.suspension(tab.record.agent).is_none() {
+            presence.trouble.error = None;
+            if self.delivery.is_reading_failure(tab.id) {
+                presence.state = AgentState::Working;
+            }
         }
+        presence
+    }
+
+    /// What peers are told, who may be other people.
+    pub(super) fn for_peers(self, cx: &Context, tab: &Tab) -> Presence {
+        let presence = self.as_shown(cx, tab);
+        let Some(suspension) = cx.suspension(tab.record.agent) else { return presence };
+        let hold = if presence.is_at_a_dialog() { presence.hold } else { Some(WITHHELD.into()) };
+        let resets_at =
+            suspension.until.filter(|_| suspension.cause == SuspensionCause::UsageLimit);
+        Presence { hold, is_suspended: true, resets_at, ..presence }
     }
 }
 
 impl View<'_> {
     pub fn presence(self, cx: &Context, agent: &Agent) -> Presence {
+        let presence = self.as_reported(cx, agent);
+        let is_away = matches!(presence.state, AgentState::Stopped | AgentState::Unreachable);
+        match self.suspension(cx, agent).filter(|_| !is_away && !presence.is_at_a_dialog()) {
+            Some(Suspension { reason, .. }) => Presence { hold: Some(reason), ..presence },
+            None => presence,
+        }
+    }
+
+    /// Why nothing wakes an agent, of any person and on any node.
+    pub fn suspension(self, cx: &Context, agent: &Agent) -> Option<Suspension> {
+        if let Some(known) = cx.suspension(agent.id) {
+            return Some(known.clone());
+        }
+        let reported = self.monitor.reported.get(&agent.host)?.get(&agent.id)?;
+        if cx.replica.roster().is_own(agent.person) {
+            return Some(delivery::at_usage_limit(cx, agent, reported.resets_at?));
+        }
+        let cause = SuspensionCause::Private;
+        reported.is_suspended.then(|| Suspension { cause, until: None, reason: WITHHELD.into() })
+    }
+
+    fn as_reported(self, cx: &Context, agent: &Agent) -> Presence {
         use AgentState::{Stopped, Undeclared, Unreachable};
         let Sources { peers, tabs, .. } = self.parts;
         let (name, host, is_here) =
             (&agent.label, cx.names().node(agent.host), agent.host == cx.me());
         if let Some(tab) = tabs.of(agent.id).filter(|_| is_here) {
-            return self.parts.of_tab(tab);
+            return self.parts.as_shown(cx, tab);
         }
         let (state, hold) = match agent.place.tenure {
             Tenure::Forgotten => (Stopped, format!("{name} has been forgotten")),
@@ -95,7 +152,7 @@ impl View<'_> {
             }
             _ => (Stopped, format!("{name} is stopped; `tabmesh run {name}` starts it")),
         };
-        Presence { state, hold: Some(hold), pid: None, trouble: Trouble::default() }
+        Presence::new(state, Some(hold))
     }
 
     /// Whether it can be stopped with no turn cut short and no message half given.
@@ -166,6 +223,7 @@ impl View<'_> {
             error: presence.trouble.error,
             needs_you: stalled.is_some() && cx.replica.roster().is_own(agent.person),
             stalled,
+            suspended: self.suspension(cx, agent),
             pid: presence.pid,
             roles: agent.place.roles.iter().map(ToString::to_string).collect(),
             unread: 0,

@@ -37,6 +37,10 @@ impl Wait {
         let (presence, stall) = (agents.presence(cx, agent), agents.stall(cx, agent)?);
         let held = agents.held(cx, agent)?.map(|hold| format!("its mail is held: {hold}"));
         let (name, state) = (&agent.label, presence.state);
+        // That may last for hours. With no work left undone, the agent is simply idle.
+        let has_work = held.is_some() || presence.trouble.error.is_some();
+        let suspension = agents.suspension(cx, agent).filter(|_| has_work);
+        let stall = stall.or(suspension.map(|it| it.reason));
         let is_over = match state {
             AgentState::Working if !presence.trouble.unsure => false,
             AgentState::Working | AgentState::Undeclared => stall.is_some(),

@@ -8,6 +8,7 @@ use std::{mem, time::Duration};
 use tabmesh_protocol::MessageId;
 
 use super::{Facts, Gate, Reader};
+use crate::wire::Waking;
 
 const FIRST_PAUSE: Duration = Duration::from_secs(5);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10 * 60);
@@ -25,6 +26,8 @@ pub(super) struct Retry {
     unfinished: Vec<MessageId>,
     /// How many of the harness's failures have been dealt with.
     seen: u64,
+    /// The gate's count of turns at the last of them.
+    failed_in: u64,
     retries: u32,
     at: Duration,
 }
@@ -59,6 +62,13 @@ impl Retry {
 }
 
 impl Gate {
+    /// Once waking is allowed again, a retry does not sit out the rest of its pause.
+    pub fn set_waking(&mut self, waking: Waking) {
+        if mem::replace(&mut self.waking, waking) != waking && waking == Waking::Allowed {
+            self.retry.now();
+        }
+    }
+
     /// The turn in `job` has failed. The reason may be empty.
     pub fn fail(&mut self, job: super::Job, reason: &str) {
         self.status_of(job).fail(reason);
@@ -97,7 +107,12 @@ impl Gate {
         let is_new = mem::replace(&mut self.retry.seen, failures) != failures;
         if !self.has_failed() {
             self.retry.now();
+            // A turn works that neither the gate nor a person began, so it is the one that failed.
+            if self.waking == Waking::LeftToHarness && self.turn == self.retry.failed_in {
+                self.retry.in_turn.append(&mut self.retry.unfinished);
+            }
         } else if is_new {
+            self.retry.failed_in = self.turn;
             self.retry.unfinished.append(&mut self.retry.in_turn);
             self.retry.at = facts.now + retry_pause(self.retry.retries);
         }
@@ -106,6 +121,6 @@ impl Gate {
     /// When a retry is to start, if the next turn is to be one.
     pub(super) fn retry_at(&self) -> Option<Duration> {
         let is_needed = !self.retry.unfinished.is_empty() || self.has_failed() && self.is_due();
-        is_needed.then_some(self.retry.at)
+        (is_needed && self.waking == Waking::Allowed).then_some(self.retry.at)
     }
 }

@@ -97,6 +97,7 @@ impl Connection {
                     Ok(Order::Offer { number, messages }) => tab.gate.offer(number, messages),
                     Ok(Order::Forget(ids)) => tab.gate.forget(&ids),
                     Ok(Order::Deliver) => tab.deliver(),
+                    Ok(Order::Waking(waking)) => tab.gate.set_waking(waking),
                     Ok(Order::Stop) => return Some(Request::Stop),
                     Ok(Order::Interrupt(key)) => tab.interrupt(&key),
                     Err(_) => {}

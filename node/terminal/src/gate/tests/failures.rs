@@ -155,3 +155,44 @@ fn a_failure_is_unexplained_until_it_has_a_reason() {
     world.gate.fail(AGENT, "overloaded");
     assert_eq!(world.gate.unexplained_failure(), None);
 }
+
+/// Its one message has gone into a turn that failed, and then the node has said this.
+fn failed_and(waking: Waking) -> World {
+    let mut world = World::described();
+    world.send([message(1, "first")]);
+    world.wait(10);
+    fail(&mut world);
+    world.gate.set_waking(waking);
+    world
+}
+
+#[test]
+fn while_waking_is_suspended_nothing_is_retried_or_handed_over() {
+    let mut world = failed_and(Waking::Suspended);
+    world.send([message(2, "second")]);
+    world.gate.deliver(&world.facts);
+    assert_eq!(seconds_to_prompt(&mut world), None);
+    world.person_types("mine\r");
+    world.hook(HookEvent::Prompt { text: "mine".into() });
+    assert_eq!([HookEvent::ToolDone, HookEvent::Stop].map(|it| world.hook(it)), [None, None]);
+    world.says("state=done");
+    assert_eq!(seconds_to_prompt(&mut world), None);
+
+    world.gate.set_waking(Waking::Allowed);
+    assert_eq!(seconds_to_prompt(&mut world), Some(0));
+    assert!(world.submitted.last().unwrap().contains("It held the mail 000000000001."));
+}
+
+#[test]
+fn a_harness_that_goes_on_by_itself_is_not_prompted_too_and_one_that_does_not_is() {
+    for goes_on in [true, false] {
+        let mut world = failed_and(Waking::LeftToHarness);
+        assert_eq!(seconds_to_prompt(&mut world), None);
+        if goes_on {
+            world.says("state=working");
+            world.says("state=done");
+        }
+        world.gate.set_waking(Waking::Allowed);
+        assert_eq!(seconds_to_prompt(&mut world).is_none(), goes_on);
+    }
+}
