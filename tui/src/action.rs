@@ -49,6 +49,7 @@ actions! {
         Tasks "tasks" "t" "Task board",
         Claims "claims" "C" "Claims",
         People "people" "P" "People, and whom you accept",
+        Report "report" "Y" "Report on what your agents did",
         Channel "channel" "#" "Next channel",
         NextTab "next-tab" "n" "Next tab",
         PreviousTab "previous-tab" "p" "Previous tab",
@@ -64,6 +65,11 @@ actions! {
         Start "start" "c" "Start an agent",
         Stop "stop" "&" "Stop this agent",
         Interrupt "interrupt" "!" "Cancel this agent's turn",
+        Pause "pause" "H" "Pause this agent",
+        Resume "resume" "u" "Resume this agent",
+        PauseAll "pause-all" "(" "Pause all your agents",
+        ResumeAll "resume-all" ")" "Resume all your agents",
+        Budget "budget" "Q" "Set a budget",
         Message "message" "m" "Direct messages of this agent",
         Deliver "deliver" "D" "Release this agent's held mail",
         OpenFile "open-file" "e" "Open a file in this tab",
@@ -106,7 +112,7 @@ actions! {
         Dismiss "dismiss" "x" "Decline, resolve, mark read or delete",
         Accept "accept" "A" "Accept this person for all your agents",
         Retract "retract" "R" "Erase this message on every node",
-        Older "older" "." "Show older tasks",
+        Older "older" "." "Older tasks, or the report's period",
     }
 }
 

@@ -87,6 +87,31 @@ pub fn age(now: u64, then: u64) -> String {
     }
 }
 
+/// Milliseconds, in their two largest units.
+pub fn duration(millis: u64) -> String {
+    let (seconds, minutes, hours) = (millis / 1_000, millis / 60_000, millis / 3_600_000);
+    let (large, small) = match minutes {
+        0 if seconds == 0 => return "<1s".into(),
+        0 => return format!("{seconds}s"),
+        1..60 => return format!("{minutes}m"),
+        60..2_880 => (format!("{hours}h"), format!(" {}m", minutes % 60)),
+        _ => (format!("{}d", hours / 24), format!(" {}h", hours % 24)),
+    };
+    if small.starts_with(" 0") { large } else { large + &small }
+}
+
+/// Rounded down, so that a budget never looks reached before it is.
+pub fn tokens(count: u64) -> String {
+    let units = [(1_000_000_000, "B"), (1_000_000, "M"), (1_000, "k")];
+    match units.into_iter().find(|it| count >= it.0).map(|it| (count / (it.0 / 10), it.1)) {
+        None => count.to_string(),
+        Some((tenths, unit)) if tenths >= 1_000 || tenths % 10 == 0 => {
+            format!("{}{unit}", tenths / 10)
+        }
+        Some((tenths, unit)) => format!("{}.{}{unit}", tenths / 10, tenths % 10),
+    }
+}
+
 /// A name or a short text from a field, unless that was left empty.
 pub fn given(field: String) -> Option<String> {
     Some(field.trim().to_owned()).filter(|field| !field.is_empty())

@@ -1,6 +1,7 @@
 //! The terminal UI inside tmux, with real programs in tabs of another host.
 
 mod plugins;
+mod report;
 mod tmux;
 
 use std::fs;

@@ -13,7 +13,7 @@ tabmesh.command.register({ name = "greet", description = "Ask for a name", run =
     greeted = tabmesh.dialog.input("Who is there?")
     tabmesh.redraw()
 end })
-tabmesh.key.bind("H", "greet")
+tabmesh.key.bind("J", "greet")
 "#;
 
 #[test]
@@ -61,7 +61,7 @@ fn a_persons_own_lua_adds_a_key_a_dialog_and_a_status_line_and_its_error_names_t
     tmux.sees("met nobody");
     tmux.press(":broken\r");
     tmux.sees("init.lua:3:");
-    tmux.press("H");
+    tmux.press("J");
     tmux.sees("Who is there?");
     tmux.press("Ada\r");
     tmux.sees("met Ada");

@@ -37,6 +37,7 @@ impl App {
             Action::Tasks => self.show(View::List(List::Tasks)),
             Action::Claims => self.show(View::List(List::Claims)),
             Action::People => self.show(View::List(List::People)),
+            Action::Report => self.show(View::List(List::Report)),
             Action::Channel => self.cycle(self.channel_views()),
             Action::NextTab => self.cycle(self.tab_views()),
             Action::PreviousTab => self.cycle(self.tab_views().into_iter().rev().collect()),
@@ -46,11 +47,20 @@ impl App {
             Action::Close if self.tab().is_none_or(|tab| tab.focus == 0) => self.close_side(),
             Action::Sidebar => self.sidebar = Some(self.arrange().sidebar.is_empty()),
             Action::Start => self.start("", ""),
-            Action::Stop | Action::Interrupt | Action::Deliver | Action::Shell | Action::Move => {
+            Action::Stop
+            | Action::Interrupt
+            | Action::Deliver
+            | Action::Shell
+            | Action::Move
+            | Action::Pause
+            | Action::Resume => {
                 if let Some((act, name)) = offered.zip(self.this_agent()) {
                     self.carry_out(act, name, None);
                 }
             }
+            Action::PauseAll => self.pause_all(),
+            Action::ResumeAll => self.resume_all(),
+            Action::Budget => self.choose_budget(),
             Action::Message => match self.this_agent() {
                 Some(name) => self.show(View::Chat(Room::Direct(name))),
                 None => self.tell("select an agent first, or open its tab"),

@@ -33,7 +33,8 @@ pub enum Input {
 
 #[derive(Debug, PartialEq)]
 pub enum Effect {
-    Call(Ticket, Box<Request>, Conditions),
+    /// In the project that it names, if it names one.
+    Call(Ticket, Box<Request>, Conditions, Option<String>),
     /// Makes a request whose connection lasts.
     Follow(Ticket, Box<Request>),
     Send(Ticket, FromViewer),
@@ -65,6 +66,8 @@ type Then = Box<dyn FnOnce(&mut App, Result<Value>)>;
 pub struct Outbox {
     /// Starts each idempotency key.
     run: String,
+    /// Of the calls that are being made just now.
+    pub(super) project: Option<String>,
     effects: Vec<Effect>,
     waiting: HashMap<Ticket, Then>,
     last: Ticket,
@@ -72,7 +75,13 @@ pub struct Outbox {
 
 impl Outbox {
     pub fn new(run: String) -> Self {
-        Self { run, effects: Vec::new(), waiting: HashMap::new(), last: Ticket::default() }
+        Self {
+            run,
+            project: None,
+            effects: Vec::new(),
+            waiting: HashMap::new(),
+            last: Ticket::default(),
+        }
     }
 
     pub fn push(&mut self, effect: Effect) {
@@ -120,6 +129,7 @@ impl Outbox {
             ticket,
             Box::new(request),
             Conditions { idempotency_key, if_match },
+            self.project.clone(),
         ));
     }
 
@@ -168,11 +178,15 @@ impl Freshness {
 
     /// Whether to ask now. If so, [`Self::answered`] must follow.
     pub fn due(&mut self) -> bool {
-        let due = !self.fresh && !self.asking;
+        let due = self.is_due();
         if due {
             (self.fresh, self.asking) = (true, true);
         }
         due
+    }
+
+    pub fn is_due(&self) -> bool {
+        !self.fresh && !self.asking
     }
 
     pub fn is_settled(&self) -> bool {

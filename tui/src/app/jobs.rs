@@ -52,6 +52,7 @@ impl App {
         let attempt = self.out.attempt(&request, None);
         self.out.call_if(request.clone(), &attempt, job.if_match.clone(), move |app, reply| {
             app.jobs.running.retain(|it| *it != job.doing);
+            app.mesh.invalidate_report();
             match reply {
                 Ok(reply) => match (job.report)(reply) {
                     Ok(report) => app.report(report, Vec::new()),

@@ -4,22 +4,24 @@ use serde_json::Value;
 use tabmesh_protocol::{
     ApprovalId, Call, Code, Error, Event, EventKind, MessageId, TaskId, limits,
     reply::{
-        self, Agent, Approval, Channel, Claim, ConsentRequest, Extensions, Inbox, Kind, Message,
-        Needs, Person, Status, Task,
+        self, Agent, Approval, Budget, BudgetScope, Channel, Claim, ConsentRequest, Extensions,
+        Inbox, Kind, Message, Needs, Person, Report, Status, Task,
     },
-    request::{self, Agents, ChannelList, Claims, Events, Peek, People, TaskList},
+    request::{self, Agents, Budgets, ChannelList, Claims, Events, Peek, People, TaskList},
 };
 
-use super::{App, Effect, Freshness, Subject, Ticket, decode};
+use super::{App, Effect, Freshness, Subject, Ticket, View, decode};
 use crate::{
     text,
-    views::{chat::Chat, people::whose},
+    views::{chat::Chat, list::List, people::whose},
 };
 
 /// How the node names its own person.
 pub const OPERATOR: &str = "operator";
 /// Milliseconds. Round trips and warnings change without an event.
 const STATUS_EVERY: u64 = 5_000;
+/// The same for the report, in which time passes even if nothing happens.
+const REPORT_EVERY: u64 = 60_000;
 
 #[derive(Default)]
 pub struct Mesh {
@@ -35,6 +37,13 @@ pub struct Mesh {
     pub claims: Held<Vec<Claim>>,
     pub needs: Held<Needs>,
     pub people: Held<Vec<Person>>,
+    pub budgets: Held<Vec<Budget>>,
+    /// Fetched only while it shows.
+    pub report: Held<Option<Report>>,
+    /// The milliseconds that it covers, if the person has chosen.
+    period: Option<u64>,
+    /// When it was last asked for, and after which event.
+    reported: (u64, Option<u64>),
     pub extensions: Extensions,
     /// Why the node cannot be reached.
     pub outage: Option<String>,
@@ -113,7 +122,21 @@ impl Mesh {
     }
 
     pub fn task(&self, id: TaskId) -> Option<&Task> {
-        self.tasks.iter().find(|task| task.id == id)
+        let reported = self.report.iter().flat_map(|report| &report.tasks);
+        self.tasks.iter().chain(reported).find(|task| task.id == id)
+    }
+
+    pub fn budget(&self, scope: BudgetScope, name: Option<&str>) -> Option<&Budget> {
+        self.budgets.iter().find(|it| it.scope == scope && it.name.as_deref() == name)
+    }
+
+    pub fn report_on(&mut self, period: u64) {
+        self.period = Some(period);
+        self.invalidate_report();
+    }
+
+    pub fn invalidate_report(&mut self) {
+        self.report.freshness.invalidate();
     }
 
     fn most_tasks(&self) -> usize {
@@ -201,7 +224,7 @@ impl Mesh {
         self.channels.freshness.invalidate();
     }
 
-    fn invalidate_work(&mut self) {
+    pub fn invalidate_work(&mut self) {
         self.tasks.freshness.invalidate();
         self.claims.freshness.invalidate();
     }
@@ -210,6 +233,14 @@ impl Mesh {
         if !self.is_linked() || now.abs_diff(self.polled) >= STATUS_EVERY {
             self.polled = now;
             self.status.freshness.invalidate();
+            // It is much to work out, so a run of events makes for one request.
+            if self.reported.1 != self.cursor || now.abs_diff(self.reported.0) >= REPORT_EVERY {
+                self.invalidate_report();
+            }
+            // No event says that a day has ended.
+            if shows_changes && !self.budgets.is_empty() {
+                self.budgets.freshness.invalidate();
+            }
             // During a turn, a host looks at an agent's files only when somebody lists the agents.
             if shows_changes && self.agents.iter().any(|agent| agent.project.is_some()) {
                 self.agents.freshness.invalidate();
@@ -246,6 +277,13 @@ impl App {
             let last = Some(self.mesh.most_tasks());
             self.refresh(TaskList { last, ..TaskList::default() }, |mesh| &mut mesh.tasks);
             self.refresh(Claims::default(), |mesh| &mut mesh.claims);
+            self.refresh(Budgets::default(), |mesh| &mut mesh.budgets);
+            if self.sides.contains(&View::List(List::Report)) && self.mesh.report.freshness.is_due()
+            {
+                self.mesh.reported = (self.now, self.mesh.cursor);
+                let since = self.mesh.period.map(|period| self.now.saturating_sub(period));
+                self.refresh(request::Report { since }, |mesh| &mut mesh.report);
+            }
         }
     }
 
@@ -287,6 +325,8 @@ impl App {
             let since = Some(*mesh.cursor.get_or_insert(status.cursor));
             mesh.events = Some(self.out.follow(Events { since, follow: true }));
             mesh.outage = None;
+            mesh.budgets.freshness.invalidate();
+            mesh.invalidate_report();
             mesh.invalidate_agents();
             mesh.invalidate_mail();
             mesh.people.freshness.invalidate();
@@ -323,11 +363,24 @@ impl App {
                 mesh.invalidate_agents();
             }
             EventKind::Agent { .. } => {
+                // Why a task is not done depends on how the agents are.
+                if self.sides.contains(&View::List(List::Tasks)) {
+                    mesh.tasks.freshness.invalidate();
+                }
                 mesh.inbox.freshness.invalidate();
                 mesh.invalidate_agents();
             }
             EventKind::Changed { subject: reply::Subject::Branch, .. } => {
                 mesh.agents.freshness.invalidate()
+            }
+            EventKind::Changed { subject: reply::Subject::Usage, .. }
+                if mesh.budgets.is_empty() => {}
+            EventKind::Changed { subject: reply::Subject::Usage, .. } => {
+                mesh.budgets.freshness.invalidate()
+            }
+            EventKind::Changed { subject: reply::Subject::Budgets, .. } => {
+                mesh.budgets.freshness.invalidate();
+                mesh.invalidate_agents();
             }
             EventKind::ApprovalOpened { .. } | EventKind::ApprovalClosed { .. } => {
                 mesh.needs.freshness.invalidate()

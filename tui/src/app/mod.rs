@@ -15,8 +15,12 @@ mod requests;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
+use jiff::{Timestamp, tz::TimeZone};
 use ratatui::layout::Rect;
-use tabmesh_protocol::{ApprovalId, Error, MessageId, Size, TaskId, reply::Claim};
+use tabmesh_protocol::{
+    ApprovalId, Error, MessageId, Size, TaskId,
+    reply::{BudgetScope, Claim},
+};
 
 pub use self::{
     drafts::{Draft, Typed},
@@ -80,6 +84,13 @@ pub enum Subject {
     Message(MessageId),
     Channel(String),
     Task(TaskId),
+    /// The end of a task at this time, as against its place among those that are not done.
+    Finished(TaskId, u64),
+    /// Work, by the name under which it lands.
+    Unlanded(String),
+    /// Of the report.
+    Period,
+    Budget(BudgetScope, Option<String>),
     Claim {
         resource: String,
         repository: Option<String>,
@@ -131,6 +142,7 @@ pub struct App {
     background: Base,
     pub screen: Rect,
     pub now: u64,
+    pub zone: TimeZone,
     pub out: Outbox,
     pub requests: Requests,
 
@@ -177,6 +189,7 @@ impl App {
             origin,
             screen: Rect::new(0, 0, size.cols, size.rows),
             now: 0,
+            zone: TimeZone::UTC,
             requests: Requests::default(),
             mesh: Mesh::default(),
             tabs: BTreeMap::new(),
@@ -264,6 +277,21 @@ impl App {
 
     pub fn view(&self) -> &View {
         &self.sides[self.focus]
+    }
+
+    /// The time of day, with as much of the date as tells it from today.
+    pub fn clock(&self, millis: u64) -> String {
+        const NEARLY_A_WEEK: u64 = 6 * 86_400_000;
+        let [then, now] = [millis, self.now].map(|millis| {
+            let moment = Timestamp::from_millisecond(millis.cast_signed());
+            moment.unwrap_or(Timestamp::MAX).to_zoned_datetime(self.zone.clone())
+        });
+        let format = match millis.abs_diff(self.now) {
+            _ if then.date() == now.date() => "%R",
+            ..NEARLY_A_WEEK => "%a %R",
+            _ => "%b %d %R",
+        };
+        then.strftime(format).to_string()
     }
 
     pub fn tell(&mut self, text: impl Into<String>) {

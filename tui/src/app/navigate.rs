@@ -3,6 +3,7 @@
 use std::mem;
 
 use ratatui::layout::Rect;
+use tabmesh_protocol::reply::BudgetScope;
 
 use super::{App, Subject, View};
 use crate::{
@@ -80,6 +81,8 @@ impl App {
             View::Chat(_) | View::Page(_) => None,
             View::List(list) => match self.selection(*list)? {
                 Subject::Agent(name) | Subject::Stalled(name) => Some(name),
+                Subject::Unlanded(name) => Some(self.mesh.agent(&name)?.name.clone()),
+                Subject::Budget(BudgetScope::Agent, name) => name,
                 Subject::Claim { holder, .. } => Some(holder),
                 Subject::Approval(id) => Some(self.mesh.approval(id)?.agent.clone()),
                 Subject::Message(id) => Some(self.mesh.message(id)?.from.clone()),
@@ -90,6 +93,12 @@ impl App {
 
     /// A view is on one side at most, since a tab has one size.
     pub fn show(&mut self, view: View) {
+        // Events keep these up to date only while they show.
+        match view {
+            View::List(List::Tasks) => self.mesh.invalidate_work(),
+            View::List(List::Report) => self.mesh.invalidate_report(),
+            _ => {}
+        }
         match self.sides.iter().position(|shown| *shown == view) {
             Some(side) => self.focus = side,
             None => self.last = mem::replace(&mut self.sides[self.focus], view),

@@ -2,7 +2,7 @@
 
 use tabmesh_protocol::{
     Error,
-    reply::{Action as Act, Actions, Agent, Channel, Claim, Message, Offer, Task},
+    reply::{Action as Act, Actions, Agent, BudgetScope, Channel, Claim, Message, Offer, Task},
     request::{Deliver, Interrupt},
 };
 
@@ -25,6 +25,8 @@ pub struct Selected<'a> {
     pub channel: Option<&'a Channel>,
     /// The keyboard is in a terminal whose program has ended.
     has_ended: bool,
+    /// The report lists it as work to land.
+    is_unlanded: bool,
 }
 
 pub enum Verdict<'a> {
@@ -70,9 +72,12 @@ impl<'a> Selected<'a> {
             (Action::Stop, _) => (agent(Act::Stop), "an agent"),
             (Action::Interrupt, _) => (agent(Act::Interrupt), "an agent"),
             (Action::Deliver, _) => (agent(Act::Deliver), "an agent"),
+            (Action::Pause, _) => (agent(Act::Pause), "an agent"),
+            (Action::Resume, _) => (agent(Act::Resume), "an agent"),
             (Action::Shell, _) => (agent(Act::Shell), "an agent"),
             (Action::Move, _) => (agent(Act::Move), "an agent"),
             (Action::Open, _) if self.has_ended => (agent(Act::Start), "an agent"),
+            (Action::Diff | Action::Land, _) if self.is_unlanded => return Verdict::Free,
             (Action::Diff, _) => (work(Act::Diff), "an agent or a finished task"),
             (Action::Land, _) => (work(Act::Land), "an agent or a finished task"),
             (Action::Take, _) => (task(&[Act::Take, Act::TakeProvisionally]), "a task"),
@@ -118,6 +123,9 @@ pub fn key_for(act: Act) -> Option<Action> {
         Act::Shell => Action::Shell,
         Act::Interrupt => Action::Interrupt,
         Act::Deliver => Action::Deliver,
+        Act::Pause => Action::Pause,
+        Act::Resume => Action::Resume,
+        Act::Budget => Action::Budget,
         Act::Stop => Action::Stop,
         Act::Move => Action::Move,
         Act::Diff => Action::Diff,
@@ -137,6 +145,9 @@ pub fn verb(act: Act) -> Option<&'static str> {
         Act::Shell => "Open a shell beside",
         Act::Interrupt => "Interrupt",
         Act::Deliver => "Release the mail of",
+        Act::Pause => "Pause",
+        Act::Resume => "Resume",
+        Act::Budget => "Set the budget of",
         Act::Stop => "Stop",
         Act::Move => "Move",
         Act::Take => "Take",
@@ -167,7 +178,8 @@ impl App {
                 }
             }
             View::List(list) => match self.selection(*list) {
-                Some(Subject::Task(id)) => it.task = mesh.task(id),
+                Some(Subject::Task(id) | Subject::Finished(id, _)) => it.task = mesh.task(id),
+                Some(Subject::Unlanded(_)) => it.is_unlanded = true,
                 Some(Subject::Message(id)) => it.message = mesh.message(id),
                 Some(Subject::Channel(name)) => it.channel = mesh.channel(&name),
                 Some(subject) => {
@@ -193,6 +205,9 @@ impl App {
                 let told = format!("released the mail of {name}");
                 self.request(Deliver { name }, |app, _| app.tell(told));
             }
+            Act::Pause => self.pause(name),
+            Act::Resume => self.resume(name),
+            Act::Budget => self.edit_budget(BudgetScope::Agent, Some(name)),
             Act::Stop => self.stop(name),
             Act::Move => {
                 self.move_agent(name);

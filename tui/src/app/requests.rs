@@ -33,6 +33,13 @@ impl App {
         self.requests.if_match = outer;
     }
 
+    /// Requests that `act` makes at once are made in this project.
+    pub fn in_project(&mut self, project: Option<String>, act: impl FnOnce(&mut Self)) {
+        let outer = mem::replace(&mut self.out.project, project);
+        act(self);
+        self.out.project = outer;
+    }
+
     /// Makes a request on the person's word, and tells them if it fails.
     pub fn request<C: Call>(&mut self, call: C, then: impl FnOnce(&mut Self, C::Reply) + 'static) {
         let then = |app: &mut Self, reply| match decode(reply) {

@@ -38,19 +38,25 @@ impl Links {
         // Any request from a clone makes it known to the node, as a place where work can land.
         thread::spawn(move || Client::connect(&visited)?.in_project(None).call(People {}));
         thread::spawn(move || {
-            letters
-                .iter()
-                .for_each(|(ticket, it, conditions)| call(&home, ticket, it, conditions, &wake))
+            letters.iter().for_each(|(ticket, it, conditions)| {
+                call(&home, ticket, it, conditions, None, &wake)
+            })
         });
         links
     }
 
-    pub fn call(&mut self, ticket: Ticket, request: Request, conditions: Conditions) {
+    pub fn call(
+        &mut self,
+        ticket: Ticket,
+        request: Request,
+        conditions: Conditions,
+        project: Option<String>,
+    ) {
         if matches!(request, Request::Mail(_) | Request::Channels(_)) {
             let _ = self.mail.send((ticket, request, conditions));
         } else {
             let (home, wake) = (self.home.clone(), self.wake.clone());
-            thread::spawn(move || call(&home, ticket, request, conditions, &wake));
+            thread::spawn(move || call(&home, ticket, request, conditions, project, &wake));
         }
     }
 
@@ -59,7 +65,7 @@ impl Links {
         self.followed.insert(ticket, input);
         thread::spawn(move || {
             let tell = |input| wake.send(Wake::Input(input)).map_err(|_| closed());
-            let opened = open(&home, request, Conditions::default());
+            let opened = open(&home, request, Conditions::default(), None);
             let Err(error) = opened.and_then(|it| follow(it, ticket, inputs, tell));
             tell(Input::Ended(ticket, error))
         });
@@ -75,11 +81,16 @@ impl Links {
     }
 }
 
-fn open(home: &Home, request: Request, conditions: Conditions) -> Result<Connection> {
+fn open(
+    home: &Home,
+    request: Request,
+    conditions: Conditions,
+    project: Option<String>,
+) -> Result<Connection> {
     let mut client = Client::connect(home)?.with_actions();
-    // A new task belongs to this folder's project. All else is asked of every project.
-    if matches!(request, Request::Work(Work::TaskAdd(_))) {
-        client = client.in_project(None);
+    // A new task belongs to this folder's project. What names no project is asked of them all.
+    if project.is_some() || matches!(request, Request::Work(Work::TaskAdd(_))) {
+        client = client.in_project(project);
     }
     let line = client.encode_if(request, conditions)?;
     let mut connection = client.into_stream();
@@ -92,9 +103,10 @@ fn call(
     ticket: Ticket,
     request: Request,
     conditions: Conditions,
+    project: Option<String>,
     wake: &SyncSender<Wake>,
 ) {
-    let reply = open(home, request, conditions).and_then(|mut connection| {
+    let reply = open(home, request, conditions, project).and_then(|mut connection| {
         let mut items = Vec::new();
         loop {
             match read(&mut connection)? {

@@ -45,6 +45,7 @@ enum Wake {
 /// waited for, and never started.
 pub fn run(home: Home, settings: Settings, origin: Origin) -> Result<()> {
     let mut app = App::new(settings, origin, size());
+    app.zone = jiff::tz::TimeZone::system();
     let mut drafts;
     (drafts, app.drafts) = Drafts::open(&home, &app.origin.key);
     if !app.drafts.is_empty() {
@@ -109,8 +110,8 @@ fn serve(home: Home, app: &mut App, drafts: &mut Drafts) -> io::Result<()> {
         }
         for effect in effects {
             match effect {
-                Effect::Call(ticket, request, conditions) => {
-                    links.call(ticket, *request, conditions)
+                Effect::Call(ticket, request, conditions, project) => {
+                    links.call(ticket, *request, conditions, project)
                 }
                 Effect::Follow(ticket, request) => links.follow(ticket, *request),
                 Effect::Send(ticket, message) => links.send(ticket, message),
@@ -125,7 +126,7 @@ fn serve(home: Home, app: &mut App, drafts: &mut Drafts) -> io::Result<()> {
 }
 
 fn is_change(effect: &Effect) -> bool {
-    matches!(effect, Effect::Call(_, _, conditions) if conditions.idempotency_key.is_some())
+    matches!(effect, Effect::Call(_, _, conditions, _) if conditions.idempotency_key.is_some())
 }
 
 fn size() -> Size {

@@ -37,7 +37,8 @@ impl App {
                 .push(Choice::new('y', "Allow it once", move |app| decide(app, true, false, None)));
             choices.extend(always_in.map(|project| {
                 let words = format!("Allow exactly this always, in {project}");
-                Choice::new('a', &words, move |app| decide(app, true, true, None))
+                // Not `a`, which opens this menu: pressed twice, it would allow a call unread.
+                Choice::new('!', &words, move |app| decide(app, true, true, None))
             }));
             choices.push(Choice::new('n', "Deny it", move |app| decide(app, false, false, None)));
             choices.push(Choice::new('r', "Deny it, and say why", move |app| {

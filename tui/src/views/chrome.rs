@@ -6,7 +6,10 @@ use ratatui::{
     text::{Line, Span},
 };
 
-use super::{chat::Room, dialog::Dialog, lamp, list::List, privacy, short_name, spans, unread};
+use super::{
+    budgets::suspension_word, chat::Room, dialog::Dialog, lamp, list::List, privacy, short_name,
+    spans, unread,
+};
 use crate::{
     action::Action,
     app::{App, Target, View},
@@ -100,6 +103,9 @@ impl App {
             let name =
                 spans![number => theme.faint(), lamp(agent.state, theme), " ", short_name(agent)];
             let note = match (&agent.held, &agent.person) {
+                _ if let Some(it) = &agent.suspended => {
+                    spans![suspension_word(it) => theme.warning()]
+                }
                 (Some(_), _) => spans!["held" => theme.warning()],
                 (None, Some(person)) => spans![format!("{person}'s") => theme.faint()],
                 (None, None) => spans![agent.state.to_string() => theme.faint()],

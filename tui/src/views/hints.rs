@@ -55,6 +55,15 @@ impl App {
             {
                 &[(Accept, "accept"), (Open, "read, or accept for some"), (Dismiss, "refuse")]
             }
+            View::List(List::Report) => &[
+                (Open, "open"),
+                (Older, "period"),
+                (Diff, "diff"),
+                (Land, "land"),
+                (Resume, "resume"),
+                (Reopen, "reopen"),
+                (Back, "back"),
+            ],
             View::List(List::People) => &[
                 (Accept, "accept"),
                 (Dismiss, "withdraw"),
@@ -64,6 +73,7 @@ impl App {
             ],
             View::List(List::Overview) if self.is_on_work() => &[
                 (Open, "open"),
+                (Resume, "resume"),
                 (Diff, "diff"),
                 (Land, "land"),
                 (Message, "message"),
@@ -71,17 +81,20 @@ impl App {
                 (Shell, "shell"),
                 (Start, "start"),
                 (Stop, "stop"),
+                (Pause, "pause"),
                 (Move, "move"),
                 (Quit, "quit"),
             ],
             View::List(List::Overview) => &[
                 (Open, "open"),
+                (Resume, "resume"),
                 (Beside, "beside"),
                 (Message, "message"),
                 (Start, "start"),
                 (Shell, "shell"),
                 (Palette, "go to"),
                 (Stop, "stop"),
+                (Pause, "pause"),
                 (Invite, "invite"),
                 (Quit, "quit"),
             ],

@@ -2,6 +2,8 @@
 
 mod agents;
 mod approval;
+mod budgets;
+mod chart;
 pub mod chat;
 mod chrome;
 mod claims;

@@ -25,6 +25,7 @@ impl App {
             let holder = holder.map(|holder| format!(" by {holder}")).unwrap_or_default();
             let project = task.project.map(|it| format!(", in {it}")).unwrap_or_default();
             let mut lines = vec![title, format!("{state}{holder}{project}")];
+            lines.extend(task.why.map(|why| why.reason));
             let after_task = |id: &TaskId| {
                 format!("after {id} {}", app.mesh.task(*id).map_or("", |it| &it.title))
             };

@@ -141,7 +141,16 @@ impl App {
 
     pub(super) fn this_task(&self) -> Option<TaskId> {
         let View::List(list) = self.view() else { return None };
-        if let Subject::Task(id) = self.selection(*list)? { Some(id) } else { None }
+        match self.selection(*list)? {
+            Subject::Task(id) | Subject::Finished(id, _) => Some(id),
+            Subject::Unlanded(name) => self.unlanded_task(&name),
+            _ => None,
+        }
+    }
+
+    fn unlanded_task(&self, name: &str) -> Option<TaskId> {
+        let agents = &self.mesh.report.as_ref()?.agents;
+        agents.iter().flat_map(|it| &it.to_land).find(|it| it.name == name)?.task
     }
 }
 

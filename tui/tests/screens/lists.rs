@@ -66,6 +66,30 @@ fn a_new_need_notifies_once_and_is_one_key_away() {
 }
 
 #[test]
+fn a_call_is_allowed_always_only_where_the_node_could_write_a_rule() {
+    let mut rig = Rig::small();
+    approval(&mut rig, "cargo test", true);
+    assert!(rig.keys("aa").all("decide").is_empty() && !rig.frame().contains("always"));
+
+    rig.keys("\x1b").node.approvals[0]["always_in"] = "shop".into();
+    rig.changed("people");
+    golden!("approval-always", rig.keys("a"));
+    rig.keys("y").asked("decide", json!({ "allow": true, "always": false }));
+    rig.keys("an").asked("decide", json!({ "allow": false, "always": false }));
+    rig.keys("a").click("Allow exactly this always, in shop");
+    rig.asked("decide", json!({ "id": id(7), "allow": true, "always": true }));
+}
+
+#[test]
+fn holding_the_key_that_opens_an_approval_allows_nothing() {
+    let mut rig = Rig::small();
+    approval(&mut rig, "rm -rf ~", true);
+    rig.node.approvals[0]["always_in"] = "shop".into();
+    assert!(rig.changed("people").keys("aaa").all("decide").is_empty());
+    rig.keys("!").asked("decide", json!({ "allow": true, "always": true }));
+}
+
+#[test]
 fn an_approval_hides_nothing_and_offers_only_what_can_be_done() {
     let mut rig = Rig::small();
     approval(&mut rig, "rm -rf ~\r\x1b[Kls \u{202e}", false);

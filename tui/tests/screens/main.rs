@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod agents;
+mod budgets;
 mod chat;
 mod drafts;
 mod keys;
@@ -15,6 +16,7 @@ mod plans;
 mod plugins;
 mod projects;
 mod prompts;
+mod report;
 mod rig;
 mod screen;
 mod settings;

@@ -199,6 +199,12 @@ impl Node {
                 "name": request["channel"], "topic": "", "archived": false, "members": [],
                 "joined": true, "unread": 0,
             }),
+            "budgets" | "budget_set" => json!([]),
+            "report" => json!({
+                "since": NOW - 86_400_000, "until": NOW, "step": 900_000, "agents": [],
+                "used": { "series": [] }, "tasks": [], "has_more_tasks": false, "offline": [],
+                "needs": self.answer(&json!({ "op": "needs" })),
+            }),
             "people" => self.people.clone(),
             "accept" => self.people[1].clone(),
             "retract" => json!({

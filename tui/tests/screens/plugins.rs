@@ -94,7 +94,7 @@ fn the_palette_and_the_help_list_what_plugins_add() {
     golden!("plugin-palette", rig.keys(" "));
     rig.keys("choose a th\r").asked("run_command", json!({ "line": "theme" }));
     rig.keys(" todo: add\rship\r").asked("run_command", json!({ "line": "todo ship" }));
-    golden!("plugin-help", rig.keys("?\x1b[6~\x1b[6~"));
+    golden!("plugin-help", rig.keys("?\x1b[6~\x1b[6~jjjjjj"));
     rig.keys("\x1b").keys("%dash\r");
     assert_eq!(rig.app.sides[1], View::Page("dashboard".into()));
 }

@@ -71,10 +71,11 @@ impl Rig {
 
     fn carry_out(&mut self, effect: Effect) -> Option<Input> {
         match effect {
-            Effect::Call(ticket, request, conditions) => {
+            Effect::Call(ticket, request, conditions, project) => {
                 let mut request = json!(request);
                 request["idempotency_key"] = conditions.idempotency_key.into();
                 request["if_match"] = conditions.if_match.into();
+                request["project"] = project.into();
                 let reply = match () {
                     () if self.node.down => Err(gone()),
                     () if request["op"] == self.node.refused => {

@@ -1,6 +1,7 @@
 //! Views that are columns of rows, one of which is selected.
 
 mod overview;
+mod report;
 mod rows;
 
 use ratatui::{layout::Rect, style::Style, text::Line};
@@ -19,11 +20,12 @@ pub enum List {
     Tasks,
     Claims,
     People,
+    Report,
 }
 
 impl List {
-    pub const ALL: [Self; 5] =
-        [Self::Overview, Self::Inbox, Self::Tasks, Self::Claims, Self::People];
+    pub const ALL: [Self; 6] =
+        [Self::Overview, Self::Inbox, Self::Tasks, Self::Claims, Self::People, Self::Report];
 
     pub fn title(self) -> &'static str {
         match self {
@@ -32,6 +34,7 @@ impl List {
             Self::Tasks => "Tasks",
             Self::Claims => "Claims",
             Self::People => "People",
+            Self::Report => "Report",
         }
     }
 }
@@ -110,6 +113,7 @@ impl App {
             (Action::Back, _) => self.show(View::List(List::Overview)),
             (Action::Find, _) => self.palette(None),
             (Action::Older, _) if list == List::Tasks => self.mesh.ask_for_older_tasks(),
+            (Action::Older, _) if list == List::Report => self.choose_period(),
             // The only request needs no selecting.
             (Action::Accept, _)
                 if list == List::Overview && self.mesh.needs.requests.len() == 1 =>
@@ -174,7 +178,10 @@ impl App {
             }
             (Subject::Dialog(id), _) => self.dialogs.push(Dialog::Plugin(*id)),
             (Subject::Person(name), _) => self.open_person(name),
-            (Subject::Task(id), _) => self.open_task(*id),
+            (Subject::Task(id) | Subject::Finished(id, _), _) => self.open_task(*id),
+            (Subject::Unlanded(_), _) => self.show_work(),
+            (Subject::Period, _) => self.choose_period(),
+            (Subject::Budget(scope, name), _) => self.edit_budget(*scope, name.clone()),
             (Subject::Message(id), _) => {
                 if let Some(message) = self.mesh.message(*id).cloned() {
                     self.open_message(message);

@@ -1,7 +1,7 @@
 //! What the overview says: needs, agents by project and node, and channels.
 
 use ratatui::style::Style;
-use tabmesh_protocol::reply::{Agent, Message};
+use tabmesh_protocol::reply::{Agent, Budget, Message};
 
 use super::{
     Row,
@@ -11,22 +11,16 @@ use crate::{
     action::Action,
     app::{App, Need, Subject},
     text,
-    views::{lamp, people::whose, privacy, short_name, spans, unread, work::progress},
+    views::{
+        budgets, chart, lamp, people::whose, privacy, short_name, spans, unread, work::progress,
+    },
 };
 
 impl App {
     pub(super) fn overview(&self, width: u16) -> Vec<Row<'_>> {
         let (theme, mesh, mut rows) = (self.theme, &self.mesh, Vec::new());
-        let (Some(status), needs) = (&*mesh.status, mesh.needs()) else { return rows };
-        if !needs.is_empty() {
-            rows.extend(section("Needs you", theme.warning(), spans![]));
-        }
-        let more = mesh.needs.count.saturating_sub(needs.len() as u64);
-        rows.extend(needs.into_iter().flat_map(|need| self.need(need)));
-        if more > 0 {
-            let words = format!("   and {more} more, which show as you settle these");
-            rows.push(label(spans![words => theme.faint()]));
-        }
+        let Some(status) = &*mesh.status else { return rows };
+        rows.extend(self.needs());
         let projects = mesh.projects();
         for (project, agents) in &projects {
             rows.extend(section(*project, theme.accent(), spans![]));
@@ -56,6 +50,10 @@ impl App {
         if status.peers.is_empty() {
             rows.extend(self.advice(format!("{} invites a machine", self.chord(Action::Invite))));
         }
+        if !mesh.budgets.is_empty() {
+            rows.extend(section("Budgets", Style::new(), spans!["tokens today" => theme.faint()]));
+            rows.extend(mesh.budgets.iter().map(|budget| self.budget(budget)));
+        }
         rows.extend(section("Channels", Style::new(), spans![]));
         rows.extend(mesh.channels.iter().filter(|channel| !channel.archived).map(|channel| {
             let topic = text::opening(&channel.topic);
@@ -71,6 +69,34 @@ impl App {
             rows.extend(lines.map(|line| label(spans![line => theme.warning()])));
         }
         rows
+    }
+
+    pub(super) fn needs(&self) -> Vec<Row<'_>> {
+        let (theme, mesh, mut rows) = (self.theme, &self.mesh, Vec::new());
+        let needs = mesh.needs();
+        if !needs.is_empty() {
+            rows.extend(section("Needs you", theme.warning(), spans![]));
+        }
+        let more = mesh.needs.count.saturating_sub(needs.len() as u64);
+        rows.extend(needs.into_iter().flat_map(|need| self.need(need)));
+        if more > 0 {
+            let words = format!("   and {more} more, which show as you settle these");
+            rows.push(label(spans![words => theme.faint()]));
+        }
+        rows
+    }
+
+    fn budget(&self, budget: &Budget) -> Row<'_> {
+        let (theme, Budget { scope, name, tokens, used, is_spent, .. }) = (self.theme, budget);
+        let style = if *is_spent { theme.warning() } else { theme.good() };
+        let line = spans![
+            " ",
+            text::column(&budgets::holder(*scope, name.as_deref()), 26),
+            chart::meter(*used, tokens.unwrap_or(0), 12) => style,
+            "  ",
+            budgets::standing(budget),
+        ];
+        row(line, spans![], Subject::Budget(*scope, name.clone()))
     }
 
     /// A request for consent has a second row, with its first message.
@@ -90,8 +116,7 @@ impl App {
     }
 
     fn agent<'a>(&'a self, agent: &'a Agent, width: u16) -> Vec<Row<'a>> {
-        let (theme, Agent { name, state, roles, held, error, unread, owes, .. }) =
-            (self.theme, agent);
+        let (theme, Agent { name, state, roles, error, unread, owes, .. }) = (self.theme, agent);
         let widest = self.mesh.agents.iter().map(|it| short_name(it).len()).max().unwrap_or(0);
         let lamp = lamp(*state, theme);
         let head = spans![
@@ -114,10 +139,14 @@ impl App {
             let line = spans![format!("   holds {}", text::opening(&claims)) => theme.faint()];
             rows.push(row(line, spans![], subject()));
         }
-        let held = held.as_ref().map(|why| format!("mail is held: {why}"));
+        let suspension = self.suspension_note(agent);
+        let held = budgets::other_hold(agent).map(|why| format!("mail is held: {why}"));
         let error = error.as_ref().map(|why| format!("its last turn failed: {why}"));
-        for line in
-            error.iter().chain(&held).flat_map(|note| text::wrap(note, width.saturating_sub(5)))
+        for line in suspension
+            .iter()
+            .chain(&error)
+            .chain(&held)
+            .flat_map(|note| text::wrap(note, width.saturating_sub(5)))
         {
             rows.push(row(spans!["   ", line => theme.warning()], spans![], subject()));
         }

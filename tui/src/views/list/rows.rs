@@ -1,7 +1,7 @@
 //! What the inbox, the task board, the claims and the people say.
 
 use ratatui::{style::Style, text::Line};
-use tabmesh_protocol::reply::{Claim, ClaimStatus, Kind, Message, Person, Task, TaskState};
+use tabmesh_protocol::reply::{Claim, ClaimStatus, Kind, Message, Person, Task, TaskState, Why};
 
 use super::{List, Row};
 use crate::{
@@ -38,6 +38,7 @@ impl App {
             List::Inbox => vec![self.inbox(width)],
             List::Claims => vec![self.claims()],
             List::People => vec![self.people()],
+            List::Report => vec![self.report_rows(width)],
             List::Tasks => self.board(width),
         }
     }
@@ -51,6 +52,7 @@ impl App {
             List::Tasks => self.mesh.tasks.iter().filter(|it| it.state != TaskState::Done).count(),
             List::Claims => self.mesh.claims.len(),
             List::People => self.mesh.people.iter().filter(|person| !person.you).count(),
+            List::Report => 0,
         }
     }
 
@@ -200,10 +202,20 @@ impl App {
         let ignored = (!task.ignored.is_empty()).then(|| {
             spans![format!("{} ignored", text::count(task.ignored.len(), "link")) => theme.warning()]
         });
+        // Its column and its holder tell the rest.
+        let why = task.why.iter().filter(|it| it.needs_you || task.state == TaskState::Ready);
+        let why = why.flat_map(|Why { reason, needs_you, .. }| {
+            let (mark, style) =
+                if *needs_you { ("▲ ", theme.warning()) } else { ("", theme.faint()) };
+            let cause = format!("{mark}{}", reason.split("; ").next().unwrap_or_default());
+            let cause = spans![text::opening(&cause) => style];
+            text::wrap_line(&cause, width.saturating_sub(3), usize::MAX)
+        });
         let card = title
             .chain(project.map(|it| spans![it => theme.accent()]))
             .chain(author)
             .chain(ignored)
+            .chain(why)
             .chain([foot])
             .map(|line| row(line, spans![], Subject::Task(task.id)));
         [Row::default()].into_iter().chain(card).collect()

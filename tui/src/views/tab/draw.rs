@@ -9,7 +9,7 @@ use crate::{
     app::App,
     canvas::{Canvas, inset, take_bottom, take_left},
     text,
-    views::{lamp, people::whose, spans, work::progress},
+    views::{budgets::other_hold, lamp, people::whose, spans, work::progress},
 };
 
 impl App {
@@ -27,6 +27,7 @@ impl App {
             let state = format!(" {}", agent.state);
             let place = format!("{} on {}  ", whose(&agent.person), agent.node);
             title.extend(spans![place => theme.faint(), lamp.clone(), state => lamp.style]);
+            title.extend(self.suspension_mark(agent));
         }
         let room = canvas.heading(area, title, self.tab_note(tab), focused);
 
@@ -80,7 +81,7 @@ impl App {
 
     fn tab_note(&self, tab: &Tab) -> Line<'static> {
         let (theme, (back, history)) = (self.theme, tab.emulator.depth());
-        let held = self.mesh.agent(&tab.name).and_then(|agent| agent.held.as_ref());
+        let held = self.mesh.agent(&tab.name).and_then(other_hold);
         if let Some(approval) = self.mesh.needs.approvals.iter().find(|it| it.agent == tab.name) {
             return spans![format!("asks to use {}", text::opening(&approval.tool)) => theme.warning()];
         }
