@@ -2,7 +2,7 @@
 
 use minicbor::{Decode, Encode};
 
-use crate::{Lane, NodeId, codec, documents, id::Hash, keys, mail, roster, texts, work};
+use crate::{Lane, NodeId, codec, documents, id::Hash, keys, mail, roster, texts, usage, work};
 
 /// One entry, wrapped so that a node which cannot read it still knows what travels beside it.
 #[derive(Debug, Clone, PartialEq, Eq, Encode, Decode)]
@@ -45,6 +45,8 @@ pub(crate) enum Entry {
     Text(#[n(0)] texts::Entry),
     #[n(6)]
     Change(#[n(0)] documents::Change),
+    #[n(7)]
+    Usage(#[n(0)] usage::Sealed),
 }
 
 impl Entry {
@@ -57,6 +59,7 @@ impl Entry {
             Self::Work(_) => Lane::WORK,
             Self::Text(_) => Lane::TEXTS,
             Self::Change(change) => change.lane(),
+            Self::Usage(_) => Lane::USAGE,
         }
     }
 

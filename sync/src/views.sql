@@ -104,6 +104,7 @@ CREATE INDEX owed_by ON messages (recipient, clock) WHERE kind = 0 AND settled =
 CREATE INDEX owed_to ON messages (sender, clock) WHERE kind = 0 AND settled = 0;
 CREATE INDEX gated   ON messages (recipient, author) WHERE gated = 1;
 CREATE INDEX replies ON messages (re, kind) WHERE re IS NOT NULL;
+CREATE INDEX answered ON messages (sender, sent_at) WHERE kind = 1;
 CREATE INDEX threads ON messages (sender, recipient, clock) WHERE kind < 6;
 CREATE INDEX posts   ON messages (recipient, clock) WHERE kind = 6;
 CREATE INDEX posts_by ON messages (recipient, substr(author, 1, 6), clock) WHERE kind = 6;
@@ -274,6 +275,8 @@ CREATE TABLE finishes (
     PRIMARY KEY (task, round, clock, author)
 ) STRICT, WITHOUT ROWID;
 
+CREATE TABLE finish_times (at INTEGER, task INTEGER, PRIMARY KEY (at, task)) STRICT, WITHOUT ROWID;
+
 -- The store: each key's count of writes, the writes that none has replaced, and every write that
 -- has `arrived` or that a later one has named.
 
@@ -319,3 +322,41 @@ CREATE TABLE pieces (
     text   TEXT NOT NULL,
     UNIQUE (author, hash)
 ) STRICT;
+
+-- Tokens, from the reports that this node can read. `locked_usage` has the places of the others.
+
+CREATE TABLE spends (
+    at     INTEGER NOT NULL,
+    author BLOB NOT NULL,
+    agent  INTEGER NOT NULL,
+    model  TEXT,
+    task   INTEGER,
+    input  INTEGER NOT NULL,
+    cached INTEGER NOT NULL,
+    output INTEGER NOT NULL,
+    cost   INTEGER
+) STRICT;
+
+CREATE INDEX spent_at ON spends (at);
+
+CREATE TABLE gauges (
+    agent  INTEGER,
+    author BLOB,
+    clock  INTEGER NOT NULL,
+    gauge  BLOB NOT NULL,
+    PRIMARY KEY (agent, author)
+) STRICT, WITHOUT ROWID;
+
+-- `code` is the one in timesheet.rs.
+CREATE TABLE timesheet (
+    agent   INTEGER NOT NULL,
+    at      INTEGER NOT NULL,
+    author  BLOB NOT NULL,
+    term    INTEGER NOT NULL,
+    code    INTEGER NOT NULL,
+    awaited BLOB
+) STRICT;
+
+CREATE INDEX marked ON timesheet (agent, at);
+
+CREATE TABLE locked_usage (key INTEGER, slot INTEGER, PRIMARY KEY (key, slot)) STRICT, WITHOUT ROWID;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Act, Dialect, fresh_id, offered};
+use super::{Act, Dialect, Tokens, fresh_id, offered};
 
 pub(super) const MESSAGES: Dialect = Dialect {
     path: "/v1/messages",
@@ -11,7 +11,7 @@ pub(super) const MESSAGES: Dialect = Dialect {
     events,
 };
 
-fn events(request: &Value, act: &Act) -> Vec<Value> {
+fn events(request: &Value, act: &Act, tokens: Tokens) -> Vec<Value> {
     let (block, delta, stop_reason) = match act {
         Act::Say(text) => (
             json!({ "type": "text", "text": "" }),
@@ -19,7 +19,7 @@ fn events(request: &Value, act: &Act) -> Vec<Value> {
             "end_turn",
         ),
         Act::Call(tool, arguments) => {
-            return events(request, &Act::Use(&offered(request, tool), arguments.clone()));
+            return events(request, &Act::Use(&offered(request, tool), arguments.clone()), tokens);
         }
         Act::Use(tool, arguments) => (
             json!({ "type": "tool_use", "id": fresh_id("toolu"), "name": tool, "input": {} }),
@@ -27,21 +27,29 @@ fn events(request: &Value, act: &Act) -> Vec<Value> {
             "tool_use",
         ),
     };
-    let usage = json!({ "input_tokens": 10, "output_tokens": 2 });
+    let created = tokens.input / 3;
+    let usage = |output: u64| {
+        json!({
+            "input_tokens": tokens.input - created,
+            "cache_creation_input_tokens": created,
+            "cache_read_input_tokens": tokens.cached,
+            "output_tokens": output,
+        })
+    };
     let message = json!({
         "id": fresh_id("msg"),
         "type": "message",
         "role": "assistant",
         "model": request["model"],
         "content": [],
-        "usage": usage,
+        "usage": usage(tokens.output.min(1)),
     });
     vec![
         json!({ "type": "message_start", "message": message }),
         json!({ "type": "content_block_start", "index": 0, "content_block": block }),
         json!({ "type": "content_block_delta", "index": 0, "delta": delta }),
         json!({ "type": "content_block_stop", "index": 0 }),
-        json!({ "type": "message_delta", "delta": { "stop_reason": stop_reason }, "usage": usage }),
+        json!({ "type": "message_delta", "delta": { "stop_reason": stop_reason }, "usage": usage(tokens.output) }),
         json!({ "type": "message_stop" }),
     ]
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Act, Dialect};
+use super::{Act, Dialect, Tokens};
 
 pub(super) const CONTENT: Dialect = Dialect {
     path: ":streamGenerateContent",
@@ -11,7 +11,7 @@ pub(super) const CONTENT: Dialect = Dialect {
     events,
 };
 
-fn events(_request: &Value, act: &Act) -> Vec<Value> {
+fn events(_request: &Value, act: &Act, tokens: Tokens) -> Vec<Value> {
     let call = |name: &str, args: &Value| json!({ "functionCall": { "name": name, "args": args } });
     let part = match act {
         Act::Say(text) => json!({ "text": text }),
@@ -20,6 +20,11 @@ fn events(_request: &Value, act: &Act) -> Vec<Value> {
     };
     vec![json!({
         "candidates": [{ "content": { "role": "model", "parts": [part] }, "finishReason": "STOP" }],
-        "usageMetadata": { "promptTokenCount": 10, "candidatesTokenCount": 2, "totalTokenCount": 12 },
+        "usageMetadata": {
+            "promptTokenCount": tokens.prompt(),
+            "cachedContentTokenCount": tokens.cached,
+            "candidatesTokenCount": tokens.output,
+            "totalTokenCount": tokens.total(),
+        },
     })]
 }

@@ -4,7 +4,9 @@
 mod anthropic;
 mod chat;
 mod gemini;
+mod limit;
 mod openai;
+mod tally;
 
 use std::{
     io::BufReader,
@@ -21,6 +23,8 @@ use std::{
 use serde_json::{Value, json};
 use tiny_http::{Header, Request, Response, Server};
 
+use self::tally::Tally;
+pub use self::tally::{Served, Tokens};
 use crate::{Host, PATIENCE, until_true};
 
 /// One vendor's API.
@@ -31,11 +35,14 @@ struct Dialect {
     conversation: &'static str,
     is_models_own: fn(item: &Value) -> bool,
     /// The server-sent events of a whole reply.
-    events: fn(request: &Value, &Act) -> Vec<Value>,
+    events: fn(request: &Value, &Act, Tokens) -> Vec<Value>,
 }
 
 const DIALECTS: &[Dialect] =
     &[anthropic::MESSAGES, chat::COMPLETIONS, gemini::CONTENT, openai::RESPONSES];
+
+/// What Codex and the native agent say when they want a summary, for which they offer no tools.
+const COMPACTING: [&str; 2] = ["CHECKPOINT COMPACTION", "must go on from your summary"];
 
 enum Act<'a> {
     Say(&'a str),
@@ -49,6 +56,7 @@ pub struct Model {
     pub url: String,
     server: Arc<Server>,
     turns: mpsc::Receiver<Turn>,
+    tally: Tally,
 }
 
 impl Model {
@@ -57,10 +65,26 @@ impl Model {
         let url = format!("http://{}", listener.local_addr().expect("an address"));
         let server = Arc::new(Server::from_listener(listener, None).expect("a server"));
         let ((heard, turns), serving) = (mpsc::channel(), server.clone());
+        let tally = Tally::default();
+        let counting = tally.clone();
         thread::spawn(move || {
-            serving.incoming_requests().filter_map(Turn::of).try_for_each(|t| heard.send(t).ok())
+            let mut turns = serving.incoming_requests().filter_map(|it| Turn::of(it, &counting));
+            turns.try_for_each(|turn| heard.send(turn).ok())
         });
-        Self { url, server, turns }
+        Self { url, server, turns, tally }
+    }
+
+    /// The tokens of all its replies. A title has none, since harnesses keep no count of those.
+    pub fn served(&self) -> Served {
+        self.tally.served()
+    }
+
+    /// From now on, each reply says that so much of a five-hour quota is used. Returns when that is
+    /// reset, in milliseconds since the Unix epoch.
+    pub fn has_used_of_quota(&self, percent: u32) -> u64 {
+        let resets_at = tabmesh_protocol::now() / 1_000 + 3_600;
+        self.tally.set_quota(percent, resets_at);
+        resets_at * 1_000
     }
 
     /// Answers any request that waits.
@@ -108,6 +132,9 @@ pub struct Turn {
     pub body: Value,
     /// When its head reached the server.
     pub at: SystemTime,
+    /// What the reply will say that it has used.
+    pub tokens: Tokens,
+    tally: Tally,
     dialect: &'static Dialect,
     request: Request,
 }
@@ -160,14 +187,16 @@ impl Turn {
     }
 
     /// Deals with whatever is not a step of the conversation.
-    fn of(mut request: Request) -> Option<Self> {
+    fn of(mut request: Request, tally: &Tally) -> Option<Self> {
         let at = SystemTime::now();
         let body: Value =
             serde_json::from_reader(BufReader::new(request.as_reader())).unwrap_or_default();
         let path = request.url().split('?').next().unwrap_or_default();
         // Gemini CLI asks for a summary in this way, and takes a 404 for a missing model.
         if path.ends_with(":generateContent") {
-            let summary = (gemini::CONTENT.events)(&body, &Act::Say("Work was done.")).remove(0);
+            let summary =
+                (gemini::CONTENT.events)(&body, &Act::Say("Work was done."), Tokens::default())
+                    .remove(0);
             let _ = request.respond(Response::from_string(summary.to_string()));
             return None;
         }
@@ -179,9 +208,16 @@ impl Turn {
         let items = body[dialect.conversation].as_array().map_or(&[][..], Vec::as_slice);
         let fresh = items.rsplit(dialect.is_models_own).next().unwrap_or_default();
         let text = fresh.iter().flat_map(strings).collect::<Vec<_>>().join("\n");
-        let turn = Self { text, body, at, dialect, request };
-        // A harness offers no tools when it only wants a title for the conversation.
-        if turn.body["tools"].as_array().is_none_or(Vec::is_empty) {
+        let (tokens, tally) = (tally.next(), tally.clone());
+        let mut turn = Self { text, body, at, tokens, tally, dialect, request };
+        // A harness offers no tools when it only wants a title for the conversation, and Grok one.
+        let tools = &turn.body["tools"];
+        if tools.as_array().is_none_or(Vec::is_empty)
+            || tools[0]["function"]["name"] == "session_title"
+        {
+            if !COMPACTING.iter().any(|words| turn.knows(words)) {
+                turn.tokens = Tokens::default();
+            }
             turn.says("Untitled");
             return None;
         }
@@ -189,14 +225,21 @@ impl Turn {
     }
 
     fn answer(self, act: &Act) {
-        let events = (self.dialect.events)(&self.body, act);
+        let events = (self.dialect.events)(&self.body, act, self.tokens);
+        // Gemini's API has the model in the path.
+        let in_path = || self.url().split(':').next()?.rsplit('/').next();
+        self.tally
+            .add(self.body["model"].as_str().or_else(in_path).unwrap_or_default(), self.tokens);
         let frame = |event: &Value| {
             let name = event["type"].as_str().map(|name| format!("event: {name}\n"));
             let data = event.as_str().map_or_else(|| event.to_string(), Into::into);
             format!("{}data: {data}\n\n", name.unwrap_or_default())
         };
         let kind = Header::from_bytes("content-type", "text/event-stream").expect("a header");
-        let stream = Response::from_string(events.iter().map(frame).collect::<String>());
+        let mut stream = Response::from_string(events.iter().map(frame).collect::<String>());
+        for (name, value) in self.tally.quota_headers() {
+            stream.add_header(Header::from_bytes(name, value).expect("a header"));
+        }
         // The harness may have been interrupted.
         let _ = self.request.respond(stream.with_header(kind));
     }
@@ -206,7 +249,7 @@ impl Turn {
 /// list until they are first used.
 fn offered(request: &Value, tool: &str) -> String {
     let names = strings(&request["tools"]);
-    let prefixed = ["mcp_tabmesh_", "tabmesh_"].map(|prefix| format!("{prefix}{tool}"));
+    let prefixed = ["mcp_tabmesh_", "tabmesh_", "tabmesh-"].map(|prefix| format!("{prefix}{tool}"));
     // The native agent has no prefix, but on the one name that it has itself.
     let plain = names.contains(&"mesh_read").then(|| tool.to_owned());
     let found = prefixed.into_iter().find(|name| names.contains(&&**name)).or(plain);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Act, Dialect, fresh_id};
+use super::{Act, Dialect, Tokens, fresh_id};
 
 pub(super) const RESPONSES: Dialect =
     Dialect { path: "/v1/responses", conversation: "input", is_models_own, events };
@@ -14,7 +14,7 @@ fn is_models_own(item: &Value) -> bool {
     item["role"] == "assistant" || item["type"] == "function_call" || is_summary
 }
 
-fn events(_request: &Value, act: &Act) -> Vec<Value> {
+fn events(_request: &Value, act: &Act, tokens: Tokens) -> Vec<Value> {
     let item = match act {
         Act::Say(text) => json!({
             "type": "message",
@@ -34,7 +34,12 @@ fn events(_request: &Value, act: &Act) -> Vec<Value> {
         }),
     };
     let id = fresh_id("resp");
-    let usage = json!({ "input_tokens": 10, "output_tokens": 2, "total_tokens": 12 });
+    let usage = json!({
+        "input_tokens": tokens.prompt(),
+        "input_tokens_details": { "cached_tokens": tokens.cached },
+        "output_tokens": tokens.output,
+        "total_tokens": tokens.total(),
+    });
     vec![
         json!({ "type": "response.created", "response": { "id": id } }),
         json!({ "type": "response.output_item.done", "item": item }),

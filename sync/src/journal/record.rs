@@ -35,6 +35,8 @@ impl Lane {
     pub const SHARED: Self = Self(5);
     /// Revisions of texts, apart so that nothing urgent queues behind a large file.
     pub const TEXTS: Self = Self(6);
+    /// Reports of tokens, for which nothing waits.
+    pub const USAGE: Self = Self(7);
     /// Lanes below this that we do not know are stored and forwarded for later versions.
     pub(crate) const LIMIT: Self = Self(16);
     /// These two are never sent. They hold what this node had from format 1, or from a mesh that

@@ -13,7 +13,7 @@ pub(crate) use cipher::{Secret, Vault};
 use minicbor::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
-use crate::{NodeId, Result, Store, codec, mail, replica::Projection, roster::Roster};
+use crate::{NodeId, Result, Store, codec, mail, replica::Projection, roster::Roster, usage};
 
 /// A hash of the key, so that a false one is known for what it is.
 #[derive(
@@ -62,6 +62,7 @@ pub(crate) fn project(views: &mut Projection, author: NodeId, entry: Entry) -> R
             };
             store.execute("INSERT INTO secrets VALUES (?, ?, ?)", (key.0, secret.0, author))?;
             views.due.keys.insert(key);
+            usage::unlock(views, key)?;
             mail::unlock(views, key)
         }
     }

@@ -18,7 +18,7 @@ use crate::{
     mail,
     roster::{self, Roster},
     store::fits,
-    texts, work,
+    texts, usage, work,
 };
 
 /// Where an entry comes from.
@@ -70,8 +70,8 @@ pub(crate) struct Projection<'a> {
 }
 
 impl Projection<'_> {
-    pub fn changed(&mut self, subject: Subject, name: impl ToString) {
-        self.changes.push(ViewChange::Changed { subject, name: name.to_string() });
+    pub fn changed(&mut self, subject: Subject, name: impl ToString, cause: crate::Cause) {
+        self.changes.push(ViewChange::Changed { subject, name: name.to_string(), cause });
     }
 
     pub fn record(&mut self, row: i64, record: &Record) -> Result<()> {
@@ -105,6 +105,7 @@ impl Projection<'_> {
             Entry::Mail(entry) => mail::project_mark(self, source, entry),
             Entry::Work(entry) => work::project(self, source, entry),
             Entry::Text(entry) => texts::project(self, source, entry),
+            Entry::Usage(sealed) => usage::project(self, (author, clock, slot), &sealed),
             Entry::Change(change) if documents::project(self, source, &change)? => Ok(()),
             Entry::Change(_) => self.count_unreadable(signer),
         }

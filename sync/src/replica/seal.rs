@@ -12,6 +12,7 @@ use crate::{
     id::Hash,
     keys::{self, KeyId, Secret},
     mail::{Access, Blob, ChannelId, Content, Envelope, Message, Party, Stored},
+    usage::{Report, Sealed},
 };
 
 /// The key in use for each set of machines.
@@ -22,6 +23,13 @@ impl Replica {
     pub fn send(&mut self, seed: Seed, message: Message, content: &Content) -> Result<()> {
         let (envelope, content) = self.address(Some(seed), message, content)?;
         self.append_entry(&Entry::Message(envelope), Some(content))
+    }
+
+    /// For this person's machines alone.
+    pub fn report_usage(&mut self, report: &Report) -> Result<()> {
+        let (secret, me) = (self.key_for(BTreeSet::new())?, self.me());
+        let sealed = Sealed::new(&mut self.state.vault, &secret, me, report);
+        self.append_entry(&Entry::Usage(sealed), None)
     }
 
     /// A message's envelope, and its content as it travels.

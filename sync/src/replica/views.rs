@@ -14,7 +14,7 @@ use crate::{
 
 /// Raise it when the views' tables change, when more entries can be read, or when words are
 /// indexed in another way.
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 const BUILT: Local<u32> = Local::new("views");
 
 /// The views, or those of their columns, that are equal on all nodes that hold the same records.

@@ -21,6 +21,7 @@ use crate::{
         placements::{Heard, Placed},
     },
     texts::{self, Revision},
+    usage::{self, Gauge, Quota, Report, Spend},
     work::{self, ArbiterTerm, Bid, ClaimField, Ending, Finish, Resource, Write, WriteId},
 };
 
@@ -143,7 +144,7 @@ fn mail_entries() -> [(&'static str, Any); 11] {
     ]
 }
 
-fn work_entries() -> [(&'static str, Any); 10] {
+fn work_entries() -> [(&'static str, Any); 11] {
     let (mesh, task, by) = (NODE, TaskId::from_bits(5), Party::Agent(AGENT));
     let term =
         ArbiterTerm { epoch: 1, opener: NODE, handovers: 2, arbiter: NODE, after: <_>::default() };
@@ -192,6 +193,7 @@ fn work_entries() -> [(&'static str, Any); 10] {
         ("revision", Any::Text(texts::Entry::Revision(revision, pieces))),
         ("change", Any::Change(change)),
         ("generation", Any::Change(later)),
+        ("usage", Any::Usage(usage::Sealed { key: KeyId(-1), bytes: vec![1, 2] })),
     ]
 }
 
@@ -247,6 +249,30 @@ fn a_record_is_signed_and_read_as_it_always_was() {
     let read = Record::parse(&golden("record")).unwrap();
     assert!(read.is_signed());
     assert_eq!((read.tip().seq, read), (3, record()));
+}
+
+#[test]
+fn a_report_of_tokens_is_sealed_and_read_as_it_always_was() {
+    let (model, task) = (Some("m".into()), Some(TaskId::from_bits(5)));
+    let spend =
+        Spend { at: 1, agent: AGENT, model, task, input: 6, cached: 7, output: 8, cost: Some(9) };
+    let quotas = vec![Quota { name: "q".into(), used_percent: 4, resets_at: Some(5) }];
+    let gauge =
+        Gauge { agent: AGENT, harness: "h".into(), context: Some(2), window: Some(3), quotas };
+    let report = Report { spends: vec![spend], gauges: vec![gauge], marks: None };
+    let sealed = usage::Sealed::new(&mut Vault::new(&[7; 32], 0), &SECRET, NODE, &report);
+    assert_eq!(SECRET.open(&sealed.bytes, &golden("usage-context")), Some(golden("report")));
+    assert_eq!(codec::decode(&golden("report")), Some(report));
+}
+
+#[test]
+fn a_mark_of_time_is_written_and_read_as_it_always_was() {
+    use tabmesh_protocol::reply::Doing;
+    let (term, on) = (crate::roster::Term(2), Some(Party::Agent(AGENT)));
+    let mark = crate::timesheet::Mark::new(1, AGENT, term, Doing::AwaitsAnswer, on);
+    let report = Report { marks: Some(vec![mark]), ..Report::default() };
+    assert_eq!(codec::encode(&report), golden("marks"));
+    assert_eq!(codec::decode(&golden("marks")), Some(report));
 }
 
 #[test]

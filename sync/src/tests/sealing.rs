@@ -50,6 +50,28 @@ fn a_persons_new_machine_reads_their_old_mail_and_a_new_colleague_reads_none() {
 }
 
 #[test]
+fn a_report_of_tokens_opens_for_its_persons_machines_whenever_its_key_comes_and_for_no_other() {
+    use crate::usage::{Report, Spend};
+    let mut mesh = Mesh::of(2);
+    let (agent, model) = (crate::AgentId(u64::MAX), Some("big".into()));
+    let spend =
+        Spend { at: 5, agent, model, task: None, input: 1, cached: 2, output: 3, cost: None };
+    mesh.at(0).report_usage(&Report { spends: vec![spend.clone()], ..Report::default() }).unwrap();
+    mesh.meet(0, 1);
+    let laptop = mesh.machine(0);
+    mesh.gather(&[0, 1, laptop]);
+    for _ in ["as they came", "rebuilt"] {
+        let read = [0, 1, laptop].map(|node| {
+            let mut spends = Vec::new();
+            mesh.at(node).usage().scan(5, 6, |spend| spends.push(spend)).unwrap();
+            mesh.at(node).rebuild_views().unwrap();
+            spends
+        });
+        assert_eq!(read, [vec![spend.clone()], vec![], vec![spend.clone()]]);
+    }
+}
+
+#[test]
 fn mail_for_a_machine_that_its_sender_has_not_heard_of_opens_once_they_meet() {
     let mut mesh = Mesh::of(2);
     let laptop = mesh.machine(1);
