@@ -28,6 +28,8 @@ impl Delivery {
         report: &Report,
     ) -> sync::Result<()> {
         let Some(tab) = tabs.get(id) else { return Ok(()) };
+        // Whole turns may have passed while there was no connection.
+        self.queue(id).failure.take_if(|_| is_first);
         self.follow_failures(cx, tab, report)?;
         let queue = self.queue(id);
         if is_first {

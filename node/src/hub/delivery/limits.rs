@@ -33,10 +33,10 @@ pub struct UsageLimit {
     pub ends_at: u64,
 }
 
-/// A tab's last turn, which has failed.
-#[derive(Clone, Copy)]
+/// A tab's last turn, which has failed. The count of turns would not tell it from the next, since
+/// that rises while the agent is still idle.
 pub(super) struct Failure {
-    turn: u64,
+    error: String,
     is_being_read: bool,
 }
 
@@ -80,7 +80,10 @@ pub(super) fn set(cx: &mut Context, agent: AgentId, limit: Option<UsageLimit>) -
 impl Delivery {
     /// Whether a turn has failed, and it is not yet known if a usage limit was the cause.
     pub fn is_reading_failure(&self, tab: TabId) -> bool {
-        self.queues.get(&tab).and_then(|queue| queue.failure).is_some_and(|it| it.is_being_read)
+        self.queues
+            .get(&tab)
+            .and_then(|queue| queue.failure.as_ref())
+            .is_some_and(|it| it.is_being_read)
     }
 
     /// Whether the tab's error is one that a person should see to.
@@ -96,20 +99,20 @@ impl Delivery {
     ) -> sync::Result<()> {
         let (agent, turn, queue) = (tab.record.agent, report.turn, self.queue(tab.id));
         let is_idle = report.activity == Activity::Idle && !tab.record.displaced;
-        if report.trouble.error.is_none() {
+        let Some(error) = &report.trouble.error else {
             (queue.failure, queue.has_fault) = (None, false);
             // A turn has worked, as after its person has logged in to another account.
             return if is_idle && turn > 0 { set(cx, agent, None) } else { Ok(()) };
-        }
+        };
         let failed = tabs::last_conversation(cx, agent)?.and_then(|it| {
             Some(FailedTurn { agent, harness: it.harness, transcript: it.transcript? })
         });
         match failed {
             None => queue.has_fault = true,
             Some(_) if !is_idle => queue.failure = None,
-            Some(_) if queue.failure.is_some_and(|failure| failure.turn == turn) => {}
+            Some(_) if queue.failure.as_ref().is_some_and(|failure| failure.error == *error) => {}
             Some(failed) => {
-                queue.failure = Some(Failure { turn, is_being_read: true });
+                queue.failure = Some(Failure { error: error.clone(), is_being_read: true });
                 cx.effect(Effect::ReadLimit(tab.id, failed));
             }
         }
