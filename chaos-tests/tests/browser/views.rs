@@ -85,6 +85,8 @@ fn each_view_of_a_new_node_says_what_would_fill_it() {
     let desk = Host::loopback("desk");
     let views = [
         ("", "text=Start your first agent"),
+        ("report", "text=No agent ran"),
+        ("budgets", "text=No budgets"),
         ("inbox", "text=all caught up"),
         ("approvals", "text=Nothing to approve"),
         ("tasks", "text=No tasks yet"),
@@ -208,6 +210,7 @@ fn each_view_of_a_busy_mesh_fits_at_both_widths() {
         ("agents/builder", ".tab:has(.row.remarked) .xterm-rows :text('backs_off')"),
         ("agents/docs", "text=Keys are dropped"),
         ("plugins/dashboard", ".plan button:has-text('builder')"),
+        ("report", ".account .timeline"),
     ];
     tour(&mut Browser::open(&laptop), "busy", &views);
 }

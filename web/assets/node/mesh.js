@@ -12,8 +12,10 @@ const MAIL = ["message", "delivery", "settled", "retracted"];
 const isChannelNews = onChanged("channel");
 const isPostNews = on("message", "poll");
 const isWorkNews = onChanged("task", "claims");
+/** Why a task is not done depends on the agents too. @type {import("./query.js").Concern} */
+const isTaskNews = (it) => isWorkNews(it) || on("agent", "peer")(it);
 const isPeopleNews = onChanged("people");
-const isBranchNews = onChanged("branch");
+const isListingNews = onChanged("branch", "budgets");
 
 /** Consent decides what is held, and the members whose each thing is.
  * @param {...string} types @returns {import("./query.js").Concern} */
@@ -27,7 +29,7 @@ const isAgentNews = onPeopleOr("agent", "peer", "poll", ...MAIL);
 /** `mesh` is absent until all of it has come. @param {Mesh.Status} status */
 export function useMeshQueries(status) {
   const queries = /** @type {const} */ ([
-    useQuery("agents", {}, (it) => isAgentNews(it) || isBranchNews(it)),
+    useQuery("agents", {}, (it) => isAgentNews(it) || isListingNews(it)),
     useQuery("peek", {}, onPeopleOr("agent", ...MAIL)),
     useQuery("channel_list", {}, (it) => isPostNews(it) || isChannelNews(it)),
     useQuery(
@@ -35,7 +37,7 @@ export function useMeshQueries(status) {
       {},
       onPeopleOr("approval_opened", "approval_closed", "agent", "poll", ...MAIL),
     ),
-    usePages("task_list", { last: TASKS, actions: false }, isWorkNews),
+    usePages("task_list", { last: TASKS, actions: false }, isTaskNews),
     // A lease runs out with no event.
     useQuery("claims", {}, (it) => isWorkNews(it) || it.type === "poll"),
     useQuery("people", {}, onPeopleOr("peer")),

@@ -11,6 +11,7 @@ import { Icon } from "../ui/icon.js";
 import { Button } from "../ui/parts.js";
 import { go } from "../ui/router.js";
 import { startAgent } from "../views/agents.js";
+import { addBudget, pauseAll, resumeAll } from "../views/budgets/actions.js";
 import { makeChannel } from "../views/chat/channel.js";
 import { search } from "../views/chat/search.js";
 import { invite } from "../views/overview/invite.js";
@@ -49,6 +50,9 @@ function builtIn(mesh) {
     { icon: "plus", label: "Add a task", run: () => addTask(mesh) },
     { icon: "plus", label: "Make a channel", run: () => makeChannel() },
     { icon: "host", label: "Invite a machine", run: () => invite(mesh) },
+    { icon: "moon", label: "Pause all agents", run: pauseAll },
+    { icon: "play", label: "Resume all agents", run: resumeAll },
+    { icon: "gauge", label: "Set a budget", run: () => addBudget(mesh) },
     { icon: "command", label: "Run a plugin's command", line: ":" },
   ];
 }

@@ -1,6 +1,7 @@
 // Every view, by the first part of its address.
 
 import { Approvals } from "../views/approvals.js";
+import { Budgets, suspendedAgents } from "../views/budgets/budgets.js";
 import { Channel } from "../views/chat/channel.js";
 import { Found, Search } from "../views/chat/search.js";
 import { Claims } from "../views/claims.js";
@@ -10,6 +11,7 @@ import { Overview } from "../views/overview/overview.js";
 import { People } from "../views/people.js";
 import { Personas } from "../views/personas.js";
 import { PluginPage } from "../views/plugins/page.js";
+import { Report } from "../views/report/report.js";
 import { Store } from "../views/store.js";
 import { Agent } from "../views/tab/agent.js";
 import { Tasks } from "../views/tasks/tasks.js";
@@ -36,6 +38,7 @@ export const PLACES = [
     count: ({ needs }) => needs.count,
     urgent: true,
   },
+  { path: "report", title: "Report", icon: "chart", key: "r", view: Report },
   {
     path: "inbox",
     title: "Inbox",
@@ -68,6 +71,14 @@ export const PLACES = [
     key: "c",
     view: Claims,
     count: ({ claims }) => claims.length,
+  },
+  {
+    path: "budgets",
+    title: "Budgets",
+    icon: "gauge",
+    key: "b",
+    view: Budgets,
+    count: (mesh) => suspendedAgents(mesh).length,
   },
   {
     path: "people",

@@ -11,6 +11,7 @@ import { Button, Dot } from "../ui/parts.js";
 import { href, route } from "../ui/router.js";
 import { safe } from "../ui/text.js";
 import { startAgent } from "../views/agents.js";
+import { CAUSES } from "../views/budgets/suspension.js";
 import { makeChannel } from "../views/chat/channel.js";
 import { Branch } from "../views/work/changes.js";
 import { showKeys } from "./keys.js";
@@ -53,9 +54,9 @@ export function Sidebar() {
     );
   const hosted = hostNames(mesh).flatMap((host) => mesh.agents.filter(({ node }) => node === host));
   /** @param {Mesh.Agent} agent */
-  const entry = ({ name, node, state, person, branch, changes }) => html`
+  const entry = ({ name, node, state, person, branch, changes, suspended }) => html`
     <${Entry} key=${name} to=${["agents", name]} label=${shortName(name)}
-      note=${person ? `${person}'s` : node}
+      note=${person ? `${person}'s` : suspended ? CAUSES[suspended.cause] : node}
       below=${html`<${Branch} branch=${branch} changes=${changes} />`}>
       <${Dot} state=${state} />
     <//>`;

@@ -5,6 +5,7 @@ import { offered } from "../ui/offers.js";
 import { href } from "../ui/router.js";
 import { complain } from "../ui/toast.js";
 import { deliver, forget, interrupt, resume, stop } from "../views/agents.js";
+import { editAgentBudget, pause, unpause } from "../views/budgets/actions.js";
 import { confirmAccepting } from "../views/people.js";
 import { move } from "../views/work/move.js";
 import { PLACES } from "./places.js";
@@ -50,7 +51,17 @@ function wayToAct({ agents, tasks, channels }, action, name, node) {
   const offer = agent && offered(agent, action);
   if (!agent || !offer) return link("agents", name);
   /** @type {Record<string, (agent: Mesh.Agent, offer: Mesh.Offer, node?: string) => unknown>} */
-  const runs = { start: resume, move, stop, forget, interrupt, deliver };
+  const runs = {
+    start: resume,
+    move,
+    stop,
+    forget,
+    interrupt,
+    deliver,
+    pause,
+    resume: unpause,
+    budget: editAgentBudget,
+  };
   const run = () => Promise.resolve(runs[action](agent, offer, node)).catch(complain);
   return { ...link("agents", name), run: action in runs ? run : undefined };
 }

@@ -28,6 +28,15 @@ export function size(bytes) {
   return `${Number((bytes / 1024 ** power).toFixed(1))} ${["B", "KiB", "MiB", "GiB"][power]}`;
 }
 
+/** In its two largest units, as `2h 5m`. @param {number} ms */
+export function duration(ms) {
+  const seconds = Math.round(ms / 1_000);
+  const amounts = [seconds / 86_400, (seconds / 3_600) % 24, (seconds / 60) % 60, seconds % 60];
+  const parts = amounts.map((amount, at) => (amount < 1 ? "" : Math.floor(amount) + "dhms"[at]));
+  const first = parts.findIndex(Boolean);
+  return first < 0 ? "<1s" : `${parts[first]} ${parts[first + 1] ?? ""}`.trim();
+}
+
 /** Only its spacing changes. To parse it would round numbers and reorder keys.
  * @param {string} json */
 export function indentJson(json) {

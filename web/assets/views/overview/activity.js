@@ -8,7 +8,9 @@ import { Icon } from "../../ui/icon.js";
 import { Section, Time, Whose, who } from "../../ui/parts.js";
 import { href } from "../../ui/router.js";
 import { count, opening } from "../../ui/text.js";
+import { CAUSES } from "../budgets/suspension.js";
 import { whereIs } from "../chat/actions.js";
+import { tellChange } from "./changes.js";
 
 const KEPT = 8;
 
@@ -24,7 +26,10 @@ const VERBS = {
 };
 
 /** @typedef {{icon: import("../../ui/icon.js").IconName, actor: string, deed: string,
- *   to: string}} Told */
+ *   to: string, task?: string}} Told The title of `task` follows the deed. */
+
+/** By agent, what its last event said had halted it. @type {Map<string, string | undefined>} */
+const halts = new Map();
 
 const latest = new Atom(/** @type {(Told & {cursor: number, at: number, times: number})[]} */ ([]));
 
@@ -33,7 +38,7 @@ news.watch((event) => {
   const told = tell(event);
   if (!told) return;
   const [last, ...earlier] = latest.value;
-  const isRepeat = last?.actor === told.actor && last.deed === told.deed;
+  const isRepeat = last?.actor === told.actor && last.deed === told.deed && last.task === told.task;
   const line = {
     ...told,
     cursor: event.cursor,
@@ -56,6 +61,14 @@ function tell(event) {
         to: whereIs(event),
       };
     }
+    case "changed":
+      return tellChange(event);
+    case "agent": {
+      const [deed, before] = [haltOf(event), halts.get(event.name)];
+      halts.set(event.name, deed);
+      if (!deed || deed === before) return;
+      return { icon: "terminal", actor: event.name, deed, to: href("agents", event.name) };
+    }
     case "peer": {
       const deed = event.online ? "came online" : "went out of reach";
       return { icon: "host", actor: event.name, deed, to: href() };
@@ -72,6 +85,13 @@ function tell(event) {
   }
 }
 
+/** A pause has an event of its own. @param {Extract<Mesh.Event, {type: "agent"}>} event */
+function haltOf({ state, was, suspended, error }) {
+  if (state === "stopped") return was ? "stopped" : undefined;
+  if (suspended) return suspended.cause === "paused" ? undefined : `is ${CAUSES[suspended.cause]}`;
+  return error ? `failed a turn: ${opening(error)}` : undefined;
+}
+
 /** The other person who is this actor, or whose agent it is.
  * @param {import("../../node/mesh.js").Known} mesh @param {string} actor */
 function personOf({ agents, people }, actor) {
@@ -82,11 +102,16 @@ function personOf({ agents, people }, actor) {
 
 export function Activity() {
   const mesh = useMesh();
+  /** @param {string} id */
+  const titled = (id) => {
+    const title = mesh.tasks.find((it) => it.id === id)?.title;
+    return title ? ` “${opening(title)}”` : ` task ${id}`;
+  };
   const lines = useAtom(latest).map(
-    ({ cursor, at, icon, actor, deed, to, times }) => html`
+    ({ cursor, at, icon, actor, deed, to, task, times }) => html`
       <a key=${cursor} href=${to}>
         <${Icon} name=${icon} />
-        <span class="label"><strong>${actor}</strong> ${deed}</span>
+        <span class="label"><strong>${actor}</strong> ${deed}${task && titled(task)}</span>
         <${Whose} person=${personOf(mesh, actor)} />
         ${times > 1 && html`<small>${count(times, "time")}</small>`}
         <${Time} at=${at} />

@@ -13,6 +13,7 @@ import { Badge, Button, Dot } from "../../ui/parts.js";
 import { href } from "../../ui/router.js";
 import { count, opening, safe } from "../../ui/text.js";
 import { startAgent } from "../agents.js";
+import { SuspensionBadge } from "../budgets/suspension.js";
 import { Branch } from "../work/changes.js";
 import { invite } from "./invite.js";
 
@@ -126,7 +127,8 @@ function Host({ name, peer }) {
 }
 
 /** @param {{agent: Mesh.Agent}} props */
-function Resident({ agent: { name, state, held, unread, owes, roles, person, branch, changes } }) {
+function Resident({ agent }) {
+  const { name, state, held, unread, owes, roles, person, branch, changes, suspended } = agent;
   const task = useMesh().tasks.find((it) => it.state === "claimed" && it.holder === name);
   const facts = [unread > 0 && `${unread} unread`, owes > 0 && `owes ${count(owes, "answer")}`];
   const note = [person && `${person}'s`, opening(task?.title ?? roles.join(", ")), ...facts]
@@ -138,6 +140,7 @@ function Resident({ agent: { name, state, held, unread, owes, roles, person, bra
       <span class="label">
         <strong>${shortName(name)}</strong><small>${note}</small>
         <${Branch} branch=${branch} changes=${changes} />
+        <${SuspensionBadge} suspended=${suspended} />
       </span>
       <${Badge} is=${state} />
     </a>`;

@@ -12,6 +12,7 @@ import { Page } from "../../ui/page.js";
 import { Badge, Empty, Said, Whose } from "../../ui/parts.js";
 import { href, options } from "../../ui/router.js";
 import { deliver, forget, interrupt, openShell, resume, stop } from "../agents.js";
+import { SuspensionBadge, suspensionButtons } from "../budgets/suspension.js";
 import { Direct } from "../chat/direct.js";
 import { WorkBar } from "../work/bar.js";
 import { move } from "../work/move.js";
@@ -74,6 +75,15 @@ export function Agent({ parts: [address = "", view] }) {
   const held = html`
     <span class="held label" title=${agent.held}><${Said} text="mail waits: ${agent.held}" /></span>
     <${Offers} item=${agent} buttons=${delivering} />`;
+  const { suspended } = agent;
+  const suspension =
+    suspended &&
+    html`
+    <div class="suspension" role="status">
+      <${SuspensionBadge} suspended=${suspended} />
+      <p><${Said} text=${suspended.reason} /></p>
+      <${Offers} item=${agent} buttons=${delivering} isExplained />
+    </div>`;
   return html`
     <${Page} title=${name} about=${about} actions=${html`<${Controls} agent=${agent} />`} fills>
       <div class="room">
@@ -87,8 +97,11 @@ export function Agent({ parts: [address = "", view] }) {
             ${waiting > 0 && html`<span class="count">${waiting}</span>`}
           </a>
           <span class="spring" />
-          ${agent.held && held}
+          ${agent.held && !suspended && held}
+          <span class="actions"><${Offers} item=${agent}
+            buttons=${suspensionButtons(agent, "brief")} /></span>
         </nav>
+        ${suspension}
         ${view ? messages : tab}
       </div>
     <//>`;

@@ -15,10 +15,10 @@ import { Attachments } from "../chat/attachments.js";
 import { land } from "../work/land.js";
 import { showTaskPatch } from "../work/patch.js";
 import { addPrerequisite, deleteTask, editTask, finish } from "./actions.js";
-import { TaskState } from "./state.js";
+import { TaskState, Why } from "./state.js";
 
-/** What it allows also depends on the links, and on leases. @type {import("../../node/query.js").Concern} */
-const concerns = (it) => onChanged("task", "claims")(it) || on("peer", "poll")(it);
+/** What it allows also depends on the agents, the links, and leases. @type {import("../../node/query.js").Concern} */
+const concerns = (it) => onChanged("task", "claims")(it) || on("agent", "peer", "poll")(it);
 
 /** @param {{id: string}} props */
 export function Detail({ id }) {
@@ -66,6 +66,7 @@ function About({ task }) {
       <${Whose} person=${task.person} />
       <code>${id}</code>
     </p>
+    <${Why} why=${task.why} />
     ${details && html`<${Prose} tree=${prose} text=${details} />`}
     ${finished.map(ending)}
     <${Attachments} id=${id} attachments=${attachments} />

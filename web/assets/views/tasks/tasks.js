@@ -11,7 +11,7 @@ import { count, safe } from "../../ui/text.js";
 import { addTask } from "./actions.js";
 import { Detail } from "./detail.js";
 import { Graph } from "./graph.js";
-import { TaskState } from "./state.js";
+import { TaskState, Why } from "./state.js";
 
 /** @param {{parts: string[]}} props */
 export function Tasks({ parts: [chosen] }) {
@@ -51,14 +51,15 @@ export function Tasks({ parts: [chosen] }) {
 /** @param {{tasks: Mesh.Task[], children: import("../../ui/html.js").Children}} props */
 function List({ tasks, children }) {
   const isMixed = spansProjects(tasks);
-  const columns = ["Task", ...(isMixed ? ["Project"] : []), "State", "Holder", "Role"];
-  const rows = tasks.map(({ id, title, state, holder, role, person, project }) => [
+  const columns = ["Task", ...(isMixed ? ["Project"] : []), "State", "Holder", "Role", "Why"];
+  const rows = tasks.map(({ id, title, state, holder, role, person, project, why }) => [
     id,
     html`<a href=${href("tasks", id)}>${safe(title)}</a> <${Whose} person=${person} />`,
     ...(isMixed ? [project] : []),
     html`<${TaskState} state=${state} />`,
     holder && who(holder),
     role,
+    why && html`<${Why} why=${why} />`,
   ]);
   return html`
     <${Column}>${children}<${Table} columns=${columns} rows=${rows} /><//>`;
