@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ApprovalId, MessageId,
+    ApprovalId, Change, MessageId,
     reply::{AgentState, Approval, Delivery, Kind, Subject},
 };
 
@@ -44,6 +44,9 @@ pub enum EventKind {
         name: String,
         node: String,
         state: AgentState,
+        /// Its state in the last such event, unless this is the first since the node started.
+        #[serde(default)]
+        was: Option<AgentState>,
         held: Option<String>,
         #[serde(default)]
         error: Option<String>,
@@ -51,15 +54,20 @@ pub enum EventKind {
         stalled: Option<String>,
         #[serde(default)]
         needs_you: bool,
+        #[serde(default)]
+        suspended: Option<crate::reply::Suspension>,
     },
     Peer {
         name: String,
         online: bool,
     },
-    /// Something that the mesh shares is different now; its own request says how.
+    /// Something that the mesh shares is different now. Its own request gives all of it.
     Changed {
         subject: Subject,
         name: String,
+        /// Absent if that is not this node's to tell.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        change: Option<Change>,
     },
     /// A harness here, or on a node that this one may control, asks for a permission.
     ApprovalOpened {
