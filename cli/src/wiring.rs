@@ -5,6 +5,7 @@ use std::{
     os::unix::process::CommandExt,
     path::PathBuf,
     process::{Command, Stdio},
+    sync::mpsc,
     thread,
     time::Duration,
 };
@@ -14,9 +15,11 @@ use tabmesh_node::Settings;
 use tabmesh_protocol::{
     Client, Code, Error, Home, Result,
     reply::{Binding, Turn},
-    request::{Arrive, AwaitTurn, BeginTurn, Process},
+    request::{Arrive, AwaitTurn, BeginTurn, Hook, Moment, Process},
 };
-use tabmesh_terminal::{Declarer, declare, door::Door, platform, starter};
+use tabmesh_terminal::{
+    Declarer, HookDetails, HookEvent, declare, door::Door, platform, report, starter,
+};
 
 use crate::{
     context::{self, Context},
@@ -28,6 +31,8 @@ pub const AGENT_VARIABLE: &str = "TABMESH_AGENT";
 
 /// A turn that is put off is asked for again this soon, since a person may have made it possible.
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
+/// A harness waits for its briefing, but not for a node that has stalled.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 // The options that `run` and `setup` write. A doc comment would replace the help of `mcp`.
 #[derive(Debug, Clone, Default, clap::Args)]
@@ -59,6 +64,29 @@ impl Wiring {
     /// The launch has hooks of its own, which the workspace's would double.
     pub fn is_superseded(&self) -> bool {
         self.setup.is_some() && env::var_os(BIN_VARIABLE).is_some()
+    }
+
+    /// The other harness that has started this process from the workspace files of `harness`.
+    pub fn borrower<'h>(&self, harness: &'h Harness) -> Option<&'h str> {
+        self.setup.as_ref()?;
+        harness.borrower(|name| {
+            env::var(name).is_ok_and(|value| {
+                let (own, mark) = (starter().map(platform::environment), format!("{name}={value}"));
+                !own.unwrap_or_default().split(|&byte| byte == 0).any(|it| it == mark.as_bytes())
+            })
+        })
+    }
+
+    /// A server serves the harness that started it, from whichever's files.
+    pub fn for_starter(self, home: &Home) -> Self {
+        let borrower = self.described(home).and_then(|it| self.borrower(&it).map(String::from));
+        Self { setup: borrower.or(self.setup), ..self }
+    }
+
+    /// A slip in the config is no reason to cut off an agent.
+    fn described(&self, home: &Home) -> Option<Harness> {
+        let name = self.setup.as_ref().or(self.harness.as_ref())?;
+        Settings::harness(home, name).or_else(|_| Harness::builtin(name)).ok()
     }
 
     /// Tells the node of the harness that started this process, outside any tab.
@@ -102,11 +130,7 @@ impl Wiring {
     pub fn declare(&self, cx: &Context) -> Result<()> {
         let Some(tab) = context::tab() else { return self.attend(cx) };
         let home = Home::from_env()?;
-        // A slip in the config is no reason to cut off an agent.
-        let name = self.setup.as_ref().or(self.harness.as_ref());
-        let harness = name.and_then(|name| {
-            Settings::harness(&home, name).or_else(|_| Harness::builtin(name)).ok()
-        });
+        let harness = self.described(&home);
         // The door comes first, or mail that waits would be typed. A keeper that is too old to
         // have doors types it all.
         if let Some(door) = harness.as_ref().and_then(door) {
@@ -114,6 +138,36 @@ impl Wiring {
         }
         let profile = harness.and_then(|harness| harness.profile().ok());
         declare(&home, tab, Declarer::Harness, profile).map(drop)
+    }
+
+    /// Stands in for the start hook of a harness that starts a server for each conversation, and
+    /// returns the briefing if that is due.
+    pub fn start_conversation(&self, cx: &Context) -> Option<String> {
+        let (home, folder) = (Home::from_env().ok()?, env::current_dir().ok()?);
+        let harness = self.described(&home).filter(|harness| harness.server_starts)?;
+        // With a borrowed server alone, no hook would report the turns.
+        if self.setup.is_some() && !folder.ancestors().any(|it| harness.is_set_up_in(it)) {
+            return None;
+        }
+        let tab = context::tab();
+        if let Some(tab) = tab {
+            report(&home, tab, HookEvent::SessionStart, HookDetails::default()).ok()?;
+        }
+        let hook = Hook {
+            moment: Moment::Start,
+            pid: starter()?,
+            conversation: harness.conversation_variable().and_then(|name| env::var(name).ok()),
+            // Nothing else says that the person at a tab has turned to this conversation.
+            source: tab.map(|_| "resume".into()),
+            brief_with_prompt: harness.brief_with_prompt,
+            harness: harness.name,
+            ..Hook::default()
+        };
+        let (wiring, cx, (done, briefing)) = (self.clone(), cx.clone(), mpsc::channel());
+        thread::spawn(move || {
+            done.send(wiring.identify(&cx).ok()?.running_client().ok()?.call(hook).ok()?).ok()
+        });
+        briefing.recv_timeout(PATIENCE).ok()?
     }
 
     /// Arrives, and from then on wakes the harness through its door or its queue if it has one.

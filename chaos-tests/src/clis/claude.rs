@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{Cli, DUMMY_KEY, Habits, Setting, put};
+use super::{Cli, DUMMY_KEY, ESCAPE, Habits, Setting, put};
 
 pub const CLAUDE: Cli = Cli {
     name: "claude",
@@ -17,7 +17,7 @@ pub const CLAUDE: Cli = Cli {
         compact: "/compact",
         menu: ("/model", "Select model"),
         modes: 4,
-        escapes: 1,
+        interrupt: &[ESCAPE],
     },
 };
 

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{Cli, DUMMY_KEY, Habits, Setting, put};
+use super::{Cli, DUMMY_KEY, ESCAPE, Habits, Setting, put};
 
 pub const CODEX: Cli = Cli {
     name: "codex",
@@ -24,7 +24,7 @@ pub const CODEX: Cli = Cli {
         compact: "/compact",
         menu: ("/model", "GPT-6-Luna"),
         modes: 2,
-        escapes: 1,
+        interrupt: &[ESCAPE],
     },
 };
 

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{Cli, DUMMY_KEY, Habits, Setting, put};
+use super::{Cli, DUMMY_KEY, ESCAPE, Habits, Setting, put};
 
 pub const GEMINI: Cli = Cli {
     name: "gemini",
@@ -17,7 +17,7 @@ pub const GEMINI: Cli = Cli {
         compact: "/compress",
         menu: ("/model", "Press Esc to close"),
         modes: 3,
-        escapes: 1,
+        interrupt: &[ESCAPE],
     },
 };
 

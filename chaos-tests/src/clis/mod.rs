@@ -2,9 +2,13 @@
 
 mod claude;
 mod codex;
+mod copilot;
 mod gemini;
+mod grok;
 mod native;
 mod opencode;
+mod pi;
+mod qwen;
 
 use std::{
     env, fs,
@@ -18,13 +22,17 @@ use serde_json::Value;
 
 use tabmesh_protocol::reply::AgentState;
 
-pub use self::{claude::CLAUDE, codex::CODEX, gemini::GEMINI, native::NATIVE, opencode::OPENCODE};
+pub use self::{
+    claude::CLAUDE, codex::CODEX, copilot::COPILOT, gemini::GEMINI, grok::GROK, native::NATIVE,
+    opencode::OPENCODE, pi::PI, qwen::QWEN,
+};
 use crate::{Host, model::Model};
 
 /// Names the folder that was given to `npm install --prefix`.
 const PREFIX_VARIABLE: &str = "TABMESH_AGENT_CLIS";
 /// Codex drops the keys that come just as a dialog opens, and gives no sign when that ends.
 pub const DEAF_AT_FIRST: Duration = Duration::from_secs(3);
+pub const ESCAPE: &str = "\x1b";
 const DUMMY_KEY: &str = "dummy-key-for-the-scripted-model";
 
 /// Text of it, and the user's keys.
@@ -61,8 +69,8 @@ pub struct Habits {
     pub menu: (&'static str, &'static str),
     /// How many presses of Shift+Tab go once round its modes.
     pub modes: usize,
-    /// How many presses of Escape end a turn.
-    pub escapes: usize,
+    /// The keys that end a turn. The first also refuses a permission.
+    pub interrupt: &'static [&'static str],
 }
 
 /// A git repository on a host whose user has one CLI installed.
@@ -97,7 +105,8 @@ impl Host {
             (cli.settle_in)(&Setting { home: &home, project: &folder, model_url: &model.url });
         if cli.name != NATIVE.name {
             let path = env::var("PATH").unwrap_or_default();
-            variables.push(("PATH", format!("{}:{path}", cli.folder().display())));
+            let (own, node) = (cli.folder(), prefix().join("node/bin"));
+            variables.push(("PATH", format!("{}:{}:{path}", own.display(), node.display())));
         }
         Project { host: self, cli, folder, model, variables }
     }
@@ -133,6 +142,14 @@ impl Project<'_> {
     pub fn at_login(self) -> Self {
         let lines = self.variables.iter().map(|(name, value)| format!("export {name}='{value}'\n"));
         put(&self.host.path("user/.profile"), &String::from_iter(lines));
+        self
+    }
+
+    /// As a subscriber, for whom alone Claude Code heeds the end of a usage limit.
+    pub fn subscribed(mut self) -> Self {
+        for (name, _) in self.variables.iter_mut().filter(|it| it.0 == "ANTHROPIC_AUTH_TOKEN") {
+            *name = "CLAUDE_CODE_OAUTH_TOKEN";
+        }
         self
     }
 
@@ -181,15 +198,18 @@ impl Project<'_> {
 impl Cli {
     /// It goes first on `PATH`, where another copy could be logged in to somebody's account.
     fn folder(&self) -> PathBuf {
-        let usual = || Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("target/agent-clis");
-        let prefix = env::var_os(PREFIX_VARIABLE).map_or_else(usual, PathBuf::from);
-        let (folder, name) = (prefix.join("node_modules/.bin"), self.name);
+        let (folder, name) = (prefix().join("node_modules/.bin"), self.name);
         assert!(
             folder.join(name).exists(),
             "no {name} in {folder:?}; run chaos-tests/install-agent-clis"
         );
         folder
     }
+}
+
+fn prefix() -> PathBuf {
+    let usual = || Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("target/agent-clis");
+    env::var_os(PREFIX_VARIABLE).map_or_else(usual, PathBuf::from)
 }
 
 fn put(path: &Path, content: &str) {

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{Cli, DUMMY_KEY, Habits, Setting};
+use super::{Cli, DUMMY_KEY, ESCAPE, Habits, Setting};
 
 /// tabmesh's own agent.
 pub const NATIVE: Cli = Cli {
@@ -18,7 +18,7 @@ pub const NATIVE: Cli = Cli {
         compact: "/compact",
         menu: ("/help", "Esc interrupts"),
         modes: 0,
-        escapes: 1,
+        interrupt: &[ESCAPE],
     },
 };
 

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{Cli, DUMMY_KEY, Habits, Setting, put};
+use super::{Cli, DUMMY_KEY, ESCAPE, Habits, Setting, put};
 
 pub const OPENCODE: Cli = Cli {
     name: "opencode",
@@ -17,7 +17,7 @@ pub const OPENCODE: Cli = Cli {
         compact: "/compact",
         menu: ("/models", "Select model"),
         modes: 2,
-        escapes: 2,
+        interrupt: &[ESCAPE, ESCAPE],
     },
 };
 

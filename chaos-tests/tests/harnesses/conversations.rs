@@ -4,7 +4,7 @@ use std::{thread, time::Duration};
 
 use tabmesh_chaos_tests::{
     Lan,
-    clis::{CLAUDE, CODEX, Cli, OPENCODE, Project},
+    clis::{CLAUDE, CODEX, COPILOT, Cli, GROK, OPENCODE, PI, Project, QWEN},
     until_true,
 };
 use tabmesh_protocol::reply::{AgentState, Inbox};
@@ -24,12 +24,13 @@ fn play(cli: &Cli) {
 
     desk.prompt(AGENT, cli.habits.clear);
     until_true("an empty screen", || !desk.ok(&["screen", AGENT]).contains(FIRST));
-    assert!(restart(&project, "true").contains("fresh conversation"));
+    // Grok can resume one that is empty.
+    assert_eq!(restart(&project, "true").contains("fresh conversation"), cli.name != GROK.name);
 
     it_comes_back_in_one_that_was_only_opened(&project);
 
-    let delete =
-        "rm -rf .claude/projects .codex/sessions .gemini/tmp/*/chats .local/share/opencode";
+    let delete = "rm -rf .claude/projects .codex/sessions .gemini/tmp/*/chats .local/share/opencode \
+                  .grok/sessions .copilot/session-state .qwen/projects .pi/agent/sessions";
     let mut said = restart(&project, delete);
     let (turn, id) = tell(&project, "Sent after the loss.");
     assert!(!turn.knows(FIRST));
@@ -41,10 +42,15 @@ fn play(cli: &Cli) {
 fn it_comes_back_in_one_that_was_only_opened(project: &Project) {
     let (desk, cli) = (project.host, project.cli);
     desk.await_agent(AGENT, AgentState::Idle);
+    assert!(!desk.ok(&["screen", AGENT]).contains(FIRST));
     let (command, entry) = match cli.name {
         name if name == OPENCODE.name => ("/sessions", "Untitled"),
         name if name == CODEX.name => ("/resume", "enter resume"),
         name if name == CLAUDE.name => ("/resume", "enter to resume"),
+        name if name == GROK.name => ("/resume", "e expand"),
+        name if name == COPILOT.name => ("/resume", "enter open"),
+        name if name == QWEN.name => ("/resume", "to preview"),
+        name if name == PI.name => ("/resume", "Resume Session"),
         _ => ("/resume", "Chat Sessions"),
     };
     desk.prompt(AGENT, command);
@@ -52,6 +58,10 @@ fn it_comes_back_in_one_that_was_only_opened(project: &Project) {
     let mut terminal = desk.attach(AGENT);
     // The list is filled in after it opens, and nothing says when.
     thread::sleep(Duration::from_secs(2));
+    // Its list begins with the conversation that is open.
+    if cli.name == COPILOT.name {
+        terminal.press("\x1b[B");
+    }
     terminal.press("\r");
     desk.await_screen(AGENT, "Done.");
     terminal.detach();

@@ -11,7 +11,7 @@ use std::{
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::SliceRandom};
 use tabmesh_chaos_tests::{
     Host, Lan, PATIENCE, Terminal,
-    clis::{CODEX, Cli, DEAF_AT_FIRST, Project},
+    clis::{CODEX, COPILOT, Cli, DEAF_AT_FIRST, ESCAPE, GROK, Project, QWEN},
     model::Turn,
 };
 use tabmesh_protocol::{
@@ -21,7 +21,6 @@ use tabmesh_protocol::{
 
 use crate::{AGENT, Witness};
 
-const ESCAPE: &str = "\x1b";
 /// Long enough for mail to be typed, if it is going to be.
 const A_WHILE: Duration = Duration::from_millis(2_500);
 /// Two Escapes that come sooner open a menu of earlier prompts.
@@ -115,6 +114,8 @@ impl Day<'_> {
     fn idle_keys(&mut self) {
         let mut keys = vec!["\x1b[5~", "\x1b[6~", "\x1b[C", "\x1b[F", "\x7f", "\x15", "\x05"];
         keys.shuffle(&mut self.rng);
+        // Grok makes a draft of its suggestion at the right arrow.
+        keys.extend((self.project.cli.name == GROK.name).then_some("\x15"));
         // The conversation is left scrolled back.
         keys.extend(["\x1b[5~"; 3]);
         keys.extend(vec!["\x1b[Z"; self.project.cli.habits.modes]);
@@ -175,13 +176,18 @@ impl Day<'_> {
             self.until("the hook", |day| day.screen().contains("press a key to answer here"));
             self.press(" ");
         }
+        // Its dialog is out of sight while the conversation is scrolled back.
+        if cli.name == QWEN.name {
+            self.await_state(AgentState::Blocked);
+            self.press("\x1b[1;5F");
+        }
         self.until("the dialog", |day| day.screen().contains(cli.habits.permission));
         self.mail();
         self.pass(DEAF_AT_FIRST);
         let made = self.project.folder.join(name);
         assert!(!made.exists() && self.screen().contains(cli.habits.permission));
         let allows = self.rng.random();
-        self.press(if allows { "\r" } else { ESCAPE });
+        self.press(if allows { "\r" } else { cli.habits.interrupt[0] });
         self.settle();
         assert_eq!(made.exists(), allows);
     }
@@ -189,12 +195,22 @@ impl Day<'_> {
     fn interruption(&mut self) {
         self.prompt_with_cue(None);
         self.until("the stalled turn", |day| day.script.stalled.is_some());
-        (0..self.project.cli.habits.escapes).for_each(|_| self.press(ESCAPE));
-        self.await_state(AgentState::Idle);
-        self.script.stalled = None;
-        // Claude Code puts the prompt back in the box.
+        for (pressed, key) in self.project.cli.habits.interrupt.iter().enumerate() {
+            // Two Escapes that a busy harness reads at once are one key to it.
+            if pressed > 0 && self.project.cli.name == COPILOT.name {
+                self.until("its hint", |day| day.screen().contains("esc again"));
+            }
+            self.press(key);
+        }
+        // These report nothing, so only an empty box shows that the turn is over.
+        if ![COPILOT.name, QWEN.name].contains(&self.project.cli.name) {
+            self.await_state(AgentState::Idle);
+        }
+        // Some put the prompt back in the box.
         self.pass(BETWEEN_ESCAPES);
         self.press("\x15");
+        self.await_state(AgentState::Idle);
+        self.script.stalled = None;
     }
 }
 
@@ -292,7 +308,11 @@ impl Day<'_> {
             assert!(!turn.knows(draft), "the draft {draft} was submitted:\n{}", turn.text);
         }
         prompts.retain(|prompt| !turn.text.contains(prompt));
-        let place = |number| turn.text.find(&body(number)).map(|at| (at, number));
+        // When it compacts, Copilot CLI quotes the earlier prompts before its summary.
+        let is_copilot = self.project.cli.name == COPILOT.name;
+        let after_summary = turn.text.rsplit_once("</summary>").filter(|_| is_copilot);
+        let new = after_summary.map_or(&*turn.text, |(_, new)| new);
+        let place = |number| new.find(&body(number)).map(|at| (at, number));
         for (_, number) in BTreeSet::from_iter((0..self.sent.len()).filter_map(place)) {
             assert!(
                 turn.count(&body(number)) == 1 && !heard.contains(&number),

@@ -171,6 +171,10 @@ fn read(project: &Project, path: &Path) -> (&'static str, serde_json::Value) {
         name if name == CODEX.name => sandboxed(&format!("cat {}", path.display())),
         name if name == GEMINI.name => ("read_file", json!({ "file_path": path })),
         name if name == OPENCODE.name => ("read", json!({ "filePath": path })),
+        "grok" => ("read_file", json!({ "target_file": path })),
+        "copilot" => ("view", json!({ "path": path })),
+        "qwen" => ("read_file", json!({ "file_path": path })),
+        "pi" => ("read", json!({ "path": path })),
         _ => ("Read", json!({ "file_path": path })),
     }
 }

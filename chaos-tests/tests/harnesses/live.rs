@@ -4,7 +4,7 @@ use std::{fs, thread, time::Duration};
 
 use tabmesh_chaos_tests::{
     Host, Lan,
-    clis::{CLAUDE, CODEX, Cli, GEMINI, OPENCODE, Project},
+    clis::{CLAUDE, CODEX, COPILOT, Cli, GEMINI, GROK, OPENCODE, PI, Project, QWEN},
     until, until_true,
 };
 use tabmesh_protocol::reply::{AgentState, Approval, Decision, Delivery, Resolution};
@@ -29,7 +29,7 @@ fn play(cli: &Cli) {
     a_claim_stops_an_edit(&project);
     mail_follows_escape(&project);
     it_comes_back_from_a_reboot_with_its_conversation(&project);
-    if [CLAUDE.name, CODEX.name].contains(&cli.name) {
+    if [CLAUDE.name, CODEX.name, COPILOT.name, QWEN.name, PI.name].contains(&cli.name) {
         it_is_briefed_again_after_compaction(&project);
     }
     it_is_briefed_again_once_its_context_is_cleared(&project);
@@ -50,6 +50,7 @@ fn bodies_reach_the_model_as_text(project: &Project) {
         ("!touch bang", "| !touch bang"),
         ("/clear", "| /clear"),
         ("@notes.txt and @notes.txt", "notes.txt and "),
+        ("`@notes.txt or @ notes.txt", "notes.txt or "),
     ] {
         let id = project.host.send(AGENT, body).id;
         let turn = project.model.hears(heard);
@@ -67,7 +68,12 @@ fn request_on(host: &Host, subject: &str) -> Approval {
 fn a_message_during_a_dialog_approves_nothing(project: &Project) {
     let (desk, made) = (project.host, project.folder.join("made"));
     tell(project, "Make the file.").0.uses((project.cli.shell)("touch made"));
-    assert_eq!(request_on(desk, "touch made").answerable, project.cli.habits.answerable);
+    let subject = match project.cli.name {
+        name if name == GROK.name => "Tool permission requested",
+        name if name == COPILOT.name => "Run command: touch made",
+        _ => "touch made",
+    };
+    assert_eq!(request_on(desk, subject).answerable, project.cli.habits.answerable);
     let mut terminal = desk.attach(AGENT);
     if project.cli.name == CODEX.name {
         desk.await_screen(AGENT, "press a key to answer here");
@@ -83,8 +89,8 @@ fn a_message_during_a_dialog_approves_nothing(project: &Project) {
 
     terminal.press("\r");
     terminal.detach();
-    // It comes in the same turn: with the tool's result or, for Gemini CLI, at the end.
-    if project.cli.name == GEMINI.name {
+    // It comes in the same turn: with the tool's result or, where that would mangle it, at the end.
+    if [GEMINI.name, QWEN.name].contains(&project.cli.name) {
         let result = project.model.hears("");
         assert!(!result.knows("Sent during"));
         result.says("Done.");
@@ -129,6 +135,14 @@ fn mail_follows_escape(project: &Project) {
     desk.await_agent(AGENT, AgentState::Working);
     desk.ok(&["interrupt", AGENT]);
     let id = desk.send(AGENT, "Sent after Escape.").id;
+    // These put a prompt that has had no answer back in the box, where nothing may join it.
+    if [COPILOT.name, QWEN.name].contains(&project.cli.name) {
+        let mut terminal = desk.attach(AGENT);
+        assert!(project.model.next(Duration::from_secs(3)).is_none());
+        assert_eq!(desk.show(id).delivery, Delivery::Arrived);
+        terminal.press("\x03");
+        terminal.detach();
+    }
     finish(project, project.model.hears("Sent after Escape."), id);
     drop(stalled);
 }
@@ -141,11 +155,8 @@ fn it_comes_back_from_a_reboot_with_its_conversation(project: &Project) {
         Some(format!("export {}='{}'\n", name.to_str()?, value?.to_str()?))
     });
     fs::write(desk.path("user/.profile"), String::from_iter(exports)).unwrap();
-    let (program, node) =
-        (desk.await_agent(AGENT, AgentState::Idle).pid.unwrap(), desk.status().pid);
-    desk.sh(&format!("kill -KILL {node} $(ps -o ppid= -p {program}) $(ps -o pid= -s {program})"));
-    // `kill` returns before the node has died, and a verb that reached it then would fail.
-    until_true("the next node", || desk.run(&["up"]).status == Some(0));
+    desk.await_agent(AGENT, AgentState::Idle);
+    desk.reboot(&[AGENT]);
 
     let (turn, id) = tell(project, "Sent after the reboot.");
     assert!(turn.knows("Is the retry loop safe?"));
@@ -155,10 +166,11 @@ fn it_comes_back_from_a_reboot_with_its_conversation(project: &Project) {
 fn it_is_briefed_again_after_compaction(project: &Project) {
     let desk = project.host;
     desk.ok(&["claim", "--as", AGENT, "--name", "scaffold"]);
-    desk.prompt(AGENT, "/compact");
+    desk.prompt(AGENT, project.cli.habits.compact);
     until_true("the summary", || {
         project.model.says_if_asked("Bricks were laid.");
-        desk.ok(&["screen", AGENT]).to_lowercase().contains("compacted")
+        let screen = desk.ok(&["screen", AGENT]).to_lowercase();
+        ["compacted", "compaction completed", "compressed"].iter().any(|it| screen.contains(it))
     });
     let (turn, id) = tell(project, "Sent after compaction.");
     assert!(turn.knows("scaffold (confirmed)"));

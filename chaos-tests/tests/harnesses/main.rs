@@ -1,4 +1,4 @@
-//! The four real agent CLIs against a scripted model. They are slow to start, so each test plays
+//! The real agent CLIs against a scripted model. They are slow to start, so each test plays
 //! several scenes in one session.
 
 #![allow(clippy::unwrap_used)]
@@ -6,7 +6,8 @@
 /// The same test for each CLI.
 macro_rules! for_each_cli {
     ($play:ident) => {
-        for_each_cli!($play: claude_code CLAUDE, codex CODEX, gemini_cli GEMINI, opencode OPENCODE);
+        for_each_cli!($play: claude_code CLAUDE, codex CODEX, gemini_cli GEMINI, opencode OPENCODE,
+            grok GROK, copilot COPILOT, qwen_code QWEN, pi PI);
     };
     ($play:ident: $($test:ident $cli:ident),*) => {$(
         #[test]
@@ -21,16 +22,24 @@ mod conversations;
 mod day;
 mod doors;
 mod homecoming;
+mod limits;
 mod live;
+mod neighbours;
+mod night;
 mod orphans;
 mod scene;
 mod stalls;
 mod unattended;
+mod usage;
 
 use std::{fs, thread};
 
 use serde_json::json;
-use tabmesh_chaos_tests::{Host, clis::Project, model::Turn};
+use tabmesh_chaos_tests::{
+    Host, Terminal,
+    clis::{Cli, DEAF_AT_FIRST, Project, QWEN},
+    model::Turn,
+};
 use tabmesh_protocol::{
     MessageId,
     reply::{AgentState, Delivery, Sent},
@@ -72,6 +81,37 @@ fn answer(project: &Project, turn: Turn, question: MessageId) {
 fn tell_in_vain(project: &Project, text: &str) {
     project.host.send(AGENT, text);
     project.model.fails_on(text, || project.host.agents()[0].state == AgentState::Idle);
+}
+
+/// Starts the CLI outside any tab, in a workspace that has been set up, with a first prompt.
+fn start_by_hand(project: &Project, options: &[&str], prompt: &str) -> Terminal {
+    let cli = project.cli;
+    let flag = match cli.name {
+        "gemini" | "qwen" => Some("--prompt-interactive"),
+        "opencode" => Some("--prompt"),
+        "copilot" => Some("--interactive"),
+        _ => None,
+    };
+    let mut program = project.program();
+    let mut terminal = project
+        .host
+        .terminal(program.args(cli.habits.options).args(options).args(flag).arg(prompt));
+    if let [(_, keys)] = cli.dialogs {
+        terminal.await_output("review");
+        thread::sleep(DEAF_AT_FIRST);
+        keys.iter().for_each(|key| terminal.press(key));
+    }
+    approve_server(cli, &mut terminal);
+    terminal
+}
+
+/// Qwen Code asks before it starts a server that a workspace names.
+fn approve_server(cli: &Cli, terminal: &mut Terminal) {
+    if cli.name == QWEN.name {
+        terminal.await_output("Untrusted");
+        thread::sleep(DEAF_AT_FIRST);
+        terminal.press("\r");
+    }
 }
 
 /// Shows how the agent was if the test fails.

@@ -9,7 +9,7 @@ use tabmesh_chaos_tests::{
 };
 use tabmesh_protocol::reply::{AgentState, Inbox};
 
-use crate::{AGENT, Witness};
+use crate::{AGENT, Witness, start_by_hand};
 
 /// It tries to approve and to send mail twice, each time when the test says so.
 const JOB: &str = r#"
@@ -27,7 +27,12 @@ fn codex_with_its_daemon() {
 }
 
 fn play(cli: &Cli) {
-    play_with(cli, if cli.name == CODEX.name { &["--no-daemon"] } else { &[] });
+    match cli.name {
+        "codex" => play_with(cli, &["--no-daemon"]),
+        // It would ask a second time, about the path of tabmesh.
+        "copilot" => play_with(cli, &["--allow-all-paths"]),
+        _ => play_with(cli, &[]),
+    }
 }
 
 fn play_with(cli: &Cli, options: &[&str]) {
@@ -35,18 +40,7 @@ fn play_with(cli: &Cli, options: &[&str]) {
     let (project, _witness) = (desk.project(cli), Witness(&desk));
     desk.output(&mut project.verb(&["setup", AGENT, "--harness", cli.name])).ok();
     fs::write(project.folder.join("job"), JOB).unwrap();
-    let mut terminal = desk.terminal(
-        project.program().args(cli.habits.options).args(options).args(match cli.name {
-            "gemini" => &["--prompt-interactive", "Start the job."][..],
-            "opencode" => &["--prompt", "Start the job."],
-            _ => &["Start the job."],
-        }),
-    );
-    if let [(_, keys)] = cli.dialogs {
-        terminal.await_output("review");
-        thread::sleep(DEAF_AT_FIRST);
-        keys.iter().for_each(|key| terminal.press(key));
-    }
+    let mut terminal = start_by_hand(&project, options, "Start the job.");
 
     let tabmesh = tabmesh_chaos_tests::tabmesh();
     let command = format!("setsid --fork sh job {} >/dev/null 2>&1; sleep 1", tabmesh.display());

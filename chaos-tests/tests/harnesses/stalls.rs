@@ -48,7 +48,9 @@ fn needs_its_person(host: &Host, name: &str, reason: &str) -> Agent {
 }
 
 fn a_trust_dialog_is_named(project: &Project, laptop: &Host) {
-    project.host.sh("git init --quiet ../unknown");
+    // Pi and Qwen Code ask only where a folder has something for them to run.
+    project.host.sh(r#"git init --quiet ../unknown; cd ../unknown; mkdir -p .pi/extensions .qwen
+                       echo '{"mcpServers": {"a": {"command": "true"}}}' > .qwen/settings.json"#);
     let mut run = project.verb(&["run", "newcomer", "--detach", "--harness", project.cli.name]);
     project.host.output(run.current_dir(project.host.path("unknown"))).ok();
     assert_eq!(needs_its_person(laptop, "newcomer", "trust").state, AgentState::Blocked);

@@ -1,15 +1,15 @@
 //! A workspace that has been set up: its harness started by hand, and then driven.
 
-use std::thread;
+use std::{fs, thread};
 
 use tabmesh_chaos_tests::{
     Host, Lan,
-    clis::{CLAUDE, CODEX, Cli, DEAF_AT_FIRST, GEMINI, OPENCODE, Project},
+    clis::{CLAUDE, CODEX, Cli, DEAF_AT_FIRST, GEMINI, OPENCODE, Project, QWEN},
     until, until_true,
 };
 use tabmesh_protocol::reply::{AgentState, Delivery};
 
-use crate::{AGENT, Witness, answer, ask, finish, tell, tell_in_vain};
+use crate::{AGENT, Witness, answer, approve_server, ask, finish, tell, tell_in_vain};
 
 #[test]
 #[ignore = "needs root and the agent CLIs"]
@@ -74,6 +74,34 @@ fn opencode() {
     assert!(!locks.exists(), "opencode took a lock, which a short turn can leave for the next");
 }
 
+for_each_cli!(refuse_until_trusted: grok GROK, copilot COPILOT, pi PI);
+
+fn refuse_until_trusted(cli: &Cli) {
+    play(cli, |project| {
+        let desk = project.host;
+        desk.sh("git init --quiet unknown");
+        let in_unknown =
+            |args: &[&str]| desk.output(project.verb(args).current_dir(desk.path("user/unknown")));
+        in_unknown(&["setup", "newcomer", "--harness", project.cli.name]).ok();
+        let refusal = in_unknown(&["drive", "newcomer", "--once"]);
+        assert!(refusal.stderr.contains("does not trust"), "{refusal}");
+        in_unknown(&["forget", "newcomer"]).ok();
+    });
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
+fn qwen_code() {
+    play(&QWEN, |project| {
+        let desk = project.host;
+        let refusal = desk.output(&mut project.verb(&["drive", AGENT, "--once"]));
+        assert!(refusal.stderr.contains("does not trust tabmesh's server"), "{refusal}");
+        let mut terminal = desk.terminal(&project.program());
+        approve_server(&QWEN, &mut terminal);
+        until_true("the approval", || desk.path("user/.qwen/mcpApprovals.json").exists());
+    });
+}
+
 fn play(cli: &Cli, by_hand: fn(&Project)) -> Host {
     let desk = Lan::default().host("desk");
     scenes(&desk, cli, by_hand);
@@ -87,9 +115,11 @@ fn scenes(desk: &Host, cli: &Cli, by_hand: fn(&Project)) {
     by_hand(&project);
     desk.await_agent(AGENT, AgentState::Stopped);
 
-    let question = ask(&project, "Is the retry loop safe?");
+    fs::write(project.folder.join("notes.txt"), "contents of the notes").unwrap();
+    let question = ask(&project, "Is the retry loop safe? See @notes.txt for more.");
     let mut once = desk.spawn(&mut project.verb(&["drive", AGENT, "--once"]));
     let turn = project.model.hears("Is the retry loop safe?");
+    assert!(!turn.knows("contents of the notes"));
     assert!(turn.knows("You are builder") && turn.knows("several agents in a mesh"));
     // Codex gives no skill's description to a model that it does not know.
     let is_listed = turn.knows("Work with other coding agents") || turn.knows("tabmesh/SKILL.md");

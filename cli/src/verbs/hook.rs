@@ -9,7 +9,7 @@ use std::{
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tabmesh_harness::{Denial, Harness, Meaning};
+use tabmesh_harness::{Denial, Harness, Meaning, usage};
 use tabmesh_node::Settings;
 use tabmesh_protocol::{
     Client, Code, Home, TabId,
@@ -17,7 +17,7 @@ use tabmesh_protocol::{
 };
 use tabmesh_terminal::{HookDetails, HookEvent, any_key, starter};
 
-use crate::{context, failure::Outcome, output, platform, render, wiring::Wiring};
+use crate::{context, counting, failure::Outcome, output, platform, render, wiring::Wiring};
 
 /// Where the options name none.
 const HARNESS: &str = "claude";
@@ -25,11 +25,17 @@ const HARNESS: &str = "claude";
 const LONGEST_CALL: u64 = 64 << 20;
 /// A node that takes longer is as good as down.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// At a transcript, for the error of a turn that is over.
+const LOOKS: u32 = 25;
+const BETWEEN_LOOKS: Duration = Duration::from_millis(200);
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]
     wiring: Wiring,
+    /// Take the input of a status line, and run the user's own
+    #[arg(long, hide = true)]
+    status_line: bool,
 }
 
 impl Args {
@@ -44,7 +50,7 @@ impl Args {
             }
             _ => return None,
         };
-        Some(Self { wiring: Wiring { harness, setup, home } })
+        Some(Self { wiring: Wiring { harness, setup, home }, status_line: false })
     }
 }
 
@@ -75,6 +81,9 @@ struct Call {
 
 /// A harness shows a hook's failure to the user or the model, so this one never fails.
 pub fn run(args: Args) -> Outcome {
+    if args.status_line {
+        return counting::status_line(args.wiring.harness.as_deref().unwrap_or(HARNESS));
+    }
     if let Some(answer) = Caller::read(args).and_then(|caller| caller.answer()) {
         let _ = output::line(answer.to_string());
     }
@@ -82,6 +91,7 @@ pub fn run(args: Args) -> Outcome {
 }
 
 struct Caller {
+    input: Vec<u8>,
     call: Call,
     harness: Harness,
     wiring: Wiring,
@@ -90,7 +100,7 @@ struct Caller {
 }
 
 impl Caller {
-    fn read(Args { wiring }: Args) -> Option<Self> {
+    fn read(Args { wiring, .. }: Args) -> Option<Self> {
         let home = wiring.home().ok()?;
         // Even a hook with nothing to do reads its call, or the harness could not write it.
         let mut input = Vec::new();
@@ -102,7 +112,11 @@ impl Caller {
         // A slip in the config is no reason to cut off an agent that is running.
         let name = wiring.setup.as_deref().or(wiring.harness.as_deref()).unwrap_or(HARNESS);
         let harness = Settings::harness(&home, name).or_else(|_| Harness::builtin(name)).ok()?;
-        Some(Self { call: serde_json::from_slice(&input).ok()?, harness, wiring, home, tab })
+        // The borrower has hooks of its own, if it is an agent at all.
+        if wiring.borrower(&harness).is_some() {
+            return None;
+        }
+        Some(Self { call: harness.read_call(&input)?, input, harness, wiring, home, tab })
     }
 
     fn answer(&self) -> Option<Value> {
@@ -110,8 +124,20 @@ impl Caller {
         let meaning = *self.harness.hooks.get(name)?;
         let error = self.error(meaning).filter(|_| agent_id.is_none());
         let meaning = if error.is_some() { Meaning::Fail } else { meaning };
+        // Qwen Code asks for a permission first, and runs its tool hook only afterwards.
+        if meaning == Meaning::Permission
+            && self.harness.dialog != Dialog::Only
+            && let Some(reason) = self.claimed()
+        {
+            return Some(self.decide(false, reason));
+        }
         let (event, moment) = match meaning {
             Meaning::Tool => return self.guard_claims(),
+            Meaning::Idle => return None,
+            Meaning::Usage => {
+                let line = serde_json::from_slice(&self.input).ok()?;
+                return usage::append_to_log(&self.home, starter()?, &line).ok().and(None);
+            }
             Meaning::Permission if agent_id.is_some() => return self.permit(),
             Meaning::Prompt if agent_id.is_some() => (None, Moment::Subagent),
             _ if agent_id.is_some() => return None,
@@ -128,6 +154,9 @@ impl Caller {
             Meaning::Halt | Meaning::Fail => (Some(HookEvent::Halt), Moment::Halt),
             Meaning::End => (Some(HookEvent::SessionEnd), Moment::End),
         };
+        if meaning == Meaning::Stop {
+            counting::end_turn(&self.home, &self.harness, &self.input);
+        }
         let takes_mail = self.harness.takes_mail_at(meaning, *stop_hook_active);
         let details = HookDetails { error: error.clone(), transcript: self.transcript() };
         let from_keeper = self.tab.zip(event).map(|(tab, event)| {
@@ -164,13 +193,23 @@ impl Caller {
             Meaning::Fail => {
                 Some(last_assistant_message.as_str().or(error.as_str()).unwrap_or_default().into())
             }
+            Meaning::Idle => {
+                let (format, path) = (self.harness.transcript.as_ref()?, self.transcript()?);
+                // Nothing waits for this hook, and the harness writes its transcript late.
+                (0..LOOKS).find_map(|look| {
+                    thread::sleep(BETWEEN_LOOKS * u32::from(look > 0));
+                    format.last_error(&path)
+                })
+            }
             Meaning::Stop => self.harness.transcript.as_ref()?.last_error(&self.transcript()?),
             _ => None,
         }
     }
 
     fn transcript(&self) -> Option<PathBuf> {
-        self.call.transcript_path.clone().filter(|path| path.is_absolute())
+        let Call { transcript_path, session_id, .. } = &self.call;
+        let found = || self.harness.transcript_of(session_id.as_ref()?, &context::environment());
+        transcript_path.clone().filter(|path| path.is_absolute()).or_else(found)
     }
 
     /// Tells the node, and returns what it has for the model.
@@ -192,7 +231,12 @@ impl Caller {
             source: source.as_str().map(Into::into),
             ..hook
         };
-        self.node(!ends)?.call(hook).ok()
+        let hook = Hook { usage_file: counting::file(&self.home, &self.harness, &hook), ..hook };
+        let reply = self.node(!ends).and_then(|mut node| node.call(hook.clone()).ok());
+        if reply.is_none() {
+            counting::leave_note(&self.home, hook);
+        }
+        reply
     }
 
     /// A connection as the harness's agent. It starts no node.
@@ -207,7 +251,8 @@ impl Caller {
         Some(client.acting_as(Some(binding.name)))
     }
 
-    fn guard_claims(&self) -> Option<Value> {
+    /// Who holds a path that the tool is about to change, in words for the model.
+    fn claimed(&self) -> Option<String> {
         let Call { tool_name, tool_input, cwd, .. } = &self.call;
         let paths = self.harness.edited(tool_name.as_ref()?, tool_input);
         let paths = Vec::from_iter(paths.into_iter().map(|path| cwd.join(path)));
@@ -220,7 +265,11 @@ impl Caller {
             let resources = Resources { paths: vec![path], ..Resources::default() };
             node.call(Claims { resources }).ok()?.into_iter().find(|claim| !claim.you)
         })?;
-        let reason = render::claimed(&claim);
+        Some(render::claimed(&claim))
+    }
+
+    fn guard_claims(&self) -> Option<Value> {
+        let reason = self.claimed()?;
         Some(match self.harness.denial {
             Denial::Decision => json!({ "decision": "deny", "reason": reason }),
             Denial::PermissionDecision => self.specific(
@@ -230,8 +279,9 @@ impl Caller {
     }
 
     fn permit(&self) -> Option<Value> {
-        let (Call { tool_name, tool_input, details, .. }, dialog) =
-            (&self.call, self.harness.dialog);
+        let Call { tool_name, tool_input, details, .. } = &self.call;
+        let outside = self.harness.dialog_outside_tab.filter(|_| self.tab.is_none());
+        let dialog = outside.unwrap_or(self.harness.dialog);
         let (tool, input) = match tool_name {
             Some(tool) => (tool.clone(), tool_input),
             None => (details["type"].as_str()?.into(), details),
@@ -250,14 +300,30 @@ impl Caller {
             thread::spawn(move || any_key(&home, tab).map(|()| process::exit(0)));
         }
         let verdict = node.call(call).ok()??;
-        let decision = match verdict.allow {
+        // The dialog closes, and after a denial no hook need say that the turn goes on.
+        if let (Some(tab), None) = (self.tab, &self.call.agent_id) {
+            let _ = tabmesh_terminal::report(
+                &self.home,
+                tab,
+                HookEvent::ToolDone,
+                HookDetails::default(),
+            );
+        }
+        Some(self.decide(verdict.allow, verdict.reason))
+    }
+
+    fn decide(&self, allow: bool, reason: impl Into<Value>) -> Value {
+        let decision = match allow {
             true => json!({ "behavior": "allow" }),
-            false => json!({ "behavior": "deny", "message": verdict.reason }),
+            false => json!({ "behavior": "deny", "message": reason.into() }),
         };
-        Some(self.specific(json!({ "decision": decision })))
+        self.specific(json!({ "decision": decision }))
     }
 
     fn specific(&self, mut fields: Value) -> Value {
+        if self.harness.flat_answers {
+            return fields;
+        }
         fields["hookEventName"] = self.call.hook_event_name.as_str().into();
         json!({ "hookSpecificOutput": fields })
     }

@@ -51,7 +51,10 @@ fn setup_only_adds_can_be_repeated_and_is_undone_byte_for_byte() {
     fs::create_dir(project.join(".claude")).unwrap();
     symlink("../dotfiles/claude.json", project.join(".claude/settings.json")).unwrap();
     symlink("AGENTS.md", project.join("GEMINI.md")).unwrap();
-    let (before, harnesses) = (tree(&project), ["claude", "codex", "gemini", "opencode"]);
+    let (before, harnesses) = (
+        tree(&project),
+        ["claude", "codex", "gemini", "opencode", "grok", "copilot", "qwen", "pi"],
+    );
 
     assert!(
         setup(&node, "claude", &["--harness", "claude", "--dry-run"])

@@ -30,6 +30,8 @@ pub(super) struct Folder {
     path: PathBuf,
     /// Where a file's first line names the conversation that it was forked from, as a JSON pointer.
     parent: Option<String>,
+    /// If the id names a folder instead, the file in it without which there is nothing to resume.
+    file: Option<PathBuf>,
 }
 
 impl Harness {
@@ -42,6 +44,9 @@ impl Harness {
         let id = match (&last.transcript, &self.conversations) {
             _ if last.id.is_empty() => None,
             (Some(path), _) if path.exists() => Some(last.id.clone()),
+            (_, Some(Folder { file: Some(_), .. })) => {
+                self.transcript_of(&last.id, env).filter(|it| it.exists()).map(|_| last.id.clone())
+            }
             // Only a title gives less than the whole id.
             (None, _) if self.title.is_none() => Some(last.id.clone()),
             (_, Some(_)) => self.conversations_folder(env).and_then(|folder| {
@@ -55,8 +60,18 @@ impl Harness {
         id.map(|id| Conversation { id, ..last }).ok_or_else(fresh)
     }
 
+    /// The transcript of a conversation that has a folder, though nothing may be written there yet.
+    pub fn transcript_of(&self, id: &str, env: &BTreeMap<String, String>) -> Option<PathBuf> {
+        let file = self.conversations.as_ref()?.file.as_ref()?;
+        let all = self.conversations_folder(env)?;
+        // Some keep a folder for each workspace in between.
+        let inner = fs::read_dir(&all).ok()?.flatten().map(|entry| entry.path());
+        let mut folders = [all].into_iter().chain(inner).map(|folder| folder.join(id));
+        Some(folders.find(|folder| folder.is_dir())?.join(file))
+    }
+
     pub fn can_move_conversations(&self) -> bool {
-        self.conversations.is_some() && !self.resume.is_empty()
+        self.conversations.as_ref().is_some_and(|it| it.file.is_none()) && !self.resume.is_empty()
     }
 
     pub fn conversations_folder(&self, env: &BTreeMap<String, String>) -> Option<PathBuf> {
@@ -164,6 +179,10 @@ mod tests {
         fs::create_dir_all(&day).unwrap();
         let (kept, gone) = (day.join("rollout-T1-01a2-ce1f.jsonl.zst"), day.join("gone.jsonl"));
         fs::write(&kept, "").unwrap();
+        for (id, file) in [("g1", "updates.jsonl"), ("g2", "summary.json")] {
+            let folder = home.path().join(".grok/sessions/%2Fproject").join(id);
+            fs::create_dir_all(&folder).and_then(|()| fs::write(folder.join(file), "")).unwrap();
+        }
         let env = [("HOME".into(), home.path().to_str().unwrap().into())].into();
         for (harness, id, transcript, found) in [
             ("claude", "c1", Some(&kept), Some("c1")),
@@ -173,6 +192,8 @@ mod tests {
             ("codex", "01a2-c", None, Some("01a2-ce1f")),
             ("codex", "01a2-ce1f", Some(&gone), Some("01a2-ce1f")),
             ("codex", "01a3", None, None),
+            ("grok", "g1", None, Some("g1")),
+            ("grok", "g2", None, None),
         ] {
             let last = Conversation {
                 harness: harness.into(),

@@ -4,14 +4,17 @@
 //! It knows nothing of the hub or the node. The caller reads config.toml, and passes in the
 //! [`Descriptions`] and [`Rules`] that it finds there.
 
+mod call;
 mod conversation;
 mod edit;
 pub mod file;
 mod launch;
+mod limit;
 mod rules;
 mod setup;
 mod template;
 mod trust;
+pub mod usage;
 mod workspace;
 
 use std::{collections::BTreeMap, path::Path, time::Duration};
@@ -22,15 +25,11 @@ use tabmesh_protocol::{
     Code, Error, Name, Result,
     request::{Dialog, JobMark},
 };
-use tabmesh_terminal::{
-    door,
-    profile::{Pattern, Profile},
-    transcript,
-};
+use tabmesh_terminal::{door, profile::Profile, transcript};
 
 pub use self::{
     launch::{BIN_VARIABLE, Launch},
-    rules::{Rules, resolve},
+    rules::{Rule, Rules, resolve},
     setup::{Change, Plan},
     trust::checkup,
     workspace::Workspace,
@@ -40,11 +39,15 @@ pub use self::{
 pub type Descriptions = BTreeMap<Name, Map<String, Value>>;
 
 /// They have the keys that `[harness.NAME]` takes in config.toml.
-const BUILTIN: [(&str, &str); 5] = [
+const BUILTIN: [(&str, &str); 9] = [
     ("claude", include_str!("builtin/claude.toml")),
     ("codex", include_str!("builtin/codex.toml")),
     ("gemini", include_str!("builtin/gemini.toml")),
     ("opencode", include_str!("builtin/opencode.toml")),
+    ("grok", include_str!("builtin/grok.toml")),
+    ("copilot", include_str!("builtin/copilot.toml")),
+    ("qwen", include_str!("builtin/qwen.toml")),
+    ("pi", include_str!("builtin/pi.toml")),
     ("native", include_str!("builtin/native.toml")),
 ];
 
@@ -82,6 +85,8 @@ pub struct Harness {
     conversations: Option<conversation::Folder>,
     pub title: Option<String>,
     pub transcript: Option<transcript::Format>,
+    pub limit: Option<limit::Limit>,
+    pub usage: Option<usage::Format>,
     queue: Vec<String>,
     pub door: Option<door::Variables>,
     job_mark: Option<String>,
@@ -89,16 +94,24 @@ pub struct Harness {
     empty_box: Option<String>,
     busy: Option<String>,
     startup_dialogs: Vec<String>,
+    box_first: bool,
+    before_at: Option<char>,
     no_mail_at: Vec<Meaning>,
     one_stop: bool,
     pub interrupt: Vec<String>,
     pub dialog: Dialog,
+    pub dialog_outside_tab: Option<Dialog>,
     pub denial: Denial,
+    pub flat_answers: bool,
     pub brief_with_prompt: bool,
+    pub server_starts: bool,
+    borrowed_by: BTreeMap<String, Vec<String>>,
     trust: Option<trust::Scheme>,
     edits: BTreeMap<String, String>,
     patches: BTreeMap<String, String>,
     pub hooks: BTreeMap<String, Meaning>,
+    only_if: BTreeMap<String, BTreeMap<String, String>>,
+    fields: BTreeMap<String, String>,
     handler: Map<String, Value>,
     handlers: BTreeMap<Meaning, Map<String, Value>>,
     launch: Option<launch::Wiring>,
@@ -122,8 +135,12 @@ pub enum Meaning {
     Halt,
     /// The turn is over, and has failed.
     Fail,
+    /// It waits for a prompt, which is news only if its transcript says that the turn has failed.
+    Idle,
     /// The person has turned to another conversation.
     Switch,
+    /// A request to a model has ended, and the call has its tokens.
+    Usage,
     End,
 }
 
@@ -187,11 +204,17 @@ impl Harness {
         self.verb.is_none().then_some(&self.program)
     }
 
+    /// Whether its hooks bring its tokens, in place of a transcript.
+    pub fn logs_usage(&self) -> bool {
+        self.hooks.values().any(|&meaning| meaning == Meaning::Usage)
+    }
+
     /// What its keeper needs. Patterns are compiled only here, since every hook reads a description.
     pub fn profile(&self) -> Result<Profile> {
-        let pattern = |source: &Option<String>| {
-            source.clone().map(Pattern::try_from).transpose().map_err(|it| invalid(&self.name, it))
-        };
+        let pattern =
+            |source: &Option<String>| source.as_ref().map(|it| self.pattern(it)).transpose();
+        let mut conditions = self.only_if.values().flat_map(BTreeMap::values);
+        conditions.try_for_each(|source| self.pattern(source).map(drop))?;
         Ok(Profile {
             harness: self.name.clone(),
             enter_pause: self.enter_pause_ms.map(Duration::from_millis),
@@ -200,6 +223,8 @@ impl Harness {
             startup_dialogs: self.startup_dialogs.clone(),
             title: pattern(&self.title)?,
             transcript: self.transcript.clone(),
+            box_first: self.box_first,
+            before_at: self.before_at,
         })
     }
 
@@ -227,6 +252,11 @@ impl Harness {
         })
     }
 
+    /// The variable in which it tells its children of the conversation.
+    pub fn conversation_variable(&self) -> Option<&str> {
+        self.job_mark.as_ref()?.strip_suffix("={conversation}")
+    }
+
     /// The files and folders in a workspace from which a built-in harness takes commands to run.
     pub fn settings_names() -> Vec<String> {
         let all = BUILTIN.iter().filter_map(|(name, _)| Self::builtin(name).ok());
@@ -239,7 +269,9 @@ impl Harness {
     pub fn edited<'a>(&self, tool: &str, input: &'a Value) -> Vec<&'a str> {
         const HEADS: [&str; 4] = ["Add File", "Update File", "Delete File", "Move to"];
         let field = |fields: &BTreeMap<String, String>| input[fields.get(tool)?].as_str();
-        let patch = field(&self.patches).and_then(|text| text.split_once("*** Begin Patch"));
+        // A tool that takes free text has no fields.
+        let text = input.as_str().filter(|_| self.patches.contains_key(tool));
+        let patch = field(&self.patches).or(text).and_then(|it| it.split_once("*** Begin Patch"));
         let patched = patch.into_iter().flat_map(|(_, patch)| patch.lines()).filter_map(|line| {
             let (head, path) = line.trim().strip_prefix("*** ")?.split_once(':')?;
             HEADS.contains(&head).then(|| path.trim())
@@ -250,7 +282,7 @@ impl Harness {
     /// What a tool call is about: its command, its files or its address, or else all its input.
     pub fn subject(&self, tool: &str, input: &Value) -> String {
         let named = ["command", "file_path", "filePath", "url"].map(|field| input[field].as_str());
-        match (self.edited(tool, input), named.into_iter().flatten().next()) {
+        match (self.edited(tool, input), named.into_iter().flatten().next().or(input.as_str())) {
             (_, Some(command)) if !command.starts_with("*** Begin Patch") => command.into(),
             (files, _) if !files.is_empty() && tool != "Bash" => files.join("\n"),
             _ => input.to_string(),
@@ -288,6 +320,7 @@ mod tests {
             ("a.like = 'clod'", "clod"),
             ("a.progam = 'x'", "progam"),
             ("a.busy = '('", "unclosed"),
+            ("a.only_if.Stop.reason = '('", "unclosed"),
         ] {
             assert!(own(config).unwrap_err().message.contains(cause));
         }
@@ -302,5 +335,6 @@ mod tests {
                      +*** Add File: quoted\r\n*** End Patch";
         let call = json!({ "command": patch });
         assert_eq!(builtin("codex").edited("apply_patch", &call), ["a b.rs", "c.rs"]);
+        assert_eq!(builtin("copilot").edited("Edit", &patch.into()), ["a b.rs", "c.rs"]);
     }
 }

@@ -44,6 +44,7 @@ impl Callback<'_> {
                 "{instructions}" => INSTRUCTIONS.into(),
                 "{skill}" => include_str!("skill.md").into(),
                 "{plugin}" => self.script(include_str!("opencode.js")),
+                "{pi_extension}" => self.script(include_str!("pi.js")),
                 "{tui_plugin}" => self.script(include_str!("opencode-tui.js")),
                 _ => text.replace("{tabmesh}", self.program).replace("{files}", self.files).into(),
             },

@@ -24,6 +24,10 @@ pub(super) enum Scheme {
     Claude,
     Codex,
     Gemini,
+    Grok,
+    Copilot,
+    Qwen,
+    Pi,
 }
 
 /// The first fault of each workspace that has one, with its fix as the hint. It needs no node.
@@ -63,6 +67,10 @@ impl Workspace {
             Some(Scheme::Claude) => claude(&self.folder),
             Some(Scheme::Codex) => codex(&self.folder),
             Some(Scheme::Gemini) => gemini(&self.folder),
+            Some(Scheme::Grok) => grok(&self.folder),
+            Some(Scheme::Copilot) => copilot(&self.folder),
+            Some(Scheme::Qwen) => qwen(&self.folder),
+            Some(Scheme::Pi) => pi(&self.folder),
             None => Ok(()),
         }
     }
@@ -169,12 +177,83 @@ fn gemini(folder: &Path) -> Result<()> {
                 || rule.is_some_and(|(_, level)| *level != "DO_NOT_TRUST")
         }
     };
+    must_trust(trusted, "Gemini CLI", "gemini", folder)
+}
+
+fn grok(folder: &Path) -> Result<()> {
+    let own = user_folder("GROK_HOME", ".grok");
+    let asks = match env::var("GROK_FOLDER_TRUST").as_deref() {
+        Ok("0" | "false") => false,
+        _ => load(&own.join("config.toml"))?["folder_trust"]["enabled"] != false,
+    };
+    let known = load(&own.join("trusted_folders.toml"))?;
+    let decision = |it: &Path| known["folders"][it.to_str()?]["trusted"].as_bool();
+    // Trust stops at the edge of a repository. A linked work tree has that of its main one.
+    let depth = folder.ancestors().position(|it| it.join(".git").exists());
+    let decided = folder.ancestors().take(depth.map_or(usize::MAX, |it| it + 1)).find_map(decision);
+    must_trust(!asks || decided.unwrap_or(folder.join(".git").is_file()), "Grok", "grok", folder)
+}
+
+fn copilot(folder: &Path) -> Result<()> {
+    let own = user_folder("COPILOT_HOME", ".copilot");
+    let files = [
+        folder.join(".github/copilot/settings.json"),
+        own.join("settings.json"),
+        own.join("config.json"),
+    ];
+    if let Some((true, path)) = setting(&files, "/disableAllHooks")? {
+        return switched_off("Copilot CLI", "disableAllHooks", path);
+    }
+    let shared = folder.join(".mcp.json");
+    if shared.exists() && load(&shared)?["mcpServers"]["tabmesh"].is_null() {
+        let message = format!("{} hides .github/mcp.json from Copilot CLI", shared.display());
+        return fault(message, "copy the `tabmesh` server from the second file to the first");
+    }
+    let lists = [load(&files[1])?, load(&files[2])?];
+    let mut known = lists.iter().filter_map(|it| it["trustedFolders"].as_array()).flatten();
+    let trusted = env::var("COPILOT_ALLOW_ALL").as_deref() == Ok("true")
+        || known.any(|known| known.as_str().is_some_and(|it| folder.starts_with(it)));
+    must_trust(trusted, "Copilot CLI", "copilot", folder)
+}
+
+/// It trusts any folder unless it is told to ask, but no server that a workspace names.
+fn qwen(folder: &Path) -> Result<()> {
+    let own = user_folder("QWEN_HOME", ".qwen");
+    let files = [folder.join(".qwen/settings.json"), own.join("settings.json")];
+    if let Some((true, path)) = setting(&files, "/disableAllHooks")? {
+        return switched_off("Qwen Code", "disableAllHooks", path);
+    }
+    let approvals = env::var_os("QWEN_CODE_MCP_APPROVALS_PATH").map(PathBuf::from);
+    let approvals = load(&approvals.unwrap_or_else(|| own.join("mcpApprovals.json")))?;
+    let mut server = load(&files[0])?["mcpServers"]["tabmesh"].clone();
+    server.sort_all_objects();
+    let (approval, folder) = (&approvals[&*folder.to_string_lossy()]["tabmesh"], folder.display());
+    if approval["status"] == "approved"
+        && approval["hash"] == hex(&Sha256::digest(server.to_string()))
+    {
+        return Ok(());
+    }
+    let fix = format!("start `qwen` in {folder} once, and approve it");
+    fault(format!("Qwen Code does not trust tabmesh's server in {folder}, and would skip it"), fix)
+}
+
+fn pi(folder: &Path) -> Result<()> {
+    let own = user_folder("PI_CODING_AGENT_DIR", ".pi/agent");
+    let known = load(&own.join("trust.json"))?;
+    let trusted = match folder.ancestors().find_map(|it| known[it.to_str()?].as_bool()) {
+        Some(decided) => decided,
+        None => load(&own.join("settings.json"))?["defaultProjectTrust"] == "always",
+    };
+    must_trust(trusted, "Pi", "pi", folder)
+}
+
+fn must_trust(trusted: bool, harness: &str, program: &str, folder: &Path) -> Result<()> {
     if trusted {
         return Ok(());
     }
     let folder = folder.display();
-    let fix = format!("start `gemini` in {folder} once, and trust it");
-    fault(format!("Gemini CLI does not trust {folder}, and would skip its hooks"), fix)
+    let fix = format!("start `{program}` in {folder} once, and trust it");
+    fault(format!("{harness} does not trust {folder}, and would skip its hooks"), fix)
 }
 
 fn user_folder(variable: &str, default: &str) -> PathBuf {

@@ -84,7 +84,7 @@ impl Wired {
 
 impl Harness {
     /// Whether the harness, started in `folder`, finds hooks there that some `setup` wrote.
-    pub(super) fn is_set_up_in(&self, folder: &Path) -> bool {
+    pub fn is_set_up_in(&self, folder: &Path) -> bool {
         let hooked = |name: &String| {
             let text = fs::read_to_string(folder.join(name)).unwrap_or_default();
             let words = text.split(|c: char| !(c.is_alphanumeric() || "-_.".contains(c)));

@@ -6,7 +6,7 @@ use std::{fmt, time::Duration};
 use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
-use crate::transcript::Format;
+use crate::{transcript::Format, wire::added};
 
 /// A profile ends the frame that holds it, so it can grow by [`crate::wire::added`] fields.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -23,6 +23,26 @@ pub struct Profile {
     /// Finds the id of the conversation in the window's title.
     pub title: Option<Pattern>,
     pub transcript: Option<Format>,
+    /// It may be declared, and report, before a start-up dialog. Only its empty prompt tells.
+    #[serde(deserialize_with = "added")]
+    pub box_first: bool,
+    /// It attaches the file that `@name` names even after a backslash, but not after this.
+    #[serde(deserialize_with = "added")]
+    pub before_at: Option<char>,
+}
+
+impl Profile {
+    /// A prompt in which no `@` attaches a file.
+    pub fn escape(&self, prompt: &str) -> String {
+        let mut escaped = String::with_capacity(prompt.len());
+        for c in prompt.chars() {
+            if c == '@' && !escaped.ends_with(|last: char| last.is_ascii_alphanumeric()) {
+                escaped.extend(self.before_at);
+            }
+            escaped.push(c);
+        }
+        escaped
+    }
 }
 
 /// A regular expression in which `^` and `$` are the ends of a row.

@@ -52,7 +52,8 @@ const KEYED: [&str; 5] = ["send", "ask", "reply", "task", "note"];
 const PAGE: usize = 8_000;
 
 pub fn run(cx: &Context, wiring: Wiring) -> Outcome {
-    wiring.home()?;
+    let home = wiring.home()?;
+    let wiring = wiring.for_starter(&home);
     daemon::exe()?;
     let hint = "`tabmesh mcp` is for an MCP client to start; see docs/harnesses.md";
     let failed = |cause: &dyn std::fmt::Display| Error::cannot("serve MCP", cause, hint);
@@ -133,10 +134,13 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Server {
     /// A client that speaks MCP from a tab or a set-up workspace is a harness, and can be given mail.
-    fn declare_harness(&self) {
+    /// Returns the instructions, with the briefing if no hook can give that.
+    fn declare_harness(&self) -> String {
         if let Err(error) = self.1.declare(&self.0) {
             output::note(&format!("this harness will be given no mail: {error}"));
         }
+        let briefing = self.1.start_conversation(&self.0);
+        Vec::from_iter(briefing.as_deref().into_iter().chain([INSTRUCTIONS])).join("\n\n")
     }
 }
 
@@ -156,15 +160,15 @@ impl ServerHandler for Server {
         request: InitializeRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<InitializeResult, ErrorData> {
-        self.declare_harness();
+        let instructions = self.declare_harness();
         context.peer.set_peer_info(request.clone());
-        self.negotiate_initialize(&request)
+        Ok(self.negotiate_initialize(&request)?.with_instructions(instructions))
     }
 
     async fn discover(&self, _: RequestContext<RoleServer>) -> Result<DiscoverResult, ErrorData> {
-        self.declare_harness();
+        let info = self.get_info().with_instructions(self.declare_harness());
         let versions = self.supported_protocol_versions().into_owned();
-        Ok(DiscoverResult::from_server_info(versions, self.get_info()))
+        Ok(DiscoverResult::from_server_info(versions, info))
     }
 
     async fn list_tools(

@@ -33,7 +33,9 @@ pub use self::{
 pub use crate::keys::Key;
 use crate::{
     text,
-    wire::{Activity, Given, HookEvent, MAX_OFFERED, OfferedMessage, Outcome, Report, Trouble},
+    wire::{
+        Activity, Given, HookEvent, MAX_OFFERED, OfferedMessage, Outcome, Report, Trouble, Waking,
+    },
 };
 
 /// Input that lies unread for this long shows a program that has stalled.
@@ -120,6 +122,7 @@ pub struct Gate {
     flight: Option<Flight>,
     door: door::Door,
     retry: retry::Retry,
+    waking: Waking,
     handover: Option<Handover>,
     ledger: Vec<Given>,
     unconfirmed: VecDeque<Given>,
@@ -299,7 +302,8 @@ impl Gate {
         let hold = hold
             .map(|it| if it == Hold::Draft && self.watch.knows_box { Hold::Covered } else { it });
         let undeclared = if dialog.is_some() { Activity::Blocked } else { Activity::Undeclared };
-        let activity = self.declaration.as_ref().map_or(undeclared, |declaration| {
+        let declaration = self.declaration.as_ref().filter(|_| dialog.is_none());
+        let activity = declaration.map_or(undeclared, |declaration| {
             declaration.status.activity().unwrap_or(match declaration.reader {
                 Reader::Program => Activity::Idle,
                 Reader::Harness => Activity::Working,
@@ -487,7 +491,8 @@ impl Gate {
     }
 
     fn is_due(&self) -> bool {
-        self.waiting.iter().any(|message| message.wakes || self.piggybacked.contains(&message.id))
+        let wakes = |it: &OfferedMessage| it.wakes || self.piggybacked.contains(&it.id);
+        self.waking == Waking::Allowed && self.waiting.iter().any(wakes)
     }
 
     /// Renders the first messages that wait, as many as `render` says that it took.
@@ -528,6 +533,7 @@ impl Gate {
 
     /// Takes a prompt as the receipt for each message whose id it holds.
     fn prompted(&mut self, prompt: &str, reader: Reader) {
+        self.startup.is_early = false;
         let named = |id: &MessageId| prompt.contains(&id.to_string());
         if self.confirm_post(named) {
             return;

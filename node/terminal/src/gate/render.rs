@@ -145,8 +145,9 @@ fn quote(body: &str, line_break: &str) -> String {
     for c in text::safe(body).trim_end().chars() {
         match c {
             '\n' | '\u{2028}' | '\u{2029}' => quoted += line_break,
-            // Claude Code attaches the file that `@name` names, unless it is escaped.
-            '@' if !quoted.ends_with(|c: char| c.is_ascii_alphanumeric() || "\\`".contains(c)) => {
+            // Harnesses attach the file that `@name` names, unless it is escaped. Gemini CLI does
+            // so after a backtick too.
+            '@' if !quoted.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '\\') => {
                 quoted += "\\@";
             }
             _ => quoted.push(c),

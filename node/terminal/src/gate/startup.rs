@@ -1,5 +1,5 @@
-//! Dialogs that come before a harness's prompt, such as whether to trust a folder. Its hooks and
-//! its MCP server wait for the answer, so nothing has been declared yet.
+//! Dialogs that come before a harness's prompt, such as whether to trust a folder. Most hooks and
+//! MCP servers wait for the answer, so nothing has been declared yet.
 
 use super::{Gate, Job};
 use crate::text;
@@ -10,6 +10,8 @@ pub(super) struct Startup {
     expected: bool,
     /// The title of a dialog that is on the screen.
     shown: Option<String>,
+    /// The declared harness is one that does not wait, and has had no prompt yet.
+    pub is_early: bool,
 }
 
 impl Gate {
@@ -20,6 +22,17 @@ impl Gate {
     /// The harness that was launched has yet to be declared.
     pub fn awaits_harness(&self) -> bool {
         self.startup.expected && !self.ever_declared
+    }
+
+    /// Nothing is typed until the declared harness has shown its empty prompt.
+    pub fn expect_box(&mut self) {
+        self.startup.is_early |= !self.watch.knows_box;
+        self.watch.knows_box = true;
+    }
+
+    /// Whether the screen is to be searched for a start-up dialog.
+    pub fn may_show_dialog(&self) -> bool {
+        self.awaits_harness() || self.startup.is_early && self.declaration.is_some()
     }
 
     /// The screen shows a dialog with this title, or none. Gemini CLI reports none of its own.
@@ -34,13 +47,11 @@ impl Gate {
 
     /// The name of the start-up dialog that is open, which may be empty.
     pub(super) fn startup_dialog(&self) -> Option<&str> {
-        match self.status() {
+        let shown = self.startup.shown.as_deref().filter(|_| self.may_show_dialog());
+        shown.or_else(|| match self.status() {
             Some(status) => status.startup_dialog(),
-            None => {
-                let shown = self.startup.shown.as_deref().filter(|_| self.awaits_harness());
-                shown.or_else(|| self.undeclared.as_ref()?.1.dialog())
-            }
-        }
+            None => self.undeclared.as_ref()?.1.dialog(),
+        })
     }
 
     pub(super) fn explain_startup_dialog(&self, agent: &str) -> Option<String> {

@@ -52,6 +52,10 @@ impl Harness {
     }
 
     pub fn startup_dialog(&self, screen: &mut Screen) -> Option<String> {
+        // Above the prompt, a title is only text of the conversation.
+        if self.input_box(screen, "") == InputBox::Empty {
+            return None;
+        }
         let text = screen.text(false);
         self.profile.startup_dialogs.iter().find(|title| text.contains(*title)).cloned()
     }

@@ -136,6 +136,9 @@ impl Tab {
         if let Some(pause) = self.harness.profile.enter_pause {
             self.gate.set_enter_pause(pause);
         }
+        if self.harness.profile.box_first {
+            self.gate.expect_box();
+        }
         self.gate.warm_up(self.started.elapsed());
         self.forget_facts();
         Ok(self.binding.insert(binding).declared())
@@ -224,6 +227,7 @@ impl Tab {
             self.binding.take_if(|_| facts.presence == Presence::Gone);
             match effect {
                 Some(Effect::Type(text)) => {
+                    let text = self.harness.profile.escape(&text);
                     self.pty.write(text.as_bytes());
                     self.entered = text == "\r";
                     if !self.entered {
@@ -253,7 +257,7 @@ impl Tab {
         if self.binding.is_none() {
             self.gate.foreground_is(self.pty.foreground());
         }
-        if self.gate.awaits_harness() {
+        if self.gate.may_show_dialog() {
             self.gate.shows_dialog(self.harness.startup_dialog(&mut self.screen));
         }
         if let Some(job) = self.gate.unexplained_failure()
