@@ -40,7 +40,7 @@ pub struct Args {
     /// Give it this persona's instructions, notes, roles, harness and model
     #[arg(long)]
     persona: Option<String>,
-    /// Wire in this agent CLI: claude, codex, gemini, opencode, native, or one from config.toml
+    /// Wire in this agent CLI: claude, codex, gemini, opencode, grok, copilot, qwen, pi, native, or one from config.toml
     /// [default: the one that CMD runs]
     #[arg(long)]
     harness: Option<String>,

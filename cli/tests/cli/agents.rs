@@ -38,7 +38,7 @@ fn launch_errors_reach_the_caller() {
     snapshot!(node.run(&["run", "a", "--harness", "clod"]), @r#"
     [stderr]
     error: no harness named "clod"
-    hint: the harnesses are claude, codex, gemini, opencode; `[harness.NAME]` in config.toml adds one, and any other program can call `tabmesh ready`
+    hint: the harnesses are claude, codex, gemini, opencode, grok, copilot, qwen, pi, native; `[harness.NAME]` in config.toml adds one, and any other program can call `tabmesh ready`
     [exit 1]
     "#);
     for (flags, cause) in

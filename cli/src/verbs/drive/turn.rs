@@ -87,7 +87,7 @@ impl Runner {
         self.interrupt.store(false, SeqCst);
         self.resting.store(false, SeqCst);
         let ended = self
-            .spawn(&words, prompt)
+            .spawn(&words, &self.harness.profile()?.escape(prompt))
             .and_then(|(child, lines)| self.watch(child, &lines, transcript));
         self.resting.store(true, SeqCst);
         let hint = "check that it runs from this shell";
