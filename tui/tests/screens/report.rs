@@ -84,6 +84,16 @@ fn the_report_tells_the_night_without_any_colour() {
 }
 
 #[test]
+fn nothing_needs_you_only_if_no_task_does_either() {
+    let mut rig = morning(42, "");
+    (rig.node.agents[1]["needs_you"], rig.node.inbox["to_answer"]) = (false.into(), json!([]));
+    assert!(!rig.changed("people").frame().contains("Nothing needs you"));
+    rig.find("1 for you");
+    rig.node.replies["report"]["tasks"] = json!([]);
+    rig.keys("wY").find("Nothing needs you.");
+}
+
+#[test]
 fn a_small_screen_scrolls_to_every_row() {
     let mut rig = morning(24, "");
     let mut seen = rig.frame();

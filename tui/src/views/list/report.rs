@@ -62,11 +62,15 @@ impl App {
             rows.extend(section("Not done", Style::new(), spans![more => theme.warning()]));
             rows.extend(report.tasks.iter().flat_map(|task| self.unfinished(task, width)));
         }
-        match self.needs() {
-            needs if needs.is_empty() => rows.extend(self.advice("Nothing needs you.".into())),
-            needs => rows.extend(needs),
+        match self.for_you(report) {
+            0 => rows.extend(self.advice("Nothing needs you.".into())),
+            _ => rows.extend(self.needs()),
         }
         rows
+    }
+
+    fn for_you(&self, report: &Report) -> u64 {
+        self.mesh.needs.count + report.tasks.iter().filter(|it| needs_you(it)).count() as u64
     }
 
     fn totals(&self, report: &Report, scale: &Scale) -> Vec<Row<'_>> {
@@ -79,7 +83,10 @@ impl App {
         let finished = agents.iter().flat_map(|it| &it.finished).filter(|it| !it.failed).count();
         let to_land: usize = agents.iter().map(|it| it.to_land.len()).sum();
         let (left, more) = (report.tasks.len(), if report.has_more_tasks { "+" } else { "" });
-        let counts = format!("{finished} finished · {to_land} to land · {left}{more} not done");
+        let yours = self.for_you(report);
+        let counts = format!(
+            "{finished} done · {to_land} to land · {left}{more} not done · {yours} for you"
+        );
         let mut rows = vec![Row::default(), row(head, counts.into(), Subject::Period)];
         rows.extend(report.offline.iter().map(|node| {
             let words = format!("{node} is out of reach, and may have more to tell");
@@ -149,7 +156,7 @@ impl App {
 
     fn unfinished(&self, task: &Task, width: u16) -> Vec<Row<'_>> {
         let (theme, subject) = (self.theme, || Subject::Task(task.id));
-        let mark = if task.why.as_ref().is_some_and(|it| it.needs_you) { " ▲ " } else { "   " };
+        let mark = if needs_you(task) { " ▲ " } else { "   " };
         let line = spans![mark => theme.warning(), text::opening(&task.title)];
         let note = spans![format!("{} {:.4}", task.state, task.id) => theme.faint()];
         let reason = task.why.iter().flat_map(|it| text::wrap(&it.reason, width.saturating_sub(7)));
@@ -166,6 +173,10 @@ impl App {
         line.spans.insert(0, Span::styled(gutter(name), self.theme.faint()));
         label(line)
     }
+}
+
+fn needs_you(task: &Task) -> bool {
+    task.why.as_ref().is_some_and(|why| why.needs_you)
 }
 
 fn gutter(name: &str) -> String {
