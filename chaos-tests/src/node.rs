@@ -113,6 +113,18 @@ impl Host {
         until_true("the node to die", || self.enter(lock));
     }
 
+    /// Kills the node, and these agents with their keepers, all at once. Then it starts the node.
+    #[track_caller]
+    pub fn reboot(&self, agents: &[&str]) {
+        let running = self.agents().into_iter().filter(|it| agents.contains(&&*it.name));
+        let tabs = running
+            .filter_map(|it| it.pid)
+            .map(|pid| format!("$(ps -o ppid= -p {pid}) $(ps -o pid= -s {pid})"));
+        self.sh(&format!("kill -KILL {} {}", self.status().pid, Vec::from_iter(tabs).join(" ")));
+        // `kill` returns before the node has died, and a verb that reached it then would fail.
+        until_true("the next node", || self.run(&["up"]).status == Some(0));
+    }
+
     /// Stops the node, as sleep does, for as long as `meanwhile` takes.
     #[track_caller]
     pub fn while_asleep<T>(&self, meanwhile: impl FnOnce() -> T) -> T {

@@ -3,6 +3,7 @@
 
 mod attaching;
 mod context;
+mod counting;
 mod daemon;
 mod failure;
 mod input;

@@ -180,14 +180,14 @@ fn plugin_faults(home: &Home, client: &mut Client) -> Result<Vec<Error>> {
     Ok(faults.chain(unheard).collect())
 }
 
-/// Mail for an agent that is working is not stuck.
+/// Mail for an agent that is working, paused or at a usage limit is not stuck.
 fn mail_faults(client: &mut Client) -> Result<Vec<Error>> {
     let faults = client.call(request::Agents {})?.into_iter().filter_map(|agent| {
         let text = match (agent.stalled, agent.held) {
             (Some(why), held) if agent.needs_you || held.is_some() => {
                 format!("{} has stalled: {why}", agent.name)
             }
-            (_, Some(why)) if agent.state != AgentState::Working => {
+            (_, Some(why)) if agent.state != AgentState::Working && agent.suspended.is_none() => {
                 format!("mail for {} waits: {why}", agent.name)
             }
             _ => return None,

@@ -17,6 +17,7 @@ mod locks;
 mod lua_files;
 mod mutex;
 mod path;
+mod prices;
 mod secrets;
 mod service;
 mod settings;

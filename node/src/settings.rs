@@ -1,13 +1,15 @@
 //! `config.toml`, which `up` writes and people may edit.
 
-use std::{collections::BTreeMap, fmt::Display, fs, io, net::SocketAddr, num::NonZeroU16};
+use std::{
+    collections::BTreeMap, fmt::Display, fs, io, net::SocketAddr, num::NonZeroU16, sync::Mutex,
+};
 
 use serde::{Deserialize, de::IgnoredAny};
-use tabmesh_harness::{Descriptions, Harness, Rules};
+use tabmesh_harness::{Descriptions, Harness, Rule, Rules};
 use tabmesh_protocol::{Code, Error, Home, Name, Result};
-use toml_edit::{Array, DocumentMut, Item, Value};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, Value};
 
-use crate::{contact, hub, storage};
+use crate::{contact, hub, mutex::lock, prices::Prices, storage};
 
 /// What `up` was given. `None` keeps what is remembered.
 #[derive(Debug, Default, Clone, PartialEq)]
@@ -35,6 +37,7 @@ pub(crate) struct Config {
     pub max_depth: u32,
     pub harness: Descriptions,
     pub approvals: Rules,
+    pub prices: Prices,
     /// Each plugin reads its own table.
     pub plugin: BTreeMap<String, IgnoredAny>,
     pub lease_seconds: NonZeroU16,
@@ -61,6 +64,7 @@ impl Default for Config {
             remind_seconds: seconds(hub.remind_after),
             harness: Descriptions::new(),
             approvals: Rules::default(),
+            prices: Prices::default(),
             plugin: BTreeMap::new(),
         }
     }
@@ -125,6 +129,38 @@ impl Settings {
         Ok(Config::load(home)?.approvals)
     }
 
+    /// Adds a rule for the project that has this root commit, and leaves the rest of the config as it is.
+    pub(crate) fn allow_in_project(home: &Home, root: &str, name: &str, rule: &Rule) -> Result<()> {
+        static WRITING: Mutex<()> = Mutex::new(());
+        let _turn = lock(&WRITING);
+        let before = read(home)?;
+        // So each key on the way is a table, or absent.
+        Config::parse(home, &before)?;
+        let mut document = before.parse::<DocumentMut>().map_err(|it| unreadable(home, it))?;
+        let mut place = document.as_item_mut();
+        for key in ["approvals", "project", root] {
+            let mut table = Table::new();
+            table.set_implicit(true);
+            table.decor_mut().set_prefix(format!("\n# Always allowed in {name}.\n"));
+            let is_inline = place.is_inline_table();
+            place = place[key].or_insert(if is_inline {
+                InlineTable::new().into()
+            } else {
+                table.into()
+            });
+        }
+        let mut rule = rule.to_toml();
+        rule.decor_mut().set_prefix("\n    ");
+        if let Some(rules) = place["allow"].or_insert(Array::new().into()).as_array_mut() {
+            rules.push_formatted(rule);
+            rules.set_trailing_comma(true);
+            if rules.len() == 1 {
+                rules.set_trailing("\n");
+            }
+        }
+        write(home, &document.to_string())
+    }
+
     /// Writes these into the config, leaving its comments and layout alone. Returns whether
     /// anything changed.
     pub fn remember(&self, home: &Home) -> Result<bool> {
@@ -173,10 +209,14 @@ impl Settings {
         if Config::parse(home, &before).ok() == Some(Config::parse(home, &after)?) {
             return Ok(false);
         }
-        home.create()?;
-        let path = fs::canonicalize(home.config()).unwrap_or_else(|_| home.config());
-        storage::write_whole(&path, after.as_bytes()).map(|()| true)
+        write(home, &after).map(|()| true)
     }
+}
+
+fn write(home: &Home, text: &str) -> Result<()> {
+    home.create()?;
+    let path = fs::canonicalize(home.config()).unwrap_or_else(|_| home.config());
+    storage::write_whole(&path, text.as_bytes())
 }
 
 /// An address that is not up yet is no fault, since the node waits for it.
@@ -251,10 +291,11 @@ mod tests {
         let settings = Settings::EXPLAINED.lines().filter(|line| !line.starts_with("# "));
         let all = Vec::from_iter(settings.map(|line| line.trim_start_matches('#'))).join("\n");
         let (shown, default) = (Config::parse(&home, &all).unwrap(), Config::default());
-        let Config { name, bind, relay, notify, keep_days, harness, plugin, .. } = shown.clone();
+        let Config { name, bind, relay, notify, keep_days, harness, plugin, prices, .. } =
+            shown.clone();
         assert_eq!(
             shown,
-            Config { name, bind, relay, notify, keep_days, harness, plugin, ..default }
+            Config { name, bind, relay, notify, keep_days, harness, plugin, prices, ..default }
         );
 
         let refusal = Config::parse(&home, "unknown = 0").unwrap_err().message;

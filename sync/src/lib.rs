@@ -7,6 +7,7 @@
 //! Writes gather in one transaction until [`Replica::commit`]. After any [`Error`] that
 //! transaction is in doubt, and the only safe call is [`Replica::reopen`].
 
+mod cause;
 mod codec;
 mod contents;
 mod documents;
@@ -28,8 +29,11 @@ mod store;
 #[cfg(test)]
 mod tests;
 pub mod texts;
+pub mod timesheet;
+pub mod usage;
 pub mod work;
 
+pub use cause::Cause;
 pub use contents::Erasable;
 pub use documents::{Document, Fields};
 pub use events::EventLog;

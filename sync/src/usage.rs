@@ -121,7 +121,8 @@ pub(crate) fn project(
         return store.execute(sql, (sealed.key.0, slot)).map(drop);
     };
     let opened = secret.open(&sealed.bytes, &context(author));
-    let Report { spends, gauges, marks } = opened.and_then(|it| codec::decode(&it)).unwrap_or_default();
+    let Report { spends, gauges, marks } =
+        opened.and_then(|it| codec::decode(&it)).unwrap_or_default();
     timesheet::project(store, author, marks.unwrap_or_default())?;
     let mut agents = BTreeMap::<_, [u64; 3]>::new();
     for Spend { at, agent, model, task, input, cached, output, cost } in spends {

@@ -56,7 +56,10 @@ pub(super) struct Line<'a> {
 
 impl<'a> Line<'a> {
     pub fn new(entry: &'a Entry, window: Option<u64>) -> Self {
-        let has_tokens = matches!(entry, Entry::Reply { .. } | Entry::Summary { .. });
+        let has_tokens = matches!(
+            entry,
+            Entry::Reply { usage: Some(_), .. } | Entry::Summary { usage: Some(_), .. }
+        );
         let at = has_tokens.then(tabmesh_protocol::now);
         Self { entry, at, window: window.filter(|_| has_tokens) }
     }

@@ -85,3 +85,27 @@ fn a_long_retry_after_is_a_usage_limit() {
     project.model.hears(&id.to_string()).says("Done.");
     assert_eq!(host.agents()[0].suspended, None);
 }
+
+#[test]
+fn a_turn_that_runs_on_past_the_budget_is_interrupted() {
+    let host = Host::loopback("desk");
+    host.configure("remind_seconds = 1");
+    let project = start(&host);
+    host.ok(&["budget", AGENT, "--tokens", "5"]);
+    host.send(AGENT, "the endless job");
+    project.model.hears("the endless job").uses(("ls", serde_json::json!({})));
+    let _turn = project.model.hears(".git");
+    host.await_screen(AGENT, "Interrupted.");
+}
+
+#[test]
+fn a_task_that_nobody_can_take_is_brought_to_its_person_once() {
+    let host = Host::loopback("desk");
+    host.configure("remind_seconds = 1");
+    for title in ["first", "second"] {
+        host.ok(&["task", "add", title, "--role", "biuld"]);
+    }
+    let unread = || Some(host.json::<Inbox>(&["inbox"]).unread).filter(|it| !it.is_empty());
+    let notices = until("a notice", unread);
+    assert!(notices.len() == 1 && notices[0].body.contains("has the role biuld"), "{notices:?}");
+}

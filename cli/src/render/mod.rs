@@ -5,9 +5,11 @@ mod branches;
 mod mail;
 mod panes;
 mod people;
+mod report;
+mod usage;
 mod work;
 
-pub use self::{branches::*, mail::*, panes::*, people::*, work::*};
+pub use self::{branches::*, mail::*, panes::*, people::*, report::*, usage::*, work::*};
 use tabmesh_protocol::{
     Error, now,
     reply::{Agent, Status},
@@ -117,6 +119,8 @@ pub fn agents(agents: &[Agent]) -> String {
         let error = agent.error.as_ref().map(|why| format!("error: {why}"));
         let held = agent.held.as_ref().map(|why| format!("held: {why}"));
         let mut notes = Vec::from_iter(error.into_iter().chain(held));
+        let suspended = agent.suspended.as_ref().map(|it| it.reason.clone());
+        notes.splice(..0, suspended.filter(|it| agent.held.as_ref() != Some(it)));
         notes.extend(agent.stalled.clone().filter(|_| notes.is_empty()));
         notes.splice(..0, agent.needs_you.then(|| "NEEDS YOU".into()));
         let name = format!("{}{you}{}", agent.name, whose(&agent.person));

@@ -88,6 +88,16 @@ pub enum Verb {
     Trust(trust::Args),
     /// List the mesh's agents, and why any mail waits
     Agents,
+    /// Show what your agents did, on all your machines, and what needs you
+    ///
+    /// For each agent: what it finished, what is ready to land, what it used and where its time
+    /// went. Then each task that is not done, with the reason.
+    Report(report::Args),
+    /// Show the tokens that your agents have used, on all your machines
+    ///
+    /// Input leaves out what is cached. A cost comes only from a harness's own figure, or from
+    /// `[prices."MODEL"]` in config.toml.
+    Usage(usage::Args),
     /// Declare that a program in this tab consumes messages
     ///
     /// Nothing is typed into a tab until a program in it has declared. The declaration ends when
@@ -103,13 +113,23 @@ pub enum Verb {
     Wait(wait::Args),
     /// Cancel an agent's turn, live or driven
     Interrupt(interrupt::Args),
+    /// Let nothing wake your agents, until `resume`
+    ///
+    /// Their mail keeps, a turn under way runs to its end, and your own typing still works.
+    Pause(pause::Args),
+    /// Let paused agents go on with their mail
+    Resume(pause::Args),
+    /// Cap the tokens a day of an agent, a project or all your agents, or list the caps
+    ///
+    /// Past a budget, nothing wakes those agents until midnight, and you are told.
+    Budget(budget::Args),
     /// End an agent's tab; it keeps its name and its mail
     Stop(stop::Args),
     /// Give up a stopped agent's name
     Forget(forget::Args),
     /// List the permission requests that wait, here and on the nodes that this one controls
     Approvals(approvals::List),
-    /// Allow what a harness asks, this once
+    /// Allow what a harness asks, this once or always
     Approve(approvals::Approve),
     /// Refuse what a harness asks
     Deny(approvals::Deny),

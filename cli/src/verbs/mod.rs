@@ -10,6 +10,7 @@ mod arbiter;
 mod ask;
 mod attach;
 mod backup;
+mod budget;
 mod catalog;
 mod channel;
 mod checkout;
@@ -45,6 +46,7 @@ mod mcp;
 mod moving;
 mod open;
 mod panel;
+mod pause;
 mod people;
 mod persona;
 pub mod plain;
@@ -56,6 +58,7 @@ mod reassign;
 mod release;
 mod remove;
 mod reply;
+mod report;
 mod resize;
 mod resolve;
 mod restart;
@@ -78,6 +81,7 @@ mod team;
 mod trust;
 mod up;
 mod update;
+mod usage;
 mod verify;
 mod wait;
 mod web;
@@ -115,6 +119,8 @@ impl Verb {
             Self::Setup(args) => setup::run(cx, args),
             Self::Drive(args) => drive::run(cx, args),
             Self::Agents => agents::run(cx),
+            Self::Report(args) => report::run(cx, args),
+            Self::Usage(args) => usage::run(cx, args),
             Self::Ready(args) => ready::run(cx, args),
             Self::Deliver(args) => deliver::run(cx, args),
             Self::Attach(args) => attach::run(cx, args),
@@ -122,6 +128,9 @@ impl Verb {
             Self::Stop(args) => stop::run(cx, args),
             Self::Forget(args) => forget::run(cx, args),
             Self::Interrupt(args) => interrupt::run(cx, args),
+            Self::Pause(args) => pause::pause(cx, args),
+            Self::Resume(args) => pause::resume(cx, args),
+            Self::Budget(args) => budget::run(cx, args),
             Self::Approvals(args) => approvals::list(cx, args),
             Self::Approve(args) => approvals::approve(cx, args),
             Self::Deny(args) => approvals::deny(cx, args),

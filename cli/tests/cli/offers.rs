@@ -73,7 +73,10 @@ fn a_stale_offer_changes_no_task_value_or_agent() {
     node.mute("ann");
     let (seen, stop) = (agent(&node, "ann", |_| true), json!({ "op": "stop", "name": "ann" }));
     node.reply(as_offered(&seen, "stop", stop.clone()));
-    assert_eq!(allowed(&agent(&node, "ann", |_| true)), ["forget", "shell", "start"]);
+    assert_eq!(
+        allowed(&agent(&node, "ann", |_| true)),
+        ["budget", "forget", "pause", "shell", "start"]
+    );
     node.mute("ann");
     assert_eq!(node.denial(as_offered(&seen, "stop", stop)), "conflict");
 }

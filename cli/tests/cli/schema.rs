@@ -37,7 +37,7 @@ const SESSION: &str = r#"
     t review add 1 src/a.rs:2 Why --tab builder; t review list --tab builder
     t review submit --tab builder; t frame save --tab builder; t close 1 --tab builder
     echo '[agent.x]' > tabmesh.toml; t trust; t team down
-    t stop builder; t forget builder; t events; ! t show zz"#;
+    t report; t stop builder; t forget builder; t events; ! t show zz"#;
 
 /// Passes lines between clients of the home `tap` and the node, and reports each in its order.
 fn tap(node: &Node) -> mpsc::Receiver<Value> {

@@ -119,6 +119,10 @@ impl Harness {
                 ));
             }
         }
+        if let Some(status_line) = self.usage.as_ref().and_then(|it| it.status_line.as_ref()) {
+            let ours = [utf8(exe)?, "hook", "--status-line", "--harness", &self.name];
+            added.extend(status_line.argument(&shell_words::join(ours), command, &launch.cwd, env));
+        }
 
         // Straight after the program, so before any subcommand, prompt or `--`. A command that
         // does not name the harness is taken for a wrapper that passes its arguments on.

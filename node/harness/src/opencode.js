@@ -41,6 +41,9 @@ export const Tabmesh = async ({ client, directory }) => {
   /** How each session's turn has gone wrong. It may yet go on, as after compaction.
    * @type {Map<string, { name: string, data: { message?: unknown } }>} */
   const errors = new Map();
+  /** The reply that each session is writing. A fork's copies of old ones are complete already.
+   * @type {Map<string, { id: string, modelID: string, summary?: unknown }>} */
+  const replies = new Map();
   /** @type {Promise<Answer>} */
   let last = Promise.resolve({});
 
@@ -86,6 +89,17 @@ export const Tabmesh = async ({ client, directory }) => {
         if (sessionID && error) errors.set(sessionID, error);
       } else if (event.type === "session.status" && event.properties.status.type === "busy") {
         errors.delete(event.properties.sessionID);
+      } else if (event.type === "message.updated") {
+        const { info } = event.properties;
+        if (info.role === "assistant" && !info.time.completed) replies.set(info.sessionID, info);
+      } else if (event.type === "message.part.updated") {
+        const { part } = event.properties;
+        const reply = replies.get(part.sessionID);
+        if (part.type !== "step-finish" || reply?.id !== part.messageID) return;
+        const { id, sessionID, tokens, cost } = part;
+        const is_aside = subagents.has(sessionID) || reply.summary === true;
+        const model = reply.modelID;
+        await call("Usage", sessionID, { id, at: Date.now(), model, tokens, cost, is_aside });
       } else if (event.type === "session.idle") {
         await ended(event.properties.sessionID);
       } else if (String(event.type) === "question.asked") {

@@ -4,6 +4,7 @@
 //! This crate holds no state and no routing, and knows nothing of storage or the network.
 //! `docs/protocol.md` describes the same protocol for programs in other languages.
 
+mod change;
 mod client;
 pub mod command;
 mod error;
@@ -19,6 +20,7 @@ mod schema;
 pub mod socket;
 mod viewer;
 
+pub use change::Change;
 pub use client::{Client, Items};
 pub use error::{Code, Error, Result};
 pub use event::{Event, EventKind};

@@ -19,6 +19,7 @@ mod plugin_host;
 mod project_file;
 mod shell;
 mod transfers;
+mod usage;
 
 use std::{path::Path, sync::Arc, time::Duration};
 
@@ -126,6 +127,7 @@ struct Driver {
     server: Arc<Server>,
     pids: Pids,
     keepers: Keepers,
+    usage: usage::Reader,
     plugin_host: PluginHost,
     network: Network,
     panes: Arc<Panes>,
@@ -149,6 +151,8 @@ impl Driver {
             keep: config
                 .keep_days
                 .map(|days| Duration::from_secs(u64::from(days.get()) * 24 * 60 * 60)),
+            zone: jiff::tz::TimeZone::system(),
+            prices: config.prices.clone(),
             pid: std::process::id(),
             seed: rand::random(),
         };
@@ -176,6 +180,7 @@ impl Driver {
             repositories.clone(),
             shutdown.clone(),
         ));
+        let usage = usage::Reader::new(home.clone(), handle.clone());
         Ok(Self {
             keepers: Keepers::new(home.clone(), exe.into(), handle.clone(), pids.clone()),
             plugin_host: PluginHost::new(home.clone(), exe.into(), handle.clone(), pids.clone()),
@@ -190,7 +195,8 @@ impl Driver {
             transfers,
             repositories,
             epoch: uptime(),
-            batch: Vec::new(),
+            batch: usage.start(),
+            usage,
         })
     }
 
@@ -260,9 +266,11 @@ impl Driver {
                 Effect::Interrupt(tab, harness) => self.keepers.interrupt(tab, harness),
                 Effect::Follow(tab, process) => self.keepers.watch_external(tab, process),
                 Effect::WatchTurns(tab, turns) => self.keepers.watch_turns(tab, turns),
+                Effect::ReadLimit(tab, turn) => self.keepers.read_limit(tab, turn),
                 Effect::InterruptDriver(process) => {
                     external::signal(process, rustix::process::Signal::USR1)
                 }
+                Effect::ReadUsage(round) => self.usage.read(round),
                 Effect::Discard(tab) => self.keepers.discard(tab),
                 Effect::Board(agent, board) => self.panes.set_board(agent, board),
                 Effect::Fetch(want) => self.transfers.fetch_in_background(want),

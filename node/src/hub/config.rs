@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
+use jiff::tz::TimeZone;
 use tabmesh_protocol::Name;
 use tabmesh_sync::roster::Lease;
+
+use crate::prices::Prices;
 
 #[derive(Debug, Clone)]
 pub struct Config {
@@ -19,6 +22,9 @@ pub struct Config {
     pub remind_after: Duration,
     /// How old a settled message gets before it is pruned. `None` keeps everything.
     pub keep: Option<Duration>,
+    /// It says when a day begins.
+    pub zone: TimeZone,
+    pub prices: Prices,
     pub pid: u32,
     /// Must be secret, and differ at every start.
     pub seed: [u8; 32],
@@ -34,6 +40,8 @@ impl Default for Config {
             lease: Lease::DEFAULT.current,
             remind_after: Duration::from_secs(2 * 60),
             keep: None,
+            zone: TimeZone::UTC,
+            prices: Prices::default(),
             pid: 0,
             seed: [0; 32],
         }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use rand::{RngExt, SeedableRng, rngs::StdRng};
-use tabmesh_protocol::{Error, EventKind, Name};
+use tabmesh_protocol::{Error, EventKind, Name, TaskId, reply::Suspension};
 use tabmesh_sync::{
     self as sync, AgentId, Identity, NodeId, Replica, Seed, Store, roster::Contact,
 };
@@ -20,6 +20,7 @@ use super::{
     idempotency::Key,
     io::{ClientId, Effect, Now},
     wire::Frame,
+    worker::Worker,
 };
 
 pub struct Context {
@@ -35,8 +36,16 @@ pub struct Context {
     pub listening: Option<Result<Contact, Error>>,
     /// What a request is told while the store refuses writes.
     pub outage: Option<Error>,
+    /// Who has told the node to end. It does so even if its last writes fail.
+    pub ended_by: Option<ClientId>,
     /// Those that several channels have.
     pub shared_channel_names: BTreeSet<Name>,
+    /// This person's agents that nothing may wake. Only the part `suspensions` writes it.
+    pub suspensions: BTreeMap<AgentId, Suspension>,
+    /// The mesh's running agents. Only the part `dispatch` writes it, and the next.
+    pub workers: BTreeMap<AgentId, Worker>,
+    /// The agent that each task is on offer to.
+    pub offers: BTreeMap<TaskId, AgentId>,
     /// While a request is being served, the root commit of its project.
     pub scope: Option<String>,
     /// While a request is being served, its caller, if that wants each item's actions.
@@ -71,7 +80,11 @@ impl Context {
             started: now.steady,
             listening: None,
             outage: None,
+            ended_by: None,
             shared_channel_names: BTreeSet::new(),
+            suspensions: BTreeMap::new(),
+            workers: BTreeMap::new(),
+            offers: BTreeMap::new(),
             scope: None,
             offered_to: None,
             is_for_plugin: false,
@@ -105,6 +118,11 @@ impl Context {
 
     pub fn names(&self) -> Directory<'_> {
         Directory::new(&self.replica, &self.past, &self.shared_channel_names, self.scope.as_deref())
+    }
+
+    /// Why an agent of this person may not be woken now. Only its host knows of a usage limit.
+    pub fn suspension(&self, agent: AgentId) -> Option<&Suspension> {
+        self.suspensions.get(&agent)
     }
 
     pub fn fresh_seed(&mut self) -> Seed {

@@ -1,7 +1,7 @@
 //! How a part tells those above it what has happened. The hub has one queue of these, and
 //! `parts.rs` says who hears each.
 
-use tabmesh_protocol::{MessageId, TabId};
+use tabmesh_protocol::{MessageId, TabId, request::UsageFile};
 use tabmesh_sync::{
     AgentId, NodeId, ViewChange,
     roster::Agent,
@@ -56,7 +56,13 @@ pub enum Event {
     },
     /// A person or a rule has answered the tab's permission request.
     PermissionAnswered(TabId),
+    /// An agent of this node has met its provider's usage limit, or is past it early.
+    UsageLimit,
     TaskTaken(AgentId),
+    /// The tab's harness records its tokens in this file.
+    UsageFileNamed(TabId, UsageFile),
+    /// What this agent has used has changed, here or on another machine.
+    Usage(AgentId),
     /// A peer asks the arbiter to make this write, if it replaces all that the key holds.
     SwapRequested(NodeId, Write),
     SwapRefused(WriteId),

@@ -9,6 +9,7 @@ use std::{
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
+use tabmesh_harness::usage::Missed;
 use tabmesh_net::Ticket;
 use tabmesh_protocol::{
     Envelope, Error, MessageId, Name, Request, Size, TabId,
@@ -27,6 +28,7 @@ use super::{
     code_job::{Job as CodeJob, Packing, Parcel, Step, Summary, Tidying, Workplace},
     idempotency::Answer,
     merging::MergingFile,
+    metering::{Counted, Round},
     recovery_file::RecoveryFile,
 };
 
@@ -164,6 +166,16 @@ pub enum Input {
         turn: WatchedTurn,
         error: Option<String>,
     },
+    /// The outcome of an [`Effect::ReadLimit`].
+    LimitRead {
+        tab: TabId,
+        agent: AgentId,
+        reset: Option<Reset>,
+    },
+    /// The outcome of an [`Effect::ReadUsage`].
+    Counted(Counted),
+    /// What a hook could not say while the node was down.
+    Missed(Missed),
     /// Without an `exit`, the keeper was killed.
     TabEnded {
         tab: TabId,
@@ -218,6 +230,10 @@ pub enum Effect {
     InterruptDriver(Process),
     /// From now on, say when each of these turns ends.
     WatchTurns(TabId, Vec<WatchedTurn>),
+    /// Say whether this turn has met a usage limit, and when that ends.
+    ReadLimit(TabId, FailedTurn),
+    /// Read on in a tab's transcripts, for their tokens.
+    ReadUsage(Round),
     /// The tab's end is on record, so what its keeper left can go.
     Discard(TabId),
     /// The panes of this agent's tab, from now on.
@@ -465,4 +481,20 @@ pub struct WatchedTurn {
     pub transcript: PathBuf,
     pub after: u64,
     pub is_subagents: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct FailedTurn {
+    pub agent: AgentId,
+    pub harness: String,
+    pub transcript: PathBuf,
+}
+
+/// The end of a usage limit.
+#[derive(Debug, Clone, Copy)]
+pub struct Reset {
+    /// A wall time.
+    pub at: u64,
+    /// A harness at its prompt goes on by itself this soon after that. Zero if it does not.
+    pub goes_on_within: Duration,
 }

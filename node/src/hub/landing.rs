@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use tabmesh_protocol::{Code, Error, Listing, MessageId, Remedy, hint, reply::Kind, request};
 use tabmesh_sync::{
-    self as sync, AgentId, Local,
+    self as sync, AgentId, Document, Local,
     mail::{Entry, Party},
     work::{self, Task},
 };
@@ -25,6 +25,8 @@ use super::{
 
 /// How the last landing of each agent's or task's work ended here.
 const LAST: Local<Last> = Local::new("landing");
+/// In an agent's document, the wall time at which its work last landed.
+const LANDED_AT: &str = "landed";
 
 #[derive(Serialize, Deserialize)]
 enum Last {
@@ -213,10 +215,33 @@ pub fn send_back(cx: &mut Context, agents: View, what: &Return) -> Result<Outcom
 pub fn handle_landed(cx: &mut Context, subject: Subject, commit: &str) -> Result<Outcome> {
     withdraw(cx, subject)?;
     match subject {
-        Subject::Agent(_) => subject.last().remove(cx.store())?,
-        Subject::Task(..) => subject.last().set(cx.store(), &Last::Landed(commit.into()))?,
+        Subject::Agent(agent) => {
+            subject.last().remove(cx.store())?;
+            if cx
+                .replica
+                .agents()
+                .get(agent)
+                .is_some_and(|it| cx.replica.roster().is_own(it.person))
+            {
+                cx.replica.set(&Document::Agent(agent), LANDED_AT, &cx.now.wall)?
+            }
+        }
+        Subject::Task(id, round) => {
+            subject.last().set(cx.store(), &Last::Landed(commit.into()))?;
+            cx.replica.set(&Document::Task(id), work::About::LANDED, &round)?
+        }
     }
     done()
+}
+
+/// Whether the work of a task has landed on any machine: by itself, or with all the work of its
+/// `author`, who finished it `at` this wall time.
+pub fn has_landed(cx: &Context, task: &Task, author: AgentId, at: u64) -> sync::Result<bool> {
+    let round = cx.replica.fields(&Document::Task(task.id))?.get(work::About::LANDED);
+    let last = Subject::Task(task.id, task.round).last().get(cx.store())?;
+    Ok(round == Some(task.round)
+        || matches!(last, Some(Last::Landed(_)))
+        || cx.replica.fields(&Document::Agent(author))?.get(LANDED_AT) >= Some(at))
 }
 
 /// The last question about this work has been overtaken.

@@ -16,6 +16,7 @@ mod blobs;
 pub mod board;
 mod briefing;
 mod caller;
+mod changes;
 mod channels;
 mod claims;
 pub mod code_job;
@@ -26,6 +27,7 @@ mod debts;
 mod delivery;
 mod departures;
 mod directory;
+mod dispatch;
 mod envelope;
 mod era;
 mod error;
@@ -40,6 +42,7 @@ mod lease;
 mod mail;
 mod membership;
 mod merging;
+pub mod metering;
 mod moves;
 mod notices;
 mod offers;
@@ -59,22 +62,26 @@ mod receipts;
 mod recovery;
 mod recovery_file;
 mod repair;
+mod report;
 mod repositories;
 mod revisions;
 mod routes;
 mod scope;
 mod sessions;
 mod surveys;
+mod suspensions;
 mod tab_record;
 mod tabs;
 mod tasks;
 #[cfg(test)]
 mod testing;
 mod transfers;
+mod usage;
 mod validate;
 mod values;
 mod waiting;
 mod wire;
+mod worker;
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -85,8 +92,8 @@ pub(crate) use self::offline::StoredClaims;
 pub use self::{
     config::Config,
     io::{
-        ClientId, Effect, Erasure, HostId, HostNews, Input, Launch, Network, Now, Origin, Reply,
-        Response, Resume, Site, Started, Transfer, Want, WatchedTurn,
+        ClientId, Effect, Erasure, FailedTurn, HostId, HostNews, Input, Launch, Network, Now,
+        Origin, Reply, Reset, Response, Resume, Site, Started, Transfer, Want, WatchedTurn,
     },
     recovery::{finish_upgrade, restore_store},
     recovery_file::RecoveryFile,
@@ -114,6 +121,7 @@ impl Hub {
         let mut cx = Context::open(store, config, now)?;
         let mut parts = Parts::load(&cx)?;
         parts.connect(&mut cx);
+        parts.suspensions.refresh(&mut cx)?;
         blobs::resume(&mut cx)?;
         panes::resume(&mut cx)?;
         channels::note_namesakes(&mut cx)?;
@@ -284,7 +292,11 @@ impl Hub {
         let hint = "free some space on its disk; the node recovers by itself";
         let refusal = Error::new(Code::Storage, message, hint);
         for client in clients {
-            self.requests.respond(&mut self.cx, client, Response::Reply(Err(refusal.clone())))?;
+            let response = match self.cx.ended_by == Some(client) {
+                true => Response::Shutdown,
+                false => Response::Reply(Err(refusal.clone())),
+            };
+            self.requests.respond(&mut self.cx, client, response)?;
         }
         (self.cx.outage, self.retry_at) = (Some(refusal), Some(self.cx.now.steady + OUTAGE));
         Ok(())

@@ -5,18 +5,23 @@
 use std::time::Duration;
 
 use tabmesh_protocol::{
-    EventKind,
+    Change,
     reply::{Kind, Subject},
 };
-use tabmesh_sync::{self as sync, AgentId, NodeId, ViewChange, mail::Message};
+use tabmesh_sync::{
+    self as sync, AgentId, NodeId, ViewChange,
+    mail::{Message, Party},
+};
+use tabmesh_terminal::wire::Activity;
 
 use super::{
     approvals::Approvals,
-    blobs, channels,
+    blobs, changes, channels,
     claims::{self, Claims},
     context::Context,
     debts::{self, Debts},
     delivery::{self, Delivery},
+    dispatch::Dispatcher,
     event::Event,
     fetched::Fetches,
     io::{Erasure, Input},
@@ -30,10 +35,13 @@ use super::{
     pruning::Pruning,
     receipts,
     recovery::RecoveryFileWriter,
+    report::Timekeeper,
     revisions, scope,
     sessions::Sessions,
     surveys::Surveys,
-    tabs::Tabs,
+    suspensions::{Overruns, Suspensions},
+    tabs::{Tab, Tabs},
+    usage::Meter,
     values::{self, Values},
     wire::Frame,
 };
@@ -46,8 +54,11 @@ pub struct Parts {
     pub claims: Claims,
     pub values: Values,
     pub tabs: Tabs,
+    pub meter: Meter,
     pub membership: Membership,
     pub delivery: Delivery,
+    pub suspensions: Suspensions,
+    pub overruns: Overruns,
     pub sessions: Sessions,
     pub plugins: Plugins,
     pub approvals: Approvals,
@@ -56,6 +67,8 @@ pub struct Parts {
     pub fetches: Fetches,
     pub moves: Moves,
     pub debts: Debts,
+    pub dispatcher: Dispatcher,
+    pub timekeeper: Timekeeper,
     pub pruning: Pruning,
     pub recovery: RecoveryFileWriter,
 }
@@ -69,8 +82,11 @@ impl Parts {
             people: People::default(),
             claims: Claims::default(),
             values: Values::default(),
+            meter: Meter::load(cx)?,
             membership: Membership::load(cx)?,
             delivery: Delivery::load(cx, &tabs)?,
+            suspensions: Suspensions::load(cx)?,
+            overruns: Overruns::default(),
             sessions: Sessions::load(cx, &tabs)?,
             plugins: Plugins::load(cx)?,
             approvals: Approvals::default(),
@@ -79,6 +95,8 @@ impl Parts {
             fetches: Fetches::load(cx)?,
             moves: Moves::load(cx)?,
             debts: Debts::load(cx),
+            dispatcher: Dispatcher::load(cx)?,
+            timekeeper: Timekeeper::default(),
             pruning: Pruning::default(),
             recovery: RecoveryFileWriter::default(),
             tabs,
@@ -135,6 +153,15 @@ impl Parts {
             Input::TurnEnded { tab, turn, error } => {
                 sessions.handle_turn_ended(cx, tabs, tab, &turn, error)?
             }
+            Input::LimitRead { tab, agent, reset } => {
+                delivery.handle_limit(cx, tabs, tab, (agent, reset))?
+            }
+            Input::Counted(counted) => {
+                let tab = counted.round.tab;
+                let is_working = tabs.get(tab).and_then(Tab::activity) == Some(Activity::Working);
+                self.meter.handle_counted(cx, counted, is_working || sessions.has_subagent(tab))?
+            }
+            Input::Missed(missed) => self.meter.handle_missed(cx, tabs, missed)?,
             Input::TabEnded { tab, exit } => cx.publish(Event::TabEnded { tab, exit }),
             Input::Host(id, news) => self.plugins.handle_news(cx, id, news)?,
             Input::Request { .. }
@@ -159,12 +186,14 @@ impl Parts {
                 membership.handle_request_ended(client);
                 approvals.handle_request_ended(cx, client)?;
                 self.plugins.handle_request_ended(cx, client);
+                self.timekeeper.handle_request_ended(cx, client);
             }
             Event::Link { peer, is_up } => {
                 claims.handle_link(peer);
                 membership.handle_link(cx, peer, is_up)?;
                 approvals.handle_link(cx, peer, is_up)?;
                 self.monitor.handle_link(cx, peer, is_up);
+                self.dispatcher.handle_mesh_change(cx);
                 if is_up {
                     self.surveys.handle_link(cx, peer);
                 }
@@ -175,13 +204,19 @@ impl Parts {
                     Some(hosted) => tabs.handle_left_mesh(cx, &hosted)?,
                     None => tabs.handle_left_as_copy(cx)?,
                 }
+                self.suspensions.handle_left_mesh(cx)?;
+                self.timekeeper = Timekeeper::default();
                 claims::handle_left_mesh(cx, held)?;
                 revisions::forget_bases(cx)?;
                 blobs::erase_orphans(cx)?;
             }
-            Event::TabStarted(agent) => delivery::handle_tab_started(cx, agent)?,
+            Event::TabStarted(agent) => {
+                self.meter.handle_start(cx, tabs, agent)?;
+                delivery::handle_tab_started(cx, agent)?;
+            }
             Event::ExternalBound(tab) => sessions.report(cx, tabs, tab)?,
             Event::Reported { tab, is_first, report } => {
+                self.meter.handle_report(cx, tabs, tab, is_first)?;
                 delivery.handle_report(cx, tabs, tab, is_first, &report)?;
                 approvals.handle_report(cx, tab, report.activity)?;
             }
@@ -189,12 +224,23 @@ impl Parts {
                 delivery.handle_end(cx, tabs, tab, exit.as_ref())?;
                 approvals.handle_end(cx, tab)?;
                 sessions.handle_end(cx, tab)?;
+                self.meter.handle_end(cx, tab)?;
                 tabs.handle_end(cx, tab, exit.as_ref())?;
             }
             Event::Reading(ids) => delivery.handle_reading(&ids),
             Event::Released { agent, tab } => delivery.handle_release(cx, agent, tab)?,
             Event::PermissionAnswered(tab) => sessions.handle_permission_answered(cx, tabs, tab)?,
+            Event::UsageLimit => self.suspensions.mark_dirty(),
             Event::TaskTaken(agent) => delivery::handle_task_taken(cx, agent)?,
+            Event::UsageFileNamed(tab, file) => {
+                if let Some(tab) = tabs.get(tab) {
+                    self.meter.follow(cx, tab, file, cx.now.wall)?;
+                }
+            }
+            Event::Usage(agent) => {
+                self.suspensions.handle_usage();
+                cx.mark_dirty(agent)
+            }
             Event::SwapRequested(peer, write) => {
                 values::handle_swap(cx, peers, claims, peer, write)?
             }
@@ -205,6 +251,8 @@ impl Parts {
 
     /// Does what is due by the clock, or has waited for records.
     pub fn poll(&mut self, cx: &mut Context) -> sync::Result<()> {
+        self.suspensions.poll(cx)?;
+        self.overruns.poll(cx, &self.tabs)?;
         self.peers.poll(cx);
         self.membership.poll(cx, &self.peers)?;
         self.moves.poll(cx, &mut self.tabs, &mut self.claims)?;
@@ -213,10 +261,13 @@ impl Parts {
             blobs::review_carried(cx)?;
         }
         self.delivery.poll(cx);
+        self.meter.poll(cx)?;
         self.plugins.poll(cx)?;
         self.monitor.poll(cx);
         self.debts.poll(cx)?;
+        self.dispatcher.poll(cx, &self.peers, &self.claims, &mut self.surveys)?;
         self.surveys.poll(cx)?;
+        self.timekeeper.poll(cx)?;
         let Self { peers, tabs, delivery, sessions, approvals, monitor, fetches, .. } = self;
         fetches.poll(cx, monitor.view(Sources { peers, tabs, delivery, sessions, approvals }))?;
         self.pruning.poll(cx, &self.peers)
@@ -236,6 +287,8 @@ impl Parts {
         monitor.refresh(cx, sources, &agent)?;
         debts.refresh(cx, monitor.view(sources), &agent)?;
         self.surveys.refresh(cx, &agent, monitor.view(sources).presence(cx, &agent).state);
+        self.dispatcher.refresh(cx, monitor.view(sources), &agent);
+        self.timekeeper.refresh(cx, monitor.view(sources), &agent)?;
         self.fetches.mark_dirty();
         panes::refresh(cx, peers, &agent)
     }
@@ -256,11 +309,16 @@ impl Parts {
             self.tabs.next_wake(&self.peers),
             self.membership.next_wake(cx, &self.peers),
             self.plugins.next_wake(),
+            self.meter.next_wake(cx),
             self.monitor.next_wake(),
+            self.suspensions.next_wake(cx),
+            self.overruns.next_wake(),
             self.surveys.next_wake(),
             self.fetches.next_wake(cx.now.steady),
             self.moves.next_wake(cx.now.steady),
             self.debts.next_wake(),
+            self.timekeeper.next_wake(),
+            self.dispatcher.next_wake(cx, &self.surveys),
             self.people.next_wake(cx),
             self.pruning.next_wake(cx),
         ];
@@ -314,21 +372,38 @@ impl Parts {
                 self.people.mark_dirty();
             }
             ViewChange::Blobs(owner) => blobs::review(cx, owner)?,
-            ViewChange::Claim(id) => self.claims.handle_claim_change(id),
-            ViewChange::Changed { subject, name } => {
+            ViewChange::Claim(id) => {
+                self.claims.handle_claim_change(id);
+                self.meter.handle_claim_change();
+                changes::handle_claim(cx, id)?;
+            }
+            ViewChange::Usage { author, .. } if !cx.replica.roster().is_own(author) => {}
+            ViewChange::Usage { agent, tokens: [input, cached, output], .. } => {
+                let name = cx.names().label(&Party::Agent(agent));
+                changes::emit(cx, Subject::Usage, name, Change::Used { input, cached, output })?;
+                cx.publish(Event::Usage(agent));
+            }
+            ViewChange::Changed { subject, name, cause } => {
                 self.claims.mark_dirty();
                 match (subject, name.parse()) {
                     (Subject::Channel, _) => channels::note_namesakes(cx)?,
-                    (Subject::Task, Ok(task)) => self.claims.handle_task_change(cx, task)?,
+                    (Subject::Task, Ok(task)) => {
+                        self.claims.handle_task_change(cx, task)?;
+                        self.dispatcher.handle_task_change(task);
+                    }
+                    (Subject::Claims, _) => self.dispatcher.handle_mesh_change(cx),
                     _ => {}
                 }
-                cx.emit(&EventKind::Changed { subject, name })?;
+                changes::handle_change(cx, subject, name, cause)?;
             }
+            ViewChange::Person => self.suspensions.mark_dirty(),
             ViewChange::Roster => {
+                self.suspensions.mark_dirty();
                 self.peers.handle_roster_change(cx)?;
                 self.claims.handle_roster_change();
                 self.tabs.handle_roster_change();
                 self.membership.handle_roster_change();
+                self.dispatcher.handle_mesh_change(cx);
                 cx.mark_all_dirty(Vec::from_iter(cx.replica.agents().ever().map(|agent| agent.id)));
                 self.people.mark_dirty();
                 channels::note_namesakes(cx)?;

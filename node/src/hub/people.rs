@@ -6,7 +6,7 @@ use std::{
 };
 
 use tabmesh_protocol::{
-    Code, EventKind, Listing, MessageId, Remedy, hint,
+    Code, Listing, MessageId, Remedy, hint,
     reply::{Person, Subject},
     request::{Accept, Persons},
 };
@@ -17,6 +17,7 @@ use tabmesh_sync::{
 };
 
 use super::{
+    changes,
     context::Context,
     error::{Result, refuse},
     notices,
@@ -92,8 +93,8 @@ impl People {
         let held = held(cx)?;
         held.iter().try_for_each(|(&other, held)| ask(cx, other, held))?;
         let listed = list(cx, &held);
-        if self.announced.replace(listed.clone()).is_some_and(|last| last != listed) {
-            cx.emit(&EventKind::Changed { subject: Subject::People, name: String::new() })?;
+        if let Some(last) = self.announced.replace(listed.clone()).filter(|last| *last != listed) {
+            changes::emit(cx, Subject::People, String::new(), changes::of_people(&last, &listed))?;
         }
         Ok(true)
     }

@@ -10,16 +10,17 @@ use serde::Deserialize;
 use tabmesh_protocol::{
     Code, Error, Name,
     reply::Team,
-    request::{self, PersonaImport, PersonaSet, Restart, Run},
+    request::{self, PersonaImport, PersonaSet, Restart, Run, Tokens},
 };
 use tabmesh_sync::{self as sync, Local, roster::Tenure};
 
 use super::{
+    caller::Caller,
     code_job::Commands,
     context::Context,
     error::{Result, refuse},
     outcome::{Outcome, done},
-    personas,
+    personas, suspensions,
 };
 
 /// The digests of each file that a person has trusted, by its path.
@@ -36,6 +37,7 @@ struct TeamFile {
     setup: Option<String>,
     check: Option<String>,
     landers: Vec<Name>,
+    budget: Option<Tokens>,
     #[serde(alias = "personas")]
     persona: BTreeMap<Name, Persona>,
     #[serde(alias = "agents")]
@@ -43,6 +45,11 @@ struct TeamFile {
 }
 
 impl TeamFile {
+    fn declare_budgets(&self, cx: &mut Context, caller: &Caller) -> Result<()> {
+        let agents = self.agent.iter().map(|(name, agent)| (name, agent.budget.as_ref()));
+        suspensions::declare(cx, caller, self.budget.as_ref(), agents)
+    }
+
     fn persona_files(&self, path: &Path) -> Vec<PathBuf> {
         let folder = path.parent().unwrap_or(path);
         self.persona.values().filter_map(|it| Some(folder.join(it.file.as_ref()?))).collect()
@@ -72,6 +79,7 @@ struct Agent {
     cwd: Option<PathBuf>,
     restart: Option<Restart>,
     worktree: bool,
+    budget: Option<Tokens>,
 }
 
 /// One for a file, and one for each persona file that it names.
@@ -97,15 +105,20 @@ fn team_files(request::TeamFiles { path, contents }: &request::TeamFiles) -> Res
     Ok(team.persona_files(path))
 }
 
-pub fn serve(cx: &mut Context, request: &request::Project) -> Result<Outcome> {
+pub fn serve(cx: &mut Context, caller: &Caller, request: &request::Project) -> Result<Outcome> {
     match request {
         request::Project::TeamFiles(call) => Ok(team_files(call)?.into()),
-        request::Project::Trust(call) => trust(cx, call),
-        request::Project::TeamPlan(call) => plan_team(cx, call),
+        request::Project::Trust(call) => trust(cx, caller, call),
+        request::Project::TeamPlan(call) => plan_team(cx, caller, call),
     }
 }
 
-fn trust(cx: &Context, call: &request::Trust) -> Result<Outcome> {
+fn trust(cx: &mut Context, caller: &Caller, call: &request::Trust) -> Result<Outcome> {
+    // It may be a frame, or a file that is being distrusted, whose budgets then stay.
+    let team = read_team(&call.path, &call.contents)
+        .ok()
+        .filter(|it| !it.agent.is_empty() || call.path.ends_with("tabmesh.toml"));
+    team.filter(|_| !call.revoke).map_or(Ok(()), |team| team.declare_budgets(cx, caller))?;
     match call.revoke {
         true => TRUSTED.of(call.path.display()).remove(cx.store())?,
         false => TRUSTED
@@ -185,6 +198,7 @@ fn was_started_without_a_project(cx: &Context, file: &TeamFile, path: &Path) -> 
 
 fn plan_team(
     cx: &mut Context,
+    caller: &Caller,
     request::TeamPlan { path, contents, personas, stop }: &request::TeamPlan,
 ) -> Result<Outcome> {
     let file = read_team(path, contents)?;
@@ -196,6 +210,7 @@ fn plan_team(
     }
     let with_files = file.persona.iter().filter(|(_, persona)| persona.file.is_some());
     must_be_trusted(cx, path, &file.persona_files(path), &digests(contents, personas))?;
+    file.declare_budgets(cx, caller)?;
     if was_started_without_a_project(cx, &file, path)? {
         file.persona.keys().try_for_each(|name| personas::adopt(cx, name))?;
     }
@@ -224,7 +239,7 @@ fn plan_team(
         }
     });
     let agents = file.agent.into_iter().map(|(name, agent)| {
-        let Agent { on, persona, harness, command, roles, mut cwd, restart, worktree } = agent;
+        let Agent { on, persona, harness, command, roles, mut cwd, restart, worktree, .. } = agent;
         // On another node, a folder of the project is the same in its clone.
         let is_in_clone = |cwd: &mut PathBuf| {
             on.is_some() && project.is_some() && cwd.is_relative() && !cwd.starts_with("~")
@@ -260,15 +275,16 @@ mod tests {
     #[test]
     fn a_team_starts_only_from_the_contents_that_were_trusted() {
         let mut cx = context();
+        let person = operator(&cx);
         let file = |contents| json!({ "path": "/p/tabmesh.toml", "contents": contents });
         let (trusted, changed) =
             ("[agent.ann]\ncommand = ['cat']", "[agent.ann]\ncommand = ['rm']");
-        assert_eq!(refusal(plan_team(&mut cx, &call(file(trusted)))), Code::Denied);
-        trust(&cx, &call(file(trusted))).unwrap();
+        assert_eq!(refusal(plan_team(&mut cx, &person, &call(file(trusted)))), Code::Denied);
+        trust(&mut cx, &person, &call(file(trusted))).unwrap();
         assert_eq!(
-            reply::<Team>(plan_team(&mut cx, &call(file(trusted)))).agents[0].command,
+            reply::<Team>(plan_team(&mut cx, &person, &call(file(trusted)))).agents[0].command,
             ["cat"]
         );
-        assert_eq!(refusal(plan_team(&mut cx, &call(file(changed)))), Code::Denied);
+        assert_eq!(refusal(plan_team(&mut cx, &person, &call(file(changed)))), Code::Denied);
     }
 }

@@ -31,6 +31,9 @@ pub fn handle_view_change(cx: &mut Context, change: &ViewChange) -> sync::Result
             let (from, to) = (cx.names().sender(message), cx.names().label(&message.to));
             cx.emit(&EventKind::Message { id: message.id, kind: message.kind, from, to })?;
             mark_dirty(cx, &message.to);
+            if message.kind == Kind::Ask {
+                mark_dirty(cx, &message.from);
+            }
             note_arrival(cx, message)
         }
         ViewChange::Envelope { ref to, .. } => {
@@ -49,9 +52,10 @@ pub fn handle_view_change(cx: &mut Context, change: &ViewChange) -> sync::Result
         }
         ViewChange::Settled { id, ref to } => {
             mark_dirty(cx, to);
-            let is_question =
-                cx.replica.mail().get(id)?.is_some_and(|it| it.message.kind == Kind::Ask);
-            if is_question { cx.emit(&EventKind::Settled { id }) } else { Ok(()) }
+            let question = cx.replica.mail().get(id)?.filter(|it| it.message.kind == Kind::Ask);
+            let Some(question) = question else { return Ok(()) };
+            mark_dirty(cx, &question.message.from);
+            cx.emit(&EventKind::Settled { id })
         }
         ViewChange::Retracted { ref message, .. } => {
             mark_dirty(cx, &message.to);

@@ -12,6 +12,7 @@ use super::{
     peers::{self, Peers},
     recovery_file::RecoveryFile,
     tabs::{self, Tabs},
+    usage,
 };
 
 /// For an empty store, or a backup.
@@ -19,6 +20,7 @@ pub fn restore_store(file: Option<RecoveryFile>, store: &Store, wall: u64) -> sy
     era::start(store, file.as_ref().map(|file| file.era), wall)?;
     // These run on this machine, whichever node the backup is of.
     tabs::restore_records(store, file.as_ref().map(|file| file.tabs.clone()).unwrap_or_default())?;
+    usage::forget_progress(store)?;
 
     let stored = Identity::STORED.get(store)?;
     let own =
@@ -34,7 +36,8 @@ pub fn restore_store(file: Option<RecoveryFile>, store: &Store, wall: u64) -> sy
 
     // No node logs an event every microsecond, so these cursors pass all that it has given, and a
     // client that brings an old one is told that it has missed some.
-    let what = EventKind::Changed { subject: Subject::Claims, name: String::new() };
+    let change = Some(tabmesh_protocol::Change::Restored);
+    let what = EventKind::Changed { subject: Subject::Claims, name: String::new(), change };
     store.events().restart(&Event { cursor: (wall * 1_000).min(1 << 52), at: wall, what })?;
     store.commit()
 }

@@ -29,9 +29,9 @@ use super::{
     peers::Peers,
     people, personas,
     plugins::{self, Consultation, Progress},
-    presence, project, pruning, repositories, scope, sessions, tabs,
+    presence, project, pruning, report, repositories, scope, sessions, suspensions, tabs,
     tasks::{self, Tasks},
-    transfers, values,
+    transfers, usage, values,
 };
 
 /// After a failed commit, the store is left alone for this long.
@@ -47,6 +47,7 @@ pub enum Wait {
     Membership(membership::Wait),
     Tabs(tabs::Wait),
     Turn(sessions::Wait),
+    Count(usage::Wait),
     Plugins(plugins::Wait),
     Rules(Box<Consultation>),
     Approval(approvals::Wait),
@@ -56,6 +57,7 @@ pub enum Wait {
     Task(tasks::Wait),
     Value(values::Wait),
     Prune(pruning::Wait),
+    Report(Box<report::Wait>),
 }
 
 type Served = Result<Outcome<Wait>>;
@@ -64,7 +66,7 @@ impl Wait {
     /// Whether it is polled at the end of a step, so that it sees all of it. The others come
     /// before mail is offered, so that an answer which someone is waiting for is not typed too.
     pub fn comes_last(&self) -> bool {
-        matches!(self, Self::Stream(_) | Self::Turn(_))
+        matches!(self, Self::Stream(_) | Self::Turn(_) | Self::Count(_) | Self::Report(_))
     }
 }
 
@@ -129,9 +131,15 @@ impl Parts {
         match &envelope.request {
             Request::Mesh(request) => self.serve_mesh(cx, caller, request),
             Request::Persons(request) => Ok(people::serve(cx, request)?.widen()),
+            Request::Caps(request) => {
+                Ok(self.suspensions.serve(cx, &self.peers, caller, request)?.widen())
+            }
             Request::Tabs(request) => self.serve_tabs(cx, caller, request),
             Request::Sessions(request) => self.serve_sessions(cx, caller, request),
-            Request::Mail(request) => self.serve_mail(cx, caller, request),
+            Request::Mail(request) => {
+                self.timekeeper.handle_request(cx, caller, request);
+                self.serve_mail(cx, caller, request)
+            }
             Request::Work(request) => self.serve_work(cx, caller, request),
             Request::Shared(request) => self.serve_shared(cx, caller, request),
             Request::Channels(request) => {
@@ -143,7 +151,8 @@ impl Parts {
             Request::Plugins(request) => {
                 Ok(self.plugins.serve(cx, &self.peers, caller, request)?.map(Wait::Plugins))
             }
-            Request::Project(request) => Ok(project::serve(cx, request)?.widen()),
+            Request::Spending(request) => self.serve_spending(cx, caller, request),
+            Request::Project(request) => Ok(project::serve(cx, caller, request)?.widen()),
             Request::Transfers(request) => {
                 // Before any bytes are read.
                 let to = match request {
@@ -178,6 +187,7 @@ impl Parts {
             }
             Wait::Tabs(wait) => tabs.poll_wait(wait, is_late)?.map(Wait::Tabs),
             Wait::Turn(wait) => sessions.poll_wait(cx, tabs, delivery, wait)?.map(Wait::Turn),
+            Wait::Count(wait) => self.meter.poll_wait(wait, is_late)?.map(Wait::Count),
             Wait::Plugins(wait) => {
                 self.plugins.poll_wait(cx, client, wait, is_late)?.map(Wait::Plugins)
             }
@@ -191,6 +201,10 @@ impl Parts {
                 .map(Wait::Task),
             Wait::Value(wait) => values.poll_wait(cx, wait, is_late)?.map(Wait::Value),
             Wait::Prune(_) => Outcome::Pending,
+            Wait::Report(_) if !is_late && !report::Wait::is_ready(cx, &self.surveys) => {
+                Outcome::Pending
+            }
+            Wait::Report(wait) => wait.in_scope(cx, |cx| self.report(cx, wait))?.into(),
         })
     }
 
@@ -235,7 +249,14 @@ impl Parts {
             Events(call) => event_log::follow(cx, call).map(Outcome::widen),
             Former(_) => Ok(Outcome::Stream(Cursor::Former(0))),
             Prune(call) => return Ok(pruning.prune(caller.client, call)?.map(Wait::Prune)),
-            Down(call) => return Ok(tabs.down(cx, caller, call)?.map(Wait::Tabs)),
+            Down(call) => {
+                let outcome = tabs.down(cx, caller, call)?;
+                cx.ended_by = matches!(outcome, Outcome::Done(_)).then_some(caller.client);
+                if cx.outage.is_none() {
+                    self.timekeeper.handle_down(cx)?;
+                }
+                return Ok(outcome.map(Wait::Tabs));
+            }
         };
         Ok(outcome?.map(Wait::Membership))
     }
@@ -257,7 +278,12 @@ impl Parts {
                 Ok(listed?.into())
             }
             Shell(call) => tabs.shell(cx, peers, caller, call),
-            Deliver(call) => tabs.deliver(cx, peers, caller, call),
+            Deliver(call) => {
+                if let Ok(agent) = cx.names().find_agent(&call.name) {
+                    suspensions::must_allow_delivery(cx, caller, agent)?;
+                }
+                tabs.deliver(cx, peers, caller, call)
+            }
             Attach(call) => tabs.attach(cx, peers, caller, call),
             Screen(call) => tabs.screen(cx, peers, caller, call),
             Stop(call) => tabs.stop(cx, peers, caller, call),
@@ -285,11 +311,42 @@ impl Parts {
             BeginTurn(_) => sessions.begin_turn(cx, tabs, delivery, caller)?.widen(),
             EndTurn(call) => sessions.end_turn(cx, tabs, caller, call)?.widen(),
             DialogAnswered(call) => approvals.answered(cx, caller, call.allow)?.widen(),
-            Permit(call) => self.permit(cx, &mut Consultation::new(caller, call), false)?,
+            Permit(call) => {
+                let call = approvals::in_project(cx, caller, call);
+                self.permit(cx, &mut Consultation::new(caller, &call), false)?
+            }
             Approvals(_) => approvals.list(cx).into(),
             Decide(call) => approvals.decide(cx, peers, caller, call)?.widen(),
             Decisions(call) => approvals::decisions(cx, call.last)?.into(),
         })
+    }
+
+    fn serve_spending(
+        &mut self,
+        cx: &mut Context,
+        caller: &Caller,
+        request: &request::Spending,
+    ) -> Served {
+        use request::Spending::*;
+        Ok(match request {
+            Usage(call) => usage::rows(cx, call)?.into(),
+            Report(call) => {
+                report::Wait::begin(cx, (&self.peers, &mut self.surveys), caller, call)?
+                    .map(|wait| Wait::Report(wait.into()))
+            }
+            CountUsage(call) => {
+                let is_capped = caller.agent().is_some_and(|it| self.suspensions.is_capped(cx, it));
+                self.meter.count(cx, &self.tabs, caller, call, is_capped)?.map(Wait::Count)
+            }
+        })
+    }
+
+    fn report(&mut self, cx: &mut Context, wait: &report::Wait) -> Result<reply::Report> {
+        let report = wait.compose(cx, self.agents(), &self.surveys, &self.timekeeper)?;
+        let needs = self.mail(cx).list_needs(&wait.caller)?;
+        let (tasks, has_more_tasks) =
+            Tasks::new(cx, &self.peers, &mut self.claims, &wait.caller.party).unfinished()?;
+        Ok(reply::Report { tasks, has_more_tasks, needs, ..report })
     }
 
     /// Plugins' rules are asked first.

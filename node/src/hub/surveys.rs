@@ -4,12 +4,13 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use tabmesh_protocol::{
-    EventKind,
+    Change,
     reply::{AgentState, Subject},
 };
 use tabmesh_sync::{self as sync, AgentId, NodeId, mail::Party, roster::Agent};
 
 use super::{
+    changes,
     code_job::Summary,
     context::Context,
     io::Effect,
@@ -68,6 +69,13 @@ impl Surveys {
 
     pub fn touch(&mut self, agent: AgentId) {
         self.own.entry(agent).or_default().is_due = true;
+    }
+
+    /// Whether what is known of one of this node's agents is about to be replaced.
+    pub fn is_pending(&self, agent: AgentId) -> bool {
+        self.own
+            .get(&agent)
+            .is_some_and(|it| it.is_due || it.began.is_some() && it.not_before.is_none())
     }
 
     /// Somebody is looking at the list, here or on a peer.
@@ -181,11 +189,12 @@ impl Surveys {
         let last = known.remove(&agent).unwrap_or_default();
         let is_news = last != summary;
         if summary != Summary::default() && known.len() < MAX_REPORTED {
-            known.insert(agent, summary);
+            known.insert(agent, summary.clone());
         }
         if is_news && cx.replica.agents().get(agent).is_some() {
             let name = cx.names().label(&Party::Agent(agent));
-            cx.emit(&EventKind::Changed { subject: Subject::Branch, name })?;
+            let change = Change::Branch { branch: summary.branch, changes: summary.changes };
+            changes::emit(cx, Subject::Branch, name, change)?;
         }
         Ok(is_news)
     }

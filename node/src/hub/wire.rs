@@ -14,7 +14,7 @@ use tabmesh_sync::{
 };
 use tabmesh_terminal::wire::{Trouble, added};
 
-use super::code_job::Summary;
+use super::{code_job::Summary, worker::Intake};
 
 /// The most bytes that are kept of any text in a frame.
 pub const MAX_TEXT: usize = 512;
@@ -60,6 +60,26 @@ pub struct Presence {
     pub pid: Option<u32>,
     #[serde(deserialize_with = "added")]
     pub trouble: Trouble,
+    /// Nothing wakes it.
+    #[serde(deserialize_with = "added")]
+    pub is_suspended: bool,
+    /// The wall time at which its usage limit ends. Only its own person's machines are told.
+    #[serde(deserialize_with = "added")]
+    pub resets_at: Option<u64>,
+    #[serde(deserialize_with = "added")]
+    pub intake: Intake,
+}
+
+impl Presence {
+    pub fn new(state: AgentState, hold: Option<String>) -> Self {
+        let (pid, trouble, is_suspended, resets_at, intake) = Default::default();
+        Self { state, hold, pid, trouble, is_suspended, resets_at, intake }
+    }
+
+    /// A dialog needs a person whatever else holds the agent, and so is what is said of it.
+    pub fn is_at_a_dialog(&self) -> bool {
+        self.state == AgentState::Blocked || self.trouble.starting
+    }
 }
 
 /// What nodes say to the arbiter, and it to them.

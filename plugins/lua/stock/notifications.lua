@@ -42,7 +42,9 @@ local NEEDS = {
     agent = function(event)
         local was_stalled = stalled[event.name]
         stalled[event.name] = event.needs_you and event.stalled ~= nil or nil
-        if stalled[event.name] and not was_stalled then
+        -- One notice tells of a budget, however many agents it holds.
+        local is_budget = event.suspended and event.suspended.reason == event.stalled
+        if stalled[event.name] and not was_stalled and not is_budget then
             local text = "%s on %s is waiting for you: %s"
             return event.name, text:format(event.name, event.node, event.stalled)
         end

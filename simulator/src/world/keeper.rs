@@ -204,6 +204,7 @@ impl World {
                 }
                 Order::Forget(ids) => program.gate.forget(&ids),
                 Order::Deliver => program.gate.deliver(&program.facts(now, wall)),
+                Order::Waking(waking) => program.gate.set_waking(waking),
                 Order::Stop => return self.end_tab(tab, false),
                 Order::Interrupt(_) => panic!("no workload interrupts an agent"),
             },

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 use serde::de::DeserializeOwned;
 
 use super::{Document, Value};
-use crate::{NodeId, Result, Store};
+use crate::{Cause, NodeId, Result, Store};
 
 /// Of a field's values, the latest wins. One that is not of the type asked for counts as absent.
 #[derive(Debug, Clone, Default)]
@@ -78,6 +78,18 @@ impl Fields {
     /// The winner's Lamport counter.
     pub(crate) fn clock(&self, field: &str) -> Option<u64> {
         Some(self.0.get(field)?.first()?.clock)
+    }
+
+    /// How these differ from what the document said `before`.
+    pub(super) fn cause(&self, before: &Self, is_new: bool) -> Cause {
+        let winners = self.0.iter().filter_map(|(field, values)| Some((field, values.first()?)));
+        let was = |field: &str| Some(&before.0.get(field)?.first()?.json);
+        let changed = Vec::from_iter(winners.filter(|(field, it)| was(field) != Some(&it.json)));
+        let names = changed.iter().map(|(field, _)| String::clone(field)).collect();
+        match changed.iter().max_by_key(|(_, it)| it.clock) {
+            Some((_, latest)) => Cause::Fields { is_new, names, author: latest.author },
+            None => Cause::Other,
+        }
     }
 
     /// Whether the field has this one value.

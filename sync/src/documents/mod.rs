@@ -204,18 +204,31 @@ pub(crate) fn merge(
     changed
         .into_iter()
         .try_for_each(|it| generations::refresh(store, roster, document, home, it))?;
+    let before = Fields::read(store, document, home)?;
     let fields = Fields::write(store, document, home, generations::live(store, document, home)?)?;
     match document {
         Document::Member(_) | Document::Person | Document::Project(_) | Document::Agent(_) => {
-            views.due.roster = true
+            views.due.roster = true;
+            let is_own = *document == Document::Person && roster.is_own(home);
+            views.changes.extend(is_own.then_some(crate::ViewChange::Person));
         }
-        Document::Persona(name) => views.changed(Subject::Persona, name),
+        Document::Persona(name) => {
+            views.changed(Subject::Persona, name, fields.cause(&before, before.is_empty()))
+        }
         Document::Channel(id) | Document::Joined(id) => {
             // Posts may have come ahead of the list of those who may post.
             views.due.retry |= id.maker.is_some();
-            views.changed(Subject::Channel, &id.name);
+            let is_new = before.is_empty() && matches!(document, Document::Channel(_));
+            let cause = match id.maker.is_none_or(|maker| roster.is_own(maker)) {
+                true => fields.cause(&before, is_new),
+                false => crate::Cause::Other,
+            };
+            views.changed(Subject::Channel, &id.name, cause);
         }
-        Document::Task(id) => work::tasks::describe(views, *id, &fields)?,
+        Document::Task(id) => {
+            let cause = fields.cause(&before, before.author(work::About::MADE).is_none());
+            work::tasks::describe(views, *id, &fields, cause)?
+        }
         Document::Claim(_) => {}
     }
     Ok(())

@@ -202,6 +202,14 @@ impl Mail<'_> {
         self.0.row(sql, [id.bits()], Stored::read)
     }
 
+    /// How many questions a party has answered from this wall time on.
+    pub fn answered_since(self, party: &Party, since: u64) -> Result<u64> {
+        let sql = "SELECT count(DISTINCT reply.re) FROM messages reply INDEXED BY answered
+                   CROSS JOIN messages question ON question.id = reply.re AND question.kind = 0
+                   WHERE reply.sender = ? AND reply.kind = 1 AND reply.sent_at >= ? AND reply.answers";
+        Ok(self.0.row(sql, (party, since), |row| row.get(0))?.unwrap_or(0))
+    }
+
     /// Every message that refers to this one: its replies, its repeats and its thread.
     pub fn referring_to(self, id: MessageId) -> Result<Vec<Stored>> {
         let sql = select!("INDEXED BY replies WHERE re = ? ORDER BY clock, author, id");

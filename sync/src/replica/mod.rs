@@ -95,10 +95,20 @@ pub enum ViewChange {
         settled: bool,
     },
     Claim(ClaimId),
+    /// A report that this node can read has told of this agent's tokens.
+    Usage {
+        agent: AgentId,
+        author: NodeId,
+        /// Input, cached and output.
+        tokens: [u64; 3],
+    },
     Changed {
         subject: Subject,
         name: String,
+        cause: crate::Cause,
     },
+    /// This person's own document changed.
+    Person,
     /// The members, the agents or a consent changed, or the views were rebuilt.
     Roster,
 }

@@ -268,7 +268,7 @@ fn a_report_of_tokens_is_sealed_and_read_as_it_always_was() {
 #[test]
 fn a_mark_of_time_is_written_and_read_as_it_always_was() {
     use tabmesh_protocol::reply::Doing;
-    let (term, on) = (crate::roster::Term(2), Some(Party::Agent(AGENT)));
+    let (term, on) = (Term(2), Some(Party::Agent(AGENT)));
     let mark = crate::timesheet::Mark::new(1, AGENT, term, Doing::AwaitsAnswer, on);
     let report = Report { marks: Some(vec![mark]), ..Report::default() };
     assert_eq!(codec::encode(&report), golden("marks"));

@@ -53,7 +53,7 @@ fn a_persons_new_machine_reads_their_old_mail_and_a_new_colleague_reads_none() {
 fn a_report_of_tokens_opens_for_its_persons_machines_whenever_its_key_comes_and_for_no_other() {
     use crate::usage::{Report, Spend};
     let mut mesh = Mesh::of(2);
-    let (agent, model) = (crate::AgentId(u64::MAX), Some("big".into()));
+    let (agent, model) = (AgentId(u64::MAX), Some("big".into()));
     let spend =
         Spend { at: 5, agent, model, task: None, input: 1, cached: 2, output: 3, cost: None };
     mesh.at(0).report_usage(&Report { spends: vec![spend.clone()], ..Report::default() }).unwrap();

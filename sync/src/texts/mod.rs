@@ -276,12 +276,13 @@ pub(crate) fn project(to: &mut Projection, source: &Source, entry: Entry) -> Res
     let sql = "INSERT INTO revisions VALUES (?1, ?2, ?3, ?4, 1, ?5)
                ON CONFLICT DO UPDATE SET revision = ?5
                    WHERE author = ?2 AND name = ?3 AND clock = ?4 AND revision <> ?5";
+    let cause = crate::Cause::Revised { id: revision.id, by: revision.by.clone() };
     let saved = Saved { clock, author, revision, content };
     let is_news = to.store.execute(sql, (id, author, &name, clock, saved))? > 0;
     mark_head(to.store, to.roster, id, &name)?;
     match name.split_once('/').filter(|_| is_news) {
-        Some(("file", name)) => to.changed(Subject::File, name),
-        Some(("persona", name)) => to.changed(Subject::Persona, name),
+        Some(("file", name)) => to.changed(Subject::File, name, cause),
+        Some(("persona", name)) => to.changed(Subject::Persona, name, cause),
         _ => {}
     }
     Ok(())

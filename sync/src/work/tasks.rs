@@ -6,12 +6,13 @@ use std::{collections::BTreeMap, ops::RangeInclusive};
 use serde_json::{Value, json};
 use tabmesh_protocol::{Name, TaskId, is_commit, limits, reply::Subject};
 
-use super::{Claim, Finish, Resource, graph};
+use super::{Claim, Dispatch, Finish, Resource, graph};
 use crate::{
-    NodeId, Result, Store, codec,
+    Cause, NodeId, Result, Store, codec,
     documents::{Document, Fields},
     mail::{self, Blob},
     replica::Projection,
+    store::fits,
 };
 
 /// No project, on either side, matches any.
@@ -31,6 +32,8 @@ impl About {
     /// It is never written again, so its Lamport counter is the task's age.
     pub(crate) const MADE: &str = "made";
     pub const DELETED: &str = "deleted";
+    /// The round whose work has landed.
+    pub const LANDED: &str = "landed";
     const EDGE: &str = "after/";
 
     /// Those of a new task.
@@ -80,6 +83,7 @@ pub struct Task {
     pub round: u32,
     /// In this round, each with the node that signed it.
     pub finishes: Vec<(NodeId, Finish)>,
+    pub dispatch: Dispatch,
 }
 
 #[derive(Clone, Copy)]
@@ -105,6 +109,7 @@ impl Tasks<'_> {
             edges,
             round,
             finishes,
+            dispatch: dispatch(&fields),
         }))
     }
 
@@ -144,6 +149,11 @@ impl Tasks<'_> {
         let read =
             |(author, finish): &(_, Vec<u8>)| Some((NodeId(*author), codec::decode(finish)?));
         Ok(rows.iter().filter_map(read).collect())
+    }
+
+    /// Those that somebody has finished or failed from this wall time on.
+    pub fn finished_since(self, since: u64) -> Result<Vec<TaskId>> {
+        self.0.rows("SELECT DISTINCT task FROM finish_times WHERE at >= ?", [since], task_id)
     }
 
     /// Up to `limit` ids in a range.
@@ -187,10 +197,23 @@ impl Tasks<'_> {
         except: &[TaskId],
         accepted: impl Fn(NodeId) -> bool,
     ) -> Result<Option<TaskId>> {
+        self.best_where(project, roles.iter().map(Some).chain([None]), |id, authors, _| {
+            !except.contains(&id) && authors.iter().copied().all(&accepted)
+        })
+    }
+
+    /// In the same order, among those whose role is just one of `roles`. `suits` is given each
+    /// one's authors.
+    pub fn best_where<'r>(
+        self,
+        project: Option<&str>,
+        roles: impl Iterator<Item = Option<&'r Name>>,
+        suits: impl Fn(TaskId, &[NodeId], &Dispatch) -> bool,
+    ) -> Result<Option<TaskId>> {
         const READY: &str = "FROM tasks INDEXED BY ready
                              WHERE role = ?1 AND outcome = 0 AND waits = 0 AND held = 0";
         let mut candidates = Vec::new();
-        for role in roles.iter().map(Name::as_str).chain([""]) {
+        for role in roles.map(|role| role.map_or("", Name::as_str)) {
             for id in
                 self.0.rows(&format!("SELECT id {READY} AND height IS NULL"), [role], task_id)?
             {
@@ -201,8 +224,8 @@ impl Tasks<'_> {
             );
             self.0.scan(&sql, (role, project), |row| {
                 let id = task_id(row)?;
-                let suits =
-                    !except.contains(&id) && authors(&self.fields(id)?).into_iter().all(&accepted);
+                let fields = self.fields(id)?;
+                let suits = suits(id, &authors(&fields), &dispatch(&fields));
                 candidates.extend(suits.then_some((
                     row.get::<_, i64>(1)?,
                     row.get::<_, u64>(2)?,
@@ -227,6 +250,10 @@ fn authors(fields: &Fields) -> Vec<NodeId> {
     ["title", "details"].iter().filter_map(|field| fields.author(field)).collect()
 }
 
+fn dispatch(fields: &Fields) -> Dispatch {
+    fields.get(Dispatch::FIELD).unwrap_or_default()
+}
+
 fn outcome(fields: &Fields, finishes: &[(NodeId, Finish)]) -> Outcome {
     if fields.get(About::DELETED) == Some(true) {
         return Outcome::Deleted;
@@ -236,7 +263,12 @@ fn outcome(fields: &Fields, finishes: &[(NodeId, Finish)]) -> Outcome {
 }
 
 /// Follows a change in a task's document.
-pub(crate) fn describe(to: &mut Projection, id: TaskId, fields: &Fields) -> Result<()> {
+pub(crate) fn describe(
+    to: &mut Projection,
+    id: TaskId,
+    fields: &Fields,
+    cause: Cause,
+) -> Result<()> {
     let Some(born) = fields.clock(About::MADE) else { return Ok(()) };
     let about = About::read(fields);
     let sql = "INSERT INTO tasks (id, clock, role, project) VALUES (?1, ?2, ?3, ?4)
@@ -249,7 +281,7 @@ pub(crate) fn describe(to: &mut Projection, id: TaskId, fields: &Fields) -> Resu
     };
     let edges = BTreeMap::from_iter(edges.filter_map(edge).take(limits::PREREQUISITES));
     graph::set_edges(to.store, id.bits(), &edges)?;
-    recheck_held(to, &Resource::task(id))?;
+    recheck_held(to, &Resource::task(id), cause)?;
     recheck_outcome(to, id)
 }
 
@@ -263,10 +295,17 @@ pub(super) fn finish(
 ) -> Result<()> {
     let attachments = finish.iter().flat_map(|finish| finish.attachments.clone());
     mail::attach(to, task.bits(), attachments.map(|it| Blob::of(&it.into())))?;
+    if let Some(at) = finish.as_ref().map(|finish| finish.at).filter(|&at| fits([at])) {
+        to.store.execute("INSERT OR IGNORE INTO finish_times VALUES (?, ?)", (at, task.bits()))?;
+    }
+    let cause = finish.as_ref().map_or(Cause::Reopened(author), |finish| Cause::Finished {
+        by: finish.by.clone(),
+        failed: finish.failed,
+    });
     let finish = finish.as_ref().map(codec::encode).unwrap_or_default();
     let sql = "INSERT OR IGNORE INTO finishes VALUES (?, ?, ?, ?, ?)";
     to.store.execute(sql, (task.bits(), round, clock, author.0, finish))?;
-    to.changed(Subject::Task, task);
+    to.changed(Subject::Task, task, cause);
     recheck_outcome(to, task)
 }
 
@@ -282,11 +321,11 @@ fn recheck_outcome(to: &Projection, id: TaskId) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn recheck_held(to: &mut Projection, resource: &Resource) -> Result<()> {
+pub(super) fn recheck_held(to: &mut Projection, resource: &Resource, cause: Cause) -> Result<()> {
     let Some(task) = resource.as_task() else { return Ok(()) };
     let sql = "UPDATE tasks SET held = EXISTS (
                    SELECT 1 FROM holds INDEXED BY live_holds WHERE resource = ? AND live)
                WHERE id = ?";
-    to.changed(Subject::Task, task);
+    to.changed(Subject::Task, task, cause);
     to.store.execute(sql, (&Resource::task(task).0, task.bits())).map(drop)
 }

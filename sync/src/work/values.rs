@@ -4,7 +4,7 @@
 use tabmesh_protocol::{limits, reply::Subject};
 
 use super::{Write, WriteId};
-use crate::{Result, Store, replica::Projection};
+use crate::{Cause, Result, Store, replica::Projection};
 
 /// What a key holds.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -49,6 +49,7 @@ impl Values<'_> {
 
 pub(super) fn write(to: &mut Projection, clock: u64, write: Write) -> Result<()> {
     let Write { id, key, json, replaces } = write;
+    let is_deletion = json.is_none();
     if key.len() > limits::LABEL || json.as_ref().is_some_and(|json| json.len() > limits::VALUE) {
         return Ok(());
     }
@@ -67,6 +68,8 @@ pub(super) fn write(to: &mut Projection, clock: u64, write: Write) -> Result<()>
     }
     let sql = "INSERT INTO keys VALUES (?, 1) ON CONFLICT DO UPDATE SET version = version + 1";
     to.store.execute(sql, [&key])?;
-    to.changed(Subject::Store, key);
+    let sql = "SELECT version FROM keys WHERE key = ?";
+    let version = to.store.row(sql, [&key], |row| row.get(0))?.unwrap_or(0);
+    to.changed(Subject::Store, key, Cause::Written { version, is_deletion });
     Ok(())
 }

@@ -24,8 +24,9 @@ pub(super) fn term(to: &mut Projection, term: ArbiterTerm) -> Result<()> {
     to.due.retry |=
         to.store.execute("INSERT OR IGNORE INTO arbiters VALUES (?)", [term.arbiter])? > 0;
     if term > (Claims { store: to.store, founder: to.roster.founder }).term()? {
+        let cause = crate::Cause::Arbiter(term.arbiter);
         to.store.execute("INSERT OR REPLACE INTO term VALUES (1, ?)", [term])?;
-        to.changed(Subject::Claims, "arbiter");
+        to.changed(Subject::Claims, "arbiter", cause);
     }
     Ok(())
 }
@@ -147,7 +148,9 @@ fn write_holds(
         to.store.execute("INSERT OR IGNORE INTO holds VALUES (?, ?, ?)", row)?;
         touched.insert(resource.clone());
     }
-    touched.iter().try_for_each(|resource| tasks::recheck_held(to, resource))
+    touched
+        .iter()
+        .try_for_each(|resource| tasks::recheck_held(to, resource, crate::Cause::Claim(id)))
 }
 
 /// Those to read again when some node has gained a right.

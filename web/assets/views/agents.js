@@ -12,7 +12,7 @@ import { go, href, withOptions } from "../ui/router.js";
 import { words } from "../ui/text.js";
 import { tell } from "../ui/toast.js";
 
-const HARNESSES = ["claude", "codex", "gemini", "opencode", "native"];
+const HARNESSES = "claude codex gemini opencode grok copilot qwen pi native".split(" ");
 const TREES = [
   ["", "Its folder"],
   ["own", "Its own tree"],

@@ -15,7 +15,7 @@ use tabmesh_node::Settings;
 use tabmesh_protocol::{
     Call, Code, Error, Home, Result,
     reply::{Turn, TurnEnded},
-    request::{AwaitTurn, BeginTurn, Drive, EndTurn, Ending, Send},
+    request::{AwaitTurn, BeginTurn, Drive, EndTurn, Ending, Send, Suspended},
 };
 
 use self::{transcript::Transcript, turn::Runner};
@@ -113,6 +113,9 @@ enum Step {
 impl Driver {
     fn once(&mut self) -> Outcome {
         let (code, message) = match self.step()? {
+            Step::Idle if let Some(it) = self.call(Suspended { wait: false })? => {
+                return Err(it.refusal(Code::Denied).into());
+            }
             Step::Idle => return self.cx.print(&json!(null), |_| "nothing to do".into()),
             Step::Ended { ending: Ending::Finished, owes: false, .. } => return Ok(()),
             Step::Ended { ending: Ending::TimedOut, account, .. } => (Code::TimedOut, account),

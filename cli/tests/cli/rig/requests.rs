@@ -46,7 +46,8 @@ impl Node {
 /// The actions that an item allows.
 pub fn allowed(item: &Value) -> Vec<&str> {
     let offers = item["actions"].as_object().into_iter().flatten();
-    offers.filter(|(_, it)| it["refusal"].is_null()).map(|(action, _)| &**action).collect()
+    let allowed = offers.filter(|(_, it)| it["refusal"].is_null()).map(|(action, _)| &**action);
+    std::collections::BTreeSet::from_iter(allowed).into_iter().collect()
 }
 
 /// `request`, for the state in which `item` offered `action`.

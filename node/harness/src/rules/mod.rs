@@ -67,15 +67,12 @@ impl Rules {
             permit.ruling = Some(Ruling { allow: false, rule: rule.to_string() });
         } else if leaves_sandbox || self.ask.iter().any(|rule| call.is_touched_by(rule)) {
             permit.must_ask = true;
-        } else if let Some(rule) = call.allowed_by(&self.allow) {
+        } else if let Some(rule) = call.allowed_by(&self.allow, &[]) {
             permit.ruling = Some(Ruling { allow: true, rule });
         } else {
             // Only the node knows the agent's project.
             let allowed = self.project.iter().filter_map(|(root, own)| {
-                Some((
-                    root.trim().to_lowercase(),
-                    call.allowed_by(&[&*own.allow, &self.allow].concat())?,
-                ))
+                Some((root.trim().to_lowercase(), call.allowed_by(&self.allow, &own.allow)?))
             });
             permit.allowed_in = allowed.collect();
         }
@@ -87,6 +84,10 @@ impl Rules {
         let call = Call { tool, subject, cwd, commands: None };
         self.deny.iter().chain(&self.ask).any(|rule| call.is_touched_by(rule))
     }
+}
+
+fn unquoted(text: &str) -> String {
+    text.replace(['"', '\'', '\\'], "")
 }
 
 fn is_shell_tool(tool: &str) -> bool {
@@ -115,17 +116,39 @@ impl Call<'_> {
             }
     }
 
-    /// The rule that covers it whole, or else one for each of its commands.
-    fn allowed_by(&self, rules: &[Rule]) -> Option<String> {
-        let find =
-            |text: &str, is_plain| rules.iter().find(|rule| self.covers(rule, text, is_plain));
-        if let Some(rule) = find(self.subject, !self.subject.contains(OPERATORS)) {
+    /// The rule that covers it whole, or else one for each of its commands. `own` are a project's.
+    fn allowed_by(&self, rules: &[Rule], own: &[Rule]) -> Option<String> {
+        let is_plain = !self.subject.contains(OPERATORS);
+        if let Some(rule) =
+            own.iter().chain(rules).find(|it| self.covers(it, self.subject, is_plain))
+        {
             return Some(rule.to_string());
         }
-        let each = self.commands.as_ref()?.iter().map(|it| find(it, true).map(Rule::to_string));
-        let mut each = each.collect::<Option<Vec<_>>>()?;
+        let (mut each, mut has_moved) = (Vec::new(), false);
+        for command in self.commands.as_ref()? {
+            // In another folder, a path means another file, and the project may be another too.
+            let names_no_path = |rule: &&Rule| !rule.to_string().contains('/');
+            let mut valid = (own.iter().filter(|_| !has_moved))
+                .chain(rules.iter().filter(|rule| !has_moved || names_no_path(rule)));
+            each.push(valid.find(|rule| self.covers(rule, command, true))?.to_string());
+            has_moved |= ["cd", "pushd", "popd"].contains(&unquoted(command).split(' ').next()?);
+        }
         each.dedup();
         Some(each.join(" and "))
+    }
+
+    /// Whether it may name a folder above its own. In plain words, `main..HEAD` and `./...` do not.
+    fn goes_up(&self, text: &str) -> bool {
+        let text = unquoted(text);
+        let is_up = |part: &str| {
+            // A shell's `.*` matches `..`, and `-C..` is an option with its value.
+            let is_pattern = part.contains('[') || WildMatch::new(part).matches("..");
+            part.starts_with('.') && is_pattern || part.starts_with('-') && part.ends_with("..")
+        };
+        match self.commands {
+            Some(_) => text.split([' ', '\t', '\n', '/', '=', ':', ',', '@']).any(is_up),
+            None => text.contains(".."),
+        }
     }
 
     /// A wildcard never stands for a second command, or for the way out of a folder.
@@ -135,7 +158,7 @@ impl Call<'_> {
             let is_bare = self.commands.is_some() && pattern.strip_suffix(" *") == Some(text);
             is_bare
                 || WildMatch::new(pattern).matches(text)
-                    && !text.replace(['"', '\'', '\\'], "").contains("..")
+                    && !self.goes_up(text)
                     && self.stays_inside(text, pattern)
         };
         rule.is_for(self.tool)
@@ -229,7 +252,7 @@ mod tests {
 
     #[test]
     fn a_compound_command_is_allowed_only_if_every_part_is() {
-        let config = "allow = ['Bash(git add *)', 'Bash(git commit *)', 'Bash(tail *)']\n\
+        let config = "allow = ['Bash(git add *)', 'Bash(git commit *)', 'Bash(tail *)', 'Bash(cd *)', 'Bash(cat docs/*)']\n\
                       ask = ['Bash(git commit --amend)']";
         let rule = permit(config, "git add -A && git commit").ruling.unwrap().rule;
         assert_eq!(rule, "Bash(git add *) and Bash(git commit *)");
@@ -240,6 +263,12 @@ mod tests {
             ("git add -A && git commit -m \"$(make)\"", false),
             ("git add -A; tail .\"\"./secret", false),
             ("tail a > b", false),
+            ("git add ./... && git commit -m 'wait...' main..HEAD", true),
+            ("tail docs/.?/secret", false),
+            ("git add -C.. a", false),
+            ("cd src && git add -A", true),
+            ("cat docs/a", true),
+            ("cd /etc && cat docs/a", false),
             ("git commitx", false),
         ] {
             assert_eq!(permit(config, command).ruling.is_some(), is_allowed, "{command}");

@@ -56,6 +56,12 @@ pub enum Action {
     Interrupt,
     /// An agent: `deliver`.
     Deliver,
+    /// An agent: `pause`.
+    Pause,
+    /// An agent: `resume`.
+    Resume,
+    /// An agent: `budget_set`.
+    Budget,
     /// An agent: `stop`.
     Stop,
     /// An agent: `forget`.

@@ -40,6 +40,7 @@ macro_rules! words {
 
 mod actions;
 mod branches;
+mod budgets;
 mod mail;
 mod mesh;
 mod panes;
@@ -47,13 +48,17 @@ mod people;
 mod plan;
 mod plugins;
 mod project;
+mod report;
 mod sessions;
 mod shared;
 mod tabs;
 mod transfers;
+mod usage;
+mod why;
 mod work;
 
 pub use self::{
-    actions::*, branches::*, mail::*, mesh::*, panes::*, people::*, plan::*, plugins::*,
-    project::*, sessions::*, shared::*, tabs::*, transfers::*, work::*,
+    actions::*, branches::*, budgets::*, mail::*, mesh::*, panes::*, people::*, plan::*,
+    plugins::*, project::*, report::*, sessions::*, shared::*, tabs::*, transfers::*, usage::*,
+    why::*, work::*,
 };

@@ -78,6 +78,9 @@ pub struct Approval {
     pub at: u64,
     /// If not, only the harness's own dialog can answer it.
     pub answerable: bool,
+    /// The project in which it can be allowed for good. Absent if no rule could do that.
+    #[serde(default)]
+    pub always_in: Option<String>,
 }
 
 impl Approval {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Actions;
+use super::{Actions, Suspension};
 
 words! {
     AgentState {
@@ -46,12 +46,15 @@ pub struct Agent {
     /// Why its last turn failed, until a turn works.
     #[serde(default)]
     pub error: Option<String>,
-    /// Why it cannot go on: a failed turn, a dialog, or mail that has been held for a minute.
+    /// Why it cannot go on: a failed turn, a dialog, a spent budget, or mail that has been held for a minute.
     #[serde(default)]
     pub stalled: Option<String>,
     /// It has stalled, and is an agent of this node's person.
     #[serde(default)]
     pub needs_you: bool,
+    /// Why nothing wakes it: a pause, a budget or a usage limit.
+    #[serde(default)]
+    pub suspended: Option<Suspension>,
     /// Of the tab's program, on that node.
     pub pid: Option<u32>,
     pub roles: Vec<String>,

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Actions, Attachment};
+use super::{Actions, Attachment, Why};
 use crate::{MessageId, TaskId};
 
 words! {
@@ -20,6 +20,10 @@ words! {
         People = "people",
         /// An agent's branch, or how much it has changed.
         Branch = "branch",
+        /// The tokens of one of this person's agents.
+        Usage = "usage",
+        /// This person's budgets, or which of their agents are paused.
+        Budgets = "budgets",
     }
 }
 
@@ -100,6 +104,9 @@ pub struct Task {
     /// Where none of those is code: the message that holds its work, for its finisher's person.
     #[serde(default)]
     pub work: Option<MessageId>,
+    /// Why it is not done.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub why: Option<Why>,
     /// Whose words its title and details are, if they are another person's than this node's.
     #[serde(default)]
     pub person: Option<String>,

@@ -29,6 +29,7 @@ impl Request {
                     | Work::StoreGet(_)
                     | Work::StoreList(_)
             ),
+            Self::Caps(it) => !matches!(it, super::Caps::Budgets(_) | super::Caps::Suspended(_)),
             Self::Tabs(it) => !matches!(it, Tabs::Agents(_) | Tabs::Attach(_) | Tabs::Screen(_)),
             Self::Channels(it) => !matches!(it, Channels::Log(_) | Channels::ChannelList(_)),
             Self::Mail(it) => matches!(
@@ -61,6 +62,7 @@ impl Request {
             Self::Mesh(it) => matches!(it, Mesh::Invite(_)),
             Self::Persons(it) => matches!(it, Persons::Accept(_)),
             Self::Sessions(it) => matches!(it, Sessions::Decide(_)),
+            Self::Spending(_) => false,
             Self::Transfers(_) | Self::Project(_) | Self::Branches(_) | Self::Plugins(_) => false,
         }
     }

@@ -180,6 +180,7 @@ macro_rules! requests {
 }
 
 mod branches;
+mod budgets;
 mod channels;
 mod conditions;
 mod mail;
@@ -192,11 +193,12 @@ mod sessions;
 mod shared;
 mod tabs;
 mod transfers;
+mod usage;
 mod work;
 
 pub use self::{
-    branches::*, channels::*, conditions::*, mail::*, mesh::*, panes::*, people::*, plugins::*,
-    project::*, sessions::*, shared::*, tabs::*, transfers::*, work::*,
+    branches::*, budgets::*, channels::*, conditions::*, mail::*, mesh::*, panes::*, people::*,
+    plugins::*, project::*, sessions::*, shared::*, tabs::*, transfers::*, usage::*, work::*,
 };
 
 macro_rules! groups {
@@ -237,5 +239,5 @@ macro_rules! groups {
 
 groups!(
     Mesh, Persons, Tabs, Panes, Sessions, Mail, Channels, Transfers, Work, Shared, Project,
-    Branches, Plugins
+    Branches, Caps, Plugins, Spending
 );

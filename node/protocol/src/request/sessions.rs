@@ -1,6 +1,6 @@
 //! What harnesses, their hooks and their drivers say, and what people answer them.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -60,6 +60,8 @@ requests! {
         pub error: Option<String>,
         /// This hook cannot pass mail on.
         pub takes_no_mail: bool,
+        /// Where the tokens of this conversation can be counted.
+        pub usage_file: Option<super::UsageFile>,
     } -> Option<String>, allow [Agent];
 
     /// Returns once there is reason for a turn of an agent that is driven or has a queue.
@@ -85,6 +87,8 @@ requests! {
         pub dialog: Dialog,
         /// What this machine's rules say.
         pub ruling: Option<Ruling>,
+        /// Without a ruling: the rule that allows it in a project, by that project's root commit.
+        pub allowed_in: BTreeMap<String, String>,
         /// One of this machine's rules leaves it to a person, so no plugin can allow it.
         pub must_ask: bool,
         /// The harness's mode allows it, unless a rule or a plugin says otherwise.
@@ -107,6 +111,8 @@ requests! {
     Decide {
         pub id: String,
         pub allow: bool,
+        /// Also write the narrowest rule that allows it, for the agent's project on its node.
+        pub always: bool,
         /// For the model, on a denial.
         pub reason: Option<String>,
     } -> reply::Decision, allow [Browser, Controller], action "answer a permission request";

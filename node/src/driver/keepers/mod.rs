@@ -3,6 +3,7 @@
 pub mod connection;
 pub mod external;
 mod launch;
+mod limits;
 mod site;
 mod transcripts;
 
@@ -101,6 +102,14 @@ impl Keepers {
 
     pub fn watch_turns(&mut self, tab: TabId, turns: Vec<WatchedTurn>) {
         self.turns.insert(tab, transcripts::watch(&self.home, &self.hub, tab, turns));
+    }
+
+    pub fn read_limit(&self, tab: TabId, turn: crate::hub::FailedTurn) {
+        let (home, hub) = (self.home.clone(), self.hub.clone());
+        tokio::spawn(async move {
+            let reset = limits::read(&home, &turn).await;
+            hub.tell(Input::LimitRead { tab, agent: turn.agent, reset }).await;
+        });
     }
 
     /// Presses the keys that cancel a turn of that harness, or else Escape.

@@ -2,7 +2,6 @@
 
 use std::{collections::BTreeMap, mem};
 
-use tabmesh_protocol::{EventKind, reply::Subject};
 use tabmesh_sync::{
     self as sync, Lane,
     mail::Party,
@@ -46,9 +45,6 @@ impl Claims {
     /// Acts on each claim of which something new has been said.
     pub(super) fn follow_changes(&mut self, cx: &mut Context, peers: &Peers) -> sync::Result<()> {
         let mut changed = mem::take(&mut self.changed);
-        if !changed.is_empty() {
-            cx.emit(&EventKind::Changed { subject: Subject::Claims, name: String::new() })?;
-        }
         if !peers.is_recovering() && mem::take(&mut self.must_check_holders) {
             changed.extend(depending_on_the_roster(cx)?);
         }

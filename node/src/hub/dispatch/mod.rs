@@ -10,6 +10,7 @@ mod holders;
 mod offers;
 #[cfg(test)]
 mod tests;
+mod unwanted;
 mod wakes;
 
 use std::{collections::BTreeSet, mem, time::Duration};
@@ -17,7 +18,7 @@ use std::{collections::BTreeSet, mem, time::Duration};
 use tabmesh_protocol::{TaskId, reply::AgentState};
 use tabmesh_sync::{self as sync, mail::Party, roster::Agent};
 
-use self::{holders::Holders, offers::Offers, wakes::Wakes};
+use self::{holders::Holders, offers::Offers, unwanted::Unwanted, wakes::Wakes};
 use super::{
     claims::{self, Claims},
     context::Context,
@@ -31,6 +32,7 @@ pub struct Dispatcher {
     offers: Offers,
     wakes: Wakes,
     holders: Holders,
+    unwanted: Unwanted,
     /// Tasks of which something new has been said.
     changed: BTreeSet<TaskId>,
     /// Since it was loaded.
@@ -45,7 +47,14 @@ impl Dispatcher {
             let held = claims::held_by(cx, &Party::Agent(agent.id))?;
             changed.extend(held.iter().filter_map(|(resource, _)| resource.as_task()));
         }
-        Ok(Self { offers, wakes, holders, changed, has_polled: false })
+        Ok(Self {
+            offers,
+            wakes,
+            holders,
+            unwanted: Unwanted::default(),
+            changed,
+            has_polled: false,
+        })
     }
 
     pub fn handle_task_change(&mut self, task: TaskId) {
@@ -100,13 +109,18 @@ impl Dispatcher {
         let has_looked = self.offers.poll(cx, peers)?;
         if has_looked || !changed.is_empty() {
             self.wakes.refresh(cx)?;
+            self.unwanted.schedule(cx);
         }
+        self.unwanted.poll(cx, peers)?;
         self.holders.poll(cx, peers, claims, surveys)
     }
 
     pub fn next_wake(&self, cx: &Context, surveys: &Surveys) -> Option<Duration> {
         let now = (!self.changed.is_empty()).then_some(cx.now.steady);
-        [now, self.offers.next_wake(), self.holders.next_wake(surveys)].into_iter().flatten().min()
+        [now, self.offers.next_wake(), self.unwanted.next_wake(), self.holders.next_wake(surveys)]
+            .into_iter()
+            .flatten()
+            .min()
     }
 }
 

@@ -160,6 +160,10 @@ impl Mail<'_> {
     }
 
     pub fn needs(&self, caller: &Caller) -> Result<Outcome<Wait>> {
+        Ok(self.list_needs(caller)?.into())
+    }
+
+    pub fn list_needs(&self, caller: &Caller) -> Result<Needs> {
         let approvals = self.agents.parts.approvals.list(self.cx);
         let mut stalled = self.agents.list(self.cx, |_, agent| Ok(agent))?;
         stalled
@@ -186,7 +190,7 @@ impl Mail<'_> {
         }
         let count = (approvals.len() + stalled.len() + requests.len()) as u64 + owed + unread;
         let mail = [questions, notices].concat();
-        Ok(Needs { approvals, stalled, requests, mail, count }.into())
+        Ok(Needs { approvals, stalled, requests, mail, count })
     }
 
     /// Without `read`, to which it adds what the owner has now seen, this is only a look.

@@ -22,7 +22,7 @@ use tabmesh_sync::{
 use self::key::{all, find};
 pub use self::{
     edit::{adopt, export, import, remove, set},
-    key::Key,
+    key::{EXISTS, Key},
 };
 use super::{
     caller::Caller,

@@ -48,6 +48,9 @@ impl Sessions {
         let conversation = call.conversation.clone().filter(|id| tabs::is_conversation_id(id));
         self.follow_conversation(cx, tab, call, conversation.clone())?;
         self.watch_turn(cx, tab, call)?;
+        if let Some(file) = call.usage_file.clone() {
+            cx.publish(Event::UsageFileNamed(id, file));
+        }
 
         let mut takes_mail = false;
         match (kind, call.moment) {

@@ -5,6 +5,7 @@
 //! where every part that would wake an agent looks.
 
 mod budgets;
+mod overruns;
 mod requests;
 mod rules;
 #[cfg(test)]
@@ -12,15 +13,16 @@ mod tests;
 
 use std::{collections::BTreeMap, mem, time::Duration};
 
-use tabmesh_protocol::{
-    reply::{Subject, Suspension, SuspensionCause},
-};
+use tabmesh_protocol::reply::{Subject, Suspension, SuspensionCause};
 use tabmesh_sync::{self as sync, AgentId, mail::Party, roster::Agent};
 
-pub use self::requests::{declare, must_allow_delivery};
 use self::{
     budgets::{Holder, own_agents},
     rules::Rules,
+};
+pub use self::{
+    overruns::Overruns,
+    requests::{declare, must_allow_delivery},
 };
 use super::{changes, context::Context, delivery, notices, usage};
 

@@ -136,7 +136,12 @@ pub fn declare<'a>(
     let agents = agents.map(|(name, it)| (Key::DeclaredAgent(root.as_deref(), name), it));
     let project = root.as_deref().map(|root| (Key::DeclaredProject(root), project));
     let count = |(key, it): (_, Option<&Tokens>)| Ok((key, it.map(Tokens::count).transpose()?));
-    for (key, tokens) in agents.chain(project).map(count).collect::<Result<Vec<_>>>()? {
+    let named = agents.chain(project).map(count).collect::<Result<Vec<_>>>()?;
+    // Outside a project, the declared budgets may be another file's.
+    let earlier = root.as_deref().map(|root| rules.declared_agents(root)).unwrap_or_default();
+    let gone = earlier.iter().map(|name| Key::DeclaredAgent(root.as_deref(), name));
+    let gone = gone.filter(|key| named.iter().all(|(it, _)| it.to_string() != key.to_string()));
+    for (key, tokens) in gone.map(|key| (key, None)).chain(named.clone()) {
         let is_stricter = tokens.is_some() && rules.cap(key).is_none_or(|cap| tokens < cap.tokens);
         if is_stricter || !caller.is_agent {
             rules.set_cap(cx, key, tokens)?;

@@ -94,8 +94,11 @@ impl Rules {
 
     pub fn change_from(&self, cx: &Context, before: &Self) -> tabmesh_protocol::Change {
         let only_in = |one: &Self, other: &Self| {
-            let own = cx.replica.agents().current().filter(|it| cx.replica.roster().is_own(it.person));
-            own.filter(|it| one.is_paused(it) && !other.is_paused(it)).map(|it| it.label.clone()).collect()
+            let own =
+                cx.replica.agents().current().filter(|it| cx.replica.roster().is_own(it.person));
+            own.filter(|it| one.is_paused(it) && !other.is_paused(it))
+                .map(|it| it.label.clone())
+                .collect()
         };
         let (paused, resumed) = (only_in(self, before), only_in(before, self));
         tabmesh_protocol::Change::Limits { paused, resumed, budgets: self.caps != before.caps }
@@ -112,6 +115,12 @@ impl Rules {
     /// The root commits of those that have a budget.
     pub fn projects(&self) -> BTreeSet<&str> {
         self.caps.keys().filter_map(|field| Some(field.split_once("project/")?.1)).collect()
+    }
+
+    /// Those of a project for which a file has declared a budget.
+    pub fn declared_agents(&self, root: &str) -> Vec<Name> {
+        let start = format!("{BUDGET}declared-agent/{root}/");
+        self.caps.keys().filter_map(|field| field.strip_prefix(&start)?.parse().ok()).collect()
     }
 
     /// `None` removes it.

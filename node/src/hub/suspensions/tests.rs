@@ -109,3 +109,16 @@ fn a_budget_whose_key_has_not_come_counts_as_spent_until_it_is_set_again() {
     assert_eq!(rig.suspended(), [1]);
     assert_eq!(rig.after(json!({ "op": "budget_set", "agent": "a1", "tokens": 5 })), [0; 0]);
 }
+
+#[test]
+fn a_budget_goes_with_its_agents_table_when_a_person_trusts_the_file() {
+    let mut rig = Rig::new();
+    rig.0.scope = Some("ab12".into());
+    let (person, name, tokens) = (operator(&rig.0), "a1".parse().unwrap(), Tokens::Count(5));
+    let robot = Caller { is_agent: true, ..person.clone() };
+    declare(&mut rig.0, &person, None, [(&name, Some(&tokens))].into_iter()).unwrap();
+    for (caller, is_kept) in [(robot, true), (person, false)] {
+        declare(&mut rig.0, &caller, None, [].into_iter()).unwrap();
+        assert_eq!(Rules::read(&rig.0).unwrap().has_caps(), is_kept);
+    }
+}

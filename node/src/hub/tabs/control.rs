@@ -28,6 +28,17 @@ enum Absent {
     Elsewhere(NodeId),
 }
 
+impl Tab {
+    pub fn interrupt(&self, cx: &mut Context) -> sync::Result<()> {
+        let harness = last_conversation(cx, self.record.agent)?.map(|it| it.harness);
+        cx.effect(match self.record.external {
+            Some(driver) => Effect::InterruptDriver(driver.process),
+            None => Effect::Interrupt(self.id, harness),
+        });
+        Ok(())
+    }
+}
+
 impl Tabs {
     pub fn interrupt(
         &self,
@@ -43,11 +54,7 @@ impl Tabs {
         must_be_ours(tab)?;
         let interrupted = matches!(tab.activity(), Some(Activity::Working | Activity::Blocked));
         if interrupted {
-            let harness = last_conversation(cx, tab.record.agent)?.map(|it| it.harness);
-            cx.effect(match tab.record.external {
-                Some(driver) => Effect::InterruptDriver(driver.process),
-                None => Effect::Interrupt(tab.id, harness),
-            });
+            tab.interrupt(cx)?;
         }
         Ok(reply::Interrupted { interrupted }.into())
     }

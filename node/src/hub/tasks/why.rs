@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use tabmesh_protocol::reply::{Why, WhyCause};
+use tabmesh_protocol::reply::{SuspensionCause, Why, WhyCause};
 use tabmesh_sync::{
     self as sync, AgentId,
     mail::Party,
@@ -79,15 +79,12 @@ fn waits(cx: &Context, task: &Task) -> sync::Result<Why> {
 fn held(cx: &Context, task: &Task, holder: &Party) -> Why {
     use WhyCause::{HolderIdle, HolderStalled, InProgress};
     let (id, name) = (task.id, cx.names().label(holder));
-    let worker = if let Party::Agent(agent) = holder { cx.workers.get(agent) } else { None };
-    let condition = worker.map(|it| it.condition);
-    let (cause, state) = match condition {
-        None | Some(Condition::Busy) => (InProgress, ""),
-        Some(Condition::Free | Condition::Held) => (HolderIdle, ", and is idle"),
-        Some(Condition::AtADialog) => (HolderStalled, ", and waits at a dialog"),
-        Some(Condition::Failing) => (HolderStalled, ", and its turns fail"),
-        Some(Condition::Suspended) => (HolderStalled, ", and is paused, over a budget or limited"),
-        Some(Condition::Unreachable) => (HolderStalled, ", and is out of reach"),
+    let agent = if let Party::Agent(id) = holder { cx.replica.agents().get(*id) } else { None };
+    let condition = agent.and_then(|it| cx.workers.get(&it.id)).map(|it| it.condition);
+    let (cause, state) = match agent.zip(condition) {
+        None | Some((_, Condition::Busy)) => (InProgress, String::new()),
+        Some((_, Condition::Free | Condition::Held)) => (HolderIdle, ", and is idle".into()),
+        Some((agent, _)) => (HolderStalled, format!(", and {}", hindrance(cx, agent))),
     };
     let (mut reason, mut agents) = (format!("{name} holds it{state}"), vec![name]);
     let is_its = |it: &Setback| Party::Agent(it.agent) == *holder;
@@ -100,7 +97,11 @@ fn held(cx: &Context, task: &Task, holder: &Party) -> Why {
         reason += &format!("; {} held it before, and {}", label(cx, agent), mishap(cause));
         agents.push(label(cx, agent));
     }
-    let needs_you = is_stuck && condition != Some(Condition::Suspended);
+    // A pause is the person's own doing, and a usage limit ends by itself.
+    let is_spent = agent
+        .and_then(|it| cx.suspension(it.id))
+        .is_some_and(|it| it.cause == SuspensionCause::Budget);
+    let needs_you = is_stuck && (is_spent || condition != Some(Condition::Suspended));
     Why { needs_you, ..because(cause, reason, agents) }
 }
 
@@ -155,10 +156,10 @@ fn ready(cx: &Context, task: &Task, can_claim: bool) -> Why {
         for_a_person(because(WhyCause::NotTaken, reason, tried))
     } else if !meant.is_empty() {
         let all = names(&|it| !has_passed(it.id));
-        let reason = format!(
-            "those that could take it are stopped, failing, paused, limited or cannot be woken: {}",
-            list(&all)
-        );
+        let left = meant.iter().filter(|it| !has_passed(it.id));
+        let each =
+            BTreeSet::from_iter(left.map(|it| format!("{} {}", it.label, hindrance(cx, it))));
+        let reason = format!("nobody can take it now: {}", list(&Vec::from_iter(each)));
         let needs_you = !meant.iter().any(|it| is_coming(it));
         Why { needs_you, ..because(WhyCause::Unavailable, reason, all) }
     } else if let Some(role) = &task.about.role {
@@ -184,6 +185,24 @@ fn for_a_person(why: Why) -> Why {
 
 fn label(cx: &Context, agent: AgentId) -> String {
     cx.names().label(&Party::Agent(agent))
+}
+
+/// It has no figures, since other people may read it.
+fn hindrance(cx: &Context, agent: &Agent) -> &'static str {
+    let Some(worker) = cx.workers.get(&agent.id) else { return "is stopped" };
+    match (worker.condition, cx.suspension(agent.id).map(|it| it.cause)) {
+        (Condition::Unreachable, _) => "is out of reach",
+        (Condition::Suspended, Some(SuspensionCause::Paused)) => "is paused",
+        (Condition::Suspended, Some(SuspensionCause::Budget)) => "is over its budget",
+        (Condition::Suspended, _) if cx.replica.roster().is_own(agent.person) => {
+            "is at a usage limit"
+        }
+        (Condition::Suspended, _) => "is suspended",
+        (Condition::Failing, _) => "has turns that fail",
+        (Condition::AtADialog, _) => "waits at a dialog",
+        _ if worker.ignores_offers() => "leaves what it is offered",
+        _ => "cannot be woken",
+    }
 }
 
 fn list(items: &[impl ToString]) -> String {
