@@ -192,8 +192,7 @@ impl Mesh for Link {
 
     /// Unlike a hook's, this request outlasts a restart of the node.
     async fn ask(&self, request: &Request) -> Option<Verdict> {
-        loop {
-            let Ok(permit) = self.permit(request) else { break };
+        while let Ok(permit) = self.permit(request) {
             let is_too_long = permit.input.len().max(permit.subject.len()) > limits::APPROVAL_TEXT;
             match self.call(permit, Duration::MAX).await {
                 Ok(Some(verdict)) => return Some(verdict),

@@ -59,7 +59,7 @@ pub fn run(cx: &Context, args: Args) -> Outcome {
     let home = Home::from_env()?;
     let workspace = workspace(&home, &args.name)?;
     let harness = Settings::harness(&home, &workspace.harness)?;
-    harness.turn(&daemon::exe()?, &args.options, None, None)?;
+    harness.turn(daemon::exe()?, &args.options, None, None)?;
     workspace.check(&harness)?;
 
     let binding = cx.call(Drive {

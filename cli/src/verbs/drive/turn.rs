@@ -83,7 +83,7 @@ impl Runner {
         model: Option<&Model>,
         transcript: &mut Transcript,
     ) -> Result<(Ending, String)> {
-        let words = self.harness.turn(&daemon::exe()?, &self.options, model, conversation)?;
+        let words = self.harness.turn(daemon::exe()?, &self.options, model, conversation)?;
         self.interrupt.store(false, SeqCst);
         self.resting.store(false, SeqCst);
         let ended = self

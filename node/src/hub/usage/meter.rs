@@ -5,7 +5,7 @@
 //! has been read is stored in the same commit as what was found there.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, btree_map},
     mem,
     time::Duration,
 };
@@ -99,8 +99,8 @@ impl Meter {
                 other.close(cx, id, at, is_same)?;
             }
         }
-        if !self.tabs.contains_key(&tab.id) {
-            self.tabs.insert(tab.id, Metered::new(Account::open(cx, tab.record.agent)?));
+        if let btree_map::Entry::Vacant(place) = self.tabs.entry(tab.id) {
+            place.insert(Metered::new(Account::open(cx, tab.record.agent)?));
             METERED.set(cx.store(), &self.tabs.keys().copied().collect())?;
         }
         let Some(metered) = self.tabs.get_mut(&tab.id) else { return Ok(()) };
