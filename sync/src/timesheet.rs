@@ -86,7 +86,7 @@ impl Replica {
 impl Timesheet<'_> {
     /// An agent's marks from `since` on, after the last one before that. Oldest first.
     pub fn since(self, agent: AgentId, since: u64) -> Result<Vec<Mark>> {
-        let sql = "SELECT * FROM timesheet INDEXED BY marked WHERE agent = ?
+        let sql = "SELECT * FROM timesheet INDEXED BY timeline WHERE agent = ?
                    ORDER BY at DESC, rowid DESC";
         let mut marks = Vec::<Mark>::new();
         self.0.store().scan(sql, [agent.0.cast_signed()], |row| {

@@ -357,6 +357,6 @@ CREATE TABLE timesheet (
     awaited BLOB
 ) STRICT;
 
-CREATE INDEX marked ON timesheet (agent, at);
+CREATE INDEX timeline ON timesheet (agent, at);
 
 CREATE TABLE locked_usage (key INTEGER, slot INTEGER, PRIMARY KEY (key, slot)) STRICT, WITHOUT ROWID;
