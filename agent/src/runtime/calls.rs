@@ -51,7 +51,8 @@ impl<M: Mesh> Runtime<M> {
         self.is_overruled = false;
         while let Some(call) = self.conversation.open_call().cloned() {
             if self.is_overruled || self.inbox.has_prompt() {
-                return self.close_calls("not run, since your user has spoken meanwhile");
+                return self
+                    .close_calls("not run, so that you first see what has been said meanwhile");
             }
             self.call(tools, call).await?;
         }

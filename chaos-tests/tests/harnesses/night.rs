@@ -45,7 +45,8 @@ impl<'a> Worker<'a> {
         if let Some(trouble) = self.trouble.take() {
             return trouble(self.project, turn);
         }
-        if self.project.cli.name == NATIVE.name && !std::mem::replace(&mut self.has_written, true) {
+        self.has_written |= turn.text.contains("created test.sh");
+        if self.project.cli.name == NATIVE.name && !self.has_written {
             return turn.uses((NATIVE.write)("test.sh".as_ref()));
         }
         if titles[&id] == "design" {

@@ -180,7 +180,11 @@ mod long_conversations {
             model.hears("Dug.").says("Noted.");
             desk.await_screen(AGENT, "Noted.");
         }
-        desk.await_agent(AGENT, AgentState::Idle);
+        // Codex tells its model of the subagent's end only if its own turn has yet to end then.
+        until_true("both to end", || {
+            model.says_if_asked("Noted.");
+            desk.agents()[0].state == AgentState::Idle
+        });
         assert_counts(desk, model.served());
     }
 }
