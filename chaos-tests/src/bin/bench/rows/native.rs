@@ -1,6 +1,6 @@
 //! The native agent beside Claude Code and Codex, each in a tab on a host of its own.
 
-use std::{thread, time::Duration};
+use std::{process::Stdio, thread, time::Duration};
 
 use tabmesh_chaos_tests::{
     Lan,
@@ -88,8 +88,11 @@ fn start(project: &Project) -> Duration {
     let (host, name) = (project.host, format!("n{}", rand::random::<u32>()));
     let mut node = host.enter(|| Client::connect(host.home())).expect("a node");
     let events = node.stream(Events { since: None, follow: true }).expect("events");
-    let began =
-        run(host, &mut project.verb(&["run", &name, "-d", "--harness", project.cli.name])).0;
+    let began = run(
+        host,
+        project.verb(&["run", &name, "-d", "--harness", project.cli.name]).stderr(Stdio::null()),
+    )
+    .0;
     let is_idle = |event: &Event| matches!(&event.what, EventKind::Agent { name: it, state: AgentState::Idle, .. } if *it == name);
     events.flatten().find(is_idle).expect("an idle agent");
     let waited = began.elapsed().expect("a steady clock");
