@@ -1,6 +1,6 @@
 //! The handle that a node holds, and the state that its tasks share.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::net::SocketAddr;
 use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -58,6 +58,8 @@ pub(crate) struct Shared {
     pub passes: watch::Sender<Vec<Pass>>,
     /// The relays that a joiner has from its inviter, until its roster names any.
     borrowed_relays: Mutex<Vec<RelayUrl>>,
+    /// Further addresses of members, which only this machine can use.
+    tunnels: Mutex<BTreeSet<(Key, SocketAddr)>>,
     serials: AtomicU64,
     peers: Mutex<HashMap<Key, Arc<Peer>>>,
     /// A peer's turn outlives it, in case it is a member again before its last `Down` is reported.
@@ -106,6 +108,7 @@ impl Net {
             passes: watch::Sender::default(),
             join_requests: watch::Sender::default(),
             borrowed_relays: Mutex::default(),
+            tunnels: Mutex::default(),
             // Apart from those of other runs, with room to rise.
             serials: AtomicU64::new(rand::random::<u64>() >> 1),
             peers: Mutex::default(),
@@ -171,6 +174,15 @@ impl Net {
                 peers.insert(key, peer);
             }
         }
+    }
+
+    /// Names further addresses at which members are dialled, in place of the last list. One whose
+    /// key is no member's yet is kept until it is.
+    pub fn set_tunnels(&self, tunnels: Vec<(Key, SocketAddr)>) {
+        let tunnels = BTreeSet::from_iter(tunnels);
+        let before = std::mem::replace(&mut *lock(&self.shared.tunnels), tunnels.clone());
+        let changed = before.symmetric_difference(&tunnels);
+        changed.filter_map(|(key, _)| self.shared.peer(key)).for_each(|peer| peer.moved());
     }
 
     /// Names the secrets of this node's live tickets, whose holders may use the mesh's relays.
@@ -251,6 +263,10 @@ impl Shared {
 
     pub fn all_peers(&self) -> Vec<Arc<Peer>> {
         lock(&self.peers).values().cloned().collect()
+    }
+
+    pub fn tunnels_to(&self, peer: &Key) -> Vec<SocketAddr> {
+        lock(&self.tunnels).iter().filter(|(key, _)| key == peer).map(|&(_, at)| at).collect()
     }
 
     /// Whether it is this node that picks the link among its connections with `peer`.
