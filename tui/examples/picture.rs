@@ -1,5 +1,5 @@
 //! Runs `tabmesh demo` in a terminal, comments on a line, and prints the screen as SVG.
-//! `docs/tui.md` has the command that makes the README's picture of it.
+//! `CONTRIBUTING.md` has the command that makes the README's picture of it.
 
 use std::fmt::Write;
 

@@ -39,14 +39,15 @@ impl Machine {
         self.0.output(shell.args(["sh", "-ec", &script]).env_remove("TABMESH_HOME")).ok()
     }
 
-    /// Runs a line that the README gives for this machine.
+    /// Runs a line that the README gives for this machine. Those with no prompt are the laptop's.
     #[track_caller]
     fn follow_readme(&self, line: &str, ticket: &str) -> String {
         let prompt = format!("{}$", self.0.name);
-        let mut lines = README.lines();
-        let is_it =
-            |it: &str| it.strip_prefix(&prompt).is_some_and(|it| it.trim().starts_with(line));
-        assert!(lines.any(is_it), "the README no longer says {prompt} {line}");
+        let is_it = |it: &str| {
+            let unprompted = (self.0.name == "laptop").then_some(it);
+            it.strip_prefix(&prompt).or(unprompted).is_some_and(|it| it.trim().starts_with(line))
+        };
+        assert!(README.lines().any(is_it), "the README no longer says {prompt} {line}");
         self.sh(&line.replace("TICKET", ticket.trim()))
     }
 

@@ -63,7 +63,7 @@ fn names(own: &Descriptions) -> impl Iterator<Item = &str> {
     builtin.into_iter().chain(own)
 }
 
-/// `docs/harnesses.md` says what each field means.
+/// `docs/custom-harness.md` says what each field means.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Harness {
@@ -292,7 +292,7 @@ impl Harness {
 
 fn invalid(name: &str, cause: impl std::fmt::Display) -> Error {
     let message = format!("cannot read [harness.{name}] in config.toml: {cause}");
-    Error::new(Code::Invalid, message, "docs/harnesses.md lists its keys")
+    Error::new(Code::Invalid, message, "docs/custom-harness.md lists its keys")
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 //! tab, and the viewer that shows one.
 //!
 //! A keeper knows messages and processes, and nothing of agents, the mesh or the store.
-//! `docs/gate.md` describes its behaviour.
+//! `docs/gate.md` and `docs/keeper.md` describe its behaviour.
 
 mod client;
 pub mod door;

@@ -1,5 +1,5 @@
 //! What a keeper needs to know of one harness. It is a part of that harness's description, whose
-//! keys `docs/harnesses.md` explains.
+//! keys `docs/custom-harness.md` explains.
 
 use std::{fmt, time::Duration};
 

@@ -1,5 +1,5 @@
 //! Where a harness tells of the tokens that it uses. Each place is a JSON pointer into one line of
-//! a file, and docs/usage.md says what each key means.
+//! a file, and docs/custom-harness.md says what each key means.
 
 mod files;
 mod read;
