@@ -79,7 +79,19 @@ fn a_change_writes_nothing_and_a_flurry_is_few_marks() {
     let published = |desk: &Desk| desk.cx.replica.timesheet().since(desk.ann.id, 0).unwrap().len();
     assert_eq!(published(&desk), 0);
     desk.be(Activity::Idle, 600);
-    assert_eq!(published(&desk), 4);
+    // The first spell of work, and then one for each quarter of a second.
+    assert_eq!(published(&desk), 1 + 4);
+}
+
+#[test]
+fn a_spell_of_work_or_waiting_shows_however_short_it_is() {
+    let mut desk = Desk::new();
+    for activity in [Activity::Blocked, Activity::Working] {
+        desk.be(activity, 0);
+        pass(&mut desk.cx, Duration::from_millis(5));
+    }
+    desk.be(Activity::Idle, 60);
+    assert_eq!(desk.time(0, true), spent([("idle", 60), ("working", 0), ("blocked on you", 0)]));
 }
 
 #[test]

@@ -30,7 +30,7 @@ const PULSE: Duration = Duration::from_secs(60);
 /// How long after `down` the tabs may still be ending.
 const CLOSING: Duration = Duration::from_secs(30);
 
-/// In milliseconds, like the next two. A shorter state gives its time to the one that follows.
+/// In milliseconds, like the next two. A shorter state may give its time to the one that follows.
 const SHORTEST: u64 = 250;
 /// A mark is repeated after so long, for peers that will have lost sight of this node.
 const REPEAT: u64 = 30 * 60_000;
@@ -116,10 +116,12 @@ impl Timekeeper {
         if latest.is_some_and(|it| it.at_time(mark.at) == mark) {
             return Ok(());
         }
-        let last = self.unsent.iter_mut().rfind(|it| it.agent == mark.agent);
-        match last.filter(|last| last.at.abs_diff(mark.at) < SHORTEST) {
-            Some(last) => *last = mark.at_time(last.at),
-            None => self.unsent.push(mark.clone()),
+        let mut own = self.unsent.iter_mut().rev().filter(|it| it.agent == mark.agent);
+        match own.next() {
+            Some(last) if can_be_dropped(last, mark.at, own.map(|it| it.doing())) => {
+                *last = mark.at_time(last.at);
+            }
+            _ => self.unsent.push(mark.clone()),
         }
         self.latest.insert(mark.agent, mark);
         if cx.now.steady < self.closing_until {
@@ -212,6 +214,14 @@ impl Timekeeper {
         self.due = is_any_running.then_some(cx.now.steady + PULSE);
         self.due.map_or(Ok(()), |_| ALIVE.set(cx.store(), &cx.now.wall))
     }
+}
+
+/// A flurry of changes must be few marks. But that an agent has worked, waited or failed must show
+/// however short it was, so such a state stays unless one of the `earlier` unsent marks has it too.
+fn can_be_dropped(mark: &Mark, end: u64, mut earlier: impl Iterator<Item = Doing>) -> bool {
+    let (doing, length) = (mark.doing(), mark.at.abs_diff(end));
+    let is_a_gap = length == 0 || matches!(doing, Doing::Idle | Doing::Stopped | Doing::Unknown);
+    length < SHORTEST && (is_a_gap || earlier.any(|it| it == doing))
 }
 
 fn unknown_from(at: u64, last: &Mark) -> Mark {
