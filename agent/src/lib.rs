@@ -22,5 +22,5 @@ pub use self::{
     model::{Choice, Model, Variables},
     runtime::Runtime,
     screen::{Effect, Screen, Terminal},
-    tools::{Action, Definition, OffLimits, Output, Tool},
+    tools::{Action, Definition, OffLimits, Output, Tool, tool_names},
 };

@@ -99,19 +99,29 @@ impl<A: Arguments> Tool for BuiltIn<A> {
     }
 }
 
-pub fn built_in(workspace: &Rc<Workspace>) -> Vec<Rc<dyn Tool>> {
-    fn tool<A: Arguments>(workspace: &Rc<Workspace>) -> Rc<dyn Tool> {
-        Rc::new(BuiltIn::<A>(workspace.clone(), std::marker::PhantomData))
+type Make = fn(Rc<Workspace>) -> Rc<dyn Tool>;
+
+const BUILT_IN: [(&str, Make); 6] = {
+    const fn tool<A: Arguments>() -> (&'static str, Make) {
+        (A::NAME, |workspace| Rc::new(BuiltIn::<A>(workspace, std::marker::PhantomData)))
     }
-    let all = [
-        tool::<files::Read>,
-        tool::<files::Write>,
-        tool::<files::Edit>,
-        tool::<search::Grep>,
-        tool::<search::Ls>,
-        tool::<bash::Bash>,
-    ];
-    all.iter().map(|tool| tool(workspace)).collect()
+    [
+        tool::<files::Read>(),
+        tool::<files::Write>(),
+        tool::<files::Edit>(),
+        tool::<search::Grep>(),
+        tool::<search::Ls>(),
+        tool::<bash::Bash>(),
+    ]
+};
+
+pub fn built_in(workspace: &Rc<Workspace>) -> Vec<Rc<dyn Tool>> {
+    BUILT_IN.iter().map(|(_, make)| make(workspace.clone())).collect()
+}
+
+/// Those of the agent's own tools, which are not among the mesh's.
+pub fn tool_names() -> impl Iterator<Item = String> {
+    BUILT_IN.iter().map(|(name, _)| name.to_string())
 }
 
 /// The start and the end of a text that is longer than `most` bytes.

@@ -19,9 +19,6 @@ use crate::{
     output, render,
 };
 
-/// The native agent's own, which are not among the mesh's.
-const NATIVE_TOOLS: [&str; 6] = ["read", "write", "edit", "grep", "ls", "bash"];
-
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
@@ -116,7 +113,7 @@ pub fn host() -> Outcome {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
         process::exit(0)
     });
-    let tools = mcp::tool_names().into_iter().chain(NATIVE_TOOLS.map(String::from)).collect();
+    let tools = mcp::tool_names().into_iter().chain(tabmesh_agent::tool_names()).collect();
     let options = Options { home: Home::from_env()?, exe: daemon::exe()?.into(), tools };
     match tabmesh_plugins::serve(options) {
         Err(error) if error.code != Code::NodeDown => Err(error.into()),
