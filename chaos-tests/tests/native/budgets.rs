@@ -45,11 +45,10 @@ fn past_its_budget_only_its_person_wakes_it_even_after_a_move() {
     assert!(held.contains("`tabmesh budget builder --tokens N`"), "{held}");
     assert_eq!(laptop.show(kept).delivery, Delivery::Arrived);
     until_true("notify", || notified.exists());
-    desk.ok(&["budget", AGENT, "--tokens", "1M"]);
-    there.model.hears("the second job").says("Did both.");
-
     let notices = laptop.json::<Inbox>(&["inbox"]).unread;
     assert_eq!(notices.iter().filter(|it| it.body.contains("budget")).count(), 1);
+    desk.ok(&["budget", AGENT, "--tokens", "1M"]);
+    there.model.hears("the second job").says("Did both.");
     assert_eq!(fs::read_to_string(notified).unwrap().matches("is used up").count(), 1);
 }
 

@@ -76,7 +76,7 @@ fn quota(Quota { name, used_percent, resets_at }: &Quota) -> String {
 }
 
 /// With a comma between thousands.
-pub(super) fn grouped(number: u64) -> String {
+pub fn grouped(number: u64) -> String {
     match number / 1_000 {
         0 => number.to_string(),
         thousands => format!("{},{:03}", grouped(thousands), number % 1_000),

@@ -3,7 +3,12 @@ use tabmesh_protocol::{
     request::{BudgetSet, Budgets, Tokens},
 };
 
-use crate::{context::Context, failure::Outcome, render};
+use crate::{
+    context::Context,
+    failure::Outcome,
+    output,
+    render::{self, grouped},
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,7 +30,12 @@ pub fn run(cx: &Context, Args { name: agent, all, tokens, remove }: Args) -> Out
         None if !remove => cx.call(Budgets { agent })?,
         tokens => {
             let in_project = agent.is_none() && cx.project.is_some();
-            cx.call(BudgetSet { agent, in_project, all, tokens, remove })?
+            let before = remove.then(|| cx.call(Budgets { agent: None })).transpose()?;
+            let left = cx.call(BudgetSet { agent, in_project, all, tokens, remove })?;
+            if before.is_some_and(|before| before.len() == left.len()) {
+                output::note("there was no such budget to remove");
+            }
+            left
         }
     };
     cx.print(&budgets, |budgets| match budgets.is_empty() {
@@ -46,11 +56,4 @@ fn row(Budget { scope, name, tokens, used, is_spent, is_declared }: &Budget) -> 
         if *is_spent { "used up" } else { "" }.into(),
         if *is_declared { "from tabmesh.toml" } else { "" }.into(),
     ]
-}
-
-fn grouped(number: u64) -> String {
-    match number {
-        ..1_000 => number.to_string(),
-        _ => format!("{},{:03}", grouped(number / 1_000), number % 1_000),
-    }
 }

@@ -124,8 +124,11 @@ fn in_words(subject: Subject, name: &str, change: &Change) -> Option<String> {
         Change::People { joined, left, changed } => {
             listed("people", [(joined, "joined"), (left, "left"), (changed, "changed")])?
         }
-        Change::Limits { paused, resumed, budgets } => {
-            let budgets = Vec::from_iter(budgets.then(|| "a budget".into()));
+        Change::Limits { paused, resumed, budgets, holders } => {
+            let budgets = Vec::from_iter(budgets.then(|| match &holders[..] {
+                [] => "a budget".into(),
+                _ => format!("the budget of {}", holders.join(" and of ")),
+            }));
             listed("budgets", [(paused, "paused"), (resumed, "resumed"), (&budgets, "changed")])?
         }
         Change::Restored => "the store has been replaced".into(),

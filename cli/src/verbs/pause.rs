@@ -5,7 +5,7 @@ use tabmesh_protocol::{
     request::{Pause, Resume},
 };
 
-use crate::{context::Context, failure::Outcome, render::inline};
+use crate::{context::Context, failure::Outcome, output, render::inline};
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
@@ -23,10 +23,12 @@ pub fn pause(cx: &Context, Args { names, all }: Args) -> Outcome {
 }
 
 pub fn resume(cx: &Context, Args { names, all }: Args) -> Outcome {
-    cx.print(&cx.call(Resume { names, all })?, describe)
+    let pauses = cx.call(Resume { names, all })?;
+    pauses.notes.iter().for_each(|note| output::note(note));
+    cx.print(&pauses, describe)
 }
 
-fn describe(Pauses { all, paused, offline }: &Pauses) -> String {
+fn describe(Pauses { all, paused, offline, .. }: &Pauses) -> String {
     let later = all.then(|| "any agent that is started before `tabmesh resume --all`".into());
     let mut text = match &Vec::from_iter(paused.iter().cloned().chain(later))[..] {
         [] => "no agent is paused\n".into(),

@@ -1,6 +1,9 @@
-use tabmesh_protocol::{reply::UsageKey, request::Usage};
+use tabmesh_protocol::{
+    reply::UsageKey,
+    request::{Status, Usage},
+};
 
-use crate::{context::Context, failure::Outcome, render, time};
+use crate::{context::Context, failure::Outcome, output, render, time};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,5 +21,9 @@ fn key(text: &str) -> Result<UsageKey, &'static str> {
 }
 
 pub fn run(cx: &Context, Args { since, by }: Args) -> Outcome {
-    cx.print(&cx.call(Usage { since, until: None, by })?, |rows| render::usage(rows))
+    let rows = cx.call(Usage { since, until: None, by })?;
+    for peer in cx.call(Status {})?.peers.iter().filter(|peer| peer.mine && !peer.online) {
+        output::note(&format!("{} is out of reach, and its agents may have used more", peer.name));
+    }
+    cx.print(&rows, |rows| render::usage(rows))
 }

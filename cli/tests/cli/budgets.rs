@@ -57,9 +57,12 @@ fn a_pause_holds_on_every_machine_across_restarts_and_for_later_agents() {
     desk is out of reach, and hears of this when it is back
     [exit 0]
     ");
+    let offline = "note: desk is out of reach, and its agents may have used more\n";
+    assert_eq!(laptop.run(&["usage"]).stderr, offline);
     let id = laptop.id(&["send", "ann", "kept for later"]);
     desk.await_suspension("ann", "paused");
     laptop.await_delivery(&id, "arrived");
+    assert_eq!(laptop.run(&["usage"]).stderr, "");
     desk.listener("bob");
     desk.kill();
     let ann = desk.await_state("ann", "idle");
@@ -134,6 +137,48 @@ fn a_budget_is_read_as_people_write_it_and_a_slip_changes_nothing() {
     [exit 0]
     ");
     assert_eq!(node.json(&["budget", "ann", "--remove"]).as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_removal_or_a_resume_that_does_nothing_says_so() {
+    let node = Node::named("desk");
+    node.listener("ann");
+    let notes = |args: &[&str]| {
+        let output = node.run(args);
+        assert_eq!(output.status, 0, "{output}");
+        output.stderr
+    };
+    assert_eq!(notes(&["resume", "ann"]), "note: ann was not paused\n");
+    assert_eq!(notes(&["resume", "--all"]), "note: there was no pause to end\n");
+    for resumed in ["ann", "--all"] {
+        node.ok(&["pause", "ann"]);
+        assert_eq!(notes(&["resume", resumed]), "");
+    }
+    node.ok(&["budget", "--all", "--tokens", "0"]);
+    node.ok(&["pause", "ann"]);
+    assert!(notes(&["resume", "ann"]).starts_with("note: ann still waits: the budget of 0"));
+    assert_eq!(notes(&["budget", "ann", "--remove"]), "note: there was no such budget to remove\n");
+    assert_eq!(notes(&["budget", "--all", "--remove"]), "");
+}
+
+#[test]
+fn a_spent_budget_needs_its_person_once_and_no_longer_when_it_is_raised() {
+    let node = Node::named("desk");
+    node.listener("ann");
+    node.await_state("ann", "idle");
+    let unread = || node.reply(json!({ "op": "peek" }))["totals"]["unread"].clone();
+    node.ok(&["budget", "ann", "--tokens", "0"]);
+    until("the notice", || (unread() == 1).then_some(()));
+    let needs = &node.json(&["report"])["needs"];
+    assert!(needs["count"] == 1 && needs["mail"] == json!([]), "{needs}");
+    assert_eq!(needs["stalled"][0]["name"], "ann");
+    let events = node.ok(&["events", "--since", "0"]);
+    assert!(events.contains("the budget of agent ann changed"), "{events}");
+
+    node.kill();
+    node.ok(&["budget", "ann", "--tokens", "1M"]);
+    until("the notice to go", || (unread() == 0).then_some(()));
+    assert_eq!(node.json(&["report"])["needs"]["count"], 0);
 }
 
 #[test]

@@ -96,6 +96,9 @@ pub enum Change {
         paused: Vec<String>,
         resumed: Vec<String>,
         budgets: bool,
+        /// Whose those are, such as `all agents`, `project shop` and `agent builder`.
+        #[serde(default)]
+        holders: Vec<String>,
     },
     /// The store has been replaced, so anything may be different.
     Restored,

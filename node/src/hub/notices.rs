@@ -43,7 +43,7 @@ pub fn tell_operator(cx: &mut Context, cause: &impl Serialize, body: String) -> 
     send(cx, Party::Operator(cx.me()), cause, body)
 }
 
-/// Takes back a notice to one of this node's agents, which then neither wakes it nor is unread.
+/// Takes back a notice to this node's person or agent, which then wakes nobody and is not unread.
 pub fn withdraw(cx: &mut Context, id: MessageId) -> sync::Result<()> {
     if cx.replica.mail().get(id)?.is_some_and(|it| it.stage < Stage::Typed) {
         cx.replica.append(Entry::Resolve { id })?;

@@ -105,12 +105,12 @@ impl App {
         self.menu("Resume all your agents?", "Budgets and usage limits still hold.", vec![resume]);
     }
 
-    fn confirm(&mut self, told: String, Pauses { offline, .. }: Pauses) {
+    fn confirm(&mut self, told: String, Pauses { offline, notes, .. }: Pauses) {
         self.mesh.invalidate_agents();
-        let late = |node| format!("; {node} is out of reach, and hears of it when it is back");
-        match &offline[..] {
+        let late = |node| format!("{node} is out of reach, and hears of it when it is back");
+        match &Vec::from_iter(notes.into_iter().chain(offline.iter().map(late)))[..] {
             [] => self.tell(told),
-            _ => self.warn(Some(told + &String::from_iter(offline.iter().map(late)))),
+            warnings => self.warn(Some(format!("{told}; {}", warnings.join("; ")))),
         }
     }
 

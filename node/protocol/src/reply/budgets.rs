@@ -65,4 +65,7 @@ pub struct Pauses {
     pub paused: Vec<String>,
     /// The machines that are out of reach, and will hear of it when they return.
     pub offline: Vec<String>,
+    /// What the person should know, such as that there was nothing to resume.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }

@@ -171,6 +171,10 @@ impl Mail<'_> {
         let (questions, owed) = self.inbox_list(&caller.party, &[List::Owed], None)?;
         let (mut notices, mut unread) =
             self.inbox_list(&caller.party, &[List::Unread(Kind::Notice)], None)?;
+        // The notice of a spent budget gives the reason that its agents are listed with.
+        let reasons = || stalled.iter().filter_map(|it| Some(&it.suspended.as_ref()?.reason));
+        let is_repeat = |notice: &mut reply::Message| reasons().any(|it| notice.body.contains(it));
+        unread -= notices.extract_if(.., is_repeat).count() as u64;
         let mut requests = Vec::new();
         for (other, people::Held { count: held, agents, first }) in people::held(self.cx)? {
             let Some(first) = first.filter(|_| people::is_undecided(self.cx, other)) else {

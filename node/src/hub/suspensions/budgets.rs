@@ -1,5 +1,7 @@
 //! Each budget beside what has been used of it.
 
+use std::collections::BTreeSet;
+
 use tabmesh_protocol::reply::{self, BudgetScope, Suspension, SuspensionCause};
 use tabmesh_sync::{self as sync, roster::Agent};
 
@@ -58,11 +60,24 @@ pub fn own_agents(cx: &Context) -> impl Iterator<Item = &Agent> {
 }
 
 /// The widest first.
+fn holders<'a>(cx: &'a Context, projects: BTreeSet<&'a str>) -> impl Iterator<Item = Holder<'a>> {
+    let projects = projects.into_iter().map(Holder::Project);
+    [Holder::All].into_iter().chain(projects).chain(own_agents(cx).map(Holder::Agent))
+}
+
+/// The names of those whose budgets have been set or removed.
+pub fn changed(cx: &Context, before: &Rules, now: &Rules) -> Vec<String> {
+    let all = holders(cx, &before.projects() | &now.projects());
+    let name = |holder| match holder {
+        Holder::All => "all agents".into(),
+        Holder::Project(root) => format!("project {}", cx.names().project(root)),
+        Holder::Agent(agent) => format!("agent {}", agent.label),
+    };
+    all.filter(|holder| holder.cap(before) != holder.cap(now)).map(name).collect()
+}
+
 pub fn all<'a>(cx: &'a Context, rules: &'a Rules) -> sync::Result<Vec<Budget<'a>>> {
-    let projects = rules.projects().into_iter().map(Holder::Project);
-    let holders =
-        [Holder::All].into_iter().chain(projects).chain(own_agents(cx).map(Holder::Agent));
-    let mut budgets = Vec::new();
+    let (holders, mut budgets) = (holders(cx, rules.projects()), Vec::new());
     for (holder, cap) in holders.filter_map(|holder| Some((holder, holder.cap(rules)?))) {
         let (scope, name, counted) = match holder {
             Holder::All => (BudgetScope::All, None, Scope::Person),

@@ -13,8 +13,11 @@ mod tests;
 
 use std::{collections::BTreeMap, mem, time::Duration};
 
-use tabmesh_protocol::reply::{Subject, Suspension, SuspensionCause};
-use tabmesh_sync::{self as sync, AgentId, mail::Party, roster::Agent};
+use tabmesh_protocol::{
+    Change, MessageId,
+    reply::{Subject, Suspension, SuspensionCause},
+};
+use tabmesh_sync::{self as sync, AgentId, Local, mail::Party, roster::Agent};
 
 use self::{
     budgets::{Holder, own_agents},
@@ -26,18 +29,21 @@ pub use self::{
 };
 use super::{changes, context::Context, delivery, notices, usage};
 
+/// The notices of the budgets that are spent, each to be withdrawn once that is no longer so.
+const TOLD: Local<Vec<MessageId>> = Local::new("budget-notices");
+
 pub struct Suspensions {
     rules: Rules,
     is_dirty: bool,
     /// The wall time at which the first of them ends by itself.
     next_end: Option<u64>,
-    /// For each spent budget of which the person may not have been told: its version, and the text.
-    untold: Vec<(String, String)>,
+    /// The version and the notice of each spent budget, if the person's mail may not match them.
+    untold: Option<Vec<(String, String)>>,
 }
 
 impl Suspensions {
     pub fn load(cx: &Context) -> sync::Result<Self> {
-        Ok(Self { rules: Rules::read(cx)?, is_dirty: true, next_end: None, untold: Vec::new() })
+        Ok(Self { rules: Rules::read(cx)?, is_dirty: true, next_end: None, untold: None })
     }
 
     pub fn mark_dirty(&mut self) {
@@ -65,11 +71,7 @@ impl Suspensions {
         if mem::take(&mut self.is_dirty) || is_due {
             self.refresh(cx)?;
         }
-        // The same on all this person's machines, so that they tell once between them.
-        let operator = Party::Operator(cx.replica.roster().person(cx.me()));
-        mem::take(&mut self.untold).into_iter().try_for_each(|(version, text)| {
-            notices::send(cx, operator.clone(), &("budget", version, usage::day(cx).start), text)
-        })
+        self.untold.take().map_or(Ok(()), |spent| tell(cx, spent))
     }
 
     pub fn next_wake(&self, cx: &Context) -> Option<Duration> {
@@ -81,7 +83,7 @@ impl Suspensions {
     pub fn refresh(&mut self, cx: &mut Context) -> sync::Result<()> {
         let rules = Rules::read(cx)?;
         if rules != self.rules {
-            changes::emit(cx, Subject::Budgets, String::new(), rules.change_from(cx, &self.rules))?;
+            changes::emit(cx, Subject::Budgets, String::new(), change(cx, &self.rules, &rules))?;
             self.rules = rules;
         }
         let (day_ends, limits) = (usage::day(cx).end, delivery::usage_limits(cx)?);
@@ -105,13 +107,41 @@ impl Suspensions {
                 format!("Over budget: {reason}. Your own typing still works."),
             )
         });
-        self.untold = told.collect();
+        self.untold = Some(told.collect());
 
         let before = mem::replace(&mut cx.suspensions, now);
         let known = before.keys().chain(cx.suspensions.keys()).copied();
         let changed = Vec::from_iter(known.filter(|it| before.get(it) != cx.suspension(*it)));
         cx.mark_all_dirty(changed);
         Ok(())
+    }
+}
+
+fn tell(cx: &mut Context, spent: Vec<(String, String)>) -> sync::Result<()> {
+    // The same on all this person's machines, so that they tell once between them.
+    let operator = Party::Operator(cx.replica.roster().person(cx.me()));
+    let (before, mut told) = (TOLD.get_or_default(cx.store())?, Vec::new());
+    for (version, text) in spent {
+        let cause = ("budget", version, usage::day(cx).start);
+        notices::send(cx, operator.clone(), &cause, text)?;
+        told.push(notices::id(&operator, &cause));
+    }
+    for &stale in before.iter().filter(|id| !told.contains(id)) {
+        notices::withdraw(cx, stale)?;
+    }
+    if told == before { Ok(()) } else { TOLD.set(cx.store(), &told) }
+}
+
+fn change(cx: &Context, before: &Rules, now: &Rules) -> Change {
+    let paused_only_in = |one: &Rules, other: &Rules| {
+        let paused = own_agents(cx).filter(|it| one.is_paused(it) && !other.is_paused(it));
+        paused.map(|it| it.label.clone()).collect()
+    };
+    Change::Limits {
+        paused: paused_only_in(now, before),
+        resumed: paused_only_in(before, now),
+        budgets: !now.has_same_caps(before),
+        holders: budgets::changed(cx, before, now),
     }
 }
 

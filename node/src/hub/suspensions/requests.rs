@@ -44,13 +44,15 @@ impl Suspensions {
                 for agent in chosen(cx, &call.names, call.all)? {
                     Rules::pause(cx, agent)?;
                 }
-                self.pauses(cx, peers)
+                Ok(self.pauses(cx, peers)?.into())
             }
             Caps::Resume(call) => {
-                for agent in chosen(cx, &call.names, call.all)? {
+                let (chosen, before) = (chosen(cx, &call.names, call.all)?, Rules::read(cx)?);
+                for &agent in &chosen {
                     Rules::read(cx)?.resume(cx, agent)?;
                 }
-                self.pauses(cx, peers)
+                let pauses = self.pauses(cx, peers)?;
+                Ok(Pauses { notes: resumed_in_vain(cx, &before, &chosen), ..pauses }.into())
             }
             Caps::Suspended(call) => Ok(match caller.agent().and_then(|it| cx.suspension(it)) {
                 Some(it) if call.wait => {
@@ -61,19 +63,36 @@ impl Suspensions {
         }
     }
 
-    fn pauses(&mut self, cx: &mut Context, peers: &Peers) -> Result<Outcome> {
+    fn pauses(&mut self, cx: &mut Context, peers: &Peers) -> Result<Pauses> {
         self.refresh(cx)?;
         let paused = own_agents(cx).filter(|agent| self.rules.is_paused(agent));
         let machines = cx.names().machines(cx.me()).into_iter();
         let others = machines.filter(|&it| it != cx.me() && cx.replica.members().contains(it));
         let offline = others.filter(|&it| !peers.is_linked(it));
-        let pauses = Pauses {
+        Ok(Pauses {
             all: self.rules.are_all_paused(),
             paused: paused.map(|agent| agent.label.clone()).collect(),
             offline: offline.map(|it| cx.names().node(it)).collect(),
-        };
-        Ok(pauses.into())
+            notes: Vec::new(),
+        })
     }
+}
+
+/// Says that none of the chosen was paused, or which were not, and what else holds any back.
+fn resumed_in_vain(cx: &Context, before: &Rules, chosen: &[Option<AgentId>]) -> Vec<String> {
+    let (mut notes, is_all) = (Vec::new(), chosen == [None]);
+    if is_all && !before.are_all_paused() && !own_agents(cx).any(|it| before.is_paused(it)) {
+        notes.push("there was no pause to end".into());
+    }
+    for agent in own_agents(cx).filter(|it| is_all || chosen.contains(&Some(it.id))) {
+        if !is_all && !before.is_paused(agent) {
+            notes.push(format!("{} was not paused", agent.label));
+        }
+        if let Some(suspension) = cx.suspension(agent.id) {
+            notes.push(format!("{} still waits: {}", agent.label, suspension.reason));
+        }
+    }
+    notes
 }
 
 /// `None` stands for all.

@@ -92,16 +92,8 @@ impl Rules {
         self.caps.get(&key.to_string())
     }
 
-    pub fn change_from(&self, cx: &Context, before: &Self) -> tabmesh_protocol::Change {
-        let only_in = |one: &Self, other: &Self| {
-            let own =
-                cx.replica.agents().current().filter(|it| cx.replica.roster().is_own(it.person));
-            own.filter(|it| one.is_paused(it) && !other.is_paused(it))
-                .map(|it| it.label.clone())
-                .collect()
-        };
-        let (paused, resumed) = (only_in(self, before), only_in(before, self));
-        tabmesh_protocol::Change::Limits { paused, resumed, budgets: self.caps != before.caps }
+    pub fn has_same_caps(&self, other: &Self) -> bool {
+        self.caps == other.caps
     }
 
     pub fn has_caps(&self) -> bool {
