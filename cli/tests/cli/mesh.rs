@@ -119,3 +119,10 @@ fn a_removed_node_finds_out_whether_or_not_it_was_online() {
     laptop.ok(&["up"]);
     warns(&laptop, "does not count this node as a member");
 }
+
+#[test]
+fn a_missing_program_is_reported_with_the_machine_that_lacks_it() {
+    let (_desk, laptop) = Node::pair(&["--mine"]);
+    let output = laptop.run(&["run", "coder", "--on", "desk", "--", "no-such-program"]);
+    assert!(output.stderr.contains("no such command on PATH (on desk)"), "{output}");
+}

@@ -112,8 +112,12 @@ impl Tabs {
                 let (name, node) = (cx.names().label(&Party::Agent(agent)), cx.names().here());
                 Ok(io::reply(Launched { name, node, pid, notes }))
             }
-            Err(error) => {
+            Err(mut error) => {
                 self.supervisor.handle_failed_launch(cx, agent, &error.message)?;
+                // The caller's own machine may well have it.
+                if error.code == Code::NotFound {
+                    error.message += &format!(" (on {})", cx.names().here());
+                }
                 self.open.remove(&id);
                 self.save(cx)?;
                 Err(error)
