@@ -23,6 +23,7 @@ fn the_stock_plugins_page_panel_and_theme_show_and_outlast_a_restart() {
     let agent = desk.agent("reviewer");
     let mut tmux = Tmux::open(&desk);
     desk.ok(&["plugin", "reload"]);
+    tmux.sees("Dashboard");
     tmux.press(":dash");
     tmux.sees("Dashboard (page)");
     tmux.press("\r");
@@ -43,7 +44,9 @@ fn the_stock_plugins_page_panel_and_theme_show_and_outlast_a_restart() {
     tmux.press("1");
     until_true("the theme", || colours(&tmux));
 
-    desk.ok(&["restart"]);
+    desk.ok(&["down"]);
+    tmux.sees("the node is down");
+    desk.ok(&["up"]);
     desk.ok(&["plugin", "reload"]);
     tmux.loses("the node is down");
     tmux.press("\x02:theme off\r");
