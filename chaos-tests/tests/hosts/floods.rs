@@ -107,7 +107,12 @@ fn clients_that_ask_for_much_and_never_read_hold_up_nobody() {
 #[test]
 fn clients_past_the_limit_are_told_so_until_some_have_gone() {
     let node = Capped::start();
-    let crowd = Vec::from_iter((0..512).map(|_| node.connect()));
+    // Only an answer shows that a client has a place. One that has just left may still hold its own.
+    let admitted = || {
+        let mut client = Client::connect(node.host.home()).unwrap();
+        client.call(request::Status {}).map(|_| client)
+    };
+    let crowd = Vec::from_iter((0..512).map(|_| until("a place", || admitted().ok())));
     let mut late = node.connect();
     late.write_all(b"{\"v\":1,\"op\":\"status\"}\n").unwrap();
     assert_eq!(refusal(&late), Some(Code::TooLarge));
