@@ -21,7 +21,7 @@ mod wiring;
 
 use std::{env, process::ExitCode};
 
-use clap::{CommandFactory, Parser, error::ErrorKind};
+use clap::{Parser, error::ErrorKind};
 use tabmesh_protocol::{Code, Home};
 use tabmesh_tui::Settings;
 
@@ -32,7 +32,8 @@ use crate::{
 };
 
 const CONVENTIONS: &str = "\
-With no command, on a terminal, it opens the whole mesh on one screen; ? there lists the keys.
+`tabmesh COMMAND --help` explains a command, with examples. With no command, tabmesh opens the whole
+mesh on one screen, where ? lists the keys.
 
 An address is NAME, PROJECT/NAME, NAME@NODE, role:ROLE, operator or #CHANNEL. TEXT may be - for
 standard input. An id may be cut to any unique prefix. TABMESH_HOME holds one node's state and config.
@@ -75,7 +76,7 @@ fn explain(error: clap::Error) -> u8 {
     match error.kind() {
         ErrorKind::DisplayVersion => error.exit(),
         ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
-            manual::with_examples().try_get_matches().err().unwrap_or(error).exit()
+            manual::help().try_get_matches().err().unwrap_or(error).exit()
         }
         _ => {
             let json = env::args_os().take_while(|arg| arg != "--").any(|arg| arg == "--json");
@@ -110,7 +111,7 @@ fn run(verb: Option<Verb>, cx: &Context) -> Outcome {
             Ok(ui::open(home, settings, Vec::new())?)
         }
         None => {
-            eprint!("{}", Cli::command().render_help());
+            eprint!("{}", manual::help().render_help());
             Err(Failure::Silent(2))
         }
     }

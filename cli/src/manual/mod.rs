@@ -2,6 +2,7 @@
 //! A verb that runs builds none of this.
 
 pub mod complete;
+mod contents;
 mod examples;
 pub mod man;
 
@@ -10,12 +11,12 @@ use clap::{Command, CommandFactory};
 use crate::Cli;
 
 /// Every verb, with its examples at the end of its help.
-pub fn with_examples() -> Command {
-    walk(Cli::command(), &|verb, path| {
+pub fn help() -> Command {
+    contents::arrange(walk(Cli::command(), &|verb, path| {
         let Some(examples) = examples::of(path) else { return verb };
         let own = verb.get_after_help().map(|text| format!("{text}\n\n")).unwrap_or_default();
         verb.after_help(format!("{own}Examples:\n{}", crate::render::indent(&examples).trim_end()))
-    })
+    }))
 }
 
 /// Changes each verb, given the words that name it, as in `task add`.

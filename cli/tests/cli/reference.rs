@@ -13,12 +13,12 @@ fn the_reference_is_current() {
     let top = help(&["--help"]);
     let mut page = format!(
         "# CLI reference\n\nGenerated from `--help` by \
-         `INSTA_UPDATE=always cargo test -p tabmesh reference`.\n\n```text\n{top}```\n"
+         `INSTA_UPDATE=always cargo test --workspace reference`.\n\n```text\n{top}```\n"
     );
-    let listed = top.lines().skip_while(|line| *line != "Commands:").skip(1);
-    let listed = listed.take_while(|line| !line.is_empty());
-    let verbs = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
-    for verb in verbs.filter(|verb| !matches!(*verb, "" | "help")) {
+    let section = |heading| top.split_once(heading).unwrap().1.split("\n\n").next().unwrap();
+    let first = section("Start here:\n").lines().filter_map(|line| line.split_whitespace().next());
+    let more = section("More commands:\n").lines().filter_map(|line| line.rsplit("  ").next());
+    for verb in first.chain(more.flat_map(str::split_whitespace)) {
         let help = help(&[verb, "--help"]);
         let own = help.split("\n\n").filter(|paragraph| {
             !paragraph.starts_with("Global options:")
@@ -35,5 +35,5 @@ fn the_reference_is_current() {
         fs::write(&path, &page).unwrap();
     }
     let current = fs::read_to_string(path).unwrap() == page;
-    assert!(current, "run `INSTA_UPDATE=always cargo test -p tabmesh reference`");
+    assert!(current, "run `INSTA_UPDATE=always cargo test --workspace reference`");
 }
