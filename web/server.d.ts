@@ -9,6 +9,9 @@ declare namespace Mesh {
   interface Message {
     prose: Prose;
   }
+  interface Approval {
+    fingerprint: string;
+  }
   interface Task {
     prose: Prose;
   }
@@ -18,6 +21,14 @@ declare namespace Mesh {
   interface File {
     prose: Prose;
   }
+
+  /** What src/devices/gate.rs tells a paired device about itself. */
+  type Device = {
+    name: string;
+    push_key: string;
+    endpoint: string | null;
+    push_error: string | null;
+  };
 
   /** By op. */
   interface Replies extends Omit<NodeReplies, "log"> {
@@ -37,5 +48,12 @@ declare namespace Mesh {
     exited?: number;
     ending?: string;
     error?: Failure;
+  };
+}
+
+/** As much of Trusted Types as the page uses. */
+interface Window {
+  trustedTypes?: {
+    createPolicy<Rules>(name: string, rules: Rules): Rules;
   };
 }

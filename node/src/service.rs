@@ -1,7 +1,8 @@
-//! Starting the node at login, as a systemd user unit or a launchd agent.
+//! Starting the node at login, as a systemd user unit or a launchd agent, and likewise the server of
+//! the browser client.
 //!
-//! Either manager would end every process of a job along with it. Both are told not to, so
-//! agents outlive the node here as they do anywhere else.
+//! Either manager would end every process of a job along with it. For the node both are told
+//! not to, so agents outlive the node here as they do anywhere else.
 
 use std::{
     env, fs, io,
@@ -20,10 +21,28 @@ const IS_LAUNCHD: bool = cfg!(target_os = "macos");
 const LOADS: usize = 20;
 const LOAD_EVERY: Duration = Duration::from_millis(100);
 
+const NODE_UNIT: &str = "# Agents outlive the node.
+KillMode=process
+OOMPolicy=continue
+Restart=on-failure
+RestartSec=2
+# Another node runs in this home.
+RestartPreventExitStatus=3";
+/// Slow enough that systemd never gives up, as while another program has the port.
+const WEB_UNIT: &str = "Restart=always\nRestartSec=5";
+const NODE_AGENT: &str = "<key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
+  <key>AbandonProcessGroup</key><true/>";
+
 pub struct Service {
     home: Home,
     name: String,
     pub path: PathBuf,
+}
+
+#[derive(Clone, Copy)]
+enum Job<'a> {
+    Node,
+    Web { origin: &'a str, port: u16 },
 }
 
 impl Service {
@@ -32,7 +51,15 @@ impl Service {
         let is_usual =
             dirs::data_local_dir().is_some_and(|data| data.join("tabmesh") == home.path());
         let hash = blake3::hash(home.path().as_os_str().as_encoded_bytes()).to_hex();
-        let name = if is_usual { "tabmesh".into() } else { format!("tabmesh-{hash:.8}") };
+        Self::named(home, if is_usual { "tabmesh".into() } else { format!("tabmesh-{hash:.8}") })
+    }
+
+    /// The one that keeps `tabmesh web` up for paired devices.
+    pub fn of_web(home: &Home) -> Result<Self> {
+        Self::named(home, Self::of(home)?.name + "-web")
+    }
+
+    fn named(home: &Home, name: String) -> Result<Self> {
         let path =
             match IS_LAUNCHD {
                 true => dirs::home_dir()
@@ -46,6 +73,15 @@ impl Service {
     }
 
     pub fn write(&self, exe: &Path) -> Result<()> {
+        self.write_job(exe, Job::Node)
+    }
+
+    /// `origin` must be a plain address, since it is not escaped.
+    pub fn write_web(&self, exe: &Path, origin: &str, port: u16) -> Result<()> {
+        self.write_job(exe, Job::Web { origin, port })
+    }
+
+    fn write_job(&self, exe: &Path, job: Job) -> Result<()> {
         let search = env::var_os("PATH").unwrap_or_default();
         let texts = [exe, self.home.path(), Path::new(&search)].map(|path| {
             let plain = path.to_str().filter(|text| !text.contains(char::is_control));
@@ -59,9 +95,9 @@ impl Service {
         });
         let [exe, home, search] = texts;
         let text = if IS_LAUNCHD {
-            agent(&self.name, exe?, home?, search?)
+            agent(&self.name, job, exe?, home?, search?)
         } else {
-            unit(exe?, home?, search?)
+            unit(job, exe?, home?, search?)
         };
         let written = self
             .path
@@ -79,7 +115,7 @@ impl Service {
         manage(&["daemon-reload"]).and_then(|()| manage(&["enable", &self.name]))
     }
 
-    /// The node must be down.
+    /// Starts it afresh. A node must be down.
     pub fn start(&self) -> Result<()> {
         if IS_LAUNCHD {
             return reload(&self.name, &self.path, manage);
@@ -87,7 +123,15 @@ impl Service {
         manage(&["restart", &self.name])
     }
 
-    /// A node that is running goes on.
+    /// It fails if the manager does not run the job.
+    pub fn stop(&self) -> Result<()> {
+        if IS_LAUNCHD {
+            return manage(&["bootout", &format!("{}/{}", domain(), self.name)]);
+        }
+        manage(&["stop", &self.name])
+    }
+
+    /// What is running goes on.
     pub fn remove(&self) -> Result<()> {
         // Where no manager runs, nothing was enabled.
         let _ = manage(&[
@@ -139,23 +183,21 @@ fn manage(args: &[&str]) -> Result<()> {
     ))
 }
 
-fn unit(exe: &str, home: &str, search: &str) -> String {
+fn unit(job: Job, exe: &str, home: &str, search: &str) -> String {
     let [exe, home, search] = [exe, home, search]
         .map(|text| text.replace('\\', r"\\").replace('"', "\\\"").replace('%', "%%"));
+    let (what, arguments, rules) = match job {
+        Job::Node => ("node", "up --foreground".into(), NODE_UNIT),
+        Job::Web { origin, port } => ("browser client", web(origin, port), WEB_UNIT),
+    };
     format!(
         r#"[Unit]
-Description=tabmesh node
+Description=tabmesh {what}
 
 [Service]
-ExecStart=":{exe}" up --foreground
+ExecStart=":{exe}" {arguments}
 Environment="TABMESH_HOME={home}" "PATH={search}"
-# Agents outlive the node.
-KillMode=process
-OOMPolicy=continue
-Restart=on-failure
-RestartSec=2
-# Another node runs in this home.
-RestartPreventExitStatus=3
+{rules}
 
 [Install]
 WantedBy=default.target
@@ -163,29 +205,44 @@ WantedBy=default.target
     )
 }
 
-fn agent(name: &str, exe: &str, home: &str, search: &str) -> String {
-    let [exe, home, search] = [exe, home, search]
+fn agent(name: &str, job: Job, exe: &str, home: &str, search: &str) -> String {
+    let user = dirs::home_dir().unwrap_or_else(|| "/".into());
+    let [exe, home, search, user] = [exe, home, search, &user.to_string_lossy()]
         .map(|text| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"));
+    let (arguments, rules) = match job {
+        Job::Node => ("up --foreground --launchd".into(), NODE_AGENT.into()),
+        // An agent that is started from the page gets its folder. systemd chooses the same.
+        Job::Web { origin, port } => (
+            web(origin, port),
+            format!(
+                "<key>KeepAlive</key><true/>\n  <key>WorkingDirectory</key><string>{user}</string>"
+            ),
+        ),
+    };
+    let arguments = arguments.replace(' ', "</string><string>");
     format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>
 <plist version="1.0">
 <dict>
   <key>Label</key><string>{name}</string>
   <key>ProgramArguments</key>
-  <array><string>{exe}</string><string>up</string><string>--foreground</string><string>--launchd</string></array>
+  <array><string>{exe}</string><string>{arguments}</string></array>
   <key>EnvironmentVariables</key>
   <dict>
     <key>TABMESH_HOME</key><string>{home}</string>
     <key>PATH</key><string>{search}</string>
   </dict>
   <key>RunAtLoad</key><true/>
-  <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
-  <key>AbandonProcessGroup</key><true/>
+  {rules}
   <key>ProcessType</key><string>Interactive</string>
 </dict>
 </plist>
 "#
     )
+}
+
+fn web(origin: &str, port: u16) -> String {
+    format!("web --origin {origin} --port {port} --await-node")
 }
 
 #[cfg(test)]
@@ -194,9 +251,17 @@ mod tests {
 
     #[test]
     fn a_launchd_job_is_not_throttled_and_says_who_runs_it() {
-        let plist = agent("n", "/x", "/h", "");
+        let plist = agent("n", Job::Node, "/x", "/h", "");
         assert!(plist.contains("<key>ProcessType</key><string>Interactive</string>"));
         assert!(plist.contains("<string>--launchd</string>"));
+    }
+
+    #[test]
+    fn launchd_keeps_the_browser_client_up_with_each_argument_apart() {
+        let plist = agent("n", Job::Web { origin: "https://a.test", port: 7 }, "/x", "/h", "");
+        let words = ["/x", "web", "--origin", "https://a.test", "--port", "7", "--await-node"];
+        assert!(plist.contains(&words.join("</string><string>")), "{plist}");
+        assert!(plist.contains("<key>KeepAlive</key><true/>"));
     }
 
     #[test]
@@ -213,9 +278,10 @@ mod tests {
     #[test]
     fn a_path_stays_one_value_in_either_format() {
         let odd = r#"/a "b" 100%h\<c>&"#;
-        assert!(unit("/x", odd, "").contains(r#""TABMESH_HOME=/a \"b\" 100%%h\\<c>&""#));
+        assert!(unit(Job::Node, "/x", odd, "").contains(r#""TABMESH_HOME=/a \"b\" 100%%h\\<c>&""#));
         assert!(
-            agent("n", "/x", odd, "").contains(r#"<string>/a "b" 100%h\&lt;c&gt;&amp;</string>"#)
+            agent("n", Job::Node, "/x", odd, "")
+                .contains(r#"<string>/a "b" 100%h\&lt;c&gt;&amp;</string>"#)
         );
     }
 }

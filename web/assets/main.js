@@ -1,4 +1,5 @@
 import { render } from "preact";
+import { startDevice } from "./node/device.js";
 import { followExtensions } from "./node/extensions.js";
 import { keepLinked } from "./node/link.js";
 import { resumeOutbox } from "./node/outbox.js";
@@ -8,6 +9,7 @@ import { dropRepeatedClicks } from "./shell/clicks.js";
 import { restoreForm } from "./ui/dialog.js";
 import { html } from "./ui/html.js";
 
+startDevice();
 await enter();
 followExtensions();
 keepLinked();

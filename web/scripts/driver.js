@@ -1,4 +1,5 @@
 // A headless browser for chaos-tests/tests/browser: `node driver.js chromium`, or `firefox-esr`.
+// With a second argument it is a phone: see phone.js.
 // Each line of standard input is a JSON array, a step's name and its arguments, and is answered by
 // `{"Ok": …}` or `{"Err": …}`.
 
@@ -6,6 +7,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
 import { chromium, firefox } from "playwright-core";
+import { launchPhone, phoneSteps } from "./phone.js";
 
 const PATIENCE_MS = 60_000;
 
@@ -14,15 +16,19 @@ const executablePath = process.env.PATH?.split(delimiter)
   .map((folder) => join(folder, program))
   .find(existsSync);
 if (!executablePath) throw new Error(`there is no ${program} on the PATH`);
-// This channel drives a stock Firefox, by WebDriver BiDi. From 1.65, Playwright sends it
-// `emulation.setMediaFeaturesOverride`, which Firefox 153 lacks.
-const browser = await (program.startsWith("firefox")
-  ? firefox.launch({ executablePath, channel: "moz-firefox" })
-  : chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] }));
-const context = await browser.newContext({
-  viewport: { width: 1280, height: 800 },
-  reducedMotion: "reduce",
-});
+const options = { executablePath, args: ["--disable-gpu", "--disable-quic"] };
+const phone = process.argv[3] && JSON.parse(process.argv[3]);
+
+async function launch() {
+  // This channel drives a stock Firefox, by WebDriver BiDi. From 1.65, Playwright sends it
+  // `emulation.setMediaFeaturesOverride`, which Firefox 153 lacks.
+  const browser = await (program.startsWith("firefox")
+    ? firefox.launch({ executablePath, channel: "moz-firefox" })
+    : chromium.launch(options));
+  return browser.newContext({ viewport: { width: 1280, height: 800 }, reducedMotion: "reduce" });
+}
+
+const context = await (phone ? launchPhone(options, phone) : launch());
 context.setDefaultTimeout(PATIENCE_MS);
 const page = await context.newPage();
 
@@ -32,7 +38,8 @@ const problems = [];
 page.on("pageerror", (error) => problems.push(error.stack ?? error.message));
 page.on("console", (it) => it.type() === "error" && problems.push(it.text()));
 page.on("request", (request) => {
-  if (new URL(request.url()).hostname !== "127.0.0.1") problems.push(`requested ${request.url()}`);
+  const { hostname } = new URL(request.url());
+  if (hostname !== (phone?.host ?? "127.0.0.1")) problems.push(`requested ${request.url()}`);
 });
 page.on("dialog", (dialog) => {
   if (dialog.type() !== "beforeunload") problems.push(`opened a dialog: ${dialog.message()}`);
@@ -44,6 +51,7 @@ const visible = (selector) => page.locator(selector).filter({ visible: true });
 
 /** @type {Record<string, (...words: string[]) => unknown>} */
 const STEPS = {
+  ...phoneSteps(page),
   open: (url) => page.goto(url).then(() => null),
   reload: () => page.reload().then(() => null),
   forget: () => context.clearCookies(),
@@ -110,4 +118,4 @@ for await (const line of createInterface({ input: process.stdin })) {
   }
 }
 await page.unrouteAll({ behavior: "ignoreErrors" });
-await browser.close();
+await (phone ? context : context.browser())?.close();

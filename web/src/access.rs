@@ -1,4 +1,4 @@
-//! Who may come in.
+//! Who may come in under a loopback name.
 //!
 //! A token works once, and buys a cookie and a key. The cookie alone would not do: a browser
 //! sends it to every port of 127.0.0.1, so any other local server that the person visits learns
@@ -14,8 +14,13 @@ use axum::{
 };
 use serde::Deserialize;
 use subtle::ConstantTimeEq;
+use tokio_util::sync::CancellationToken;
 
-use crate::{Server, assets, guard};
+use crate::{assets, guard};
+
+/// Comes with each admitted request, and is cancelled when its browser is admitted no longer.
+#[derive(Clone, Default)]
+pub struct Revocation(pub CancellationToken);
 
 struct Secret(String);
 
@@ -63,13 +68,15 @@ impl Access {
     }
 
     fn has_cookie(&self, headers: &HeaderMap) -> bool {
-        // Other servers' cookies come along, and need not be ASCII.
-        headers.get_all(header::COOKIE).iter().any(|line| {
-            let line = String::from_utf8_lossy(line.as_bytes());
-            let mut cookies = line.split(';').filter_map(|cookie| cookie.split_once('='));
-            cookies.any(|(_, value)| self.cookie.is(value))
-        })
+        cookies(headers).iter().any(|value| self.cookie.is(value))
     }
+}
+
+/// Their values. Other servers' cookies come along, and need not be ASCII.
+pub fn cookies(headers: &HeaderMap) -> Vec<String> {
+    let lines = headers.get_all(header::COOKIE).iter();
+    let cookies = lines.flat_map(|line| line.as_bytes().split(|&byte| byte == b';'));
+    cookies.filter_map(|it| Some(str::from_utf8(it).ok()?.split_once('=')?.1.into())).collect()
 }
 
 #[derive(Deserialize)]
@@ -77,17 +84,16 @@ pub struct Offered {
     #[serde(default)]
     token: String,
     #[serde(default)]
-    key: String,
+    pub key: String,
 }
 
 /// The page holds nothing secret, so one who is refused gets it too, and it says what to do.
 pub async fn front_door(
-    State(server): State<Arc<Server>>,
+    State(access): State<Arc<Access>>,
     Query(Offered { token, .. }): Query<Offered>,
     method: Method,
     headers: HeaderMap,
 ) -> Response {
-    let access = &server.access;
     // An address bar may fetch ahead, and throw the answer away.
     let is_visit = method == Method::GET && !headers.contains_key("sec-purpose");
     if is_visit && access.spend(token.trim()) {
@@ -103,12 +109,13 @@ pub async fn front_door(
 }
 
 pub async fn require(
-    State(server): State<Arc<Server>>,
+    State(access): State<Arc<Access>>,
     Query(Offered { key, .. }): Query<Offered>,
-    request: Request,
+    mut request: Request,
     next: Next,
 ) -> Response {
-    if server.access.has_cookie(request.headers()) && server.access.key.is(&key) {
+    if access.has_cookie(request.headers()) && access.key.is(&key) {
+        request.extensions_mut().insert(Revocation::default());
         next.run(request).await
     } else {
         (StatusCode::FORBIDDEN, "Open the address that `tabmesh web` printed last.\n")

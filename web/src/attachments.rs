@@ -10,13 +10,13 @@ use std::{
 };
 
 use axum::{
-    Json,
+    Extension, Json,
     body::Body,
     extract::{Path, Query, State},
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
-use futures_util::TryStreamExt;
+use futures_util::{StreamExt, TryStreamExt};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde_json::json;
@@ -25,7 +25,7 @@ use tempfile::TempDir;
 use tokio::{fs::File, io::AsyncReadExt};
 use tokio_util::io::{ReaderStream, StreamReader};
 
-use crate::{Server, node, relay::answer};
+use crate::{Server, access::Revocation, node, relay::answer};
 
 const CHUNK: usize = 256 << 10;
 /// In bytes, on the usual file systems.
@@ -65,6 +65,7 @@ async fn import(home: &Home, name: &str, body: Body) -> Result<Vec<Attachment>> 
 /// Whatever the file holds, the browser saves it and never shows it.
 pub async fn download(
     State(server): State<Arc<Server>>,
+    Extension(Revocation(revocation)): Extension<Revocation>,
     Path((id, hash)): Path<(String, String)>,
     Query(Named { name }): Query<Named>,
 ) -> Response {
@@ -77,7 +78,9 @@ pub async fn download(
                 (header::CONTENT_LENGTH, size.to_string()),
                 (header::CONTENT_SECURITY_POLICY, "default-src 'none'; sandbox".into()),
             ];
-            (headers, Body::from_stream(ReaderStream::with_capacity(file, CHUNK))).into_response()
+            let chunks =
+                ReaderStream::with_capacity(file, CHUNK).take_until(revocation.cancelled_owned());
+            (headers, Body::from_stream(chunks)).into_response()
         }
         Err(error) => (StatusCode::NOT_FOUND, answer::<()>(Err(error))).into_response(),
     }

@@ -1,9 +1,9 @@
 //! The page's requests on their way to the node, and the answers on their way back.
 
-use std::{convert::Infallible, sync::Arc};
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use axum::{
-    Json,
+    Extension, Json,
     body::{Body, to_bytes},
     extract::{
         State, WebSocketUpgrade,
@@ -17,14 +17,21 @@ use futures_util::{
 };
 use serde_json::{Value, json};
 use tabmesh_protocol::{Code, Error, FromViewer, Line, Result, limits};
+use tokio::time::timeout;
 
 use crate::{
-    Server, node, replies,
+    Server,
+    access::Revocation,
+    node, replies,
     requests::{self, Carrier},
 };
 
 /// Bytes in one message on a socket. The page cuts a paste into pieces.
 const LONGEST_MESSAGE: usize = 128 << 10;
+/// Proxies close a socket that is silent for a minute.
+const PING_AFTER: Duration = Duration::from_secs(25);
+/// How long a page that does not read keeps a socket that has ended.
+const LAST_WORDS: Duration = Duration::from_secs(5);
 
 /// As on the node's socket: a refusal is an answer like any other.
 pub fn answer<T>(result: Result<T>) -> Json<Line<T>> {
@@ -45,13 +52,24 @@ pub async fn call(State(server): State<Arc<Server>>, body: Body) -> Json<Line<Va
 
 /// A socket's first message is a request, and any later one is for an attached tab. It carries
 /// the node's lines back, and at last an error that says why it ends.
-pub async fn stream(State(server): State<Arc<Server>>, upgrade: WebSocketUpgrade) -> Response {
+pub async fn stream(
+    State(server): State<Arc<Server>>,
+    Extension(Revocation(revocation)): Extension<Revocation>,
+    upgrade: WebSocketUpgrade,
+) -> Response {
     upgrade.max_message_size(LONGEST_MESSAGE).on_upgrade(async move |socket| {
         let (mut to_page, mut from_page) = socket.split();
-        let Err(error) = carry(&server, &mut to_page, &mut from_page).await;
-        // If these fail, the page has left.
-        let _ = to_page.send(json!(Line::<()>::Error(error)).to_string().into()).await;
-        let _ = to_page.close().await;
+        let Err(error) = tokio::select! {
+            biased;
+            () = revocation.cancelled() => Err(revoked()),
+            ended = carry(&server, &mut to_page, &mut from_page) => ended,
+        };
+        let closing = async {
+            to_page.send(json!(Line::<()>::Error(error)).to_string().into()).await?;
+            to_page.close().await
+        };
+        // If this fails, the page has left.
+        let _ = timeout(LAST_WORDS, closing).await;
     })
 }
 
@@ -65,8 +83,11 @@ async fn carry(
     let (mut reader, mut writer) = node::open(&server.home, request).await?;
     let output = async {
         loop {
-            let line = replies::enrich_line(reader.line().await?);
-            to_page.send(line.into()).await.map_err(|_| page_left())?;
+            let message = match timeout(PING_AFTER, reader.line()).await {
+                Ok(line) => replies::enrich_line(line?).into(),
+                Err(_) => Message::Ping(Default::default()),
+            };
+            to_page.send(message).await.map_err(|_| page_left())?;
         }
     };
     let input = async {
@@ -101,4 +122,8 @@ async fn hear(from_page: &mut SplitStream<WebSocket>) -> Result<String> {
 
 fn page_left() -> Error {
     Error::new(Code::Failed, "the socket has closed", "open another")
+}
+
+fn revoked() -> Error {
+    Error::new(Code::Denied, "this device has been revoked", "`tabmesh web pair` pairs it again")
 }

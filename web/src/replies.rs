@@ -1,14 +1,17 @@
 //! What the server adds to the node's replies, for the page to show.
 
+use serde::Deserialize;
 use serde_json::{Value, json};
-use tabmesh_protocol::ToViewer;
+use tabmesh_protocol::{ToViewer, reply::Approval};
 
-use crate::markdown;
+use crate::{markdown, push};
 
 pub fn enrich(op: &str, reply: &mut Value) {
     match op {
-        "show" | "peek" | "needs" | "conversation" | "search" | "log" | "notes" => {
-            add_prose(reply, "body")
+        "show" | "peek" | "conversation" | "search" | "log" | "notes" => add_prose(reply, "body"),
+        "needs" => {
+            add_prose(reply, "body");
+            add_fingerprints(reply);
         }
         "task_show" => add_prose(reply, "details"),
         "persona_get" => add_prose(reply, "instructions"),
@@ -36,5 +39,14 @@ fn add_prose(value: &mut Value, field: &str) {
             None => fields.values_mut().for_each(|inner| add_prose(inner, field)),
         },
         _ => {}
+    }
+}
+
+/// A notification names an approval by its `fingerprint`.
+fn add_fingerprints(needs: &mut Value) {
+    for approval in needs.get_mut("approvals").and_then(Value::as_array_mut).into_iter().flatten() {
+        if let Ok(read) = Approval::deserialize(&*approval) {
+            approval["fingerprint"] = push::fingerprint(&read).into();
+        }
     }
 }

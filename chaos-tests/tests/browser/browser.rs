@@ -57,16 +57,21 @@ impl Browser {
     /// A browser on this host, at the address of a server that the caller keeps.
     #[track_caller]
     pub fn at(program: &str, host: &Host, address: &str) -> Self {
-        host.await_addresses();
-        let mut node = host.program("node");
-        // A browser leaves files in its home, and some tests look at the user's.
-        node.args([DRIVER, program]).env("HOME", host.path("tmp"));
-        let mut driver = host.spawn(node.stdin(Stdio::piped()).stdout(Stdio::piped()));
-        let answers = BufReader::new(driver.child.stdout.take().unwrap()).lines();
-        let mut browser = Self { server: None, driver, answers };
+        let mut browser = Self::launch(&[program], host);
         browser.step(&["open", address]);
         browser.sees("h1:text-is('Overview')");
         browser
+    }
+
+    /// With the driver's arguments. It has opened nothing yet.
+    pub fn launch(arguments: &[&str], host: &Host) -> Self {
+        host.await_addresses();
+        let mut node = host.program("node");
+        // A browser leaves files in its home, and some tests look at the user's.
+        node.arg(DRIVER).args(arguments).env("HOME", host.path("tmp"));
+        let mut driver = host.spawn(node.stdin(Stdio::piped()).stdout(Stdio::piped()));
+        let answers = BufReader::new(driver.child.stdout.take().unwrap()).lines();
+        Self { server: None, driver, answers }
     }
 
     /// One of the driver's steps, with its arguments.

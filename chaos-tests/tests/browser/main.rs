@@ -14,6 +14,7 @@ mod offers;
 mod overnight;
 mod panels;
 mod people;
+mod phone;
 mod plugins;
 mod projects;
 mod reading;
@@ -42,7 +43,8 @@ fn mesh() -> [Host; 2] {
 
 /// Asks to run a command, as the agent's permission hook would.
 fn ask_to_run(host: &Host, agent: &str, command: &str) -> JoinHandle<Result<Option<Verdict>>> {
-    let mut hook = Client::connect(host.home()).unwrap().acting_as(Some(agent.into()));
+    let mut hook =
+        host.enter(|| Client::connect(host.home())).unwrap().acting_as(Some(agent.into()));
     let permit = Permit {
         tool: "Bash".into(),
         subject: command.into(),

@@ -5,6 +5,7 @@ mod branches;
 mod mail;
 mod panes;
 mod people;
+pub mod qr;
 mod report;
 mod usage;
 mod work;
@@ -77,7 +78,7 @@ pub fn status(status: &Status) -> String {
         text += &format!("listening on {}\n", inline(&status.addresses.join(", ")));
     }
     text += &match status.peers.len() {
-        0 => "no peers; `tabmesh invite` adds one\n".into(),
+        0 => "no peers; `tabmesh add` or `tabmesh invite` adds one\n".into(),
         _ => format!("peers:\n{}", indent(&peers(status))),
     };
     if status.behind > 0 {

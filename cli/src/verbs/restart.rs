@@ -13,5 +13,11 @@ pub fn run(cx: &Context) -> Outcome {
     {
         output::note(&format!("the node runs outside its service for now: {error}"));
     }
+    // After an upgrade it would go on serving the old page.
+    if let Some(page) = Service::of_web(&home).ok().filter(|service| service.path.exists())
+        && let Err(error) = page.start()
+    {
+        output::note(&format!("the browser client was not restarted: {error}"));
+    }
     cx.print(&cx.call(Status {})?, render::status)
 }

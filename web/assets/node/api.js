@@ -1,6 +1,6 @@
 // Requests to the node, by way of `tabmesh web`.
 
-import { endpoint } from "./session.js";
+import { endpoint, isProxied } from "./session.js";
 
 export class Failure extends Error {
   /** Makes the refused request again, with more fields.
@@ -19,7 +19,7 @@ export class Failure extends Error {
 const NO_SERVER = {
   code: "no_server",
   message: "cannot reach `tabmesh web`",
-  hint: "check that it runs, and any tunnel to it",
+  hint: `check that it runs, and ${isProxied ? "the network and the proxy" : "any tunnel to it"}`,
 };
 const LOCKED = {
   code: "locked",
@@ -36,7 +36,7 @@ export function isOutage(error) {
 }
 
 /** @param {string} url @param {BodyInit} body @param {AbortSignal} [signal] */
-async function post(url, body, signal) {
+export async function post(url, body, signal) {
   const line = await fetch(url, { method: "POST", body, signal })
     .then((response) => (response.status === 403 ? { error: LOCKED } : response.json()))
     .catch(() => ({ error: NO_SERVER }));
@@ -64,7 +64,9 @@ export function call(op, fields, signal) {
  * @param {(failure: Failure) => void} ended Called once, unless this side closes first.
  */
 export function follow(request, hear, ended) {
-  const socket = new WebSocket(`ws://${location.host}${endpoint("stream")}`);
+  const socket = new WebSocket(
+    `${isProxied ? "wss" : "ws"}://${location.host}${endpoint("stream")}`,
+  );
   const close = () => {
     socket.onmessage = socket.onclose = null;
     if (socket.readyState === WebSocket.CONNECTING) socket.onopen = () => socket.close();

@@ -46,6 +46,13 @@ export async function keepLinked() {
   }
 }
 
+/** Replaces the stream of events, which may have died without closing. */
+export function relink() {
+  events?.close();
+  events = undefined;
+  lookAgainIn(0);
+}
+
 /** @param {number} delay */
 function lookAgainIn(delay) {
   clearTimeout(timer);

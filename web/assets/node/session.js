@@ -2,6 +2,14 @@
 
 const KEY = "key";
 
+/** Whether the page came through the person's own proxy, where only paired devices get in. */
+export const isProxied = location.protocol === "https:";
+
+/** @param {string} key */
+export function keepKey(key) {
+  localStorage.setItem(KEY, key);
+}
+
 /** @param {string} path @param {Record<string, string>} [query] */
 export function endpoint(path, query) {
   return `/api/${path}?${new URLSearchParams({ key: localStorage.getItem(KEY) ?? "", ...query })}`;
@@ -12,5 +20,5 @@ export async function enter() {
   const key = new URLSearchParams(location.hash.slice(1)).get(KEY);
   history.replaceState(null, "", `/${key ? "" : location.hash}`);
   // Any site can link here with a wrong key, which must not replace the right one.
-  if (key && (await fetch(endpoint("session", { key }))).ok) localStorage.setItem(KEY, key);
+  if (key && (await fetch(endpoint("session", { key }))).ok) keepKey(key);
 }

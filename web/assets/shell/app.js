@@ -4,6 +4,7 @@ import { useEffect, useErrorBoundary, useLayoutEffect, useRef } from "preact/hoo
 import { extensions } from "../node/extensions.js";
 import { outage, status } from "../node/link.js";
 import { MeshContext, useMesh, useMeshQueries } from "../node/mesh.js";
+import { isProxied } from "../node/session.js";
 import { useAtom } from "../ui/atom.js";
 import { Dialogs } from "../ui/dialog.js";
 import { useResize } from "../ui/hooks.js";
@@ -18,12 +19,14 @@ import { ApprovalCards } from "../views/approvals.js";
 import { Waiting } from "../views/chat/waiting.js";
 import { Dock } from "../views/plugins/dock.js";
 import { useShortcuts } from "./keys.js";
+import { Pairing } from "./pairing.js";
 import { viewAt } from "./places.js";
 import { Sidebar } from "./sidebar.js";
 import { wayTo } from "./ways.js";
 
 export function App() {
   const [known, failure] = [useAtom(status), useAtom(outage)];
+  if (isProxied && failure?.code === "locked") return html`<${Pairing} />`;
   if (known) return html`<${Shell} status=${known} />`;
   return (
     failure &&

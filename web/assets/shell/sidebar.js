@@ -13,6 +13,7 @@ import { safe } from "../ui/text.js";
 import { startAgent } from "../views/agents.js";
 import { CAUSES } from "../views/budgets/suspension.js";
 import { makeChannel } from "../views/chat/channel.js";
+import { NotificationsButton } from "../views/notifications.js";
 import { Branch } from "../views/work/changes.js";
 import { showKeys } from "./keys.js";
 import { openPalette } from "./palette.js";
@@ -83,6 +84,7 @@ export function Sidebar() {
       <footer>
         <${Dot} state=${failure ? "down" : "online"} />
         <span class="label">${mesh.status.node}</span>
+        <${NotificationsButton} />
         <${Button} look="quiet" icon="keys" label="Keys" onClick=${showKeys} />
         <${Button} look="quiet" icon="theme" label="Theme: ${shade}" data-repeats
           onClick=${nextTheme} />

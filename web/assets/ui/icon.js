@@ -11,6 +11,7 @@ const box = (x, y, w, h) =>
 const PATHS = {
   alert: "M12 4 2.5 20h19zM12 10v4.5M12 17.2v.1",
   back: "m14 6-6 6 6 6",
+  bell: "M6 10a6 6 0 0 1 12 0v4l2 3H4l2-3zM10 20.5h4",
   branch: `${ring(7, 5.5, 2)}${ring(7, 18.5, 2)}${ring(17, 8, 2)}M7 7.5v9M17 10c0 5-10 2-10 6.5`,
   channel: "M10 4 8 20M16 4l-2 16M5 9h15M4 15h15",
   chart: "M4 4v16h16M9 16v-4M13.5 16V7M18 16v-6",

@@ -15,7 +15,29 @@ import { complain, tell } from "../ui/toast.js";
 /** The node gives no more. */
 const MOST_DECISIONS = 1_000;
 
-export function Approvals() {
+/** @param {{parts: string[]}} props */
+export function Approvals({ parts: [fingerprint] }) {
+  if (!fingerprint) return html`<${AllApprovals} />`;
+  return html`<${OneApproval} key=${fingerprint} fingerprint=${fingerprint} />`;
+}
+
+/** What a notification opens. A different request never takes its place.
+ * @param {{fingerprint: string}} props */
+function OneApproval({ fingerprint }) {
+  const { approvals } = useMesh();
+  const found = approvals.filter((it) => it.fingerprint === fingerprint);
+  const others = approvals.length - found.length;
+  const gone = html`
+    <${Empty} icon="shield" title="This request is no longer open"
+      text="It has been answered or withdrawn, or its host is out of reach" />`;
+  return html`
+    <${Page} title="Approval">
+      ${found.length ? html`<${ApprovalCards} approvals=${found} />` : gone}
+      <a href=${href("approvals")}>All approvals${others > 0 && ` (${others} more open)`}</a>
+    <//>`;
+}
+
+function AllApprovals() {
   const { approvals, status } = useMesh();
   const decisions = useQuery("decisions", {}, on("approval_closed", "poll")).value ?? [];
   const rows = decisions

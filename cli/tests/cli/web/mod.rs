@@ -1,5 +1,6 @@
 //! The server behind the browser client, as a browser or a stranger reaches it.
 
+mod devices;
 mod visitor;
 
 use std::fs;
@@ -99,6 +100,17 @@ fn every_response_carries_the_policy() {
         );
         assert_eq!(response.header("x-content-type-options"), "nosniff");
     }
+}
+
+#[test]
+fn a_browser_may_keep_the_pages_files_until_they_change_and_nothing_else() {
+    let node = Node::named("desk");
+    let (_server, owner) = visit(&node);
+    let tag = owner.send("GET", "/main.js", "").header("etag").to_owned();
+    let again = |path| owner.send_with("GET", path, &format!("if-none-match: {tag}\r\n"), "");
+    assert_eq!((again("/main.js").status, again("/icon.svg").status), (304, 200));
+    assert_eq!(again("/main.js").header("cache-control"), "no-cache");
+    assert_eq!(again("/").header("cache-control"), "no-store");
 }
 
 #[test]

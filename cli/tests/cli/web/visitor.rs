@@ -31,7 +31,7 @@ impl Response {
 #[derive(Clone, Default)]
 pub struct Visitor {
     pub address: String,
-    host: String,
+    pub host: String,
     pub origin: String,
     pub cookie: String,
     pub key: String,
@@ -44,6 +44,23 @@ impl Visitor {
         let rest = url.strip_prefix("http://").unwrap();
         let (address, path) = rest.split_at(rest.find('/').unwrap());
         (Self { address: address.into(), ..Self::default() }.calling_it(address), path.into())
+    }
+
+    /// As a proxy for `origin` passes a stranger on to `address`.
+    pub fn through(origin: &str, address: &str) -> Self {
+        let host = origin.strip_prefix("https://").unwrap().into();
+        Self { address: address.into(), host, origin: origin.into(), ..Self::default() }
+    }
+
+    /// The same device, with its secrets, where `other` is.
+    pub fn at(&self, other: &Self) -> Self {
+        Self { cookie: self.cookie.clone(), key: self.key.clone(), ..other.clone() }
+    }
+
+    pub fn pair(&self, code: &str) -> Option<Self> {
+        let answer = self.send("POST", "/api/pair", &json!({ "code": code }).to_string());
+        let cookie = answer.header("set-cookie").split_once(';')?.0.into();
+        Some(Self { cookie, key: answer.json()["ok"]["key"].as_str()?.into(), ..self.clone() })
     }
 
     pub fn calling_it(self, host: &str) -> Self {
@@ -65,11 +82,15 @@ impl Visitor {
     }
 
     pub fn send(&self, method: &str, path: &str, body: &str) -> Response {
+        self.send_with(method, path, "", body)
+    }
+
+    pub fn send_with(&self, method: &str, path: &str, more: &str, body: &str) -> Response {
         let headers: String =
             self.headers().map(|(name, it)| format!("{name}: {it}\r\n")).collect();
         let end = format!("connection: close\r\ncontent-length: {}\r\n\r\n", body.len());
         let (mut socket, mut text) = (TcpStream::connect(&self.address).unwrap(), String::new());
-        let request = format!("{method} {path} HTTP/1.1\r\n{headers}{end}{body}");
+        let request = format!("{method} {path} HTTP/1.1\r\n{headers}{more}{end}{body}");
         socket.write_all(request.as_bytes()).unwrap();
         socket.read_to_string(&mut text).unwrap();
         let (head, body) = text.split_once("\r\n\r\n").unwrap();

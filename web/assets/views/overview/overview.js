@@ -6,6 +6,7 @@ import { Page } from "../../ui/page.js";
 import { Button, Empty, Said, Section, Warning } from "../../ui/parts.js";
 import { count } from "../../ui/text.js";
 import { startAgent } from "../agents.js";
+import { NotificationsOffer } from "../notifications.js";
 import { Activity } from "./activity.js";
 import { invite } from "./invite.js";
 import { MeshMap } from "./map.js";
@@ -29,6 +30,7 @@ export function Overview() {
   return html`
     <${Page} title="Overview" about=${about} actions=${actions}>
       <${Needs} />
+      <${NotificationsOffer} />
       ${status.warnings.map((text) => html`<${Warning}><${Said} text=${text} /><//>`)}
       <${Section} title="Mesh"><${MeshMap} /><//>
       ${agents.length === 0 && welcome}

@@ -1,0 +1,169 @@
+//! Which needs a device has been told of, so that it hears of each once. It does no I/O.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use tabmesh_protocol::{
+    now,
+    reply::{Agent, AgentState},
+};
+use tokio::time::Instant;
+
+use super::notices::{Notice, OPEN, STALLED, UNLISTED};
+
+/// An agent looks stalled for a moment on either side of each approval.
+const STALL_LASTS: Duration = Duration::from_secs(5);
+/// The native agent asks for an approval again, under a new id, once its node is back.
+const ASKED_AGAIN_WITHIN: Duration = Duration::from_secs(30);
+/// An approval leaves the list while its host is out of reach, and comes back with the same id.
+/// So this many tags are kept after their needs have gone.
+const REMEMBERED: usize = 200;
+
+#[derive(Default)]
+pub struct Ledger {
+    /// Tags, and the marks of approvals that are open, each with its time.
+    pub sent: BTreeMap<String, u64>,
+    /// When each stall that has not been pushed will have lasted.
+    stalls: BTreeMap<String, Instant>,
+    /// The marks of approvals whose node went away, and, once it is back, when they lapse.
+    interrupted: BTreeMap<String, Option<Instant>>,
+}
+
+impl Ledger {
+    /// Without a `node` it is this one, through which all others are seen.
+    pub fn handle_link(&mut self, node: Option<&str>, is_up: bool, at: Instant) {
+        let start = node.map_or(OPEN.into(), |node| format!("{OPEN}{node}:"));
+        let marks = self.sent.keys().filter(|mark| mark.starts_with(&start));
+        self.interrupted
+            .extend(marks.map(|it| (it.clone(), is_up.then(|| at + ASKED_AGAIN_WITHIN))));
+    }
+
+    /// Whether [`Self::forget_ended`] needs the agents.
+    pub fn has_unlisted_stall(&self, notices: &[Notice]) -> bool {
+        self.sent.keys().any(|tag| tag.starts_with(STALLED) && !lasts(tag, notices))
+    }
+
+    /// Forgets the needs that are over and could come again under the same tag.
+    pub fn forget_ended(&mut self, notices: &[Notice], agents: &[Agent], at: Instant) {
+        self.stalls.retain(|tag, _| lasts(tag, notices));
+        self.interrupted.retain(|_, lapses| lapses.is_none_or(|lapses| at < lapses));
+        let mut ended = Vec::from_iter(self.sent.clone());
+        ended.retain(|(tag, _)| !lasts(tag, notices));
+        ended.sort_by_key(|&(_, time)| u64::MAX - time);
+        for (place, (tag, time)) in ended.into_iter().enumerate() {
+            let is_kept = if let Some(name) = tag.strip_prefix(STALLED) {
+                agents.iter().any(|agent| agent.name == name && may_be_stalled(agent))
+            } else if let Some(was) = unlisted(&tag) {
+                // Only a count that has grown is news.
+                let fewer = notices.iter().find(|it| unlisted(&it.tag).is_some_and(|is| is < was));
+                self.sent.extend(fewer.map(|notice| (notice.tag.clone(), time)));
+                false
+            } else {
+                !tag.starts_with(OPEN) || self.interrupted.contains_key(&tag)
+            };
+            if !is_kept || place >= REMEMBERED {
+                self.sent.remove(&tag);
+            }
+        }
+    }
+
+    pub fn is_due(&mut self, notice: &Notice, at: Instant) -> bool {
+        if notice.mark.as_ref().is_some_and(|mark| self.interrupted.remove(mark).is_some()) {
+            self.record(notice);
+        }
+        if let Some(&time) = self.sent.get(&notice.tag) {
+            self.sent.extend(notice.mark.clone().map(|mark| (mark, time)));
+            return false;
+        }
+        !notice.tag.starts_with(STALLED)
+            || *self.stalls.entry(notice.tag.clone()).or_insert(at + STALL_LASTS) <= at
+    }
+
+    pub fn record(&mut self, Notice { tag, mark, .. }: &Notice) {
+        self.sent.extend(mark.iter().chain([tag]).map(|it| (it.clone(), now())));
+        self.stalls.remove(tag);
+    }
+
+    /// When a stall will have lasted.
+    pub fn next_due(&self) -> Option<Instant> {
+        self.stalls.values().min().copied()
+    }
+}
+
+fn lasts(entry: &str, notices: &[Notice]) -> bool {
+    notices.iter().any(|notice| notice.tag == entry || notice.mark.as_deref() == Some(entry))
+}
+
+fn unlisted(tag: &str) -> Option<u64> {
+    tag.strip_prefix(UNLISTED)?.parse().ok()
+}
+
+/// A stall leaves the list while its host is out of reach, and a node that restarts takes a minute
+/// to count held mail as one again.
+fn may_be_stalled(agent: &Agent) -> bool {
+    agent.state == AgentState::Unreachable
+        || agent.held.is_some() && !matches!(agent.state, AgentState::Working | AgentState::Blocked)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn notice(tag: &str) -> Notice {
+        let mut notice = Notice::greeting();
+        notice.tag = tag.into();
+        notice.mark = tag.starts_with("approval").then(|| format!("{OPEN}laptop:make"));
+        notice
+    }
+
+    /// How many of these needs are pushed.
+    fn look(ledger: &mut Ledger, tags: &[&str], at: Instant) -> usize {
+        let mut notices = Vec::from_iter(tags.iter().copied().map(notice));
+        ledger.forget_ended(&notices, &[], at);
+        notices.retain(|it| ledger.is_due(it, at));
+        notices.iter().for_each(|it| ledger.record(it));
+        notices.len()
+    }
+
+    #[test]
+    fn the_same_request_is_news_unless_its_own_node_has_just_come_back() {
+        let (ledger, at) = (&mut Ledger::default(), Instant::now());
+        assert_eq!(look(ledger, &["approval:1"], at), 1);
+        ledger.handle_link(Some("other"), false, at);
+        assert_eq!(look(ledger, &["approval:2"], at), 1);
+
+        ledger.handle_link(Some("laptop"), false, at);
+        let at = at + 10 * ASKED_AGAIN_WITHIN;
+        assert_eq!(look(ledger, &[], at), 0);
+        ledger.handle_link(Some("laptop"), true, at);
+        assert_eq!(look(ledger, &["approval:3"], at), 0);
+        assert_eq!(look(ledger, &["approval:4"], at), 1);
+
+        ledger.handle_link(None, true, at);
+        assert_eq!(look(ledger, &["approval:5"], at + ASKED_AGAIN_WITHIN), 1);
+    }
+
+    #[test]
+    fn a_stall_is_pushed_once_it_has_lasted_and_again_if_it_comes_again() {
+        let (ledger, start) = (&mut Ledger::default(), Instant::now());
+        let stall = &["stalled:builder"][..];
+        let looks = [stall, &[], stall, stall, stall, &[], stall, stall].into_iter().zip(0..);
+        let pushed = looks.map(|(tags, step)| look(ledger, tags, start + step * STALL_LASTS));
+        assert_eq!(Vec::from_iter(pushed), [0, 0, 0, 1, 0, 0, 0, 1]);
+    }
+
+    #[test]
+    fn the_count_of_unlisted_mail_is_pushed_only_when_it_grows() {
+        let (ledger, at) = (&mut Ledger::default(), Instant::now());
+        let pushed = [1, 3, 2, 2, 3].map(|it| look(ledger, &[&format!("{UNLISTED}{it}")], at));
+        assert_eq!(pushed, [1, 1, 0, 0, 1]);
+    }
+
+    #[test]
+    fn a_need_that_comes_back_is_not_news_and_the_ledger_stays_small() {
+        let (ledger, at) = (&mut Ledger::default(), Instant::now());
+        let pushed = [&["message:a"][..], &[], &["message:a"]].map(|it| look(ledger, it, at));
+        assert_eq!(pushed, [1, 0, 0]);
+        (0..2 * REMEMBERED).for_each(|it| _ = look(ledger, &[&format!("message:{it}")], at));
+        assert_eq!(ledger.sent.len(), REMEMBERED + 1);
+    }
+}
