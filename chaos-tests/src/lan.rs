@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    net::Ipv4Addr,
+    net::{Ipv4Addr, SocketAddr},
     process::{Command, Stdio},
     sync::{
         Arc, Mutex, MutexGuard,
@@ -71,6 +71,7 @@ impl Lan {
                  chain out {{ type nat hook postrouting priority srcnat; oifname eth0 masquerade; }}
                  chain forwarded {{ type nat hook prerouting priority dstnat; }}
                  chain firewall {{ type filter hook forward priority filter; ct status dnat accept; iifname eth0 ct state new drop; }}
+                 chain own {{ type filter hook input priority filter; iifname eth0 ct state new drop; }}
              }}'"
         ));
         machine.sh(&format!(
@@ -91,6 +92,7 @@ impl Lan {
                  chain loss {{ type filter hook prerouting priority raw; }}
                  chain deaf {{ type filter hook prerouting priority raw; }}
                  chain udp_ban {{ type filter hook prerouting priority raw; }}
+                 chain wall {{ type filter hook prerouting priority raw; }}
                  chain ration {{ type filter hook prerouting priority raw; }}
              }}'",
             hardware_address(port)
@@ -155,6 +157,15 @@ impl Link {
         self.drop_arrivals("loss", rule);
     }
 
+    /// As [`Self::lose`], for the packets of one host only.
+    pub fn lose_from(&self, other: &Host, percent: u8) {
+        let from = hardware_address(other.link().port);
+        self.drop_arrivals(
+            "loss",
+            [format!("ether saddr {from} numgen random mod 100 lt {percent}")],
+        );
+    }
+
     /// Drops all that arrives once this many more bytes have, until it is called with `None`.
     pub fn ration(&self, bytes: Option<u64>) {
         self.drop_arrivals("ration", bytes.map(|bytes| format!("quota over {bytes} bytes")));
@@ -177,8 +188,35 @@ impl Link {
         self.end.sh(&format!("ip -batch - <<end\n{}end", String::from_iter(entries)));
     }
 
+    /// Drops every IP packet that arrives, but those to port 22 from this host.
+    pub fn admit_only_ssh_from(&self, client: &Host) {
+        let others = format!("ip saddr != {}", client.link().address());
+        let rules = ["meta nfproto ipv6", "meta l4proto != tcp", "tcp dport != 22", &others];
+        self.drop_arrivals("udp_ban", rules.map(String::from));
+    }
+
     pub fn block_udp(&self) {
         self.drop_arrivals("udp_ban", ["meta l4proto udp".into()]);
+    }
+
+    /// Drops UDP to any other port, replies included.
+    pub fn block_udp_except(&self, port: u16) {
+        self.drop_arrivals("udp_ban", [format!("udp dport != {port}")]);
+    }
+
+    /// Drops all that does not come from this TCP server.
+    pub fn allow_only(&self, server: SocketAddr) {
+        let (ip, port) = (server.ip(), server.port());
+        let others = ["meta l4proto != tcp", "meta nfproto ipv6"].map(String::from);
+        let servers = [format!("ip saddr != {ip}"), format!("tcp sport != {port}")];
+        self.drop_arrivals("wall", others.into_iter().chain(servers));
+    }
+
+    /// Has the host's router give each of its UDP ports another number outside.
+    pub fn renumber_ports(&self) {
+        self.end.sh(
+            "nft insert rule ip nat out oifname eth0 meta l4proto udp masquerade to :2000-7999",
+        );
     }
 
     /// Has the host's router pass one UDP port on to it.

@@ -1,9 +1,12 @@
 //! An OpenSSH server whose keys and settings are its own, and which trusts one key.
 
 use std::{
-    fs,
+    env, fs,
     net::{Ipv4Addr, SocketAddr},
+    process::Command,
 };
+
+use tabmesh_protocol::Home;
 
 use crate::{Host, Process};
 
@@ -22,9 +25,11 @@ impl<'a> Sshd<'a> {
              AuthenticationMethods publickey
              StrictModes no
              PermitUserRC no
-             SetEnv HOME={home}
+             SetEnv HOME={home} {}={}
              PidFile none
-             LogLevel FATAL"
+             LogLevel FATAL",
+            Home::VARIABLE,
+            host.home().path().display()
         );
         fs::write(host.path("user/sshd_config"), config).expect("a file");
         // The host's mounts are its own, so the machine's /run stays as it is.
@@ -46,18 +51,34 @@ impl<'a> Sshd<'a> {
 
     /// With these, `ssh` logs in here and reads none of the machine's keys or settings.
     pub fn client_options(&self) -> Vec<String> {
+        // From version 9.5, it would hold each key back for up to 20 ms.
+        let prompt = ["IgnoreUnknown=ObscureKeystrokeTiming", "ObscureKeystrokeTiming=no"];
+        let settings = ["BatchMode=yes"].into_iter().chain(prompt).map(String::from);
+        let settings = settings.chain(self.client_settings());
+        ["-F/dev/null".into()].into_iter().chain(settings.map(|it| format!("-o{it}"))).collect()
+    }
+
+    /// Gives the client's user an SSH config in which this host has its name, and these further lines.
+    pub fn introduce_to(&self, client: &Host, lines: &str) {
+        let (name, address) = (&self.host.name, self.address());
+        let settings = self.client_settings().join("\n");
+        // `ssh` itself would look in the home folder that the system has for the user.
+        client.sh(&format!(
+            r#"mkdir -p bin
+            printf '#!/bin/sh\nexec %s -F "$HOME/ssh_config" "$@"\n' "$(command -v ssh)" > bin/ssh
+            chmod +x bin/ssh
+            echo 'Host {name}\nHostName {address}\n{settings}\n{lines}' >> ssh_config"#
+        ));
+    }
+
+    fn client_settings(&self) -> Vec<String> {
         let file = |name| self.host.path("user").join(name).display().to_string();
         let settings = [
-            "BatchMode=yes",
             "IdentitiesOnly=yes",
             &format!("IdentityFile={}", file("user_key")),
             &format!("UserKnownHostsFile={}", file("known_hosts")),
-            // From version 9.5, it would hold each key back for up to 20 ms.
-            "IgnoreUnknown=ObscureKeystrokeTiming",
-            "ObscureKeystrokeTiming=no",
         ];
-        let settings = settings.map(|setting| format!("-o{setting}"));
-        ["-F/dev/null".into()].into_iter().chain(settings).collect()
+        settings.map(String::from).into()
     }
 
     /// `ssh -L`, from a port of the client's loopback to one of this host's.
@@ -66,5 +87,21 @@ impl<'a> Sshd<'a> {
         ssh.args(self.client_options()).args(["-N", "-L", &format!("{near}:127.0.0.1:{far}")]);
         let entrance = SocketAddr::from((Ipv4Addr::LOCALHOST, near));
         client.serve(ssh.arg(self.address().to_string()), entrance)
+    }
+}
+
+impl Host {
+    /// `tabmesh add`, with the config that [`Sshd::introduce_to`] has made.
+    pub fn adding(&self, args: &[&str]) -> Command {
+        let path =
+            format!("{}:{}", self.path("user/bin").display(), env::var("PATH").expect("a PATH"));
+        let mut add = self.verb(&[&["add"], args].concat());
+        add.env("PATH", path);
+        add
+    }
+
+    #[track_caller]
+    pub fn add(&self, other: &Host) -> String {
+        self.output(&mut self.adding(&[&other.name, "--yes"])).ok()
     }
 }

@@ -159,6 +159,21 @@ fn end(home: &Home, client: Client, down: Down) -> Result<Ended> {
     Ok(ended)
 }
 
+/// Records that the person wants the node down, or no longer does. A tunnel over SSH then leaves it so.
+pub fn set_put_down(home: &Home, is_put_down: bool) {
+    // With no home or no room, the worst is a node that starts again.
+    let mark = put_down_mark(home);
+    let _ = if is_put_down { fs::write(mark, "") } else { fs::remove_file(mark) };
+}
+
+pub fn was_put_down(home: &Home) -> bool {
+    put_down_mark(home).exists()
+}
+
+fn put_down_mark(home: &Home) -> PathBuf {
+    home.run().join("down")
+}
+
 /// Whether a node runs in `home`, or is on its way up or down.
 pub fn is_locked(home: &Home) -> bool {
     File::open(home.lock()).is_ok_and(|lock| lock.try_lock_shared().is_err())

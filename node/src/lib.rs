@@ -21,6 +21,7 @@ mod prices;
 mod secrets;
 mod service;
 mod settings;
+pub mod ssh;
 mod storage;
 mod upgrade;
 

@@ -103,7 +103,7 @@ impl Config {
 
     pub fn network(&self, secret: [u8; 32], last_port: Option<u16>) -> tabmesh_net::Config {
         let Self { bind, advertise, relay, serve_relay, .. } = self.clone();
-        tabmesh_net::Config { secret, bind, last_port, advertise, relay, serve_relay }
+        tabmesh_net::Config { secret, bind, last_port, advertise, relay, serve_relay, login: None }
     }
 }
 
@@ -114,6 +114,11 @@ impl Settings {
     /// Fails if a node could not start with this home's config.
     pub fn check(home: &Home) -> Result<()> {
         Config::load(home).map(drop)
+    }
+
+    /// Where this home's node listens, if not on every interface.
+    pub fn bind(home: &Home) -> Result<Option<SocketAddr>> {
+        Ok(Config::load(home)?.bind)
     }
 
     /// The harness of that name, as this home's config describes it.

@@ -1,4 +1,4 @@
-//! The verbs, in the order and words in which `--help` lists them.
+//! The verbs, in the words of `--help`. Their order gives each its topic there, in `manual::contents`.
 
 use super::*;
 
@@ -21,6 +21,11 @@ pub enum Verb {
     Doctor,
     /// Start the node at each login
     Service(service::Args),
+    /// Make a machine that ssh reaches one of yours, or upgrade it
+    ///
+    /// It says what it will install, and asks. Where no UDP passes, the link rides on SSH, and the
+    /// other members reach that machine through this one.
+    Add(add::Args),
     /// Print a single-use ticket that admits another machine
     ///
     /// Anyone invites their own machines. Only an owner invites another person, who then sees all
@@ -113,6 +118,10 @@ pub enum Verb {
     Wait(wait::Args),
     /// Cancel an agent's turn, live or driven
     Interrupt(interrupt::Args),
+    /// End an agent's tab; it keeps its name and its mail
+    Stop(stop::Args),
+    /// Give up a stopped agent's name
+    Forget(forget::Args),
     /// Let nothing wake your agents, until `resume`
     ///
     /// Their mail keeps, a turn under way runs to its end, and your own typing still works.
@@ -123,10 +132,6 @@ pub enum Verb {
     ///
     /// Past a budget, nothing wakes those agents until midnight, and you are told.
     Budget(budget::Args),
-    /// End an agent's tab; it keeps its name and its mail
-    Stop(stop::Args),
-    /// Give up a stopped agent's name
-    Forget(forget::Args),
     /// List the permission requests that wait, here and on the nodes that this one controls
     Approvals(approvals::List),
     /// Allow what a harness asks, this once or always
@@ -241,6 +246,8 @@ pub enum Verb {
     /// Make shell completions, man pages, an explained config or the protocol's schema
     Generate(generate::Args),
 
+    #[command(hide = true)]
+    Remote(remote::Args),
     #[command(hide = true)]
     Keeper,
     #[command(hide = true)]

@@ -1,6 +1,7 @@
 //! A module for each verb, and the way from a parsed call to it.
 
 mod accept;
+mod add;
 mod agent;
 mod agents;
 mod allow;
@@ -56,6 +57,7 @@ mod prune;
 mod ready;
 mod reassign;
 mod release;
+mod remote;
 mod remove;
 mod reply;
 mod report;
@@ -100,6 +102,8 @@ impl Verb {
             Self::Down(args) => down::run(cx, args),
             Self::Restart => restart::run(cx),
             Self::Status => status::run(cx),
+            Self::Add(args) => add::run(cx, args),
+            Self::Remote(args) => remote::run(cx, args),
             Self::Invite(args) => invite::run(cx, args),
             Self::Join(args) => join::run(cx, args),
             Self::People(args) => people::run(cx, args),

@@ -41,6 +41,9 @@ pub struct Args {
 pub fn run(cx: &Context, args: Args) -> Outcome {
     let Args { name, bind, advertise, relay, serve_relay, foreground, detached, launchd } = args;
     let home = Home::from_env()?;
+    if foreground {
+        daemon::set_put_down(&home, false);
+    }
     if detached {
         return Ok(tabmesh_node::run(&home, upgrading::report, || daemon::report_ready(&home))?);
     }

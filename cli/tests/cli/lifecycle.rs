@@ -34,7 +34,7 @@ fn up_restarts_the_node_only_for_new_settings_and_remembers_them() {
     assert_has(&status, &["node", "pid", "peers"]);
     snapshot!(node.run(&["up"]), @r"
     desk is up (pid PID, version 0.1.0)
-    no peers; `tabmesh invite` adds one
+    no peers; `tabmesh add` or `tabmesh invite` adds one
     [exit 0]
     ");
     assert_eq!(node.json(&["up", "--name", "DESK"])["pid"], status["pid"]);

@@ -19,6 +19,7 @@ mod plugin_host;
 mod project_file;
 mod shell;
 mod transfers;
+mod tunnels;
 mod usage;
 
 use std::{path::Path, sync::Arc, time::Duration};
@@ -42,6 +43,7 @@ use self::{
     pids::Pids,
     plugin_host::PluginHost,
     transfers::Transfers,
+    tunnels::Tunnels,
 };
 use crate::{
     hub::{self, Effect, Hub, Input, Now},
@@ -171,10 +173,12 @@ impl Driver {
             peers.clone(),
             transfers.clone(),
         ));
+        let bound = config.bind.map(|bind| bind.ip());
+        let tunnels = Arc::new(Tunnels::new(home.clone(), bound, handle.clone(), peers.clone()));
         let server = Arc::new(Server::new(
             (home.clone(), exe.into()),
             handle.clone(),
-            peers,
+            (peers, tunnels.clone()),
             panes.clone(),
             transfers.clone(),
             repositories.clone(),
@@ -185,7 +189,7 @@ impl Driver {
             keepers: Keepers::new(home.clone(), exe.into(), handle.clone(), pids.clone()),
             plugin_host: PluginHost::new(home.clone(), exe.into(), handle.clone(), pids.clone()),
             pids,
-            network: Network::new(home.clone(), config.clone(), handle, server.clone(), net),
+            network: Network::new(home.clone(), config.clone(), handle, server.clone(), tunnels, net),
             home: home.clone(),
             hub,
             inbox,

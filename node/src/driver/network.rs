@@ -12,7 +12,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{clients::Server, handle::HubHandle};
+use super::{clients::Server, handle::HubHandle, tunnels::Tunnels};
 use crate::{
     contact,
     hub::{self, ClientId, Input, Origin, Response},
@@ -32,6 +32,7 @@ pub struct Network {
     hub: HubHandle,
     /// Answers the requests that peers make on streams.
     server: Arc<Server>,
+    tunnels: Arc<Tunnels>,
     /// Shows other tasks the network while it runs.
     published: watch::Sender<Option<Net>>,
     plan: Option<hub::Network>,
@@ -47,6 +48,7 @@ impl Network {
         config: Config,
         hub: HubHandle,
         server: Arc<Server>,
+        tunnels: Arc<Tunnels>,
         published: watch::Sender<Option<Net>>,
     ) -> Self {
         Self {
@@ -54,6 +56,7 @@ impl Network {
             config,
             hub,
             server,
+            tunnels,
             published,
             plan: None,
             running: None,
@@ -76,7 +79,12 @@ impl Network {
         let plan = self.plan.as_ref()?;
         if self.running.is_none() {
             let last_port = storage::last_port(&self.home);
-            let config = self.config.network(plan.identity.secret, last_port);
+            let mut config = self.config.network(plan.identity.secret, last_port);
+            config.login = Some(|| {
+                Box::pin(async {
+                    super::environment::login().await.map(|it| it.variables).unwrap_or_default()
+                })
+            });
             let (net, events) = match Net::start(config).await {
                 Ok(started) => started,
                 Err(error) => {
@@ -97,6 +105,7 @@ impl Network {
         net.set_members(
             plan.members.iter().map(|(id, at)| (id.0, contact::to_net(at.clone()))).collect(),
         );
+        self.tunnels.set_logins(plan.id, &plan.logins);
         None
     }
 
@@ -105,6 +114,7 @@ impl Network {
         if let Some(net) = self.published.send_replace(None) {
             net.close().await;
         }
+        self.tunnels.stop().await;
     }
 
     /// Waits for the network to do something, which may or may not concern the hub.
@@ -140,13 +150,20 @@ impl Network {
 
     fn translate(&mut self, event: Event) -> Option<Input> {
         match event {
-            Event::Up(peer) => return Some(Input::LinkUp(NodeId(peer))),
+            Event::Up(peer) => {
+                self.tunnels.handle_link(NodeId(peer), true);
+                return Some(Input::LinkUp(NodeId(peer)));
+            }
             Event::Down(peer) => {
                 self.revoke(NodeId(peer));
+                self.tunnels.handle_link(NodeId(peer), false);
                 return Some(Input::LinkDown(NodeId(peer)));
             }
             Event::Frame(peer, frame) => return Some(Input::Frame(NodeId(peer), frame)),
-            Event::Contact(at) => return Some(Input::Listening(Ok(contact::from_net(at)))),
+            Event::Contact(at) => {
+                self.tunnels.handle_move();
+                return Some(Input::Listening(Ok(contact::from_net(at))));
+            }
             Event::Incompatible { peer, theirs } => {
                 let is_behind = theirs.end() < WIRE.start();
                 return Some(Input::Incompatible { peer: NodeId(peer), is_behind });
@@ -192,14 +209,23 @@ impl Network {
         }
     }
 
-    pub fn request_join(&self, client: ClientId, ticket: Ticket, request: Vec<u8>) {
+    pub fn request_join(&self, client: ClientId, mut ticket: Ticket, request: Vec<u8>) {
         let Some((net, _)) = &self.running else { return };
+        let tunnels = self.tunnels.addresses(NodeId(ticket.node));
+        // Alone, since the inviter answers the first packet to come, and UDP may pass only one way.
+        if !tunnels.is_empty() {
+            ticket.contact.addresses = tunnels.iter().map(ToString::to_string).collect();
+        }
         let (net, hub) = (net.clone(), self.hub.clone());
         tokio::spawn(async move {
-            let answer = net
-                .request_join(&ticket, request)
-                .await
-                .map_err(|error| contact::error(Code::Unreachable, &error));
+            let answer = net.request_join(&ticket, request).await.map_err(|error| {
+                let mut failure = contact::error(Code::Unreachable, &error);
+                if matches!(error, tabmesh_net::Error::Unreachable { .. }) {
+                    failure.hint +=
+                        "; between machines of your own, `tabmesh add HOST` needs only SSH";
+                }
+                failure
+            });
             hub.tell(Input::JoinAnswered { client, answer }).await;
         });
     }

@@ -13,8 +13,8 @@ use tabmesh_harness::usage::Missed;
 use tabmesh_net::Ticket;
 use tabmesh_protocol::{
     Envelope, Error, MessageId, Name, Request, Size, TabId,
-    reply::{Attachment, Conversation, Model, Status},
-    request::{self, Process, Repository},
+    reply::{Added, Attachment, Conversation, Model, Status},
+    request::{self, Login, Process, Repository},
 };
 use tabmesh_sync::{
     AgentId, Identity, NodeId,
@@ -113,6 +113,8 @@ pub enum Input {
     },
     /// A member that refuses to link, since it does not count this node as one.
     Disowned(NodeId),
+    /// SSH does not let this node in there, for a reason that will not pass by itself.
+    LoginRefused(NodeId, Error),
     /// A stranger presents a ticket, and is answered with [`Response::JoinAnswer`].
     JoinRequest {
         client: ClientId,
@@ -309,6 +311,15 @@ pub enum Response {
     Panes(Box<Job>),
     Code(Box<CodeJob>),
     JoinAnswer(Vec<u8>),
+    Tunnel(Tunnel),
+}
+
+#[derive(Debug, Clone)]
+pub enum Tunnel {
+    /// Reply with this once the node is in reach, over SSH if need be.
+    Await { node: NodeId, reply: Added },
+    /// Reply, and carry packets to `peer` on the connection, which has come from `via` or from SSH.
+    Accept { here: NodeId, peer: NodeId, via: Option<NodeId> },
 }
 
 impl Response {
@@ -369,10 +380,13 @@ pub struct Posts {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Network {
     pub identity: Identity,
+    pub id: NodeId,
     /// The only nodes to link with.
     pub members: Vec<(NodeId, Contact)>,
     /// The secrets of the tickets that can still be used.
     pub tickets: Vec<[u8; 16]>,
+    /// The nodes to reach over SSH when nothing else does.
+    pub logins: Vec<(NodeId, Login)>,
 }
 
 #[derive(Debug, Clone)]

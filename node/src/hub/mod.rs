@@ -93,7 +93,7 @@ pub use self::{
     config::Config,
     io::{
         ClientId, Effect, Erasure, FailedTurn, HostId, HostNews, Input, Launch, Network, Now,
-        Origin, Reply, Reset, Response, Resume, Site, Started, Transfer, Want, WatchedTurn,
+        Origin, Reply, Reset, Response, Resume, Site, Started, Transfer, Tunnel, Want, WatchedTurn,
     },
     recovery::{finish_upgrade, restore_store},
     recovery_file::RecoveryFile,

@@ -125,6 +125,7 @@ impl Parts {
             Input::Disowned(peer) => peers.handle_disowned(peer),
             // Links and keepers repeat what they say, on the connections that end an outage.
             _ if cx.outage.is_some() => {}
+            Input::LoginRefused(node, why) => Membership::handle_login_refused(cx, node, &why)?,
             Input::LinkUp(peer) => peers.handle_link_up(cx, peer)?,
             Input::LinkDown(peer) => peers.handle_link_down(cx, peer)?,
             Input::Frame(peer, bytes) => self.handle_frame(cx, peer, &bytes)?,

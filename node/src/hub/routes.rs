@@ -242,6 +242,8 @@ impl Parts {
             Person(call) => caller.must_be_a_person(&call.action).and_then(|()| done()),
             Invite(call) => membership.invite(cx, call),
             Join(call) => membership.join(cx, peers, caller.client, call),
+            Add(call) => membership.add(cx, call),
+            Tunnel(call) => membership.tunnel(cx, caller, call),
             Remove(call) => membership.remove(cx, peers, &call.node),
             Leave(call) => membership.leave(cx, peers, call),
             Allow(call) => membership.grant(cx, &call.node, true),

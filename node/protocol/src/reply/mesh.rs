@@ -33,7 +33,7 @@ pub struct Peer {
     pub mine: bool,
     /// May control this node's tabs.
     pub allowed: bool,
-    /// The address or relay that the link uses.
+    /// The address, relay or tunnel that the link uses.
     pub path: Option<String>,
     pub rtt_ms: Option<f64>,
     /// Journal records of this node's that it is not known to hold.
@@ -51,6 +51,20 @@ pub struct Invitation {
     pub ticket: String,
     /// Seconds until it expires.
     pub expires: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Added {
+    /// With which that node is to join, unless it has.
+    pub ticket: Option<String>,
+    /// Nothing was done: that node must `leave` first, which gives it a new id.
+    pub was_removed: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Tunnelled {
+    /// The id of the node that has answered.
+    pub node: String,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -1,6 +1,21 @@
 //! The node and its mesh.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use crate::{Event, reply};
+
+/// How this node logs in to another machine.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Login {
+    /// `[USER@]HOST`, as `ssh` takes it.
+    pub destination: String,
+    /// The caller's `PATH`, on which `ssh` is.
+    pub path: Option<String>,
+    /// The caller's `SSH_AUTH_SOCK`.
+    pub agent_socket: Option<String>,
+}
 
 requests! {
     Mesh:
@@ -34,6 +49,22 @@ requests! {
         /// Accept the person who made the ticket.
         pub accept: bool,
     } -> reply::Status, action "join a mesh";
+
+    /// From now on, reaches a node of yours over SSH whenever nothing else does. Replies once it can.
+    Add {
+        /// That node's id.
+        pub node: String,
+        pub login: Login,
+        /// That node lists peers.
+        pub has_joined: bool,
+    } -> reply::Added, action "add a machine";
+
+    /// After the reply, the connection carries the packets of the link to another node. Of this
+    /// machine's callers, only a person may make it.
+    Tunnel {
+        /// That node's id.
+        pub peer: String,
+    } -> reply::Tunnelled, allow [Agent, Member];
 
     /// Puts another node out of the mesh.
     Remove { pub node: String } -> reply::Removed, action "remove a node";

@@ -32,6 +32,7 @@ use super::{
     pids::Pids,
     plugin_host,
     transfers::Transfers,
+    tunnels::Tunnels,
 };
 use crate::{
     blocking::blocking,
@@ -52,6 +53,7 @@ pub struct Server {
     exe: PathBuf,
     hub: HubHandle,
     peers: Peers,
+    tunnels: Arc<Tunnels>,
     panes: Arc<Panes>,
     transfers: Arc<Transfers>,
     repositories: Arc<Repositories>,
@@ -63,14 +65,25 @@ impl Server {
     pub fn new(
         (home, exe): (Home, PathBuf),
         hub: HubHandle,
-        peers: Peers,
+        (peers, tunnels): (Peers, Arc<Tunnels>),
         panes: Arc<Panes>,
         transfers: Arc<Transfers>,
         repositories: Arc<Repositories>,
         shutdown: CancellationToken,
     ) -> Self {
         let long_requests = Semaphore::new(LONG_REQUESTS);
-        Self { home, exe, hub, peers, panes, transfers, repositories, shutdown, long_requests }
+        Self {
+            home,
+            exe,
+            hub,
+            peers,
+            tunnels,
+            panes,
+            transfers,
+            repositories,
+            shutdown,
+            long_requests,
+        }
     }
 
     pub async fn accept(self: Arc<Self>, listener: UnixListener, pids: Pids) {
@@ -85,13 +98,14 @@ impl Server {
             else {
                 continue;
             };
-            let (server, pids, admission) = (self.clone(), pids.clone(), lobby.enter());
+            let (server, pids, mut admission) = (self.clone(), pids.clone(), lobby.enter());
             tokio::spawn(async move {
                 let pid = caller.pid().map(i32::unsigned_abs);
                 let (origin, environment) = identify(&server.home, &pids, pid);
                 // Its rules guard every agent, so no crowd of clients may keep it out.
-                let is_host = matches!(origin, Origin::Host(_));
-                let admission = if is_host { Admission::Exempt } else { admission };
+                if matches!(origin, Origin::Host(_)) {
+                    admission = Admission::Exempt;
+                }
                 server.serve_caller(stream, origin, environment, admission).await
             });
         }
@@ -248,6 +262,9 @@ impl Server {
                 Some(Response::Transfer(transfer)) => {
                     return Box::pin(self.transfers.serve(socket, *transfer)).await;
                 }
+                Some(Response::Tunnel(job)) => {
+                    return Box::pin(self.tunnels.serve(socket, job)).await;
+                }
                 Some(Response::View { tab, size }) => {
                     return proxy::view(socket, &self.home, tab, size).await;
                 }
@@ -262,14 +279,17 @@ impl Server {
     /// Adds what only the drivers know.
     fn complete(&self, mut status: reply::Status) -> reply::Status {
         let net = self.peers.net();
+        let listed = status.peers.clone();
         for peer in status.peers.iter_mut().filter(|peer| peer.online) {
-            if let Some(link) =
-                peer.id.parse::<NodeId>().ok().and_then(|id| net.as_ref()?.link(id.0))
+            if let Ok(id) = peer.id.parse::<NodeId>()
+                && let Some(link) = net.as_ref().and_then(|net| net.link(id.0))
             {
-                (peer.path, peer.rtt_ms) =
-                    (Some(link.path.to_string()), Some(link.rtt.as_micros() as f64 / 1e3));
+                peer.path = Some(self.tunnels.describe(id, &link.path, &listed));
+                peer.rtt_ms = Some(link.rtt.as_micros() as f64 / 1e3);
             }
         }
+        let failures = self.tunnels.failures().into_iter();
+        status.warnings.extend(failures.map(|error| format!("{error}; {}", error.hint)));
         let obstacle = net.and_then(|net| net.obstacle());
         status.warnings.extend(obstacle.map(|error| format!("{error}; {}", error.hint())));
         status.warnings.extend(storage::damaged(&self.home).into_iter().map(|folder| {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use tabmesh_protocol::request::Login;
 use tabmesh_sync::{self as sync, Local, NodeId, Store};
 
 use crate::hub::io::Now;
@@ -19,6 +20,16 @@ pub struct Access {
     /// The record of what was withdrawn has been lost, so a shared person grants nothing.
     #[serde(default)]
     pub needs_allow: bool,
+    /// The machines that `add` has logged in to.
+    #[serde(default)]
+    pub remotes: BTreeMap<NodeId, Remote>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Remote {
+    pub login: Login,
+    /// The secret of the ticket with which it joins. Until it has, the login lasts as long as that.
+    pub ticket: Option<[u8; 16]>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -32,13 +32,26 @@ const MAX_MEMBERS: usize = 256;
 
 impl Membership {
     pub fn invite(&mut self, cx: &mut Context, call: &request::Invite) -> Result<Outcome<Wait>> {
+        let expires = call.expires.unwrap_or(DEFAULT_LIFE);
+        Ok(match self.issue(cx, call)? {
+            Ok(ticket) => Invitation { ticket: ticket.to_string(), expires }.into(),
+            Err(wait) => wait,
+        })
+    }
+
+    /// A new ticket, or the wait until there can be one.
+    pub(super) fn issue(
+        &mut self,
+        cx: &mut Context,
+        call: &request::Invite,
+    ) -> Result<Result<Ticket, Outcome<Wait>>> {
         cx.names().must_be_a_member()?;
         // Whoever came in now could not check this node's right to admit it.
         if !is_admitted(cx) {
             let hint =
                 "try again when another member is in reach; if none is left, run `tabmesh leave`";
             let error = Error::new(Code::Unreachable, "this node lacks its mesh's roster", hint);
-            return Ok(Outcome::Retry(error, Duration::from_secs(5)));
+            return Ok(Err(Outcome::Retry(error, Duration::from_secs(5))));
         }
         must_be_entitled(cx, call.mine)?;
         let life = call.expires.unwrap_or(DEFAULT_LIFE);
@@ -48,15 +61,13 @@ impl Membership {
         }
         let contact = match self.listen(cx)? {
             Ok(contact) => contact::to_net(contact),
-            Err(wait) => return Ok(wait),
+            Err(wait) => return Ok(Err(wait)),
         };
         self.make_room_for_a_ticket(cx)?;
         let (secret, mine, expires) = (cx.rng.random(), call.mine, cx.now.wall + life * 1_000);
         let issued = Issued { secret, mine, accept: call.accept, expires, state: Use::Unused };
         self.change_access(cx, |access| access.tickets.push(issued))?;
-        let ticket =
-            Ticket { node: cx.me().0, contact, secret, mine, expires: expires.div_ceil(1_000) };
-        Ok(Invitation { ticket: ticket.to_string(), expires: life }.into())
+        Ok(Ok(Ticket { node: cx.me().0, contact, secret, mine, expires: expires.div_ceil(1_000) }))
     }
 
     pub fn answer_join_request(

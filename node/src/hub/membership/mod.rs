@@ -9,6 +9,7 @@ mod profile;
 mod status;
 #[cfg(test)]
 mod tests;
+mod tunnels;
 
 use std::{mem, time::Duration};
 
@@ -145,10 +146,13 @@ impl Membership {
         let mut members = peers.contacts(cx);
         let draining = peers.draining().filter_map(|peer| cx.replica.members().get(peer));
         members.extend(draining.map(|peer| (peer.id, peer.contact.clone())));
+        let logins = self.logins(|node| members.iter().any(|(id, _)| *id == node), &tickets);
         let network = (self.access.networked || !members.is_empty()).then(|| Network {
             identity: cx.replica.identity().clone(),
+            id: cx.me(),
             members,
             tickets,
+            logins,
         });
         if network != self.network {
             if network.is_none() {

@@ -120,3 +120,41 @@ fn a_change_of_grants_is_reported_once() {
     membership.grant(&mut cx, "laptop", false).unwrap();
     assert_eq!([(); 2].map(|()| membership.take_changed()), [true, false]);
 }
+
+fn add(node: NodeId) -> request::Add {
+    call(serde_json::json!({ "node": node.to_string(), "login": { "destination": "me@box" } }))
+}
+
+#[test]
+fn the_login_of_a_machine_that_never_joins_ends_with_its_ticket() {
+    let ((mut cx, mut membership), mut peers) = (listening(), Peers::default());
+    membership.add(&mut cx, &add(NodeId([1; 32]))).unwrap();
+    for (seconds, logins) in [(119, 1), (1, 0)] {
+        pass(&mut cx, seconds * SECOND);
+        membership.plan_network(&mut cx, &mut peers);
+        assert_eq!(membership.network.as_ref().unwrap().logins.len(), logins);
+    }
+}
+
+#[test]
+fn neither_this_node_nor_a_colleagues_is_added() {
+    let (mut cx, mut membership) = listening();
+    let (me, colleague) = (cx.me(), add_member(&mut cx, "anna"));
+    assert_eq!(refusal(membership.add(&mut cx, &add(me))), Code::Invalid);
+    assert_eq!(refusal(membership.add(&mut cx, &add(colleague))), Code::Denied);
+}
+
+#[test]
+fn a_tunnel_is_taken_from_this_nodes_person_and_from_a_member_who_owns_its_far_end() {
+    let (mut cx, mut membership) = listening();
+    let (anna, ben) = (add_member(&mut cx, "anna"), add_member(&mut cx, "ben"));
+    let person = operator(&cx);
+    let mut offer = |via, is_agent, peer: NodeId| {
+        let caller = crate::hub::caller::Caller { via, is_agent, ..person.clone() };
+        membership.tunnel(&mut cx, &caller, &request::Tunnel { peer: peer.to_string() })
+    };
+    assert!(matches!(offer(None, false, ben), Ok(Outcome::Done(Response::Tunnel(_)))));
+    assert!(matches!(offer(Some(ben), true, ben), Ok(Outcome::Done(Response::Tunnel(_)))));
+    assert_eq!(refusal(offer(None, true, ben)), Code::Denied);
+    assert_eq!(refusal(offer(Some(anna), true, ben)), Code::Denied);
+}

@@ -17,6 +17,12 @@ impl<'a> Sshd<'a> {
         Self(ssh::Sshd::start(host))
     }
 
+    /// `tabmesh add`, of the host on which this runs.
+    pub fn add_to(&self, client: &Host, host: &Host) {
+        self.0.introduce_to(client, "");
+        client.add(host);
+    }
+
     /// Runs a command of this host in a terminal of the client's.
     pub fn from(&self, client: &Host, command: &Command) -> Command {
         let mut ssh = self.ssh(client);

@@ -1,0 +1,104 @@
+//! What `add` and its tunnel run on the other machine, at the far end of `ssh`.
+
+use std::{
+    fs::File,
+    io::{self, Read, Write},
+    net::Shutdown,
+    os::fd::AsFd,
+    sync::mpsc::{self, RecvTimeoutError},
+    thread,
+    time::{Duration, Instant},
+};
+
+use serde::{Deserialize, Serialize};
+use tabmesh_node::{Service, Settings};
+use tabmesh_protocol::{Client, Code, Error, Home, Result};
+
+use super::restart;
+use crate::{context::Context, daemon, failure::Outcome, input};
+
+/// While the node is awaited, an empty line this often tells the near end that SSH still works.
+const HEARTBEAT: Duration = Duration::from_millis(500);
+const POLL: Duration = Duration::from_millis(100);
+/// A node that has a service is given this long to be started by it.
+const SERVICE: Duration = Duration::from_secs(3);
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Take settings from standard input, and restart the node
+    Start,
+    /// Join standard input and output to the node's socket
+    Tunnel,
+}
+
+/// What `add` asks of the node that it starts.
+#[derive(Serialize, Deserialize)]
+pub struct Start {
+    pub name: Option<String>,
+    /// These two apply only to a home that has no settings or state yet.
+    pub first_name: Option<String>,
+    pub first_bind: Option<String>,
+}
+
+pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
+    cx.must_be_a_person("serve `add`")?;
+    let home = Home::from_env()?;
+    match action {
+        Action::Start => start(cx, &home),
+        Action::Tunnel => Ok(tunnel(&home)?),
+    }
+}
+
+fn start(cx: &Context, home: &Home) -> Outcome {
+    let Start { name, first_name, first_bind } = serde_json::from_str(&input::text("-".into())?)
+        .map_err(|error| Error::cannot("read the settings", error, "only `add` runs this"))?;
+    let is_new = !home.config().exists() && !home.state().exists();
+    let (name, bind) = (name.or(first_name.filter(|_| is_new)), first_bind.filter(|_| is_new));
+    Settings { name, bind, ..Settings::default() }.remember(home)?;
+    restart::run(cx)
+}
+
+fn tunnel(home: &Home) -> Result<()> {
+    let failed = |error| Error::cannot("carry the tunnel", error, "only a node runs this");
+    // Unbuffered, and as `dyn`: between a socket and a pipe, `copy` would otherwise use `splice`, which
+    // keeps the pipe locked while it waits.
+    let copy = |from: &mut dyn Read, to: &mut dyn Write| drop(io::copy(from, to));
+    let mut input = File::from(io::stdin().as_fd().try_clone_to_owned().map_err(failed)?);
+    let mut output = File::from(io::stdout().as_fd().try_clone_to_owned().map_err(failed)?);
+
+    let ((sender, connected), home) = (mpsc::channel(), home.clone());
+    thread::spawn(move || drop(sender.send(await_node(&home))));
+    let mut node = loop {
+        match connected.recv_timeout(HEARTBEAT) {
+            Ok(client) => break client?.into_stream().into_inner(),
+            Err(RecvTimeoutError::Timeout) if output.write_all(b"\n").is_ok() => {}
+            Err(_) => return Ok(()),
+        }
+    };
+    let mut to_node = node.try_clone().map_err(failed)?;
+    thread::spawn(move || {
+        copy(&mut input, &mut to_node);
+        to_node.shutdown(Shutdown::Both)
+    });
+    copy(&mut node, &mut output);
+    Ok(())
+}
+
+/// Starts the node, as after a restart of this machine, unless its person has put it down.
+fn await_node(home: &Home) -> Result<Client> {
+    let has_service = Service::of(home).is_ok_and(|service| service.path.exists());
+    let began = Instant::now();
+    while daemon::was_put_down(home) || (has_service && began.elapsed() < SERVICE) {
+        match Client::connect(home) {
+            Err(error) if error.code == Code::NodeDown => thread::sleep(POLL),
+            connected => return connected,
+        }
+    }
+    daemon::connect(home)
+}

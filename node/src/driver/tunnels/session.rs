@@ -1,0 +1,187 @@
+//! One `ssh` process, whose far end is `tabmesh remote tunnel` and so the other node's socket.
+
+use std::{io, process::Stdio, time::Duration};
+
+use rustix::process::Signal;
+use tabmesh_protocol::{
+    Client, Code, Envelope, Error,
+    reply::Tunnelled,
+    request::{self, Login},
+};
+use tabmesh_sync::NodeId;
+use tabmesh_terminal::{platform, text::safe};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, BufReader},
+    process::{Child, ChildStdin, ChildStdout, Command},
+    task::JoinHandle,
+    time::timeout,
+};
+
+use crate::{
+    driver::jsonl,
+    ssh::{MARK, Sharing, Ssh},
+};
+
+/// What `ssh` exits with when the fault is its own, and not the command's.
+const SSH_FAILED: i32 = 255;
+/// In what it prints when the server was reached and will not do.
+const REFUSALS: [&str; 4] = [
+    "Permission denied (",
+    "Host key verification failed",
+    "Too many authentication failures",
+    "Unable to negotiate",
+];
+/// The most that is read of a line, and kept of what `ssh` prints.
+const MAX_TEXT: u64 = 16 << 10;
+/// The far end prints empty lines while it waits for its node.
+const SILENCE: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Failure {
+    /// It may pass by itself.
+    Outage(Error),
+    /// It needs a person.
+    Refusal(Error),
+}
+
+pub struct Session {
+    pub input: ChildStdin,
+    pub output: BufReader<ChildStdout>,
+    /// If it shares the login of `add`, why it could not make one of its own.
+    pub refused: Option<Error>,
+    process: Process,
+}
+
+/// It ends when dropped, with any jump host's `ssh` that it has started.
+struct Process {
+    child: Child,
+    id: Option<u32>,
+    complaints: JoinHandle<Vec<u8>>,
+}
+
+impl Session {
+    /// Returns once it has logged in.
+    pub async fn start(ssh: Ssh<'_>, sharing: Sharing) -> Result<Self, Failure> {
+        match Self::log_in(&ssh, sharing).await {
+            Err(Failure::Refusal(why)) if ssh.is_sharing() => {
+                Ok(Self { refused: Some(why), ..Self::log_in(&ssh, Sharing::Borrowed).await? })
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn log_in(ssh: &Ssh<'_>, sharing: Sharing) -> Result<Self, Failure> {
+        let mut session = Self::spawn(ssh, sharing).map_err(|error| {
+            Failure::Refusal(Error::cannot("run `ssh`", error, "install OpenSSH's client"))
+        })?;
+        while let Some(line) = session.line().await {
+            if line.trim_ascii() == MARK.as_bytes() {
+                return Ok(session);
+            }
+        }
+        Err(session.process.failure(ssh.login).await)
+    }
+
+    fn spawn(ssh: &Ssh, sharing: Sharing) -> io::Result<Self> {
+        let mut command = Command::from(ssh.run(sharing, "exec tabmesh remote tunnel"));
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        // With no terminal, there is nowhere to ask for a password.
+        platform::lead_session(command.as_std_mut());
+        platform::restore_descriptor_limit(command.as_std_mut());
+        let mut child = command.kill_on_drop(true).spawn()?;
+        let (Some(input), Some(output), Some(mut stderr)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
+            return Err(io::ErrorKind::BrokenPipe.into());
+        };
+        let complaints = tokio::spawn(async move {
+            let mut kept = Vec::new();
+            let _ = (&mut stderr).take(MAX_TEXT).read_to_end(&mut kept).await;
+            let _ = tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await;
+            kept
+        });
+        let process = Process { id: child.id(), child, complaints };
+        Ok(Self { input, output: BufReader::new(output), refused: None, process })
+    }
+
+    /// Has the node at the far end, which must be `there`, take it as a tunnel to `here`.
+    pub async fn open(
+        mut self,
+        login: &Login,
+        here: NodeId,
+        there: NodeId,
+    ) -> Result<Self, Failure> {
+        let request = Envelope::new(request::Tunnel { peer: here.to_string() });
+        // If `ssh` has ended, reading finds out why.
+        let _ = jsonl::write(&mut self.input, &request).await;
+        let reply = loop {
+            match timeout(SILENCE, self.line()).await {
+                Ok(Some(line)) if line.trim_ascii().is_empty() => {}
+                Ok(Some(line)) => break Client::decode_reply::<Tunnelled>(&line),
+                Ok(None) => return Err(self.process.failure(login).await),
+                Err(_) => return Err(outage(login, "it has gone silent")),
+            }
+        };
+        match reply {
+            Ok(Tunnelled { node }) if node == there.to_string() => Ok(self),
+            Ok(_) => Err(refusal(login, "another node runs there now")),
+            Err(error) if matches!(error.code, Code::Usage | Code::Version | Code::Denied) => {
+                Err(refusal(login, &error.message))
+            }
+            Err(error) => Err(outage(login, &error.message)),
+        }
+    }
+
+    async fn line(&mut self) -> Option<Vec<u8>> {
+        let mut line = Vec::new();
+        let length = (&mut self.output).take(MAX_TEXT).read_until(b'\n', &mut line).await.ok()?;
+        (length > 0).then_some(line)
+    }
+}
+
+impl Process {
+    async fn failure(&mut self, login: &Login) -> Failure {
+        let status = timeout(SILENCE, self.child.wait()).await.ok().and_then(Result::ok);
+        self.end();
+        let said = timeout(SILENCE, &mut self.complaints).await.ok().and_then(Result::ok);
+        let said = String::from_utf8_lossy(&said.unwrap_or_default()).into_owned();
+        let is_refusal = |line: &&str| REFUSALS.iter().any(|refusal| line.contains(refusal));
+        let first = said.lines().find(|line| !line.trim().is_empty()).unwrap_or("`ssh` has ended");
+        match (said.lines().find(is_refusal), status.and_then(|status| status.code())) {
+            (Some(line), _) => refusal(login, line),
+            (None, None | Some(0 | SSH_FAILED)) => outage(login, first),
+            (None, Some(_)) => refusal(login, first),
+        }
+    }
+
+    fn end(&mut self) {
+        self.id.take().into_iter().for_each(|id| platform::signal_session(id, Signal::KILL));
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.end();
+        self.complaints.abort();
+    }
+}
+
+pub fn outage(login: &Login, cause: &str) -> Failure {
+    let hint = format!("it is tried again; check that `ssh {}` works", login.destination);
+    Failure::Outage(error(login, cause, hint))
+}
+
+fn refusal(login: &Login, cause: &str) -> Failure {
+    let hint = format!(
+        "`tabmesh add {}` in a terminal opens a tunnel, but it comes back by itself only with a key \
+         that asks nothing, as after `ssh-copy-id` and `ssh-add`",
+        login.destination
+    );
+    Failure::Refusal(error(login, cause, hint))
+}
+
+fn error(login: &Login, cause: &str, hint: String) -> Error {
+    let cause = String::from_iter(cause.trim().trim_end_matches('.').chars().take(300));
+    let message = format!("this node cannot log in to {}: {}", login.destination, safe(&cause));
+    Error::new(Code::Unreachable, message, hint)
+}
