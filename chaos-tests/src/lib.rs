@@ -14,6 +14,7 @@ pub mod model;
 mod namespace;
 pub mod nemesis;
 mod node;
+mod proxy;
 pub mod ssh;
 mod terminal;
 mod wait;
@@ -25,6 +26,7 @@ pub use host::{Host, Output};
 pub use lan::{Lan, Link};
 pub use namespace::Process;
 pub use node::await_links;
+pub use proxy::Proxy;
 pub use terminal::{Pty, Terminal};
 pub use wait::{PATIENCE, until, until_true, within};
 

@@ -57,6 +57,15 @@ impl Host {
         until(&what, || self.peer(other).filter(|peer| !peer.online))
     }
 
+    /// Waits until this node has begun to probe its direct path to this peer.
+    #[track_caller]
+    pub fn await_watched_path(&self, other: &Host) {
+        let line = format!("with a relay in reserve peer={}", &self.await_online(other).id[..8]);
+        until_true(&format!("{} to watch its path to {}", self.name, other.name), || {
+            self.log().contains(&line)
+        });
+    }
+
     #[track_caller]
     pub fn agents(&self) -> Vec<Agent> {
         self.json(&["agents"])

@@ -11,10 +11,10 @@ use tokio::time::timeout;
 use tracing::debug;
 
 use crate::endpoint::Via;
-use crate::join;
 use crate::net::Shared;
-use crate::policy::SILENCE;
-use crate::wire::{Close, JOIN_ALPN};
+use crate::policy::{BEAT, SILENCE};
+use crate::wire::{Close, JOIN_ALPN, PING_ALPN, STANDBY_ALPN};
+use crate::{join, relay};
 
 /// The most connections that may be on their way to becoming links or answered join requests.
 const MAX_PENDING: usize = 128;
@@ -27,6 +27,7 @@ pub(crate) async fn run(shared: Arc<Shared>, endpoint: Endpoint, via: Via) {
     let join_requests = Arc::new(Semaphore::new(MAX_JOIN_REQUESTS));
     let mut pending = JoinSet::new();
     while let Some(incoming) = endpoint.accept().await {
+        let Some(incoming) = relay::address::answer(&shared, incoming) else { continue };
         while pending.try_join_next().is_some() {}
         if pending.len() >= MAX_PENDING {
             incoming.ignore();
@@ -50,16 +51,27 @@ async fn admit(
     via: Via,
 ) -> io::Result<()> {
     let connection = timeout(SILENCE, incoming).await?.map_err(io::Error::other)?;
-    if connection.alpn() == JOIN_ALPN {
-        match join_requests.try_acquire() {
+    match (connection.alpn(), shared.peer(connection.remote_id().as_bytes())) {
+        (JOIN_ALPN, _) => match join_requests.try_acquire() {
             Ok(_place) => return join::answer(shared, &connection).await,
             Err(_) => Close::Busy.send(&connection),
+        },
+        (_, None) => Close::NotMember.send(&connection),
+        (PING_ALPN, Some(peer)) => {
+            if via == Via::Port {
+                peer.pinged_at_port();
+            }
+            // The caller hangs up, once it has seen the handshake through.
+            timeout(BEAT, connection.closed()).await.ok();
         }
-    } else {
-        match shared.peer(connection.remote_id().as_bytes()) {
-            Some(peer) => return peer.greet(shared, connection, via).await,
-            None => Close::NotMember.send(&connection),
-        }
+        (STANDBY_ALPN, Some(peer)) => match peer.live().filter(|link| link.via == via) {
+            Some(link) => {
+                link.set_standby(Some(connection));
+                peer.standing_by.notify_one();
+            }
+            None => Close::Done.send(&connection),
+        },
+        (_, Some(peer)) => return peer.greet(shared, connection, via).await,
     }
     Ok(())
 }

@@ -1,11 +1,18 @@
 //! What a node chooses about its network.
 
+use std::collections::BTreeMap;
 use std::net::{IpAddr, SocketAddr};
+use std::pin::Pin;
 
 use crate::{Error, contact, relay};
 
 /// The port that a node prefers: UDP for links, and TCP for the relay if it serves one.
 pub const DEFAULT_PORT: u16 = 8226;
+
+/// Environment variables, by name.
+pub type Variables = BTreeMap<String, String>;
+/// Reads the environment that the user's terminal would have.
+pub type Login = fn() -> Pin<Box<dyn Future<Output = Variables> + Send>>;
 
 /// The settings of a [`Net`](crate::Net). It has no `Debug`, to keep the secret out of logs.
 #[derive(Clone)]
@@ -24,6 +31,9 @@ pub struct Config {
     pub relay: Option<String>,
     /// Whether to relay for the other members.
     pub serve_relay: bool,
+    /// Where to look for `HTTPS_PROXY` if this process has none, as when it is a service. It is
+    /// called once at most, when a relay is first needed.
+    pub login: Option<Login>,
 }
 
 impl Config {

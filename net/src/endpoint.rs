@@ -7,6 +7,7 @@ use iroh::dns::DnsResolver;
 use iroh::endpoint::{BindOpts, Connection, QuicTransportConfig, VarInt, presets};
 use iroh::{Endpoint, NetReportConfig, RelayMap, RelayMode, SecretKey, Watcher};
 use tokio::time::timeout;
+use url::Url;
 
 use crate::Error;
 use crate::config::Scope;
@@ -16,6 +17,8 @@ use crate::policy::{BEAT, SILENCE};
 const MAX_STREAMS: u32 = 64;
 /// What a connection may send unread until it is known to be a member's.
 const STRANGERS_WINDOW: u32 = 128 << 10;
+/// In bytes.
+const UNREAD_DATAGRAMS: usize = 4 << 10;
 /// How long to wait for peers to confirm a close. One that is cut off never does.
 const FAREWELL: Duration = Duration::from_millis(300);
 
@@ -34,6 +37,7 @@ pub(crate) async fn bind(
     port: u16,
     alpns: &[&[u8]],
     relays: RelayMap,
+    proxy: Option<Url>,
 ) -> Result<(Endpoint, u16), Error> {
     let ip = scope.0.unwrap_or(Ipv4Addr::UNSPECIFIED.into());
     let failed = |cause: String| Error::Bind { protocol: "UDP", address: (ip, port).into(), cause };
@@ -46,11 +50,14 @@ pub(crate) async fn bind(
     let mut builder = Endpoint::builder(presets::Minimal)
         .secret_key(secret.clone())
         .alpns(alpns.iter().map(|alpn| alpn.to_vec()).collect())
-        .transport_config(transport())
+        .transport_config(transport(!relays.is_empty()))
         .dns_resolver(DnsResolver::builder().with_system_defaults().disable_fallback().build())
         .net_report_config(probes)
         .relay_mode(RelayMode::Custom(relays))
         .clear_ip_transports();
+    if let Some(proxy) = proxy {
+        builder = builder.proxy_url(proxy);
+    }
     let other_family: Option<IpAddr> = match scope.0 {
         None => Some(Ipv6Addr::UNSPECIFIED.into()),
         Some(IpAddr::V6(Ipv6Addr::UNSPECIFIED)) => Some(Ipv4Addr::UNSPECIFIED.into()),
@@ -79,15 +86,17 @@ pub(crate) async fn close(endpoint: Endpoint) {
 }
 
 /// Every connection starts with a stranger's allowance.
-fn transport() -> QuicTransportConfig {
+fn transport(has_relays: bool) -> QuicTransportConfig {
+    // Under a link that has gone direct, keep-alives are what shows that the relay still works.
+    let path_keep_alive = if has_relays { BEAT / 2 } else { 2 * BEAT };
     QuicTransportConfig::builder()
         .keep_alive_interval(BEAT)
-        .default_path_keep_alive_interval(2 * BEAT)
+        .default_path_keep_alive_interval(path_keep_alive)
         .default_path_max_idle_timeout(SILENCE)
         .max_concurrent_bidi_streams(1u32.into())
         .max_concurrent_uni_streams(0u32.into())
         .receive_window(STRANGERS_WINDOW.into())
-        .datagram_receive_buffer_size(None)
+        .datagram_receive_buffer_size(Some(UNREAD_DATAGRAMS))
         .build()
 }
 

@@ -13,6 +13,11 @@ pub enum Error {
     TooManyAddresses(usize),
     #[error("the relay {0:?} is neither an http or https URL nor \"n0\"")]
     BadRelay(String),
+    /// It does not quote the value, which may hold a password.
+    #[error("HTTPS_PROXY is not the URL of an http or https proxy, so no proxy is used")]
+    BadProxy,
+    #[error("the proxy {proxy} did not connect this node to the relay {relay}: {cause}")]
+    Proxy { proxy: String, relay: String, cause: String },
     #[error("there is no link to that node")]
     NoLink,
     #[error("too many streams are open to that node")]
@@ -53,6 +58,13 @@ impl Error {
             Self::BadAddress(_) => "write it as vm.example.org:8226 or [2001:db8::1]:8226",
             Self::TooManyAddresses(_) => "advertise one name that resolves to all of them",
             Self::BadRelay(_) => "write it as https://relay.example.org",
+            Self::BadProxy => {
+                "write it as http://USER:PASSWORD@proxy.example.org:3128, and run `tabmesh restart`"
+            }
+            Self::Proxy { .. } => {
+                "check that the relay's node is running; if HTTPS_PROXY is wrong, correct it and run \
+                 `tabmesh restart`; if the proxy allows only port 443, serve the relay on that port"
+            }
             Self::NoLink => "`tabmesh status` shows which nodes are reachable",
             Self::TooManyStreams => "detach from some of its tabs, and try again",
             Self::NotATicket => "`tabmesh invite` on a member prints one; it starts with tabmesh1",
@@ -78,7 +90,8 @@ impl Error {
             Self::Unreachable { .. } => {
                 "check that it is running and that its firewall admits that UDP port; across \
                  networks, use `tabmesh up --advertise HOST:PORT` there or `tabmesh up \
-                 --serve-relay` on a member that both can reach, then invite again"
+                 --serve-relay` on a member that both can reach, then invite again; behind a proxy, \
+                 set HTTPS_PROXY and run `tabmesh restart`"
             }
             Self::LocalNetworkDenied(_) => {
                 "allow tabmesh, or the terminal that started it, in System Settings > Privacy & \

@@ -47,14 +47,16 @@ pub(crate) async fn request(
         false => RelayConfig::new(url.clone(), None).with_auth_token(pass::token(&ticket.secret)),
     };
     let map = relays.iter().map(with_pass).collect();
+    let proxy = if relays.is_empty() { None } else { shared.proxy.gateway().await };
     let _joining = Joining::begin(shared);
-    let (endpoint, _) = endpoint::bind(&shared.secret, shared.scope, 0, &[], map).await?;
+    let (endpoint, _) = endpoint::bind(&shared.secret, shared.scope, 0, &[], map, proxy).await?;
 
     let route = Route::new(shared.scope, &contact.addresses, relays.clone());
     let outcome = match timeout(REACH_TIMEOUT, reach(&endpoint, node, route)).await {
         Ok(connection) => ask(&connection, &ticket.secret, request).await,
         Err(_) => {
             let refusal = privacy::refusal(shared.scope, &contact.addresses);
+            let refusal = refusal.or_else(|| shared.proxy.fault().filter(|_| !relays.is_empty()));
             let allowed = |address: &String| Route::allows(shared.scope, address);
             let (mut tried, mut beyond_loopback): (Vec<_>, Vec<_>) =
                 contact.addresses.into_iter().partition(allowed);

@@ -26,7 +26,7 @@ mod ticket;
 pub mod untrusted;
 mod wire;
 
-pub use config::{Config, DEFAULT_PORT};
+pub use config::{Config, DEFAULT_PORT, Login, Variables};
 pub use contact::Contact;
 pub use error::Error;
 pub use event::Event;

@@ -16,9 +16,9 @@ use tracing::{debug, warn};
 use crate::endpoint::Via;
 use crate::net::Shared;
 use crate::peer::{Offer, Peer};
-use crate::policy::LinkId;
+use crate::policy::{LinkId, PathSigns};
 use crate::relay::pass::{self, Pass};
-use crate::wire::{Close, MAX_FRAME, read_frame, write_frame};
+use crate::wire::{Close, Datagram, MAX_FRAME, read_frame, write_frame};
 use crate::{Event, Stream, event, lock};
 
 /// The most bytes that may wait to be sent to one peer. Past it, the link is reset.
@@ -57,6 +57,9 @@ pub(crate) struct Link {
     pub connection: Connection,
     /// The passes of the peer's live tickets.
     pub passes: Mutex<Vec<Pass>>,
+    /// A second connection to the peer, on which the direct path is probed. The link's own will not
+    /// do: with its congestion window full, the peer sends not even acknowledgements.
+    standby: Mutex<Option<Connection>>,
     wire: u16,
     outbox: mpsc::UnboundedSender<Bytes>,
     queued: AtomicUsize,
@@ -71,8 +74,8 @@ impl Link {
         Offer { connection, via, frames, wire, .. }: Offer,
     ) -> Arc<Self> {
         let (outbox, queue) = mpsc::unbounded_channel();
-        let (passes, queued) = Default::default();
-        let link = Arc::new(Self { id, via, connection, passes, wire, outbox, queued });
+        let (passes, standby, queued) = Default::default();
+        let link = Arc::new(Self { id, via, connection, passes, standby, wire, outbox, queued });
         tokio::spawn(link.clone().run(peer.clone(), shared.clone(), frames, queue));
         link
     }
@@ -85,6 +88,52 @@ impl Link {
         } else if self.connection.close_reason().is_none() {
             warn!(frame = frame.len(), queued, "resetting a link: too much to send");
             Close::Reset.send(&self.connection);
+        }
+    }
+
+    /// It may be lost, and is if the peer's version takes none.
+    pub fn send_datagram(&self, datagram: &Datagram) {
+        if let Ok(bytes) = postcard::to_stdvec(datagram) {
+            self.connection.send_datagram(bytes.into()).ok();
+        }
+    }
+
+    pub fn is_on_relay(&self) -> bool {
+        self.via == Via::Relay && !self.connection.paths().iter().any(|path| path.is_ip())
+    }
+
+    /// `None` unless its standby has a direct path to probe.
+    pub fn path_signs(&self) -> Option<PathSigns> {
+        let standby = self.standby().filter(|it| it.paths().iter().any(|path| path.is_ip()))?;
+        let mut signs = PathSigns::default();
+        for (paths, is_standby) in [(self.connection.paths(), false), (standby.paths(), true)] {
+            for path in paths.iter() {
+                let stats = path.stats();
+                let (packets, rtt) = match path.is_ip() {
+                    true => (&mut signs.direct, &mut signs.rtt),
+                    false => (&mut signs.relayed, &mut signs.relayed_rtt),
+                };
+                *packets += stats.udp_rx.datagrams;
+                if is_standby {
+                    *rtt = stats.rtt.max(*rtt);
+                }
+            }
+        }
+        Some(signs)
+    }
+
+    pub fn probe(&self) {
+        // Any bytes draw an acknowledgement.
+        self.standby().and_then(|standby| standby.send_datagram(Bytes::from_static(&[0])).ok());
+    }
+
+    pub fn standby(&self) -> Option<Connection> {
+        lock(&self.standby).clone().filter(|standby| standby.close_reason().is_none())
+    }
+
+    pub fn set_standby(&self, standby: Option<Connection>) {
+        if let Some(before) = std::mem::replace(&mut *lock(&self.standby), standby) {
+            Close::Done.send(&before);
         }
     }
 
@@ -138,6 +187,7 @@ impl Link {
             outcome = report => outcome,
             outcome = pass::share(&self.connection, shared.passes.subscribe()) => outcome,
             outcome = pass::collect(&self.connection, &self.passes) => outcome,
+            outcome = self.read_datagrams(&shared) => outcome,
             error = self.connection.closed() => Err(error.into()),
         };
         debug!(peer = %peer.id.fmt_short(), ?outcome, "link ended");
@@ -169,6 +219,15 @@ impl Link {
             let Some(frame) = queue.recv().await else { return Ok(()) };
             write_frame(&mut send, &frame).await?;
             self.queued.fetch_sub(frame.len() + FRAME_OVERHEAD, Ordering::Relaxed);
+        }
+    }
+
+    async fn read_datagrams(&self, shared: &Shared) -> io::Result<()> {
+        loop {
+            let bytes = self.connection.read_datagram().await?;
+            if let Ok(Datagram::Observed { nonce, address }) = postcard::from_bytes(&bytes) {
+                shared.observed.send((nonce, address)).ok();
+            }
         }
     }
 

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use bytes::Bytes;
 use iroh::{Endpoint, EndpointId, RelayMap, RelayUrl, SecretKey};
-use tokio::sync::{Notify, mpsc, watch};
+use tokio::sync::{Notify, broadcast, mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -19,9 +19,10 @@ use crate::link::Link;
 use crate::peer::Peer;
 use crate::policy::SILENCE;
 use crate::relay::pass::{self, MAX_PASSES, Pass};
+use crate::relay::proxy::Proxy;
 use crate::relay::server::RelayServer;
 use crate::relay::{self, Relays};
-use crate::wire::{Close, JOIN_ALPN, LINK_ALPN, WIRE};
+use crate::wire::{ALPNS, Close, Nonce, WIRE};
 use crate::{Config, Contact, Error, Event, Key, LinkInfo, Stream, Ticket};
 use crate::{accept, contact, discovery, endpoint, event, join, lock};
 
@@ -38,6 +39,7 @@ pub(crate) struct Shared {
     pub port: u16,
     pub advertise: Vec<String>,
     pub relays: Relays,
+    pub proxy: Proxy,
     pub wire: RangeInclusive<u16>,
     /// Tells this process from any other with its key.
     pub run: u64,
@@ -52,6 +54,8 @@ pub(crate) struct Shared {
     pub outside_home: watch::Sender<Option<RelayUrl>>,
     /// The endpoint that uses relays, while there are any.
     pub relayed: Mutex<Option<Endpoint>>,
+    /// Members' answers to the question of this node's public address.
+    pub observed: broadcast::Sender<(Nonce, SocketAddr)>,
     /// Join requests under way.
     pub join_requests: watch::Sender<usize>,
     /// The passes of this node's live tickets.
@@ -90,6 +94,7 @@ impl Net {
         let own = endpoint.addr();
         let local = server.as_ref().and_then(|server| server.local_url.clone());
         let (events, receiver) = mpsc::channel(event::BACKLOG);
+        let stop = CancellationToken::new();
         let shared = Arc::new(Shared {
             secret,
             scope: config.scope(),
@@ -101,7 +106,9 @@ impl Net {
             wire,
             run: rand::random(),
             events,
-            stop: CancellationToken::new(),
+            proxy: Proxy::new(config.scope(), config.login, stop.clone()),
+            stop,
+            observed: broadcast::Sender::new(2 * contact::MAX_ADDRESSES),
             contact: watch::Sender::default(),
             local: watch::Sender::new(own.ip_addrs().copied().collect()),
             member_relays: watch::Sender::default(),
@@ -233,6 +240,7 @@ impl Net {
         unlinked.find_map(|peer| {
             let addresses = lock(&peer.contact).addresses.clone();
             crate::privacy::refusal(self.shared.scope, &addresses)
+                .or_else(|| self.shared.proxy.fault())
         })
     }
 
@@ -314,9 +322,8 @@ async fn listen(
     secret: &SecretKey,
 ) -> Result<(Endpoint, u16, Option<RelayServer>), Error> {
     let try_port = async |port| {
-        let alpns = [LINK_ALPN, JOIN_ALPN];
         let (endpoint, port) =
-            endpoint::bind(secret, config.scope(), port, &alpns, RelayMap::empty()).await?;
+            endpoint::bind(secret, config.scope(), port, ALPNS, RelayMap::empty(), None).await?;
         if !config.serve_relay {
             return Ok((endpoint, port, None));
         }

@@ -6,6 +6,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use iroh::endpoint::Connection;
 use iroh::{Endpoint, EndpointId};
@@ -18,7 +19,7 @@ use self::upkeep::Upkeep;
 use crate::endpoint::{self, Via};
 use crate::link::Link;
 use crate::net::Shared;
-use crate::policy::SILENCE;
+use crate::policy::{BEAT, SILENCE};
 use crate::wire::{Hello, MAX_HELLO, negotiate, read_frame, write_frame};
 use crate::{Contact, Event, Key, Stream, lock};
 
@@ -34,10 +35,16 @@ pub(crate) struct Peer {
     /// Where mDNS last saw it.
     sighted: Mutex<Vec<SocketAddr>>,
     lost: Mutex<Option<u64>>,
+    /// When a link last ended while the peer was known to be in reach.
+    switched: Mutex<Option<Instant>>,
+    /// When a ping last got through between its port and ours.
+    pinged: Mutex<Option<Instant>>,
     incompatible: Mutex<Option<RangeInclusive<u16>>>,
     offers: mpsc::Sender<Offer>,
     nudged: Notify,
     moved: Notify,
+    /// Its link has a new standby.
+    pub standing_by: Notify,
 }
 
 /// A connection that has been greeted and could be the link.
@@ -69,10 +76,13 @@ impl Peer {
             stop: shared.stop.child_token(),
             sighted: Mutex::default(),
             lost: Mutex::default(),
+            switched: Mutex::default(),
+            pinged: Mutex::default(),
             incompatible: Mutex::default(),
             offers,
             nudged: Notify::new(),
             moved: Notify::new(),
+            standing_by: Notify::new(),
         });
         tokio::spawn(Upkeep::new(peer.clone(), shared.clone(), endpoint).run(offered));
         peer
@@ -80,6 +90,16 @@ impl Peer {
 
     pub fn live(&self) -> Option<Arc<Link>> {
         lock(&self.link).clone()
+    }
+
+    /// Whether it has no link, other than for the moment that a change of path takes.
+    pub fn is_missing(&self) -> bool {
+        self.live().is_none() && lock(&self.switched).is_none_or(|at| at.elapsed() > 2 * BEAT)
+    }
+
+    /// Its port is in reach, so the next link is to begin there even if a relay is quicker.
+    pub fn pinged_at_port(&self) {
+        *lock(&self.pinged) = Some(Instant::now());
     }
 
     /// Dial now, unless there is a link.

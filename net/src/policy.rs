@@ -1,7 +1,10 @@
 //! When to dial, when a link is dead, and which connection is the link. No sockets, no clock.
 
+mod fallback;
+
 use std::time::{Duration, Instant, SystemTime};
 
+pub(crate) use self::fallback::{Fallback, PathSigns, Return, Step};
 use crate::wire::Hello;
 
 /// The pace of keep-alives, of liveness checks and of dials.
@@ -12,6 +15,9 @@ pub(crate) const SILENCE: Duration = Duration::from_secs(6);
 const SILENCE_AFTER_MOVE: Duration = Duration::from_secs(2);
 /// When relayed links have all been quiet for this long, the relay itself is probed.
 const RELAY_QUIET: Duration = Duration::from_millis(1_500);
+/// Links that work are interrupted only after this many answers from a relay that is back. The
+/// member that is missing may be the relay's own, which returns by itself meanwhile.
+const STRANDED_ANSWERS: u32 = 4;
 /// The first pause after a refusal. A joiner's first dial can beat its own admission.
 const FIRST_PAUSE: Duration = Duration::from_millis(25);
 /// A peer that refuses us can wait: it dials us when it changes its mind.
@@ -124,6 +130,10 @@ pub(crate) struct RelayDoubt {
     packets: Option<u64>,
     heard: Option<Instant>,
     doubted: bool,
+    /// Its links work, as direct ones do without a relay, but it has lost its relay and misses a member.
+    stranded: bool,
+    /// How many probes in a row were answered, once one was not while it was stranded.
+    answers: Option<u32>,
 }
 
 /// How things stand with the endpoint that uses relays.
@@ -142,6 +152,10 @@ impl RelayDoubt {
     /// Whether to probe the relays.
     pub fn observe(&mut self, now: Instant, signs: RelaySigns) -> bool {
         let before = std::mem::replace(&mut self.packets, signs.packets);
+        self.stranded = false;
+        if signs.connected {
+            self.answers = None;
+        }
         if signs.packets.is_none() {
             self.doubted |= before.is_some() || signs.moved;
             return signs.missing && (self.doubted || !signs.connected);
@@ -150,11 +164,17 @@ impl RelayDoubt {
             (self.heard, self.doubted) = (Some(now), false);
         }
         // Quiet alone is no doubt: it may be the peers that have gone.
-        self.heard.is_some_and(|heard| now - heard >= RELAY_QUIET)
+        let is_quiet = self.heard.is_some_and(|heard| now - heard >= RELAY_QUIET);
+        self.stranded = !is_quiet && signs.missing && !signs.connected;
+        is_quiet || self.stranded
     }
 
     /// Whether to replace the endpoint now.
     pub fn probed(&mut self, answered: bool) -> bool {
+        if self.stranded {
+            self.answers = if answered { self.answers.map(|count| count + 1) } else { Some(0) };
+            return self.answers >= Some(STRANDED_ANSWERS);
+        }
         self.doubted |= !answered;
         self.doubted && answered
     }
@@ -313,6 +333,21 @@ mod tests {
 
         assert!(!doubt.observe(now + 3 * BEAT, linked(2)));
         assert!(!doubt.probed(true), "the links came back by themselves");
+    }
+
+    #[test]
+    fn links_that_work_are_given_up_only_for_a_member_that_needs_a_relay_that_is_back() {
+        let (mut doubt, now) = (RelayDoubt::default(), Instant::now());
+        let lost = RelaySigns { packets: Some(1), ..RelaySigns::default() };
+        let stranded = RelaySigns { missing: true, ..lost };
+        assert!(!doubt.observe(now, lost));
+        assert!(doubt.observe(now, stranded));
+        assert!((0..10).all(|_| !doubt.probed(true)), "the relay was there all along");
+        assert!(!doubt.probed(false));
+        assert_eq!((1..10).find(|_| doubt.probed(true)), Some(STRANDED_ANSWERS));
+
+        assert!(!doubt.observe(now, RelaySigns { connected: true, ..stranded }));
+        assert!(doubt.observe(now, stranded) && !doubt.probed(true));
     }
 
     #[test]

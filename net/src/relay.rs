@@ -1,7 +1,9 @@
 //! Which relays this node uses: those that members serve, and an outside one if the user asked.
 
+pub(crate) mod address;
 pub(crate) mod client;
 pub(crate) mod pass;
+pub(crate) mod proxy;
 pub(crate) mod server;
 
 use iroh::{RelayMode, RelayUrl};

@@ -1,11 +1,14 @@
 //! The bytes of a link: frames, the greeting, and the reasons for closing.
 
 use std::io;
+use std::net::SocketAddr;
 use std::ops::RangeInclusive;
 
 use iroh::endpoint::{Connection, ConnectionError};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+
+use crate::Key;
 
 /// The wire versions that this build speaks. They cover what the owner puts in frames too.
 pub const WIRE: RangeInclusive<u16> = 2..=2;
@@ -15,6 +18,12 @@ pub const MAX_FRAME: usize = 8 << 20;
 /// It carries no version: peers that cannot agree on one must still be able to say so.
 pub(crate) const LINK_ALPN: &[u8] = b"tabmesh/link";
 pub(crate) const JOIN_ALPN: &[u8] = b"tabmesh/knock/1";
+/// A handshake and nothing more, to learn whether a peer can be reached some other way.
+pub(crate) const PING_ALPN: &[u8] = b"tabmesh/ping/1";
+/// A connection that carries only probes, and lasts as long as the link beside it.
+pub(crate) const STANDBY_ALPN: &[u8] = b"tabmesh/standby/1";
+pub(crate) const ALPNS: &[&[u8]] = &[LINK_ALPN, JOIN_ALPN, PING_ALPN, STANDBY_ALPN];
+const ADDRESS_ALPN: &[u8] = b"tabmesh/address/1/";
 pub(crate) const MAX_HELLO: usize = 1024;
 
 /// Reads a big-endian `u32` and that many bytes.
@@ -62,6 +71,33 @@ impl Hello {
     pub fn decode(bytes: &[u8]) -> io::Result<Self> {
         postcard::from_bytes(bytes).map_err(io::Error::other)
     }
+}
+
+/// Asks a member that serves a relay which address a dial came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct AddressQuery {
+    /// Anyone can claim it. The answer goes on that member's link, and only its `nonce` is believed.
+    pub from: Key,
+    pub nonce: Nonce,
+}
+
+pub(crate) type Nonce = [u8; 16];
+
+impl AddressQuery {
+    pub fn to_alpn(self) -> Vec<u8> {
+        [ADDRESS_ALPN, &self.from, &self.nonce].concat()
+    }
+
+    pub fn from_alpn(alpn: &[u8]) -> Option<Self> {
+        postcard::from_bytes(alpn.strip_prefix(ADDRESS_ALPN)?).ok()
+    }
+}
+
+/// A QUIC datagram on a link, in postcard. One that cannot be read is ignored.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Datagram {
+    /// The answer to an [`AddressQuery`].
+    Observed { nonce: Nonce, address: SocketAddr },
 }
 
 /// The highest version in both ranges.
@@ -155,6 +191,13 @@ mod tests {
             let bytes = hello.encode()?;
             prop_assert!((0..bytes.len()).all(|cut| Hello::decode(&bytes[..cut]).is_err()));
             prop_assert_eq!(Hello::decode(&[bytes, later].concat())?, hello);
+        }
+
+        #[test]
+        fn an_address_query_reads_back_and_is_none_when_cut(from: Key, nonce: Nonce) {
+            let alpn = AddressQuery { from, nonce }.to_alpn();
+            prop_assert!((0..alpn.len()).all(|cut| AddressQuery::from_alpn(&alpn[..cut]).is_none()));
+            prop_assert_eq!(AddressQuery::from_alpn(&alpn), Some(AddressQuery { from, nonce }));
         }
 
         #[test]

@@ -25,6 +25,7 @@ impl Guest {
             advertise: Vec::new(),
             relay: None,
             serve_relay: false,
+            login: None,
         };
         let runtime = Runtime::new().unwrap();
         let (net, events) = runtime.block_on(Net::start(config)).unwrap();

@@ -3,21 +3,29 @@
 use std::net::Ipv4Addr;
 
 use iroh_relay::server::{RelayConfig, Server, ServerConfig};
-use tabmesh_chaos_tests::{Host, Lan, await_links, until_true};
+use tabmesh_chaos_tests::{Host, Lan, await_links, until, until_true};
 use tabmesh_protocol::{
     Code,
     reply::{AgentState, Delivery},
 };
 use tokio::runtime::Runtime;
 
-fn walled_in(lan: &Lan, name: &str) -> Host {
+pub fn walled_in(lan: &Lan, name: &str) -> Host {
     let host = lan.host_behind_nat(name);
     host.link().block_udp();
     host
 }
 
+/// Waits for a path that starts so, and returns it.
 #[track_caller]
-fn assert_mail_flows(from: &Host, to: &Host, text: &str) {
+pub fn await_path(from: &Host, to: &Host, start: &str) -> String {
+    until(&format!("{} to reach {} by {start}", from.name, to.name), || {
+        from.peer(to)?.path.filter(|path| path.starts_with(start))
+    })
+}
+
+#[track_caller]
+pub fn assert_mail_flows(from: &Host, to: &Host, text: &str) {
     let name = format!("on-{}", to.name);
     let agent = to.agent(&name);
     from.await_agent(&name, AgentState::Idle);

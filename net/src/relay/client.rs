@@ -13,11 +13,11 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tracing::{debug, warn};
 
-use super::Relays;
+use super::{Relays, address};
 use crate::endpoint::{self, Via};
 use crate::net::Shared;
 use crate::policy::{BEAT, RelayDoubt, RelaySigns};
-use crate::wire::{JOIN_ALPN, LINK_ALPN};
+use crate::wire::ALPNS;
 use crate::{accept, lock};
 
 pub(crate) async fn run(shared: Arc<Shared>) {
@@ -30,14 +30,16 @@ pub(crate) async fn run(shared: Arc<Shared>) {
             member_relays.changed().await.ok();
             continue;
         }
+        let proxy = shared.proxy.gateway().await;
         let map = installed.iter().map(|url| config(&shared, url)).collect();
-        match endpoint::bind(&shared.secret, shared.scope, 0, &[LINK_ALPN, JOIN_ALPN], map).await {
+        match endpoint::bind(&shared.secret, shared.scope, 0, ALPNS, map, proxy).await {
             Ok((endpoint, _)) => {
                 *lock(&shared.relayed) = Some(endpoint.clone());
                 shared.all_peers().iter().for_each(|peer| peer.nudge());
                 tokio::select! {
                     () = accept::run(shared.clone(), endpoint.clone(), Via::Relay) => return,
                     () = follow(&shared, &endpoint, installed) => {}
+                    () = address::discover(&shared, &endpoint) => {}
                     _ = join_requests.changed() => {}
                     () = outage_ended(&shared, &endpoint) => debug!("a relay is back in reach"),
                 }
@@ -50,6 +52,10 @@ pub(crate) async fn run(shared: Arc<Shared>) {
             }
         }
     }
+}
+
+pub(crate) fn is_connected(endpoint: &Endpoint) -> bool {
+    endpoint.home_relay_status().get().iter().any(|home| home.is_connected())
 }
 
 fn wanted(shared: &Shared) -> Vec<RelayUrl> {
@@ -93,16 +99,17 @@ async fn follow(shared: &Shared, endpoint: &Endpoint, mut installed: Vec<RelayUr
 }
 
 /// Returns when a relay answers that the endpoint has probably lost.
-async fn outage_ended(shared: &Shared, endpoint: &Endpoint) {
+async fn outage_ended(shared: &Arc<Shared>, endpoint: &Endpoint) {
     let mut local = shared.local.subscribe();
     let mut worth_probing = |doubt: &mut RelayDoubt| {
-        let links: Vec<_> = shared.all_peers().iter().map(|peer| peer.live()).collect();
-        let relayed = links.iter().flatten().filter(|link| link.via == Via::Relay);
+        let peers = shared.all_peers();
+        let relayed =
+            peers.iter().filter_map(|peer| peer.live()).filter(|link| link.via == Via::Relay);
         let signs = RelaySigns {
             packets: relayed.map(|link| link.packets()).reduce(u64::saturating_add),
-            connected: endpoint.home_relay_status().get().iter().any(|home| home.is_connected()),
+            connected: is_connected(endpoint),
             moved: local.borrow_and_update().has_changed(),
-            missing: links.iter().any(Option::is_none),
+            missing: peers.iter().any(|peer| peer.is_missing()),
         };
         doubt.observe(Instant::now(), signs)
     };
@@ -110,7 +117,7 @@ async fn outage_ended(shared: &Shared, endpoint: &Endpoint) {
     loop {
         let beat = sleep(BEAT / 2);
         if worth_probing(&mut doubt) {
-            let answered = answers(wanted(shared)).await;
+            let answered = answers(shared).await;
             // The links may have come back while the probe was out.
             if worth_probing(&mut doubt) && doubt.probed(answered) {
                 return;
@@ -121,16 +128,20 @@ async fn outage_ended(shared: &Shared, endpoint: &Endpoint) {
 }
 
 /// Whether any of the relays takes a TCP connection within a beat.
-async fn answers(relays: Vec<RelayUrl>) -> bool {
-    let probe = async |url: RelayUrl| {
+async fn answers(shared: &Arc<Shared>) -> bool {
+    let probe = async |shared: Arc<Shared>, url: RelayUrl| {
+        if let Some(is_reached) = shared.proxy.reaches(&url, BEAT).await {
+            return is_reached.then_some(());
+        }
         let address = format!("{}:{}", url.host_str()?, url.port_or_known_default()?);
         // A lookup cannot be cancelled, so it is waited for rather than left to pile up.
         let found: Vec<_> = lookup_host(address).await.ok()?.collect();
-        timeout(BEAT, TcpStream::connect(&found[..])).await.ok()?.ok()
+        timeout(BEAT, TcpStream::connect(&found[..])).await.ok()?.ok().map(drop)
     };
-    let mut probes: JoinSet<_> = relays.into_iter().map(probe).collect();
+    let mut probes: JoinSet<_> =
+        wanted(shared).into_iter().map(|url| probe(shared.clone(), url)).collect();
     while let Some(outcome) = probes.join_next().await {
-        if matches!(outcome, Ok(Some(_))) {
+        if matches!(outcome, Ok(Some(()))) {
             return true;
         }
     }

@@ -17,6 +17,7 @@ pub fn config(seed: u8) -> Config {
         advertise: Vec::new(),
         relay: None,
         serve_relay: false,
+        login: None,
     }
 }
 

@@ -6,6 +6,7 @@ mod code;
 mod disk;
 mod earlier;
 mod echo;
+mod fallback;
 mod history;
 mod hook;
 mod idle;
@@ -76,6 +77,8 @@ pub enum Row {
     Nodes,
     /// How soon a silent peer shows as unreachable, and mail flows after an outage
     Recovery,
+    /// How soon a link leaves a failed direct path for a relay
+    Fallback,
     /// Peak memory for the largest attachment
     Attachment,
     /// A repository and small changes to it, against git over SSH
@@ -125,7 +128,8 @@ fn at_least(least: u64) -> RangedU64ValueParser<usize> {
 
 impl Row {
     pub fn usual() -> Vec<Self> {
-        let on_request = [Self::Recovery, Self::Attachment, Self::Code, Self::Earlier];
+        let on_request =
+            [Self::Recovery, Self::Fallback, Self::Attachment, Self::Code, Self::Earlier];
         Vec::from_iter(Self::value_variants().iter().copied().filter(|it| !on_request.contains(it)))
     }
 
@@ -166,6 +170,7 @@ impl Row {
             Self::Tabs => tabs::measure(sizes.tabs),
             Self::Nodes => nodes::measure(sizes.nodes),
             Self::Recovery => recovery::measure(&sizes.outages),
+            Self::Fallback => fallback::measure(),
             Self::Attachment => attachment::measure(),
             Self::Code => code::measure(sizes.files),
         }
