@@ -81,6 +81,13 @@ impl Service {
         self.write_job(exe, Job::Web { origin, port })
     }
 
+    /// The origin and port that [`Self::write_web`] was last given.
+    pub fn read_web(&self) -> Option<(String, u16)> {
+        let text = fs::read_to_string(&self.path).ok()?.replace("</string><string>", " ");
+        let (origin, rest) = text.split_once(" web --origin ")?.1.split_once(" --port ")?;
+        Some((origin.into(), rest.split_once(' ')?.0.parse().ok()?))
+    }
+
     fn write_job(&self, exe: &Path, job: Job) -> Result<()> {
         let search = env::var_os("PATH").unwrap_or_default();
         let texts = [exe, self.home.path(), Path::new(&search)].map(|path| {

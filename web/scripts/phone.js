@@ -63,6 +63,10 @@ export function phoneSteps(page) {
       });
       return readQr(pixels, width, height, { inversionAttempts: "dontInvert" })?.data;
     },
+    /** From the next load, the page takes the browser for an iPhone's. */
+    async mimicSafari() {
+      await page.addInitScript("navigator.standalone = false");
+    },
     /** Why Chromium would not offer to install the page. */
     async installErrors() {
       const session = await context.newCDPSession(page);

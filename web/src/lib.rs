@@ -97,7 +97,6 @@ pub fn serve_devices(
         .route("/api/pair", post(gate::pair).with_state(gate.clone()))
         .route("/", get(assets::installable_page()));
     run(listener, routes, Guard::proxied(origin), async {
-        gate.resume();
         announce(address);
         control.serve(|| gate.reload()).await
     })

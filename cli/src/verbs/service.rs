@@ -45,7 +45,11 @@ pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
     let (node, page) = (Service::of(&home)?, Service::of_web(&home)?);
     let (done, node, page) = match action {
         Action::Install { web, port } => {
-            install(cx, &home, &node, web.as_ref().map(|origin| (&page, origin, port)))?;
+            // One that is installed moves to this binary and `PATH` along with the node's.
+            let installed =
+                || page.read_web().and_then(|(it, port)| Some((it.parse().ok()?, port)));
+            let web = web.map(|origin| (origin, port)).or_else(installed);
+            install(cx, &home, &node, web.as_ref().map(|(origin, port)| (&page, origin, *port)))?;
             ("wrote", Some(node), web.map(|_| page))
         }
         Action::Uninstall { web: only_web } => {

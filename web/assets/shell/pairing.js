@@ -36,7 +36,7 @@ export function Pairing() {
     <main class="gate pairing">
       <img src="/icon.svg" alt="" width="48" height="48" />
       <h1>Pair this device</h1>
-      <p>Run <code>tabmesh web pair</code> on your computer for a code.</p>
+      <p>Run <code>tabmesh web pair</code> for a code.</p>
       ${mustInstall && install}
       <form onSubmit=${onSubmit}>
         <input class="mono" name="code" aria-label="Pairing code" placeholder="XXXX-XXXX-XXXX-XXXX"

@@ -9,9 +9,14 @@ use std::{
 };
 
 use tabmesh_protocol::{Code, Error, Home, Result, socket};
-use tokio::io::AsyncWriteExt;
+use tokio::{
+    io::AsyncWriteExt,
+    time::{sleep, timeout},
+};
 
 const PATIENCE: Duration = Duration::from_secs(30);
+/// In case a verb was killed before it could ask, or the file was changed by hand.
+const RELOAD_EVERY: Duration = Duration::from_secs(10);
 
 /// Held for as long as a server runs.
 pub struct Control {
@@ -44,15 +49,16 @@ impl Control {
     pub async fn serve(self, reload: impl Fn()) -> io::Result<()> {
         self.listener.set_nonblocking(true)?;
         let listener = tokio::net::UnixListener::from_std(self.listener)?;
+        reload();
         loop {
-            match listener.accept().await {
-                Ok((mut verb, _)) => {
-                    reload();
-                    // If this fails, the verb did not wait.
-                    let _ = verb.write_all(b"\n").await;
-                }
+            let accepted = timeout(RELOAD_EVERY, listener.accept()).await;
+            reload();
+            match accepted {
+                // If this fails, the verb did not wait.
+                Ok(Ok((mut verb, _))) => _ = verb.write_all(b"\n").await,
                 // It is out of file descriptors, for now.
-                Err(_) => tokio::time::sleep(Duration::from_secs(1)).await,
+                Ok(Err(_)) => sleep(RELOAD_EVERY).await,
+                Err(_) => {}
             }
         }
     }

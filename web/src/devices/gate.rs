@@ -73,20 +73,18 @@ impl Gate {
         Ok(Self { home: home.clone(), origin: origin.clone(), pusher, running: Mutex::default() })
     }
 
-    /// Goes on with the notifications that devices asked an earlier server for.
-    pub fn resume(&self) {
-        for Device { key, subscription, notified, .. } in self.devices().unwrap_or_default() {
-            if let Some(subscription) = subscription {
-                self.start(self.notifier(&key, subscription).having_sent(notified), &key);
-            }
-        }
-    }
-
-    /// Cuts off each device that is no longer in the file, and all if that cannot be read.
+    /// Makes what runs agree with the file: cuts off each device that is not in it, and notifies
+    /// each that has subscribed. While it cannot be read, that is none.
     pub fn reload(&self) {
         let devices = self.devices().unwrap_or_default();
         let is_revoked = |key: &Hash, _: &mut _| !devices.iter().any(|device| device.key == *key);
         self.running().extract_if(.., is_revoked).for_each(|(_, it)| it.revocation.cancel());
+        for Device { key, subscription, notified, .. } in devices {
+            let is_notified = self.running().get(&key).is_some_and(|it| it.notifier.is_some());
+            if let Some(subscription) = subscription.filter(|_| !is_notified) {
+                self.start(self.notifier(&key, subscription).having_sent(notified), &key);
+            }
+        }
     }
 
     fn devices(&self) -> Result<Vec<Device>> {

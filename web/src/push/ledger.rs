@@ -31,6 +31,10 @@ pub struct Ledger {
 impl Ledger {
     /// Without a `node` it is this one, through which all others are seen.
     pub fn handle_link(&mut self, node: Option<&str>, is_up: bool, at: Instant) {
+        if node.is_none() {
+            // Nothing shows that they lasted while the node was away.
+            self.stalls.clear();
+        }
         let start = node.map_or(OPEN.into(), |node| format!("{OPEN}{node}:"));
         let marks = self.sent.keys().filter(|mark| mark.starts_with(&start));
         self.interrupted

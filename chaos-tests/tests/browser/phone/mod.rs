@@ -3,7 +3,7 @@
 mod site;
 
 use serde_json::Value;
-use tabmesh_chaos_tests::{Host, Lan, await_links, until_true};
+use tabmesh_chaos_tests::{Host, Lan, await_links, tabmesh, until_true};
 use tabmesh_protocol::reply::AgentState;
 
 use self::site::{ORIGIN, Push, Site};
@@ -58,7 +58,7 @@ fn listed(desk: &Host, what: &str) {
 #[ignore = "needs root, Caddy, Chromium and Node.js"]
 fn a_phone_scans_a_code_is_notified_answers_with_a_tap_and_is_revoked() {
     let [desk] = Lan::mesh(["desk"]);
-    let [builder, _tester] = ["builder", "tester"].map(|name| desk.agent(name));
+    let [builder, _others @ ..] = ["builder", "tester", "cleaner"].map(|name| desk.agent(name));
     let mut site = Site::on(&desk);
     let mut phone = site.phone("phone");
     let address: String = phone.ask(&["scan", &desk.ok(&["web", "pair"])]);
@@ -76,7 +76,7 @@ fn a_phone_scans_a_code_is_notified_answers_with_a_tap_and_is_revoked() {
     assert_eq!(site.await_push(201, GREETING).contact, ORIGIN);
     phone.step(&["watchNotifications"]);
 
-    let _earlier = ask_to_run(&desk, "builder", "make clean");
+    let _earlier = ask_to_run(&desk, "cleaner", "make clean");
     let hook = ask_to_run(&desk, "tester", "make deploy");
     let push = site.await_push(201, "make deploy");
     assert_eq!(push.notice["title"], "tester asks to use Bash");
@@ -121,6 +121,12 @@ fn a_phone_scans_a_code_is_notified_answers_with_a_tap_and_is_revoked() {
     phone.step(&["fill", "[name=code]", code]);
     phone.push("Pair");
     phone.sees("text=has been used");
+    phone.step(&["mimicSafari"]);
+    phone.step(&["reload"]);
+    phone.sees("text=pair the installed page instead");
+    phone.step(&["open", &address]);
+    phone.sees("button:has-text('Copy the code'):enabled");
+    shoot(&mut phone, "phone-safari");
     put_away(phone);
     let logs = site.proxy_logs();
     assert!(logs.contains("/api/pair") && !logs.contains(code), "{logs}");
@@ -146,6 +152,14 @@ fn each_need_is_pushed_once_with_no_page_open_through_restarts_and_refusals() {
     ask(&desk, &format!("long\x1b\n\n{}", "😀".repeat(5_000)));
     site.await_push(201, "long 😀");
 
+    // It asks again, under a new id, after each restart of its node.
+    desk.sh(r#"echo '{"tool":"bash","arguments":{"command":"touch made"}}' > model"#);
+    let binary = tabmesh().display().to_string();
+    let native = [&*binary, "agent", "--mock", "model"];
+    desk.ok(&[&["run", "native", "--harness", "native", "--detach", "--"], &native[..]].concat());
+    desk.send("native", "Go.");
+    site.await_push(201, "touch made");
+
     site.answer(503);
     ask(&desk, "while the service is busy");
     site.await_push(503, "busy");
@@ -164,6 +178,7 @@ fn each_need_is_pushed_once_with_no_page_open_through_restarts_and_refusals() {
     desk.ok(&["restart"]);
     await_links(&[&desk, &laptop]);
     desk.await_agent("tester", AgentState::Blocked);
+    until_true("the request", || desk.ok(&["approvals"]).contains("touch made"));
     // A stall is pushed later than anything else, so any repeat would come before this one.
     let reviewer = laptop.agent("reviewer");
     reviewer.open_dialog();
@@ -172,7 +187,7 @@ fn each_need_is_pushed_once_with_no_page_open_through_restarts_and_refusals() {
     });
     let mut accepted = site.pushes();
     accepted.retain(|it| it.status == 201);
-    assert_eq!(accepted.len(), 7, "{accepted:#?}");
+    assert_eq!(accepted.len(), 8, "{accepted:#?}");
     assert_eq!(accepted[0].length, accepted[2].length);
 
     site.answer(410);

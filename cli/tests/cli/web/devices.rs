@@ -203,7 +203,10 @@ fn neither_an_agent_nor_a_plugin_can_pair_list_revoke_or_serve() {
     done"#;
     let refusals = " cannot pair a device\n cannot list devices\n cannot revoke a device\n \
         cannot open the browser client\n";
-    node.script("helper", &format!("\"$TABMESH\" ready; {verbs}; echo $((6 * 7)) over; read -r line"));
+    node.script(
+        "helper",
+        &format!("\"$TABMESH\" ready; {verbs}; echo $((6 * 7)) over; read -r line"),
+    );
     let screen = node.await_screen("helper", "42 over");
     assert!(screen.contains(refusals), "{screen}");
     assert_eq!(node.sh(&format!("export TABMESH_PLUGIN=1; {verbs}")), refusals);
@@ -253,6 +256,10 @@ fn the_service_serves_the_page_through_a_restart_and_ends_when_it_is_removed() {
     run("restart");
     assert_ne!(node.sh("cat pid"), first);
     assert_eq!(phone.at(&served()).call(json!({ "op": "status" }))["ok"]["node"], "desk");
+
+    node.sh(r#"sed -i 's|^ExecStart=":|&/moved|' .config/systemd/user/*-web.service"#);
+    run("service install");
+    assert_eq!(node.sh("cat .config/systemd/user/*-web.service"), unit);
 
     run("service uninstall --web");
     assert!(node.run(&["web", "pair"]).stderr.contains("none does"));
