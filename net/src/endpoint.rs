@@ -1,6 +1,7 @@
 //! An iroh endpoint that talks to nobody unasked.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::sync::Arc;
 use std::time::Duration;
 
 use iroh::dns::DnsResolver;
@@ -12,6 +13,7 @@ use url::Url;
 use crate::Error;
 use crate::config::Scope;
 use crate::policy::{BEAT, SILENCE};
+use crate::selector::Selector;
 
 /// The most streams that one end may have open on a link.
 const MAX_STREAMS: u32 = 64;
@@ -53,6 +55,7 @@ pub(crate) async fn bind(
         .transport_config(transport(!relays.is_empty()))
         .dns_resolver(DnsResolver::builder().with_system_defaults().disable_fallback().build())
         .net_report_config(probes)
+        .path_selector(Arc::new(Selector))
         .relay_mode(RelayMode::Custom(relays))
         .clear_ip_transports();
     if let Some(proxy) = proxy {

@@ -20,6 +20,7 @@ mod policy;
 mod privacy;
 mod relay;
 mod route;
+mod selector;
 mod stream;
 mod ticket;
 #[doc(hidden)]
