@@ -3,7 +3,7 @@
 //! Where to go and how to log in come from the user's config. What is overridden is only what would
 //! get in the way of a command that talks on its standard input and output.
 
-use std::{path::Path, process::Command};
+use std::{path::Path, process::Command, time::Duration};
 
 use tabmesh_protocol::{Code, Error, Home, Result, request::Login};
 
@@ -12,6 +12,9 @@ const FIND: &str =
     r#"PATH="$HOME/.local/bin:$HOME/.cargo/bin:$PATH:/usr/local/bin:/opt/homebrew/bin";"#;
 /// A script prints this line first, since a shell's start-up files may have printed others.
 pub const MARK: &str = "tabmesh-begins";
+pub(crate) const LOGIN_TIMEOUT: Duration = Duration::from_secs(30);
+/// What `ssh` exits with when the fault is its own, and not the command's.
+pub const FAILED: i32 = 255;
 
 const SETTINGS: [&str; 9] = [
     "RequestTTY=no",
@@ -71,6 +74,8 @@ impl Ssh<'_> {
         };
         if sharing != Sharing::Open {
             ssh.args(["-oControlMaster=no", "-oBatchMode=yes"]);
+            // So that it ends by itself if the node is killed meanwhile.
+            ssh.arg(format!("-oConnectTimeout={}", LOGIN_TIMEOUT.as_secs()));
             // A jump host's `ssh` does not inherit options.
             ssh.env("SSH_ASKPASS_REQUIRE", "never").env_remove("SSH_ASKPASS").env_remove("DISPLAY");
         }
@@ -104,6 +109,13 @@ impl Ssh<'_> {
     fn socket(&self) -> String {
         format!("ssh-{:.16}", blake3::hash(self.login.destination.as_bytes()).to_hex())
     }
+}
+
+/// The end of what was printed on standard error. A shell's start-up files may have printed the start.
+pub fn complaint(stderr: &[u8]) -> Option<String> {
+    let said = String::from_utf8_lossy(stderr);
+    let lines = Vec::from_iter(said.lines().map(str::trim).filter(|line| !line.is_empty()));
+    (!lines.is_empty()).then(|| lines[lines.len().saturating_sub(3)..].join(" "))
 }
 
 #[cfg(test)]

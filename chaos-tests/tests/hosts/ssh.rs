@@ -70,12 +70,34 @@ fn a_machine_behind_a_jump_host_is_added_and_its_agents_work_lands_in_two_comman
     assert_ne!(build.status().pid, node);
     assert_eq!(laptop.await_agent("coder", AgentState::Idle).pid, coder.pid);
 
-    laptop.ok(&["remove", "box"]);
+    let taken = laptop.output(&mut laptop.adding(&["box", "--yes", "--name", "Laptop"]));
+    assert!(taken.status == Some(3) && !taken.stderr.contains("this will"), "{taken}");
+    let renamed = laptop.output(&mut laptop.adding(&["box", "--yes", "--name", "CI"])).ok();
+    assert!(renamed.starts_with("ci is one of your machines"), "{renamed}");
+
+    laptop.ok(&["remove", "ci"]);
     until_true("the tunnel to end", || {
         processes(&laptop, "ssh").is_empty() && processes(&build, "remote tunnel").is_empty()
     });
-    laptop.add(&build);
+    laptop.output(&mut laptop.adding(&["box", "--yes", "--name", "box"])).ok();
     await_path(&laptop, &build, "ssh box");
+}
+
+#[test]
+#[ignore = "needs root and OpenSSH"]
+fn machines_that_different_members_have_added_reach_each_other() {
+    let lan = Lan::default();
+    let ((laptop, build), desk, vm) = (firewalled(&lan), lan.host("desk"), lan.host("vm"));
+    // UDP passes between these two alone.
+    vm.link().be_deaf_to(&[&laptop, &build]);
+    let servers = [Sshd::start(&build), Sshd::start(&vm)];
+    servers[0].introduce_to(&laptop, "");
+    servers[1].introduce_to(&desk, "");
+    laptop.join(&desk);
+    laptop.add(&build);
+    desk.add(&vm);
+    await_path(&laptop, &vm, "through desk");
+    await_path(&build, &vm, "through ");
 }
 
 #[test]

@@ -37,13 +37,11 @@ enum Action {
     Tunnel,
 }
 
-/// What `add` asks of the node that it starts.
+/// The settings for a home that has no settings or state yet.
 #[derive(Serialize, Deserialize)]
 pub struct Start {
     pub name: Option<String>,
-    /// These two apply only to a home that has no settings or state yet.
-    pub first_name: Option<String>,
-    pub first_bind: Option<String>,
+    pub bind: Option<String>,
 }
 
 pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
@@ -56,11 +54,11 @@ pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
 }
 
 fn start(cx: &Context, home: &Home) -> Outcome {
-    let Start { name, first_name, first_bind } = serde_json::from_str(&input::text("-".into())?)
+    let Start { name, bind } = serde_json::from_str(&input::text("-".into())?)
         .map_err(|error| Error::cannot("read the settings", error, "only `add` runs this"))?;
-    let is_new = !home.config().exists() && !home.state().exists();
-    let (name, bind) = (name.or(first_name.filter(|_| is_new)), first_bind.filter(|_| is_new));
-    Settings { name, bind, ..Settings::default() }.remember(home)?;
+    if !home.config().exists() && !home.state().exists() {
+        Settings { name, bind, ..Settings::default() }.remember(home)?;
+    }
     restart::run(cx)
 }
 

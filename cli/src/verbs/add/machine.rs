@@ -7,7 +7,12 @@ use std::{
 };
 
 use serde::de::DeserializeOwned;
-use tabmesh_node::ssh::{MARK, Sharing, Ssh};
+use signal_hook::{
+    consts::{SIGHUP, SIGINT, SIGTERM},
+    iterator::Signals,
+    low_level::emulate_default_handler,
+};
+use tabmesh_node::ssh::{self, FAILED, MARK, Sharing, Ssh};
 use tabmesh_protocol::{Code, Error, Result};
 
 use super::plan::Survey;
@@ -19,7 +24,7 @@ const SURVEY: &str = r#"
     grep -qs "^KillUserProcesses=yes" /etc/systemd/logind.conf /etc/systemd/logind.conf.d/* &&
         echo "ends-logins=yes";
     found=$(command -v tabmesh) || exit 0;
-    echo "version=$(tabmesh --version)";
+    echo "version=$(tabmesh --version)"; echo "status=$(tabmesh --json status 2>/dev/null)";
     echo "sha256=$({ sha256sum || shasum -a 256; } <"$found" 2>/dev/null)""#;
 /// Sets `file` to the user's own copy, or else to where one goes.
 const PLACE: &str = r#"
@@ -27,12 +32,23 @@ const PLACE: &str = r#"
     case $file in "$HOME"/*) ;; *) file=$HOME/.local/bin/tabmesh;; esac;"#;
 /// With which a script says that the binary arrived whole, and does not run there.
 const DOES_NOT_RUN: i32 = 86;
-const SSH_FAILED: i32 = 255;
+const SHORT: &str = "the copy arrived short, as when a start-up file of the shell reads its input";
 
 /// All its commands share one connection, so a password is asked for once.
 pub struct Machine<'a>(pub Ssh<'a>);
 
 impl Machine<'_> {
+    /// As on drop, for a person who presses Ctrl-C or closes the terminal.
+    pub fn log_out_on_signal(&self) {
+        let (home, login) = (self.0.home.clone(), self.0.login.clone());
+        let Ok(mut signals) = Signals::new([SIGHUP, SIGINT, SIGTERM]) else { return };
+        thread::spawn(move || {
+            let signal = signals.forever().next()?;
+            drop(Machine(Ssh { home: &home, login: &login }));
+            emulate_default_handler(signal).ok()
+        });
+    }
+
     pub fn survey(&self) -> Result<Survey> {
         let script = format!(r#"{PLACE} echo "place=$file"; {SURVEY}"#);
         Ok(Survey::read(&self.succeed(self.run(&script, io::empty())?)?))
@@ -43,8 +59,8 @@ impl Machine<'_> {
         let length = binary.len() as u64;
         let script = format!(
             r#"{PLACE} new="$file.new$$";
-            mkdir -p "$(dirname "$file")" && cat >"$new" && [ $(wc -c <"$new") -eq {length} ] &&
-                chmod 755 "$new" || {{ rm -f "$new"; exit 1; }};
+            mkdir -p "$(dirname "$file")" && cat >"$new" && chmod 755 "$new" || {{ rm -f "$new"; exit 1; }};
+            [ $(wc -c <"$new") -eq {length} ] || {{ rm -f "$new"; echo "{SHORT}" >&2; exit 1; }};
             "$new" --version || {{ rm -f "$new"; exit {DOES_NOT_RUN}; }};
             mv -f "$new" "$file""#
         );
@@ -103,7 +119,7 @@ impl Machine<'_> {
                 format!("on {there}: {error}"),
                 format!("there, {}", error.hint),
             ),
-            (Some(SSH_FAILED), ..) | (_, None, _) => Error::new(
+            (Some(FAILED), ..) | (_, None, _) => Error::new(
                 Code::Unreachable,
                 format!("cannot run commands on {there}: {}", complaint(&output)),
                 format!("make `ssh {there} sh -c true` work first; ~/.ssh/config applies to both"),
@@ -125,10 +141,5 @@ impl Drop for Machine<'_> {
 }
 
 fn complaint(output: &Output) -> String {
-    let said = String::from_utf8_lossy(&output.stderr);
-    let lines = Vec::from_iter(said.lines().map(str::trim).filter(|line| !line.is_empty()));
-    match lines.len() {
-        0 => output.status.to_string(),
-        count => lines[count.saturating_sub(3)..].join(" "),
-    }
+    ssh::complaint(&output.stderr).unwrap_or_else(|| output.status.to_string())
 }

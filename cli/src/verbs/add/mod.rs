@@ -11,18 +11,18 @@ use std::{
     time::{Duration, Instant},
 };
 
-use serde_json::Value;
+use serde::de::IgnoredAny;
 use sha2::{Digest, Sha256};
 use tabmesh_node::{Settings, ssh::Ssh};
 use tabmesh_protocol::{
     Code, Error, Home, Name, Result,
-    reply::{self, Peer},
+    reply::{self, Added, Peer},
     request::{Add, Login, Status},
 };
 
 use self::{
     machine::Machine,
-    plan::{Survey, VERSION},
+    plan::{Node, Survey, VERSION},
 };
 use super::remote::Start;
 use crate::{context::Context, daemon, failure::Outcome, output, render::inline};
@@ -54,7 +54,11 @@ pub fn run(cx: &Context, Args { destination, name, yes }: Args) -> Outcome {
     let (path, agent_socket) = (env::var("PATH").ok(), env::var("SSH_AUTH_SOCK").ok());
     let login = Login { destination: there.into(), path, agent_socket };
     let machine = Machine(Ssh { home: &home, login: &login });
+    machine.log_out_on_signal();
     let survey = machine.survey()?;
+    let adding = Adding { cx, machine: &machine, name: name.as_deref() };
+    // Only a running node says who it is, so any other is checked once it has been started.
+    survey.node.as_ref().map(|node| adding.ask(node, true)).transpose()?;
     let exe = daemon::exe()?;
     let binary = fs::read(exe).map_err(|e| {
         Error::cannot(format_args!("read {}", exe.display()), e, "install it again")
@@ -68,14 +72,14 @@ pub fn run(cx: &Context, Args { destination, name, yes }: Args) -> Outcome {
         survey.do_without(there, &why)?;
     }
     // Such a node has been kept off the network, and only the tunnel could reach the other.
-    let first_bind = Settings::bind(&home)?.filter(|bind| bind.ip().is_loopback());
-    let first_bind = first_bind.map(|bind| SocketAddr::new(bind.ip(), 0).to_string());
-    let start = Start { name, first_name: name_in(there), first_bind };
+    let bind = Settings::bind(&home)?.filter(|bind| bind.ip().is_loopback());
+    let bind = bind.map(|bind| SocketAddr::new(bind.ip(), 0).to_string());
+    let start = Start { name: name.clone().or_else(|| name_in(there)), bind };
     let started = machine.verb("remote start", &output::to_json(&start))?;
     if survey.ends_logins {
         machine.install_service()?;
     }
-    let peer = await_link(cx, &join(cx, &machine, started)?)?;
+    let peer = await_link(cx, &adding.join(started)?)?;
     cx.print(&peer, |Peer { name, path, .. }| {
         let path = path.as_deref().unwrap_or("linked");
         inline(&format!("{name} is one of your machines ({path})"))
@@ -114,29 +118,44 @@ fn confirm(there: &str, survey: &Survey, copied: Option<usize>, yes: bool) -> Re
     Err(Error::new(Code::Denied, message, "answer y to go on, or give `--yes`"))
 }
 
-/// Returns that node's id, once it is a member.
-fn join(cx: &Context, machine: &Machine, mut there: reply::Status) -> Result<String> {
-    let add = |there: &reply::Status| {
-        let (node, login) = (there.id.clone(), machine.0.login.clone());
-        cx.call(Add { node, login, has_joined: !there.peers.is_empty() })
-    };
-    let mut added = add(&there)?;
-    if added.was_removed {
-        machine.verb::<Value>("leave --force", "")?;
-        there = machine.verb("status", "")?;
-        added = add(&there)?;
-    }
-    if let Some(ticket) = added.ticket {
-        machine.verb::<Value>("join --mine", &ticket)?;
-    }
-    Ok(there.id)
+struct Adding<'a> {
+    cx: &'a Context,
+    machine: &'a Machine<'a>,
+    name: Option<&'a str>,
 }
 
-fn await_link(cx: &Context, id: &str) -> Result<Peer> {
+impl Adding<'_> {
+    fn ask(&self, there: &Node, dry_run: bool) -> Result<Added> {
+        let (node, name) = (there.id.clone(), self.name.unwrap_or(&there.node).into());
+        let (login, has_joined) = (self.machine.0.login.clone(), !there.peers.is_empty());
+        self.cx.call(Add { node, name, has_joined, login, dry_run })
+    }
+
+    /// Returns that node, once it is a member.
+    fn join(&self, mut there: Node) -> Result<Node> {
+        if self.ask(&there, true)?.was_removed {
+            self.machine.verb::<IgnoredAny>("leave --force", "")?;
+            there = self.machine.verb("status", "")?;
+        }
+        if let Some(name) = self.name.filter(|name| *name != there.node) {
+            self.machine.verb::<IgnoredAny>(&format!("up --name {name}"), "")?;
+            there.node = name.into();
+        }
+        if let Some(ticket) = self.ask(&there, false)?.ticket {
+            self.machine.verb::<IgnoredAny>("join --mine", &ticket)?;
+        }
+        Ok(there)
+    }
+}
+
+fn await_link(cx: &Context, there: &Node) -> Result<Peer> {
     let began = Instant::now();
     while began.elapsed() < PATIENCE {
         let reply::Status { peers, warnings, .. } = cx.call(Status {})?;
-        if let Some(peer) = peers.into_iter().find(|peer| peer.id == id && peer.online) {
+        if let Some(peer) = peers
+            .into_iter()
+            .find(|peer| peer.id == there.id && peer.name == there.node && peer.online)
+        {
             warnings.iter().for_each(|warning| output::note(warning));
             return Ok(peer);
         }

@@ -2,12 +2,24 @@
 
 use std::env::consts::{ARCH, OS};
 
+use serde::{Deserialize, de::IgnoredAny};
 use tabmesh_protocol::{Code, Error, Result};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-#[derive(Debug, Clone, Default)]
+/// What every version says of itself in `status`.
+#[derive(Debug, Deserialize)]
+pub struct Node {
+    pub id: String,
+    /// Its name.
+    pub node: String,
+    pub peers: Vec<IgnoredAny>,
+}
+
+#[derive(Debug)]
 pub struct Survey {
+    /// If one is running.
+    pub node: Option<Node>,
     /// As Rust names them.
     system: String,
     processor: String,
@@ -35,6 +47,7 @@ impl Survey {
             other => other.to_owned(),
         };
         Self {
+            node: value("status").and_then(|status| serde_json::from_str(status).ok()),
             system: known_as(word("system", 0)),
             processor: known_as(word("processor", 0)),
             version: word("version", 1),
@@ -59,11 +72,11 @@ impl Survey {
         if self.numbers() >= Some(numbers(VERSION)) {
             return Ok(());
         }
-        let processor = &self.processor;
-        let hint = match &*self.system {
+        let Self { system, processor, .. } = self;
+        let hint = match &**system {
             "linux" | "macos" => format!(
-                "put tabmesh {VERSION} at {} there, from the release's archive for {processor} or with \
-                 `cargo install --locked --path cli` in a checkout, and run `add` again",
+                "put tabmesh {VERSION} at {} there, from the release's archive for {system} on \
+                 {processor} or with `cargo install --locked --path cli` in a checkout, and run `add` again",
                 self.place
             ),
             _ => "tabmesh runs on Linux and macOS".into(),

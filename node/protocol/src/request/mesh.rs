@@ -54,9 +54,13 @@ requests! {
     Add {
         /// That node's id.
         pub node: String,
-        pub login: Login,
-        /// That node lists peers.
+        /// The name that it is to have.
+        pub name: String,
+        /// It lists peers.
         pub has_joined: bool,
+        pub login: Login,
+        /// Only refuse what would be refused.
+        pub dry_run: bool,
     } -> reply::Added, action "add a machine";
 
     /// After the reply, the connection carries the packets of the link to another node. Of this

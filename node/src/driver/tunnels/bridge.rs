@@ -1,4 +1,4 @@
-//! Tunnels through this node, between the other members and a machine that only its SSH reaches.
+//! Tunnels through this node, between the other members and a machine that it has added.
 //!
 //! Each is a stream on the link to either end, and this node copies between the two. So it works
 //! however those links go, and opens no port.
@@ -11,7 +11,7 @@ use tabmesh_sync::NodeId;
 use tokio::{io::BufReader, task::JoinSet, time::sleep};
 
 use super::{Shared, entrance::Carrier};
-use crate::driver::jsonl;
+use crate::{driver::jsonl, mutex::lock};
 
 /// Half of the streams that a link allows. Mail reaches any further members too, as this node
 /// passes records on.
@@ -26,14 +26,10 @@ pub async fn keep_all(shared: &Arc<Shared>, far: NodeId) {
         (shared.links.subscribe(), JoinSet::new(), BTreeSet::new());
     loop {
         let linked = links.borrow_and_update().clone();
-        for &member in linked.iter().filter(|_| linked.contains(&far)) {
-            let is_ours_to_make = match shared.carrier(member) {
-                // Each of the two tunnels sees the other.
-                Some(Carrier::Ssh) => member < far,
-                // Bridges over bridges could go round in a circle.
-                Some(Carrier::Member(_)) => false,
-                Some(Carrier::Sshd) | None => member != far,
-            };
+        let is_needed = linked.contains(&far) && is_needed(shared, far);
+        for &member in linked.iter().filter(|_| is_needed) {
+            // If both were added here, each has this loop.
+            let is_ours_to_make = member < far || !lock(&shared.added).contains(&member);
             if is_ours_to_make && bridged.len() < MAX_BRIDGES && bridged.insert(member) {
                 bridges.spawn(keep(shared.clone(), far, member));
             }
@@ -42,6 +38,16 @@ pub async fn keep_all(shared: &Arc<Shared>, far: NodeId) {
             _ = links.changed() => {}
             Some(Ok(member)) = bridges.join_next() => drop(bridged.remove(&member)),
         }
+    }
+}
+
+/// Where UDP passes from here, it may still not from the others. A relay serves them better, if there is one.
+fn is_needed(shared: &Shared, far: NodeId) -> bool {
+    let contact = shared.peers.net().map(|net| net.contact()).unwrap_or_default();
+    match shared.carrier(far) {
+        Some(Carrier::Ssh | Carrier::Sshd) => true,
+        Some(Carrier::Member(_)) => false,
+        None => contact.relays.is_empty() && contact.serves.is_empty(),
     }
 }
 

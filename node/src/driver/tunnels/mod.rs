@@ -57,6 +57,8 @@ struct Shared {
     hub: HubHandle,
     peers: Peers,
     entrances: Entrances,
+    /// The nodes that this one has logins for.
+    added: Mutex<BTreeSet<NodeId>>,
     /// The peers that have a link.
     links: watch::Sender<BTreeSet<NodeId>>,
 }
@@ -64,12 +66,14 @@ struct Shared {
 impl Tunnels {
     pub fn new(home: Home, bound: Option<IpAddr>, hub: HubHandle, peers: Peers) -> Self {
         let (entrances, links) = (Entrances::new(bound), watch::Sender::default());
-        let shared = Arc::new(Shared { home, hub, peers, entrances, links });
+        let shared =
+            Arc::new(Shared { home, hub, peers, entrances, added: Mutex::default(), links });
         Self { shared, upkeeps: Mutex::default() }
     }
 
     /// Names all the machines to log in to. The tunnels to any others end.
     pub fn set_logins(&self, here: NodeId, logins: &[(NodeId, Login)]) {
+        *lock(&self.shared.added) = logins.iter().map(|(node, _)| *node).collect();
         let mut upkeeps = lock(&self.upkeeps);
         upkeeps.retain(|&node, (control, _)| logins.contains(&(node, control.login.clone())));
         for (there, login) in logins.iter().cloned() {

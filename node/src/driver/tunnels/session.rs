@@ -19,11 +19,9 @@ use tokio::{
 
 use crate::{
     driver::jsonl,
-    ssh::{MARK, Sharing, Ssh},
+    ssh::{self, FAILED, MARK, Sharing, Ssh},
 };
 
-/// What `ssh` exits with when the fault is its own, and not the command's.
-const SSH_FAILED: i32 = 255;
 /// In what it prints when the server was reached and will not do.
 const REFUSALS: [&str; 4] = [
     "Permission denied (",
@@ -31,6 +29,9 @@ const REFUSALS: [&str; 4] = [
     "Too many authentication failures",
     "Unable to negotiate",
 ];
+const NEEDS_A_KEY: &str = "in a terminal opens a tunnel, but it comes back by itself only with a key \
+                           that asks nothing, as after `ssh-copy-id` and `ssh-add`";
+const REINSTALLS: &str = "installs and starts tabmesh there again";
 /// The most that is read of a line, and kept of what `ssh` prints.
 const MAX_TEXT: u64 = 16 << 10;
 /// The far end prints empty lines while it waits for its node.
@@ -124,9 +125,13 @@ impl Session {
         };
         match reply {
             Ok(Tunnelled { node }) if node == there.to_string() => Ok(self),
-            Ok(_) => Err(refusal(login, "another node runs there now")),
+            Ok(_) => Err(refusal(
+                login,
+                "another node runs there now",
+                "adds that one, once you `remove` the old",
+            )),
             Err(error) if matches!(error.code, Code::Usage | Code::Version | Code::Denied) => {
-                Err(refusal(login, &error.message))
+                Err(refusal(login, &error.message, REINSTALLS))
             }
             Err(error) => Err(outage(login, &error.message)),
         }
@@ -144,13 +149,13 @@ impl Process {
         let status = timeout(SILENCE, self.child.wait()).await.ok().and_then(Result::ok);
         self.end();
         let said = timeout(SILENCE, &mut self.complaints).await.ok().and_then(Result::ok);
-        let said = String::from_utf8_lossy(&said.unwrap_or_default()).into_owned();
-        let is_refusal = |line: &&str| REFUSALS.iter().any(|refusal| line.contains(refusal));
-        let first = said.lines().find(|line| !line.trim().is_empty()).unwrap_or("`ssh` has ended");
-        match (said.lines().find(is_refusal), status.and_then(|status| status.code())) {
-            (Some(line), _) => refusal(login, line),
-            (None, None | Some(0 | SSH_FAILED)) => outage(login, first),
-            (None, Some(_)) => refusal(login, first),
+        let said = ssh::complaint(&said.unwrap_or_default()).unwrap_or("`ssh` has ended".into());
+        match status.and_then(|status| status.code()) {
+            Some(FAILED) if REFUSALS.iter().any(|refusal| said.contains(refusal)) => {
+                refusal(login, &said, NEEDS_A_KEY)
+            }
+            None | Some(0 | FAILED) => outage(login, &said),
+            Some(_) => refusal(login, &said, REINSTALLS),
         }
     }
 
@@ -171,17 +176,15 @@ pub fn outage(login: &Login, cause: &str) -> Failure {
     Failure::Outage(error(login, cause, hint))
 }
 
-fn refusal(login: &Login, cause: &str) -> Failure {
-    let hint = format!(
-        "`tabmesh add {}` in a terminal opens a tunnel, but it comes back by itself only with a key \
-         that asks nothing, as after `ssh-copy-id` and `ssh-add`",
-        login.destination
-    );
+/// `fix` says what `add` does about it.
+fn refusal(login: &Login, cause: &str, fix: &str) -> Failure {
+    let hint = format!("`tabmesh add {}` {fix}", login.destination);
     Failure::Refusal(error(login, cause, hint))
 }
 
 fn error(login: &Login, cause: &str, hint: String) -> Error {
     let cause = String::from_iter(cause.trim().trim_end_matches('.').chars().take(300));
-    let message = format!("this node cannot log in to {}: {}", login.destination, safe(&cause));
+    let message =
+        format!("this node cannot open a tunnel to {}: {}", login.destination, safe(&cause));
     Error::new(Code::Unreachable, message, hint)
 }

@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{
     hub::Input,
-    ssh::{Sharing, Ssh},
+    ssh::{LOGIN_TIMEOUT, Sharing, Ssh},
 };
 
 /// UDP gets this long to make a link before SSH is tried.
@@ -32,7 +32,6 @@ const QUIET: Duration = Duration::from_secs(2);
 const LOOK: Duration = Duration::from_millis(100);
 /// Logins under way. One more replaces the second oldest, so that the oldest can finish on a slow path.
 const MAX_TRIES: usize = 3;
-const LOGIN_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum State {
@@ -58,7 +57,12 @@ pub struct Upkeep {
 }
 
 impl Upkeep {
-    pub async fn run(mut self) {
+    pub async fn run(self) {
+        let (shared, there) = (self.shared.clone(), self.there);
+        tokio::join!(self.keep_tunnel(), bridge::keep_all(&shared, there));
+    }
+
+    async fn keep_tunnel(mut self) {
         let (shared, there) = (self.shared.clone(), self.there);
         let mut links = shared.links.subscribe();
         loop {
@@ -87,7 +91,6 @@ impl Upkeep {
         let refused = session.refused.take();
         let replacement = tokio::select! {
             () = entrance.carry(&mut session.output, &mut session.input) => None,
-            () = bridge::keep_all(&shared, there) => None,
             replacement = self.watch(&entrance, refused) => replacement,
         };
         self.control.state.send_replace(State::Trying);

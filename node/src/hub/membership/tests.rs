@@ -1,5 +1,8 @@
 use tabmesh_net::Ticket;
-use tabmesh_protocol::{reply::Invitation, request::Invite};
+use tabmesh_protocol::{
+    reply::Invitation,
+    request::{self, Invite},
+};
 use tabmesh_sync::roster::Lease;
 
 use super::{
@@ -122,7 +125,8 @@ fn a_change_of_grants_is_reported_once() {
 }
 
 fn add(node: NodeId) -> request::Add {
-    call(serde_json::json!({ "node": node.to_string(), "login": { "destination": "me@box" } }))
+    let login = serde_json::json!({ "destination": "me@box" });
+    call(serde_json::json!({ "node": node.to_string(), "name": "box", "login": login }))
 }
 
 #[test]
@@ -137,11 +141,17 @@ fn the_login_of_a_machine_that_never_joins_ends_with_its_ticket() {
 }
 
 #[test]
-fn neither_this_node_nor_a_colleagues_is_added() {
+fn this_node_a_colleagues_one_of_another_mesh_and_a_taken_name_are_refused() {
     let (mut cx, mut membership) = listening();
     let (me, colleague) = (cx.me(), add_member(&mut cx, "anna"));
     assert_eq!(refusal(membership.add(&mut cx, &add(me))), Code::Invalid);
     assert_eq!(refusal(membership.add(&mut cx, &add(colleague))), Code::Denied);
+    let stranger = add(NodeId([1; 32]));
+    let named = request::Add { name: "Anna".into(), ..stranger.clone() };
+    for call in [named, request::Add { has_joined: true, ..stranger }] {
+        assert_eq!(refusal(membership.add(&mut cx, &call)), Code::Conflict);
+    }
+    assert!(membership.access.remotes.is_empty() && membership.access.tickets.is_empty());
 }
 
 #[test]

@@ -9,7 +9,7 @@ use tabmesh_protocol::{
 };
 use tabmesh_sync::{self as sync, NodeId};
 
-use super::{Membership, Wait, access::Remote};
+use super::{Membership, Wait, access::Remote, profile};
 use crate::{
     hub::{
         caller::Caller,
@@ -30,25 +30,15 @@ impl Membership {
     pub fn add(&mut self, cx: &mut Context, call: &request::Add) -> Result<Outcome<Wait>> {
         let (node, login) = (parse(&call.node)?, call.login.clone());
         Ssh::check(&login.destination)?;
-        let (there, member) = (&login.destination, cx.replica.members().get(node));
-        if node == cx.me() {
-            let message = format!("{there} is this node, or a copy of it");
-            let hint = "name another machine; if the two share a home folder, or one was copied, \
-                        see docs/ssh.md";
-            return refuse(Code::Invalid, message, hint);
+        must_be_addable(cx, node, call)?;
+        let was_removed = cx.replica.members().get(node).is_some_and(|member| member.removed);
+        if was_removed || call.dry_run {
+            return Ok(Added { ticket: None, was_removed }.into());
         }
-        let ticket = match member {
-            Some(member) if member.removed => {
-                return Ok(Added { ticket: None, was_removed: true }.into());
-            }
-            Some(_) if !cx.replica.roster().is_own(node) => {
-                let message = format!("{there} is in this mesh as another person's machine");
-                let hint = "log in as a user of your own there";
-                return refuse(Code::Denied, message, hint);
-            }
-            // It may have been admitted without hearing so, and can then use a ticket again.
-            Some(_) if call.has_joined => None,
-            _ => {
+        // One that was admitted without hearing so has not joined, and can use a ticket again.
+        let ticket = match call.has_joined {
+            true => None,
+            false => {
                 let expires = Some(TICKET_LIFE.as_secs());
                 match self.issue(cx, &request::Invite { mine: true, expires, accept: false })? {
                     Ok(ticket) => Some(ticket),
@@ -117,6 +107,32 @@ impl Membership {
         });
         wanted.map(|(&node, remote)| (node, remote.login.clone())).collect()
     }
+}
+
+fn must_be_addable(cx: &Context, node: NodeId, call: &request::Add) -> Result<()> {
+    let (there, members, name) =
+        (&call.login.destination, cx.replica.members(), call.name.parse()?);
+    if node == cx.me() {
+        let hint = "name another machine; two that share a home folder each need a TABMESH_HOME, and \
+                    a cloned one needs `tabmesh leave --copy`";
+        return refuse(Code::Invalid, format!("{there} is this node, or a copy of it"), hint);
+    }
+    if members.get(node).is_none() && call.has_joined {
+        let hint = "run `tabmesh leave` there, or run `add` from there to join that mesh";
+        return refuse(Code::Conflict, format!("{there} is in another mesh"), hint);
+    }
+    if members.contains(node) && !cx.replica.roster().is_own(node) {
+        let message = format!("{there} is in this mesh as another person's machine");
+        return refuse(Code::Denied, message, "log in as a user of your own there");
+    }
+    if profile::is_taken(cx, &name, node) {
+        let hint = format!(
+            "give `--name`; or, if that is this machine before it was reinstalled, run \
+             `tabmesh remove {name}` first"
+        );
+        return refuse(Code::Conflict, format!("the mesh already has a node named {name}"), hint);
+    }
+    Ok(())
 }
 
 fn parse(id: &str) -> Result<NodeId> {

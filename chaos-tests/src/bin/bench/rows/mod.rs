@@ -141,6 +141,7 @@ impl Row {
             Self::Hook => &[TRUE, AGORA],
             Self::Posts | Self::Idle => &[AGORA],
             Self::Output | Self::Echo => &[TMUX, SSH, SSHD],
+            Self::Recovery => &[SSH, SSHD],
             Self::Code => &[GIT, SSH, SSHD],
             _ => &[],
         }

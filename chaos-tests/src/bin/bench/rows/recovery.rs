@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-use tabmesh_chaos_tests::{Host, Lan, await_links};
+use tabmesh_chaos_tests::{Host, Lan, await_links, ssh::Sshd};
 use tabmesh_protocol::reply::AgentState;
 
 use crate::{
@@ -27,6 +27,8 @@ enum Outage {
     Roam,
     /// A cut between two hosts that meet only at a member's relay.
     Relayed,
+    /// A cut between two hosts whose link rides on SSH.
+    Ssh,
 }
 
 struct Outcome {
@@ -42,6 +44,7 @@ pub fn measure(seconds: &[f64]) -> Vec<Finding> {
         (Outage::Sleep, "sleep"),
         (Outage::Roam, "sleep and a new address"),
         (Outage::Relayed, "a cut between hosts behind NATs"),
+        (Outage::Ssh, "a cut under SSH"),
     ];
     let outcomes = thread::scope(|scope| {
         let runs = kinds.map(|(kind, _)| scope.spawn(move || sit_through(kind, seconds)));
@@ -61,6 +64,11 @@ pub fn measure(seconds: &[f64]) -> Vec<Finding> {
 
 fn sit_through(kind: Outage, seconds: &[f64]) -> Vec<Outcome> {
     let (desk, laptop, _relay) = hosts(kind);
+    let sshd = (kind == Outage::Ssh).then(|| Sshd::start(&desk));
+    if let Some(sshd) = &sshd {
+        sshd.introduce_to(&laptop, "");
+        laptop.add(&desk);
+    }
     let (home, away) = (desk.agent("home"), laptop.agent("away"));
     let outage = |(number, &seconds): (usize, &f64)| {
         await_links(&[&desk, &laptop]);
@@ -90,7 +98,7 @@ fn sit_through(kind: Outage, seconds: &[f64]) -> Vec<Outcome> {
         };
         let (noticed, ended) = match kind {
             Outage::Sleep | Outage::Roam => laptop.while_asleep(sit_out),
-            Outage::Cut | Outage::Relayed => sit_out(),
+            Outage::Cut | Outage::Relayed | Outage::Ssh => sit_out(),
         };
         let flowed = until_read(&home, &text, ended).max(until_read(&away, &text, ended));
         [&home, &away].into_iter().for_each(|agent| await_turn(agent, &text));
@@ -100,11 +108,16 @@ fn sit_through(kind: Outage, seconds: &[f64]) -> Vec<Outcome> {
 }
 
 fn hosts(kind: Outage) -> (Host, Host, Option<Host>) {
-    if kind != Outage::Relayed {
+    if !matches!(kind, Outage::Relayed | Outage::Ssh) {
         let [desk, laptop] = Lan::mesh(["desk", "laptop"]);
         return (desk, laptop, None);
     }
     let lan = Lan::default();
+    if kind == Outage::Ssh {
+        let (desk, laptop) = (lan.host("desk"), lan.host("laptop"));
+        desk.link().admit_only_ssh_from(&laptop);
+        return (desk, laptop, None);
+    }
     let relay = lan.host("vm");
     relay.ok(&["up", "--serve-relay"]);
     let [desk, laptop] = ["desk", "laptop"].map(|name| {
