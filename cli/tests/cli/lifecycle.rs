@@ -33,7 +33,7 @@ fn up_restarts_the_node_only_for_new_settings_and_remembers_them() {
     let status = node.json(&["status"]);
     assert_has(&status, &["node", "pid", "peers"]);
     snapshot!(node.run(&["up"]), @r"
-    desk is up (pid PID, version 0.1.0)
+    desk is up (pid PID, version 0.2.0)
     no peers; `tabmesh add` or `tabmesh invite` adds one
     [exit 0]
     ");
