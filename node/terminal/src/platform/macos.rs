@@ -144,7 +144,7 @@ pub fn discard_overflow(_master: BorrowedFd) -> io::Result<()> {
 /// descriptors can be read or have closed. It selects, as `poll` does not support devices.
 pub fn wait(interests: &[Interest], timeout: Option<Duration>) -> io::Result<Vec<bool>> {
     let count = interests.iter().map(|interest| interest.fd.as_raw_fd() + 1).max().unwrap_or(0);
-    if count as usize > libc::FD_SETSIZE as usize {
+    if count as usize > libc::FD_SETSIZE {
         return Err(io::Error::from_raw_os_error(libc::EMFILE));
     }
     let mut timeout = timeout.map(|timeout| libc::timeval {
