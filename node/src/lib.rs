@@ -27,7 +27,7 @@ mod upgrade;
 
 pub use backup::{Restore, backup, verify};
 pub use doctor::{Check, doctor};
-pub use driver::run;
+pub use driver::{read_login, run};
 pub use guard::Guard;
 pub use service::Service;
 pub use settings::Settings;

@@ -27,10 +27,9 @@ enum Action {
         /// Also keep `tabmesh web --origin URL` up, for paired devices
         #[arg(long, value_name = "URL")]
         web: Option<Origin>,
-        /// The port of 127.0.0.1 at which your proxy finds it
-        #[arg(long, requires = "web", default_value_t = web::PROXIED_PORT)]
-        #[arg(value_parser = clap::value_parser!(u16).range(1..))]
-        port: u16,
+        /// The port of 127.0.0.1 at which your proxy finds it [default: as installed, or 7420]
+        #[arg(long, requires = "web", value_parser = clap::value_parser!(u16).range(1..))]
+        port: Option<u16>,
     },
     /// Remove it; a running node goes on, and the browser client ends
     Uninstall {
@@ -46,15 +45,16 @@ pub fn run(cx: &Context, Args { action }: Args) -> Outcome {
     let (done, node, page) = match action {
         Action::Install { web, port } => {
             // One that is installed moves to this binary and `PATH` along with the node's.
-            let installed =
-                || page.read_web().and_then(|(it, port)| Some((it.parse().ok()?, port)));
-            let web = web.map(|origin| (origin, port)).or_else(installed);
+            let (old_origin, old_port) = page.read_web().unzip();
+            let port = port.or(old_port).unwrap_or(web::PROXIED_PORT);
+            let web = web.or_else(|| old_origin?.parse().ok()).map(|origin| (origin, port));
             install(cx, &home, &node, web.as_ref().map(|(origin, port)| (&page, origin, *port)))?;
             ("wrote", Some(node), web.map(|_| page))
         }
         Action::Uninstall { web: only_web } => {
             let page = Some(page).filter(|page| only_web || page.path.exists());
             if let Some(page) = &page {
+                cx.must_be_a_person("end the browser client")?;
                 // It fails if the page is not running, which is as good.
                 let _ = page.stop();
                 page.remove()?;

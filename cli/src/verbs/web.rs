@@ -1,6 +1,8 @@
 use std::{
     env,
     io::{self, IsTerminal},
+    os::unix::process::CommandExt,
+    process::Command,
     time::Duration,
 };
 
@@ -13,6 +15,7 @@ use tabmesh_web::{
 
 use crate::{
     context::{self, Context},
+    daemon,
     failure::{Failure, Outcome},
     output, render, time,
 };
@@ -59,6 +62,7 @@ pub fn run(cx: &Context, Args { port, origin, await_node, action }: Args) -> Out
     }
     if await_node {
         cx.across_restarts(None, |_| Ok(()))?;
+        take_login_environment(&home);
     }
     must_be_you(cx, "open the browser client")?;
     let launchpad = Launchpad { cwd: env::current_dir().ok(), env: context::environment() };
@@ -82,6 +86,19 @@ pub fn run(cx: &Context, Args { port, origin, await_node, action }: Args) -> Out
         }
     };
     Ok(tabmesh_web::serve(home, launchpad, port.unwrap_or(0), announce)?)
+}
+
+/// Starts this verb again as a terminal would. A service has none of the shell's variables, which
+/// pushes need for a proxy and agents for their keys. It returns only if that fails.
+fn take_login_environment(home: &Home) {
+    let cause = daemon::exe().and_then(|exe| {
+        let mut again = Command::new(exe);
+        again.args(env::args_os().skip(1).filter(|word| word != "--await-node"));
+        again.envs(tabmesh_node::read_login()?.variables).env(Home::VARIABLE, home.path());
+        Ok(again.exec().to_string())
+    });
+    let cause = cause.unwrap_or_else(|error| error.message);
+    output::note(&format!("serving without your shell's variables: {cause}"));
 }
 
 /// Whoever reads an address or a code can approve, so an agent must never get one.

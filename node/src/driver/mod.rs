@@ -33,6 +33,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
+pub use self::environment::read_login;
 use self::{
     clients::Server,
     code::Repositories,
@@ -189,7 +190,14 @@ impl Driver {
             keepers: Keepers::new(home.clone(), exe.into(), handle.clone(), pids.clone()),
             plugin_host: PluginHost::new(home.clone(), exe.into(), handle.clone(), pids.clone()),
             pids,
-            network: Network::new(home.clone(), config.clone(), handle, server.clone(), tunnels, net),
+            network: Network::new(
+                home.clone(),
+                config.clone(),
+                handle,
+                server.clone(),
+                tunnels,
+                net,
+            ),
             home: home.clone(),
             hub,
             inbox,

@@ -53,8 +53,8 @@ impl Pusher {
     async fn push(&self, to: &Subscription, notice: &Notice) -> Result<(), Failure> {
         let (url, body) = (to.url()?, to.encrypt(json!(notice).to_string().as_bytes())?);
         let failed = |cause: String| {
-            let hint = "check the clock of the machine that runs `tabmesh web`, and that it \
-                reaches that host";
+            let hint = "check that the machine which runs `tabmesh web` reaches that host, directly \
+                or by HTTPS_PROXY, and that its clock is right";
             Error::cannot(format_args!("push to {}", to.service()), cause, hint)
         };
         let request = (self.client()?.post(url.clone()))

@@ -198,11 +198,11 @@ fn neither_an_agent_nor_a_plugin_can_pair_list_revoke_or_serve() {
     let (_server, stranger) = serve(&node, HOST);
     stranger.pair(&code(&node, &[])).unwrap();
     let verbs = r#"for verb in 'web pair' 'web devices' 'web revoke phone' \
-            'web --origin a.test --port 0'; do
+            'web --origin a.test --port 0' 'service uninstall --web'; do
         "$TABMESH" $verb 2>&1 | grep -o ' cannot .*'
     done"#;
     let refusals = " cannot pair a device\n cannot list devices\n cannot revoke a device\n \
-        cannot open the browser client\n";
+        cannot open the browser client\n cannot end the browser client\n";
     node.script(
         "helper",
         &format!("\"$TABMESH\" ready; {verbs}; echo $((6 * 7)) over; read -r line"),
@@ -246,12 +246,15 @@ fn the_service_serves_the_page_through_a_restart_and_ends_when_it_is_removed() {
         });
         Visitor::through(&format!("https://{HOST}"), line.split_whitespace().last().unwrap())
     };
+    node.sh("echo 'export FROM_THE_PROFILE=1' > .profile");
     run(&format!("service install --web {HOST}"));
     let unit = node.sh("cat .config/systemd/user/*-web.service");
     let command = format!("web --origin https://{HOST} --port 7420 --await-node\n");
     assert!(unit.contains(&command) && unit.contains("\nRestart=always\n"), "{unit}");
     let phone = served().pair(&code(&node, &[])).unwrap();
     let first = node.sh("cat pid");
+    let server = r#"$(dirname "$(grep -ls "^PPid:.$(cat pid)$" /proc/*/status | head -1)")"#;
+    assert_eq!(node.sh(&format!("grep -c FROM_THE_PROFILE {server}/environ")), "1\n");
 
     run("restart");
     assert_ne!(node.sh("cat pid"), first);

@@ -25,8 +25,12 @@ pub struct Login {
 }
 
 pub async fn login() -> Result<Login> {
-    let read = tokio::task::spawn_blocking(|| read(&session::variables())).await;
+    let read = tokio::task::spawn_blocking(read_login).await;
     read.map_err(|cause| failure(&cause.to_string()))?
+}
+
+pub fn read_login() -> Result<Login> {
+    read(&session::variables())
 }
 
 /// For a command that runs in no tab. As in one, `tabmesh` is found even if it was never installed,

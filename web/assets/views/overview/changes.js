@@ -59,7 +59,8 @@ function inWords(change, it) {
     case "people":
       return listed({ joined: change.joined, left: change.left });
     case "limits": {
-      const budget = change.budgets ? ["A budget"] : [];
+      const holders = change.holders?.map((holder) => `The budget of ${holder}`) ?? [];
+      const budget = change.budgets && holders.length === 0 ? ["A budget"] : holders;
       return listed({ paused: change.paused, resumed: change.resumed, changed: budget });
     }
   }
