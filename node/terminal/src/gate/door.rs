@@ -54,16 +54,6 @@ impl Door {
         self.doubled.extend(self.parked.extract_if(.., |parked| *parked == id));
         self.doubled.drain(..self.doubled.len().saturating_sub(MAX_UNCONFIRMED));
     }
-
-    /// Whether a prompt is the second copy of a post, which the model must not see.
-    pub fn take_double(&mut self, prompt: &str) -> bool {
-        let is_doubled = |id: &&str| self.doubled.iter().any(|it| it.to_string() == *id);
-        let ids = render::ids(prompt).filter(|ids| !ids.is_empty() && ids.iter().all(is_doubled));
-        let Some(ids) = ids else { return false };
-        self.doubled.retain(|id| !ids.contains(&&*id.to_string()));
-        self.shunned_until = None;
-        true
-    }
 }
 
 impl Gate {
@@ -135,6 +125,27 @@ impl Gate {
         self.mark_repeats(batch.messages());
     }
 
+    /// Whether a prompt is a late post that the model must not see. The harness has had each of its
+    /// messages in another way, or they are on offer no more, as after a retraction.
+    pub(super) fn take_stale_post(&mut self, prompt: &str) -> bool {
+        let is_offered = |id| self.waiting.iter().any(|it| it.id == id) || self.is_awaited(id);
+        let withdrawn = self.door.parked.iter().filter(|id| !is_offered(**id));
+        let is_stale =
+            |id: &&str| withdrawn.clone().chain(&self.door.doubled).any(|it| it.to_string() == *id);
+        let ids = render::ids(prompt).filter(|ids| !ids.is_empty() && ids.iter().all(is_stale));
+        let Some(ids) = ids else { return false };
+        for late in [&mut self.door.doubled, &mut self.door.parked] {
+            late.retain(|id| !ids.contains(&&*id.to_string()));
+        }
+        self.door.shunned_until = None;
+        true
+    }
+
+    /// Whether a copy is on its way, whose receipt the gate is waiting for.
+    fn is_awaited(&self, id: MessageId) -> bool {
+        self.in_flight().any(|it| *it == id) || self.unconfirmed.iter().any(|it| it.id == id)
+    }
+
     /// Takes a prompt as the receipt for a post, however late. Says whether it was one.
     pub(super) fn confirm_post(&mut self, named: impl Fn(&MessageId) -> bool) -> bool {
         if let Some(Post { batch, turn, .. }) = self.door.post.take_if(|it| it.batch.has(&named)) {
@@ -144,10 +155,7 @@ impl Gate {
             return true;
         }
         // The typed copy names them too, but that one the gate is waiting for.
-        let is_typed = |id: &MessageId| {
-            self.in_flight().any(|it| it == id) || self.unconfirmed.iter().any(|it| it.id == *id)
-        };
-        let late = self.door.parked.iter().filter(|id| named(id) && !is_typed(id));
+        let late = self.door.parked.iter().filter(|id| named(id) && !self.is_awaited(**id));
         let late = Vec::from_iter(late.copied());
         self.door.parked.retain(|id| !late.contains(id));
         self.door.shunned_until.take_if(|_| !late.is_empty());

@@ -186,8 +186,10 @@ impl Gate {
     /// returned for a prompt is no mail, but the reason to refuse it.
     pub fn hook(&mut self, job: Job, event: &HookEvent, facts: &Facts) -> Option<String> {
         self.observe(facts);
-        if matches!(event, HookEvent::Prompt { text } if self.door.take_double(text)) {
-            return Some("(tabmesh) The agent has had this mail already.".into());
+        if matches!(event, HookEvent::Prompt { text } if self.take_stale_post(text)) {
+            return Some(
+                "(tabmesh) The agent has had this mail already, or it has been withdrawn.".into(),
+            );
         }
         self.status_of(job).hook(event);
         let reader = self.declaration.as_ref().filter(|declared| declared.job == job)?.reader;

@@ -34,7 +34,9 @@ fn is_forgotten(world: &World, copy: &Copy, by: Host) -> bool {
 
 /// `accept` counts as reading the notice that asked for it.
 fn is_answered_request(world: &World, host: Host, id: MessageId) -> bool {
-    stored(world, host, id).is_some_and(|Stored { message, .. }| {
+    // It may be pruned in the very step that answers it.
+    let pruned = || world.pruned.get(&id).map(|(message, ..)| message.clone());
+    stored(world, host, id).map(|it| it.message).or_else(pruned).is_some_and(|message| {
         matches!((&message.from, &message.to), (Party::Mesh, Party::Operator(_)))
             && world.deciders.iter().any(|&it| world.people.owns(it, &message.to))
     })

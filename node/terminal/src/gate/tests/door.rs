@@ -74,6 +74,17 @@ fn a_post_without_a_receipt_is_typed_and_its_late_copy_refused() {
 }
 
 #[test]
+fn a_late_post_is_refused_if_its_message_has_been_withdrawn() {
+    let mut world = with_door();
+    world.person_types("half");
+    world.send([message(1, "retracted")]);
+    world.wait(60_000);
+    world.send([]);
+    assert!(world.takes_post().is_some());
+    assert_eq!(world.outcomes(), []);
+}
+
+#[test]
 fn a_late_receipt_spares_the_typing_and_opens_the_door_again() {
     let mut world = with_door();
     world.person_types("half");
