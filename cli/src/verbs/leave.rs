@@ -7,7 +7,7 @@ pub struct Args {
     /// Leave even though no member is in reach to be told
     #[arg(long)]
     force: bool,
-    /// This home is a copy, as in a cloned VM; the original stays a member and keeps its agents
+    /// Give each tab a new agent, as a cloned VM needs; its original stays a member and keeps the old
     #[arg(long)]
     copy: bool,
 }
@@ -16,7 +16,7 @@ pub fn run(cx: &Context, Args { force, copy }: Args) -> Outcome {
     let left = cx.call(Leave { force, copy })?;
     output::note("what that mesh shared is set aside; `tabmesh export --former` writes it");
     cx.print(&left, |left| match left.as_copy {
-        true => "left the mesh as a copy; the original stays a member, with the agents".into(),
+        true => "left the mesh as a copy; each tab here has a new agent".into(),
         false => "left the mesh; this node keeps its agents".into(),
     })
 }

@@ -25,6 +25,8 @@ pub struct Membership {
     removals: Vec<(NodeId, NodeId, Written)>,
     /// Nodes that were told that the roster had not come.
     unfinished: BTreeSet<NodeId>,
+    /// Nodes that were told to give their tabs new agents before they join.
+    encumbered: BTreeSet<NodeId>,
     /// Attempts to bring outsiders back, after the faults.
     attempts: usize,
 }
@@ -131,16 +133,17 @@ impl Membership {
     fn start_afresh(&mut self, world: &mut World) -> bool {
         *self = Self { attempts: self.attempts, ..Self::default() };
         world.departing.extend(Vec::from_iter(world.hosts().map(|it| world.replica(it).me())));
-        leave(world, world.anchor);
+        self.leave(world, world.anchor);
         true
     }
-}
 
-/// After the faults. Its mesh does not hear of it, so nobody is made an owner in its place.
-fn leave(world: &mut World, host: Host) {
-    world.departing.insert(world.replica(host).me());
-    let leave = request::Leave { copy: would_promote_the_hostile(world, host), ..FORCED };
-    world.call(world.as_operator(host, leave));
+    /// After the faults. Its mesh does not hear of it, so nobody is made an owner in its place.
+    fn leave(&self, world: &mut World, host: Host) {
+        let node = world.replica(host).me();
+        world.departing.insert(node);
+        let copy = self.encumbered.contains(&node) || would_promote_the_hostile(world, host);
+        world.call(world.as_operator(host, request::Leave { copy, ..FORCED }));
+    }
 }
 
 /// A node that has lost its store goes on dialling those whose admission it has lost too.
@@ -213,6 +216,10 @@ impl Feature for Membership {
                     (Request::Mesh(Mesh::Join(_)), Err(error)) if error.code == Code::TimedOut => {
                         self.unfinished.insert(world.replica(*host).me());
                     }
+                    (Request::Mesh(Mesh::Join(_)), Err(error)) if error.hint.contains("--copy") => {
+                        world.count("join refused for another's agent");
+                        self.encumbered.insert(world.replica(*host).me());
+                    }
                     (Request::Mesh(Mesh::Remove(remove)), Ok(_)) => {
                         self.doubt_unseen(world, *host);
                         self.removed(world, *host, &remove.node)
@@ -276,7 +283,7 @@ impl Feature for Membership {
             let mine = world.dice.one_in(2);
             self.invite(world, owner, outsider, mine);
         } else {
-            leave(world, outsider);
+            self.leave(world, outsider);
         }
         true
     }

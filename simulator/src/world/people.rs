@@ -1,6 +1,9 @@
 //! Whose each key and each agent is, going by what operators did and not by what any node says.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use tabmesh_sync::{AgentId, NodeId, mail::Party};
 
@@ -17,6 +20,8 @@ pub struct People {
     /// The keys whose people an agent has belonged to: the one that made it, and each under which a
     /// machine took it along on leaving.
     makers: BTreeMap<AgentId, Vec<NodeId>>,
+    /// Each agent, with every machine on which it has had a tab.
+    tabs: BTreeSet<(AgentId, Host)>,
 }
 
 impl People {
@@ -68,6 +73,10 @@ impl People {
         self.owns(node, party) && matches!(party, Party::Agent(id) if !is_first(*id))
     }
 
+    pub fn has_run_on(&self, agent: AgentId, host: Host) -> bool {
+        self.tabs.contains(&(agent, host))
+    }
+
     fn makers(&self, agent: AgentId) -> impl Iterator<Item = NodeId> {
         self.makers.get(&agent).into_iter().flatten().copied()
     }
@@ -87,6 +96,7 @@ impl World {
             // After `leave --copy`, each tab has a new agent.
             let agent = self.agent_of(host, tab).unwrap_or(was);
             self.keepers.entry(tab).and_modify(|keeper| keeper.agent = agent);
+            self.people.tabs.insert((agent, host));
             let makers = self.people.makers.entry(agent).or_default();
             makers.extend((!makers.contains(&me)).then_some(me));
         }
@@ -94,6 +104,7 @@ impl World {
 
     pub(super) fn note_launch(&mut self, host: Host, agent: AgentId) {
         let me = self.replica(host).me();
+        self.people.tabs.insert((agent, host));
         self.people.makers.entry(agent).or_insert_with(|| [me].into());
         // An agent goes along if it is started in the very step in which its machine leaves.
         if let [.., old, _] = self.people.keys[&host][..]

@@ -145,11 +145,12 @@ impl Replica {
     }
 
     fn read_roster(&mut self) -> Result<bool> {
+        let has_left = self.has_set_aside()?;
         let (store, state) = (&self.store, &mut self.state);
         let (roster, due) = (&mut state.roster, &mut state.due);
         let members = Members::read(store, &roster.trust)?;
         let projects = Projects::read(store, roster.me, &roster.trust)?;
-        let agents = Agents::read(store, roster.me, &members, &roster.trust, &projects)?;
+        let agents = Agents::read(store, roster.me, has_left, &members, &roster.trust, &projects)?;
         let consents = Consents::read(store, &roster.trust)?;
         let is_withdrawn = agents.withdraws(&roster.agents, &roster.trust);
         due.retry |= !agents.has_same_rights(&roster.agents) || consents != roster.consents;

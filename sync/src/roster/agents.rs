@@ -168,9 +168,11 @@ impl Agent {
 pub struct Agents(BTreeMap<AgentId, Agent>);
 
 impl Agents {
+    /// `has_left` is whether this store has left a mesh, and so may have brought agents from it.
     pub(crate) fn read(
         store: &Store,
         me: NodeId,
+        has_left: bool,
         members: &Members,
         trust: &Trust,
         projects: &Projects,
@@ -223,8 +225,8 @@ impl Agents {
             let placed = placed.remove(&id).unwrap_or_default();
             place(store, members, trust, &mut agent, placed, is_present(first))?;
             agent.handover.take_if(|it| it.term != agent.top_term);
-            // Until its admission has come, this node cannot tell that the agent is another person's.
-            if is_joining && births.iter().any(|it| it.author == me) {
+            // Until its admission has come, this node cannot tell whether it is that agent's person.
+            if has_left && is_joining && births.iter().any(|it| it.author == me) {
                 agent.makers.insert(me);
             }
             agents.push((first.clock, first.place, agent));

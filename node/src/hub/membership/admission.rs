@@ -5,7 +5,10 @@ use std::time::Duration;
 use rand::RngExt;
 use tabmesh_net::Ticket;
 use tabmesh_protocol::{Code, Error, reply::Invitation, request};
-use tabmesh_sync::{self as sync, NodeId, roster::Admission};
+use tabmesh_sync::{
+    self as sync, AgentId, NodeId,
+    roster::{Admission, Agent},
+};
 
 use super::{
     Membership, Wait,
@@ -112,7 +115,7 @@ impl Membership {
         request: &[u8],
     ) -> Result<Welcome> {
         let index = self.find_ticket(cx, from, secret)?;
-        let Ok(JoinRequest { name, bond, contact, mut agents }) = serde_json::from_slice(request)
+        let Ok(JoinRequest { name, bond, contact, agents }) = serde_json::from_slice(request)
         else {
             let message = "the inviting node cannot read this node's request";
             return refuse(Code::Version, message, "upgrade tabmesh on both");
@@ -135,14 +138,8 @@ impl Membership {
             let message = format!("a mesh has at most {MAX_MEMBERS} nodes");
             return refuse(Code::TooLarge, message, "`tabmesh remove` one first");
         }
+        must_be_nobody_elses(cx, &agents, from, mine)?;
         self.change_access(cx, |access| access.tickets[index].state = Use::Presented(from))?;
-        // An admission vouches for these, and must not give away an agent of someone who is here.
-        let is_anothers = |agent| {
-            let person = cx.replica.agents().get(agent).map(|agent| agent.person);
-            person
-                .is_some_and(|it| cx.replica.members().machines(it).iter().any(|it| it.id != from))
-        };
-        agents.retain(|&agent| !is_anothers(agent));
         let bond = bond.filter(|_| mine);
         cx.replica.admit(Admission { node: from, name, contact, bond, agents })?;
         self.welcome(cx, from, mine, accept)?;
@@ -170,4 +167,24 @@ impl Membership {
 /// Anyone adds their own machines.
 fn must_be_entitled(cx: &Context, is_own_machine: bool) -> Result<()> {
     if is_own_machine { Ok(()) } else { cx.names().must_be_an_owner("invite another person") }
+}
+
+/// An admission vouches for the agents that a joiner brings. If two people had one of them, each would
+/// miss what the other's said and was told.
+fn must_be_nobody_elses(cx: &Context, agents: &[AgentId], from: NodeId, mine: bool) -> Result<()> {
+    let is_anothers = |agent: &&Agent| {
+        let machines = cx.replica.members().machines(agent.person);
+        machines.iter().any(|it| it.id != from)
+            && !(mine && cx.replica.roster().is_own(agent.person))
+    };
+    let mut known = agents.iter().filter_map(|&id| cx.replica.agents().get(id));
+    let Some(Agent { name, person, .. }) = known.find(is_anothers) else { return Ok(()) };
+    let person = cx.names().person(*person);
+    let message =
+        format!("this node took {name} along, which is still {person}'s agent in that mesh");
+    let hint = format!(
+        "if both machines are yours, ask {person} for a ticket made with `--mine`; if not, \
+         `tabmesh leave --copy` gives each tab an agent of its own, and the same ticket then works"
+    );
+    refuse(Code::Conflict, message, hint)
 }

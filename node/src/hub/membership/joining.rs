@@ -55,7 +55,7 @@ impl Membership {
         };
         let bond = call.mine.then(|| cx.replica.bond(NodeId(ticket.node)));
         let agents =
-            cx.replica.agents().current().filter(|it| !it.is_proven).map(|it| it.id).collect();
+            cx.replica.agents().ever().filter(|it| !it.is_proven).map(|it| it.id).collect();
         let request = json(&JoinRequest { name: profile::name(cx)?, bond, contact, agents });
         cx.effect(Effect::JoinRequest { client, ticket: Box::new(ticket.clone()), request });
         self.join = Some(Join { client, ticket, accept: call.accept, answer: None });

@@ -73,8 +73,7 @@ impl Mail {
         holders.copied().any(|holder| match message.to {
             Party::Agent(agent) => {
                 let hosts = world.replica(holder).agents().get(agent).map(|agent| agent.host);
-                hosts == Some(world.replica(holder).me())
-                    || world.keepers.values().any(|it| (it.agent, it.host) == (agent, holder))
+                hosts == Some(world.replica(holder).me()) || world.people.has_run_on(agent, holder)
             }
             Party::Operator(node) => {
                 world.people.keys(holder).iter().any(|&it| world.people.are_one(it, node))

@@ -2,12 +2,13 @@
 
 use tabmesh_protocol::{
     Code,
+    reply::AgentState,
     request::{
-        ChannelCreate, ChannelList, ChannelSet, FileGet, FilePut, Invite, Join, Leave, PersonaGet,
-        PersonaSet, StoreGet, StoreSet,
+        Agents, ChannelCreate, ChannelList, ChannelSet, FileGet, FilePut, Invite, Join, Leave,
+        PersonaGet, PersonaSet, StoreGet, StoreSet,
     },
 };
-use tabmesh_sync::mail::Stage;
+use tabmesh_sync::{Lane, mail::Stage};
 
 use super::{post, send};
 use crate::{
@@ -110,13 +111,50 @@ fn held_mail_stays_held_on_a_machine_that_kept_it_and_comes_back_as_the_agents_p
 }
 
 #[test]
-fn a_file_outlasts_the_return_of_the_agent_that_saved_it_to_its_first_person() {
+fn a_machine_joins_as_another_person_only_once_the_agents_that_it_took_along_are_its_own() {
     story(2, |s| {
+        let ann = s.agent(1, "ann");
+        s.ok(1, Leave::default());
+        let said = s.ok(ann, send("operator", "while away")).id;
+        let join = Join { ticket: s.ok(0, Invite::default()).ticket, mine: false, accept: true };
+        s.refused(1, join.clone(), Code::Conflict, "still n0's agent");
+        assert_eq!(s.world.replica(0).members().current().count(), 1);
+
+        s.ok(1, Leave { copy: true, ..Default::default() });
+        s.spread(1, join);
+        assert_eq!(s.world.replica(1).mail().body(said).unwrap(), "while away");
+        let id = s.spread(0, send("ann@n1", "welcome back")).id;
+        s.run_for(5 * SECOND);
+        assert_eq!(s.world.replica(0).mail().get(id).unwrap().unwrap().stage, Stage::Typed);
+        assert_eq!(s.listed(0, "ann").state, AgentState::Stopped);
+    });
+}
+
+#[test]
+fn a_machine_that_comes_back_as_the_same_person_keeps_the_agents_that_it_took_along() {
+    story(2, |s| {
+        s.agent(1, "ann");
+        s.ok(1, Leave::default());
+        let ticket = s.ok(0, Invite { mine: true, ..Default::default() }).ticket;
+        s.spread(1, Join { ticket, mine: true, accept: false });
+        let [ann] = &s.ok(0, Agents {})[..] else { panic!() };
+        assert_eq!((&*ann.node, ann.state), ("n1", AgentState::Idle));
+    });
+}
+
+#[test]
+fn a_file_outlasts_the_return_of_the_agent_that_saved_it_to_its_first_person() {
+    story(3, |s| {
+        // An inviter that knew of the agent would refuse.
+        s.world.withhold(0, 1, Lane::AGENTS);
         let ann = s.agent(1, "ann");
         s.ok(1, Leave::default());
         s.ok(ann, FilePut { name: "notes".into(), text: "kept\n".into(), base: None });
         let ticket = s.ok(0, Invite::default()).ticket;
         s.spread(1, Join { ticket, mine: false, accept: false });
+        s.world.pass_withheld();
+        s.run_for(5 * SECOND);
+        assert_eq!(s.listed(1, "ann").state, AgentState::Stopped);
         assert_eq!([0, 1].map(|host| s.ok(host, notes()).text), ["kept\n"; 2]);
     });
 }
