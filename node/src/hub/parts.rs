@@ -278,7 +278,7 @@ impl Parts {
     pub fn refresh(&mut self, cx: &mut Context, agent: AgentId) -> sync::Result<()> {
         let Self { peers, tabs, delivery, sessions, approvals, monitor, debts, .. } = self;
         let Some(before) = cx.replica.agents().get(agent).cloned() else { return Ok(()) };
-        Tabs::tell_of_namesakes(cx, &before)?;
+        tabs.tell_of_namesakes(cx, &before)?;
         delivery.refresh(cx, peers, tabs, &before)?;
         sessions.refresh(cx, tabs, agent)?;
 

@@ -1,10 +1,11 @@
 //! Replication: keeping journals level with those of connected peers.
 //!
-//! A node pushes its own records as it commits them. Everything else is pulled: a peer says
-//! which tips it holds, and we ask for those that we lack, each journal from one peer at a
-//! time, so that a record crosses to a node about once. Tips are announced when a link comes
-//! up, and later only to a journal's author and to peers that have no link to it. That is
-//! how mail is forwarded, and why a full mesh does not echo every message.
+//! A node pushes its own records as it commits them. Everything else is pulled: a peer says which
+//! tips it holds, and we ask for those that we lack, each journal from one peer at a time, so
+//! that a record crosses to a node about once. A peer is asked for nothing else until we hold all
+//! of its roster. Tips are announced when a link comes up, and later only to a journal's author
+//! and to peers that have no link to it. That is how mail is forwarded, and why a full mesh does
+//! not echo every message.
 
 mod contents;
 
@@ -296,9 +297,16 @@ impl Exchange {
             }
             let asked = self.fetches.iter().filter(|(_, fetch)| fetch.peer == id);
             let mut lanes: Vec<_> = asked.map(|(journal, _)| journal.lane).collect();
+            // The roster says who may speak for whom, and part of it can mislead. It sorts first.
+            let mut lacks_roster = false;
             for (&journal, tips) in &mut peer.offers {
                 // An offer from an author whose admission we have yet to read is kept for later.
-                if self.fetches.contains_key(&journal) || !replica.shares(journal) {
+                if !replica.shares(journal) {
+                    continue;
+                }
+                let is_roster = journal.lane.is_roster();
+                lacks_roster |= is_roster && next_wanted(replica, journal, tips)?.is_some();
+                if self.fetches.contains_key(&journal) || lacks_roster && !is_roster {
                     continue;
                 }
                 let parents = peer.parents.entry(journal).or_default();

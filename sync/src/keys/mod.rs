@@ -77,9 +77,9 @@ pub(crate) fn all(store: &Store) -> Result<Vec<KeyId>> {
     store.rows("SELECT key FROM secrets", [], |row| row.get(0).map(KeyId))
 }
 
-/// Whether a node has made a key only for other people than this node's. That cannot be told before
-/// this node's own admission has come.
-pub(crate) fn is_for_others(
+/// Whether a key was made only for other people than this node's, or its maker was removed before it gave
+/// the key to any of this person's machines. That cannot be told before this node's own admission has come.
+pub(crate) fn is_out_of_reach(
     store: &Store,
     roster: &Roster,
     key: KeyId,
@@ -89,7 +89,11 @@ pub(crate) fn is_for_others(
     let sql = "SELECT readers FROM audiences WHERE key = ? AND author = ?";
     let readers = store.row(sql, (key.0, maker), |row| row.get::<_, Vec<u8>>(0))?;
     let readers = readers.and_then(|readers| codec::decode::<Vec<NodeId>>(&readers));
-    Ok(is_admitted && readers.is_some_and(|all| !all.into_iter().any(|it| roster.is_own(it))))
+    let is_for_others = readers.is_some_and(|all| !all.into_iter().any(|it| roster.is_own(it)));
+    let sql = "SELECT node FROM wraps WHERE key = ?";
+    let holders = store.rows(sql, [key.0], |row| row.get::<_, NodeId>(0))?;
+    let is_held = holders.into_iter().any(|it| roster.is_own(it) && roster.members.contains(it));
+    Ok(is_admitted && (is_for_others || roster.trust.is_removed(maker) && !is_held))
 }
 
 /// The machines for which this node should wrap a key that it can read: its person's own and, if

@@ -80,6 +80,10 @@ pub(super) fn project_answer(
     let Some(question) = find(views, source, re, may)?.filter(|it| it.message.from == *to) else {
         return Ok(());
     };
+    // An answer that was kept on leaving is taken on trust only if its question was kept too.
+    if source.lane.is_local() && !question.is_local && !may(&question)? {
+        return Ok(());
+    }
     views.store.execute("UPDATE messages SET answers = 1 WHERE id = ?", [id.bits()])?;
     if kind == Kind::Notice { Ok(()) } else { settle(views, &question) }
 }

@@ -75,10 +75,10 @@ impl Replica {
     }
 
     /// Whether no key to a message will come, as when its agent was another person's at the time.
-    pub fn is_sealed_for_others(&self, stored: &Stored) -> Result<bool> {
+    pub fn is_sealed_for_good(&self, stored: &Stored) -> Result<bool> {
         let key = stored.key.filter(|_| stored.access != Access::Open);
         key.map_or(Ok(false), |key| {
-            keys::is_for_others(&self.store, self.roster(), key, stored.author)
+            keys::is_out_of_reach(&self.store, self.roster(), key, stored.author)
         })
     }
 

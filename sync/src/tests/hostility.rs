@@ -78,14 +78,17 @@ fn a_removed_member_stays_out_when_its_admission_is_replayed_or_made_again() {
 
 #[test]
 fn a_flood_of_offers_draws_a_dozen_requests() {
-    let mut mesh = Mesh::of(3);
-    mesh.link(1, 2);
-    mesh.settle();
-    let journals = (0..=255).flat_map(|lane| [0, 1].map(|n| mesh.journal(n, Lane(lane))));
-    let tips = journals.map(|journal| (journal, (0..200).map(made_up).collect())).collect();
-    mesh.offer(1, 2, tips);
-    assert_eq!(mesh.requests(2).len(), 12);
-    assert_eq!(mesh.requests(2), []);
+    // Offers of the roster keep the others waiting.
+    for (Lane(first), requests) in [(Lane::MAIL, 12), (Lane::MEMBERS, 4)] {
+        let mut mesh = Mesh::of(3);
+        mesh.link(1, 2);
+        mesh.settle();
+        let journals = (first..=255).flat_map(|lane| [0, 1].map(|n| mesh.journal(n, Lane(lane))));
+        let tips = journals.map(|journal| (journal, (0..200).map(made_up).collect())).collect();
+        mesh.offer(1, 2, tips);
+        assert_eq!(mesh.requests(2).len(), requests);
+        assert_eq!(mesh.requests(2), []);
+    }
 }
 
 #[test]

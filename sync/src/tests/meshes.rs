@@ -130,3 +130,16 @@ fn a_lone_nodes_verdicts_count_for_nothing_in_the_mesh_that_it_joins() {
     }
     mesh.assert_level(&[0, node]);
 }
+
+#[test]
+fn an_answer_to_another_persons_question_settles_nothing_for_having_been_kept() {
+    let mut mesh = Mesh::of(3);
+    let question = mesh.write(0, Kind::Ask, mesh.operator(2), "for n2");
+    mesh.meet(0, 1);
+    let answer = mesh.message(1, Kind::Reply, Some(question));
+    mesh.send(1, answer, "from n1");
+    mesh.leave(1, 77);
+    mesh.join(1, 0);
+    mesh.settle();
+    assert!(!mesh.stored(1, question).settled);
+}

@@ -235,3 +235,25 @@ fn a_salvage_keeps_all_that_follows_a_damaged_record_of_this_nodes() {
     assert_eq!(mesh.read(0, ids[1]).unwrap(), "two");
     mesh.assert_level(&[0, 1]);
 }
+
+#[test]
+fn a_peer_is_asked_for_its_roster_before_any_mail() {
+    let mut mesh = Mesh::of(2);
+    mesh.agent(0, "scout");
+    mesh.say(0, "hello");
+    let (peer, mut exchange) = (mesh.id(0), crate::Exchange::default());
+    exchange.handle_link_up(mesh.at(1), peer);
+    let journals = [Lane::AGENTS, Lane::MAIL].map(|lane| mesh.journal(0, lane));
+    let tips = journals.map(|it| (it, mesh.at(0).journals().tips(it))).into();
+    let mut answer = Frame::Announce { tips, links: Vec::new() };
+    for journal in journals {
+        exchange.handle_frame(mesh.at(1), peer, answer).unwrap();
+        let sent = exchange.poll_transmit(mesh.at(1), Vec::new(), <_>::default()).unwrap();
+        let wanted = sent.into_iter().filter_map(|(_, frame)| match frame {
+            Frame::Want { journal, .. } => Some(journal),
+            _ => None,
+        });
+        assert_eq!(Vec::from_iter(wanted), [journal]);
+        answer = Frame::Records { journal, records: mesh.records(0, journal) };
+    }
+}

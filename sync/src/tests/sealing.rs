@@ -149,3 +149,16 @@ fn a_member_gets_no_key_by_naming_itself_a_reader_and_withholds_none_by_a_false_
     assert_eq!(mesh.read(2, id), None);
     assert_eq!(mesh.read(laptop, id).unwrap(), "secret");
 }
+
+#[test]
+fn a_key_that_a_removed_node_gave_to_nobody_is_not_waited_for() {
+    let mut mesh = Mesh::of(2);
+    mesh.remove(1, 1);
+    let id = mesh.say(1, "last words");
+    let records = mesh.records(1, mesh.journal(1, Lane::MAIL));
+    assert!(mesh.at(0).receive(&records).unwrap());
+    let stored = mesh.stored(0, id);
+    assert!(!mesh.at(0).is_sealed_for_good(&stored).unwrap());
+    mesh.meet(0, 1);
+    assert!(mesh.at(0).is_sealed_for_good(&stored).unwrap());
+}

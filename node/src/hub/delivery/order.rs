@@ -70,7 +70,7 @@ impl Sorter<'_> {
             // One that never can must not hold its sender's mail for good.
             let is_passed = is_unreadable(&stored)
                 && (stored.arrival <= self.released
-                    || self.cx.replica.is_sealed_for_others(&stored)?);
+                    || self.cx.replica.is_sealed_for_good(&stored)?);
             // A retraction takes a message out of the gate, but gives its sender no way in.
             let is_unwanted = stored.access == Access::Retracted
                 && !self.cx.replica.roster().reaches(stored.author, self.agent.id);

@@ -88,9 +88,9 @@ impl Tabs {
         Ok(())
     }
 
-    /// Tells an agent of this node, once, if another of its person's was given its name while they were apart.
-    pub fn tell_of_namesakes(cx: &mut Context, agent: &Agent) -> sync::Result<()> {
-        if agent.host != cx.me() || agent.is_forgotten() {
+    /// Tells an agent that runs here, once, if another of its person's was given its name while they were apart.
+    pub fn tell_of_namesakes(&self, cx: &mut Context, agent: &Agent) -> sync::Result<()> {
+        if agent.host != cx.me() || agent.is_forgotten() || self.of(agent.id).is_none() {
             return Ok(());
         }
         let own = cx.replica.agents().current().filter(|it| it.person == agent.person);
