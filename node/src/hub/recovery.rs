@@ -30,6 +30,7 @@ pub fn restore_store(file: Option<RecoveryFile>, store: &Store, wall: u64) -> sy
     if let Some(own) = own {
         Identity::STORED.set(store, &identity(&own, stored))?;
         peers::restore_contacts(store, &own.peers)?;
+        membership::restore_logins(store, own.logins)?;
         tabs::restore_terms(store, &own.terms)?;
         own.arbiter.map_or(Ok(()), |term| claims::restore_term(store, &term))?;
     }
@@ -79,10 +80,12 @@ impl RecoveryFileWriter {
         if !has_changed && self.saved.as_ref().is_some_and(is_current) {
             return;
         }
+        let peers = peers.contacts(cx);
         let file = RecoveryFile {
             format: Some(2),
             identity: cx.replica.identity().clone(),
-            peers: peers.contacts(cx),
+            logins: membership.logins(|node| peers.iter().any(|(id, _)| *id == node), &[]),
+            peers,
             denied: membership.denied(),
             needs_allow: membership.needs_allow(),
             tabs: tabs.records(),

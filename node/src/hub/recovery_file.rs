@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use tabmesh_protocol::TabId;
+use tabmesh_protocol::{TabId, request::Login};
 use tabmesh_sync::{
     Identity, NodeId,
     roster::{Contact, Term},
@@ -23,6 +23,9 @@ pub struct RecoveryFile {
     /// Withdrawn control has to outlast the store, or losing the store would restore it.
     pub(super) denied: Vec<NodeId>,
     pub(super) needs_allow: bool,
+    /// Without them, a node that only SSH links to its peers could not refill from them.
+    #[serde(default)]
+    pub(super) logins: Vec<(NodeId, Login)>,
     pub(super) tabs: BTreeMap<TabId, TabRecord>,
     /// Under which each tab holds its agent.
     pub(super) terms: Vec<(TabId, Term)>,

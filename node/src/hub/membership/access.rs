@@ -75,3 +75,10 @@ pub fn void_access(store: &Store, denied: &[NodeId], needs_allow: bool) -> sync:
     access.grants.extend(denied.iter().map(|&node| (node, false)));
     access.save(store)
 }
+
+pub fn restore_logins(store: &Store, logins: Vec<(NodeId, Login)>) -> sync::Result<()> {
+    let remotes = logins.into_iter().map(|(node, login)| (node, Remote { login, ticket: None }));
+    let mut access = Access::load(store)?;
+    access.remotes.extend(remotes);
+    access.save(store)
+}

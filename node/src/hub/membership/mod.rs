@@ -16,7 +16,7 @@ use std::{mem, time::Duration};
 use tabmesh_protocol::{Code, Error};
 use tabmesh_sync::{self as sync, NodeId, roster::Contact};
 
-pub use self::access::void_access;
+pub use self::access::{restore_logins, void_access};
 use self::{access::Access, handshake::PATIENCE, joining::Join};
 use super::{
     context::Context,

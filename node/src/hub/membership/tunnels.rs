@@ -97,7 +97,7 @@ impl Membership {
     }
 
     /// The logins of these members, and of the machines that still hold one of these tickets.
-    pub(super) fn logins(
+    pub fn logins(
         &self,
         is_member: impl Fn(NodeId) -> bool,
         tickets: &[[u8; 16]],
