@@ -152,6 +152,7 @@ fn listing(devices: &[Listed]) -> String {
     }
     render::table(devices.iter().map(|device| {
         let notifications = match (&device.push, &device.push_error) {
+            _ if device.shut_out => "shut out while another origin is served".into(),
             (Some(service), None) => format!("notified through {service}"),
             (Some(_), Some(error)) => format!("notifications are failing: {error}"),
             (None, Some(error)) => format!("notifications have ended: {error}"),

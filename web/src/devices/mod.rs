@@ -33,6 +33,8 @@ pub struct Pairing {
 pub struct Listed {
     pub name: String,
     pub origin: Origin,
+    /// Another origin has been served since, so it is neither admitted nor notified.
+    pub shut_out: bool,
     pub paired_at: u64,
     pub seen_at: u64,
     /// The host of its push service, if it has asked for notifications.
@@ -62,8 +64,10 @@ pub fn pair(home: &Home, name: Option<&str>, lasts: Duration) -> Result<Pairing>
 }
 
 pub fn list(home: &Home) -> Result<Vec<Listed>> {
-    let listed = file::read(home)?.devices.into_iter().map(|device| Listed {
+    let Contents { devices, origin, .. } = file::read(home)?;
+    let listed = devices.into_iter().map(|device| Listed {
         name: device.name,
+        shut_out: origin.as_ref() != Some(&device.origin),
         origin: device.origin,
         paired_at: device.paired_at,
         seen_at: device.seen_at,

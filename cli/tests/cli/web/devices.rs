@@ -60,8 +60,10 @@ fn a_code_pairs_one_device_for_good_and_no_secret_reaches_the_disk() {
     node.ok(&["restart"]);
     let (server, elsewhere) = serve(&node, "other.example.org");
     assert_eq!(phone.at(&elsewhere).reach(), [false; 3]);
+    assert!(node.ok(&["web", "devices"]).contains("shut out"));
     drop(server);
     let (_server, stranger) = serve(&node, HOST);
+    assert!(!node.ok(&["web", "devices"]).contains("shut out"));
     assert_eq!(phone.at(&stranger).reach(), [true; 3]);
     assert!(stranger.pair(node.json(&["web", "pair"])["url"].as_str().unwrap()).is_some());
     assert_eq!(names(&node), ["phone", "phone-2"]);
