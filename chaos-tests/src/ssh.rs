@@ -91,13 +91,17 @@ impl<'a> Sshd<'a> {
 }
 
 impl Host {
-    /// `tabmesh add`, with the config that [`Sshd::introduce_to`] has made.
-    pub fn adding(&self, args: &[&str]) -> Command {
+    /// A verb whose `ssh` has the config that [`Sshd::introduce_to`] has made.
+    pub fn with_ssh(&self, args: &[&str]) -> Command {
         let path =
             format!("{}:{}", self.path("user/bin").display(), env::var("PATH").expect("a PATH"));
-        let mut add = self.verb(&[&["add"], args].concat());
-        add.env("PATH", path);
-        add
+        let mut verb = self.verb(args);
+        verb.env("PATH", path);
+        verb
+    }
+
+    pub fn adding(&self, args: &[&str]) -> Command {
+        self.with_ssh(&[&["add"], args].concat())
     }
 
     #[track_caller]

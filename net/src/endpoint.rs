@@ -5,7 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use iroh::dns::DnsResolver;
-use iroh::endpoint::{BindOpts, Connection, QuicTransportConfig, VarInt, presets};
+use iroh::endpoint::transports::CustomTransport;
+use iroh::endpoint::{
+    AckFrequencyConfig, BindOpts, Connection, QuicTransportConfig, VarInt, presets,
+};
 use iroh::{Endpoint, NetReportConfig, RelayMap, RelayMode, SecretKey, Watcher};
 use tokio::time::timeout;
 use url::Url;
@@ -21,6 +24,9 @@ const MAX_STREAMS: u32 = 64;
 const STRANGERS_WINDOW: u32 = 128 << 10;
 /// In bytes.
 const UNREAD_DATAGRAMS: usize = 4 << 10;
+/// Packets whose acknowledgement may wait for QUIC's timer. With the usual one, a packet that holds nothing
+/// else goes ahead of every other echo or answer.
+const UNACKNOWLEDGED: u32 = 3;
 /// How long to wait for peers to confirm a close. One that is cut off never does.
 const FAREWELL: Duration = Duration::from_millis(300);
 
@@ -40,6 +46,7 @@ pub(crate) async fn bind(
     alpns: &[&[u8]],
     relays: RelayMap,
     proxy: Option<Url>,
+    tunnels: Option<Arc<dyn CustomTransport>>,
 ) -> Result<(Endpoint, u16), Error> {
     let ip = scope.0.unwrap_or(Ipv4Addr::UNSPECIFIED.into());
     let failed = |cause: String| Error::Bind { protocol: "UDP", address: (ip, port).into(), cause };
@@ -60,6 +67,9 @@ pub(crate) async fn bind(
         .clear_ip_transports();
     if let Some(proxy) = proxy {
         builder = builder.proxy_url(proxy);
+    }
+    if let Some(tunnels) = tunnels {
+        builder = builder.add_custom_transport(tunnels);
     }
     let other_family: Option<IpAddr> = match scope.0 {
         None => Some(Ipv6Addr::UNSPECIFIED.into()),
@@ -92,7 +102,10 @@ pub(crate) async fn close(endpoint: Endpoint) {
 fn transport(has_relays: bool) -> QuicTransportConfig {
     // Under a link that has gone direct, keep-alives are what shows that the relay still works.
     let path_keep_alive = if has_relays { BEAT / 2 } else { 2 * BEAT };
+    let mut acks = AckFrequencyConfig::default();
+    acks.ack_eliciting_threshold(UNACKNOWLEDGED.into());
     QuicTransportConfig::builder()
+        .ack_frequency_config(Some(acks))
         .keep_alive_interval(BEAT)
         .default_path_keep_alive_interval(path_keep_alive)
         .default_path_max_idle_timeout(SILENCE)

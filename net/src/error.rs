@@ -2,6 +2,8 @@
 
 use std::net::SocketAddr;
 
+const BY_SSH: &str = "between machines of your own, `tabmesh add HOST` needs only SSH";
+
 /// `Display` gives the cause, and [`Error::hint`] the fix.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -76,22 +78,24 @@ impl Error {
             Self::Unreachable { outside_relays, .. } if !outside_relays.is_empty() => {
                 return format!(
                     "it uses an outside relay, which is never contacted unasked: \
-                     run `tabmesh up --relay {}`, then join again",
+                     run `tabmesh up --relay {}`, then join again; {BY_SSH}",
                     list(&outside_relays[..1])
                 );
             }
             Self::Unreachable { beyond_loopback, .. } if !beyond_loopback.is_empty() => {
                 return format!(
                     "this node is bound to loopback, so it did not try {}; \
-                     `tabmesh up --bind 0.0.0.0:0` lets it",
+                     `tabmesh up --bind 0.0.0.0:0` lets it; {BY_SSH}",
                     list(beyond_loopback)
                 );
             }
             Self::Unreachable { .. } => {
-                "check that it is running and that its firewall admits that UDP port; across \
+                return format!(
+                    "check that it is running and that its firewall admits that UDP port; across \
                  networks, use `tabmesh up --advertise HOST:PORT` there or `tabmesh up \
                  --serve-relay` on a member that both can reach, then invite again; behind a proxy, \
-                 set HTTPS_PROXY and run `tabmesh restart`"
+                 set HTTPS_PROXY and run `tabmesh restart`; {BY_SSH}"
+                );
             }
             Self::LocalNetworkDenied(_) => {
                 "allow tabmesh, or the terminal that started it, in System Settings > Privacy & \

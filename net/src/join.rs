@@ -14,6 +14,7 @@ use crate::net::Shared;
 use crate::policy::BEAT;
 use crate::relay::{self, pass};
 use crate::route::Route;
+use crate::tunnel::User;
 use crate::wire::{Close, JOIN_ALPN, MAX_FRAME, read_frame, write_frame};
 use crate::{Error, Event, Stream, Ticket, endpoint, privacy};
 
@@ -49,9 +50,15 @@ pub(crate) async fn request(
     let map = relays.iter().map(with_pass).collect();
     let proxy = if relays.is_empty() { None } else { shared.proxy.gateway().await };
     let _joining = Joining::begin(shared);
-    let (endpoint, _) = endpoint::bind(&shared.secret, shared.scope, 0, &[], map, proxy).await?;
+    let tunnels = Some(shared.tunnels.transport(User::Joiner));
+    let (endpoint, _) =
+        endpoint::bind(&shared.secret, shared.scope, 0, &[], map, proxy, tunnels).await?;
 
-    let route = Route::new(shared.scope, &contact.addresses, relays.clone());
+    // A tunnel goes alone, since the inviter answers the first packet to come, and UDP may pass only one way.
+    let tunnels = shared.tunnels.to(&ticket.node);
+    let addresses = if tunnels.is_empty() { &contact.addresses[..] } else { &[] };
+    let mut route = Route::new(shared.scope, addresses, relays.clone());
+    route.add_tunnels(tunnels);
     let outcome = match timeout(REACH_TIMEOUT, reach(&endpoint, node, route)).await {
         Ok(connection) => ask(&connection, &ticket.secret, request).await,
         Err(_) => {

@@ -23,6 +23,7 @@ mod route;
 mod selector;
 mod stream;
 mod ticket;
+mod tunnel;
 #[doc(hidden)]
 pub mod untrusted;
 mod wire;
@@ -36,6 +37,7 @@ pub use link::{LinkInfo, MAX_QUEUED, Path};
 pub use net::Net;
 pub use stream::Stream;
 pub use ticket::Ticket;
+pub use tunnel::Tunnel;
 pub use wire::{MAX_FRAME, WIRE};
 
 /// A node's ed25519 public key.

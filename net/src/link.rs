@@ -19,7 +19,7 @@ use crate::peer::{Offer, Peer};
 use crate::policy::{LinkId, PathSigns};
 use crate::relay::pass::{self, Pass};
 use crate::wire::{Close, Datagram, MAX_FRAME, read_frame, write_frame};
-use crate::{Event, Stream, event, lock};
+use crate::{Event, Stream, event, lock, tunnel};
 
 /// The most bytes that may wait to be sent to one peer. Past it, the link is reset.
 pub const MAX_QUEUED: usize = 64 << 20;
@@ -39,6 +39,8 @@ pub struct LinkInfo {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Path {
     Direct(SocketAddr),
+    /// See [`Tunnel::path`](crate::Tunnel::path).
+    Tunnel(u64),
     Relay(String),
 }
 
@@ -46,6 +48,7 @@ impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Direct(address) => write!(f, "direct {address}"),
+            Self::Tunnel(_) => write!(f, "tunnel"),
             Self::Relay(url) => write!(f, "relay {url}"),
         }
     }
@@ -102,16 +105,16 @@ impl Link {
         self.via == Via::Relay && !self.connection.paths().iter().any(|path| path.is_ip())
     }
 
-    /// `None` unless its standby has a direct path to probe.
+    /// `None` unless its standby has a path to probe: a direct one, or a tunnel.
     pub fn path_signs(&self) -> Option<PathSigns> {
-        let standby = self.standby().filter(|it| it.paths().iter().any(|path| path.is_ip()))?;
+        let standby = self.standby().filter(|it| it.paths().iter().any(|path| !path.is_relay()))?;
         let mut signs = PathSigns::default();
         for (paths, is_standby) in [(self.connection.paths(), false), (standby.paths(), true)] {
             for path in paths.iter() {
                 let stats = path.stats();
-                let (packets, rtt) = match path.is_ip() {
-                    true => (&mut signs.direct, &mut signs.rtt),
-                    false => (&mut signs.relayed, &mut signs.relayed_rtt),
+                let (packets, rtt) = match path.is_relay() {
+                    false => (&mut signs.direct, &mut signs.rtt),
+                    true => (&mut signs.relayed, &mut signs.relayed_rtt),
                 };
                 *packets += stats.udp_rx.datagrams;
                 if is_standby {
@@ -159,6 +162,7 @@ impl Link {
         let path = match best.remote_addr() {
             TransportAddr::Ip(address) => Path::Direct(*address),
             TransportAddr::Relay(url) => Path::Relay(url.to_string()),
+            TransportAddr::Custom(address) => Path::Tunnel(tunnel::id(address)?),
             _ => return None,
         };
         Some(LinkInfo { path, rtt: best.rtt(), wire: self.wire })

@@ -1,6 +1,6 @@
 //! The handle that a node holds, and the state that its tasks share.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -22,6 +22,7 @@ use crate::relay::pass::{self, MAX_PASSES, Pass};
 use crate::relay::proxy::Proxy;
 use crate::relay::server::RelayServer;
 use crate::relay::{self, Relays};
+use crate::tunnel::{Tunnel, Tunnels, User};
 use crate::wire::{ALPNS, Close, Nonce, WIRE};
 use crate::{Config, Contact, Error, Event, Key, LinkInfo, Stream, Ticket};
 use crate::{accept, contact, discovery, endpoint, event, join, lock};
@@ -62,8 +63,7 @@ pub(crate) struct Shared {
     pub passes: watch::Sender<Vec<Pass>>,
     /// The relays that a joiner has from its inviter, until its roster names any.
     borrowed_relays: Mutex<Vec<RelayUrl>>,
-    /// Further addresses of members, which only this machine can use.
-    tunnels: Mutex<BTreeSet<(Key, SocketAddr)>>,
+    pub tunnels: Arc<Tunnels>,
     serials: AtomicU64,
     peers: Mutex<HashMap<Key, Arc<Peer>>>,
     /// A peer's turn outlives it, in case it is a member again before its last `Down` is reported.
@@ -88,7 +88,8 @@ impl Net {
         let advertise = contact::advertised(&config.advertise)?;
         let outside = relay::outside(config.relay.as_deref())?;
         let secret = SecretKey::from_bytes(&config.secret);
-        let (endpoint, port, server) = listen(&config, &secret).await?;
+        let tunnels = Arc::default();
+        let (endpoint, port, server) = listen(&config, &secret, &tunnels).await?;
         endpoint::addressed(&endpoint).await;
 
         let own = endpoint.addr();
@@ -115,7 +116,7 @@ impl Net {
             passes: watch::Sender::default(),
             join_requests: watch::Sender::default(),
             borrowed_relays: Mutex::default(),
-            tunnels: Mutex::default(),
+            tunnels,
             // Apart from those of other runs, with room to rise.
             serials: AtomicU64::new(rand::random::<u64>() >> 1),
             peers: Mutex::default(),
@@ -183,13 +184,10 @@ impl Net {
         }
     }
 
-    /// Names further addresses at which members are dialled, in place of the last list. One whose
-    /// key is no member's yet is kept until it is.
-    pub fn set_tunnels(&self, tunnels: Vec<(Key, SocketAddr)>) {
-        let tunnels = BTreeSet::from_iter(tunnels);
-        let before = std::mem::replace(&mut *lock(&self.shared.tunnels), tunnels.clone());
-        let changed = before.symmetric_difference(&tunnels);
-        changed.filter_map(|(key, _)| self.shared.peer(key)).for_each(|peer| peer.moved());
+    /// Opens another path to a peer, which need not be a member yet. The caller carries its packets: these
+    /// to the peer, and the peer's to [`Tunnel::deliver`].
+    pub fn tunnel(&self, peer: Key) -> (Tunnel, mpsc::Receiver<Bytes>) {
+        Tunnel::open(self.shared.clone(), peer)
     }
 
     /// Names the secrets of this node's live tickets, whose holders may use the mesh's relays.
@@ -273,10 +271,6 @@ impl Shared {
         lock(&self.peers).values().cloned().collect()
     }
 
-    pub fn tunnels_to(&self, peer: &Key) -> Vec<SocketAddr> {
-        lock(&self.tunnels).iter().filter(|(key, _)| key == peer).map(|&(_, at)| at).collect()
-    }
-
     /// Whether it is this node that picks the link among its connections with `peer`.
     pub fn chooses(&self, peer: &Key) -> bool {
         self.secret.public().as_bytes() < peer
@@ -320,10 +314,12 @@ impl Shared {
 async fn listen(
     config: &Config,
     secret: &SecretKey,
+    tunnels: &Arc<Tunnels>,
 ) -> Result<(Endpoint, u16, Option<RelayServer>), Error> {
     let try_port = async |port| {
+        let (relays, tunnels) = (RelayMap::empty(), Some(tunnels.transport(User::Node)));
         let (endpoint, port) =
-            endpoint::bind(secret, config.scope(), port, ALPNS, RelayMap::empty(), None).await?;
+            endpoint::bind(secret, config.scope(), port, ALPNS, relays, None, tunnels).await?;
         if !config.serve_relay {
             return Ok((endpoint, port, None));
         }

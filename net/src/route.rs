@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::net::SocketAddr;
 
 use iroh::{EndpointAddr, EndpointId, RelayUrl, TransportAddr};
+use iroh_base::CustomAddr;
 use tokio::task::JoinSet;
 
 use crate::config::Scope;
@@ -37,6 +38,10 @@ impl Route {
     pub fn add(&mut self, addresses: impl IntoIterator<Item = SocketAddr>) {
         let allowed = addresses.into_iter().filter(|at| self.scope.reaches(at.ip()));
         self.known.extend(allowed.map(TransportAddr::Ip));
+    }
+
+    pub fn add_tunnels(&mut self, tunnels: Vec<CustomAddr>) {
+        self.known.extend(tunnels.into_iter().map(TransportAddr::Custom));
     }
 
     /// Starts resolving the names. Dials do not wait: DNS hangs just when a network is failing.

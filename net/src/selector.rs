@@ -14,7 +14,6 @@ const MARGIN: Duration = Duration::from_millis(5);
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
     Direct,
-    /// Tunnels begin on loopback.
     Tunnel,
     Relay,
 }
@@ -39,8 +38,8 @@ impl PathSelector for Selector {
 
 fn kind(path: &FourTuple) -> Kind {
     match path {
-        FourTuple::Ip { remote, .. } if remote.ip().to_canonical().is_loopback() => Kind::Tunnel,
         FourTuple::Ip { .. } => Kind::Direct,
+        FourTuple::Custom { .. } => Kind::Tunnel,
         _ => Kind::Relay,
     }
 }

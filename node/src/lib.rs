@@ -27,7 +27,7 @@ mod upgrade;
 
 pub use backup::{Restore, backup, verify};
 pub use doctor::{Check, doctor};
-pub use driver::{read_login, run};
+pub use driver::{lend_standard_streams, read_login, run};
 pub use guard::Guard;
 pub use service::Service;
 pub use settings::Settings;

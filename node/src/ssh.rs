@@ -13,6 +13,9 @@ const FIND: &str =
 /// A script prints this line first, since a shell's start-up files may have printed others.
 pub const MARK: &str = "tabmesh-begins";
 pub(crate) const LOGIN_TIMEOUT: Duration = Duration::from_secs(30);
+/// An idle tunnel sends something this often, to show that SSH still works: an empty line while its
+/// far end waits for the node, and then an empty packet.
+pub const HEARTBEAT: Duration = Duration::from_millis(500);
 /// What `ssh` exits with when the fault is its own, and not the command's.
 pub const FAILED: i32 = 255;
 

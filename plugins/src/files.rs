@@ -7,6 +7,7 @@ use std::{
     path::Path,
 };
 
+use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
 
 pub const LONGEST_FILE: usize = 16 << 20;
@@ -41,5 +42,5 @@ pub fn replace(path: &Path, contents: &[u8], mode: Option<u32>) -> io::Result<()
 }
 
 pub fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    HEXLOWER.encode(&Sha256::digest(bytes))
 }

@@ -7,7 +7,8 @@ use tabmesh_chaos_tests::{
     Host, Lan,
     clis::{CLAUDE, CODEX, Cli, GEMINI, OPENCODE, Project},
     model::Turn,
-    until_true,
+    ssh::Sshd,
+    until, until_true,
 };
 use tabmesh_protocol::{
     MessageId,
@@ -16,6 +17,7 @@ use tabmesh_protocol::{
 
 use crate::{AGENT, Witness, finish, tell};
 
+const README: &str = include_str!("../../../README.md");
 const REPOSITORY: &str = "git config --global user.name test; git config --global user.email test@example.com
     git init -q -b main project; cd project; echo 'echo 3' > sum.sh; echo 'test $(sh sum.sh) = 4 && echo passed' > test.sh
     echo 'check = \"sh test.sh\"' > tabmesh.toml; git add .; git commit -qm start";
@@ -119,6 +121,46 @@ fn code_is_written_on_a_box_mended_on_a_desk_and_landed_on_the_laptop() {
         "passed\nnotes\n"
     );
     assert_eq!([&laptop, &desk, &build_box].map(decisions), [0; 3]);
+}
+
+#[test]
+#[ignore = "needs root, OpenSSH and the agent CLIs"]
+fn the_readmes_three_commands_land_work_from_a_machine_that_admits_only_ssh() {
+    let lan = Lan::default();
+    let (laptop, desk) = (lan.host("laptop"), lan.host("desk"));
+    let _witness = Witness(&laptop);
+    desk.link().admit_only_ssh_from(&laptop);
+    let sshd = Sshd::start(&desk);
+    sshd.introduce_to(&laptop, "");
+    laptop.sh(&format!("{REPOSITORY}; git rm -q tabmesh.toml; git commit -qm 'Check nothing'"));
+    let there = desk.install(&CLAUDE).at_login();
+    let follow = |line: &str, more: &[&str]| {
+        assert!(README.contains(&format!("\ntabmesh {line} ")), "the README no longer says {line}");
+        let mut verb = laptop.with_ssh(&Vec::from_iter(line.split(' ')));
+        laptop.terminal(verb.args(more).current_dir(laptop.path("user/project")))
+    };
+
+    let mut adding = follow("add desk", &[]);
+    adding.await_output("[y/N]");
+    adding.press("y\r");
+    assert_eq!(adding.await_exit(), 0);
+
+    let asking = [&["--"], CLAUDE.habits.options].concat();
+    let tab = follow("run coder --on desk --worktree --harness claude", &asking);
+    until_true("the tab", || desk.agents().iter().any(|it| it.pid.is_some()));
+    there.trust("coder");
+    laptop.prompt("coder", "Add notes.");
+    let write = json!({ "file_path": "NOTES", "content": "notes\n" });
+    there.model.hears("Add notes.").uses(("Write", write));
+    let request = until("the request", || laptop.json::<Vec<Approval>>(&["approvals"]).pop());
+    laptop.ok(&["approve", &request.id.to_string()]);
+    there.model.hears("NOTES").says("Written.");
+    tab.await_output("Written.");
+    laptop.await_agent("coder", AgentState::Idle);
+    tab.detach();
+
+    assert_eq!(follow("land coder", &[]).await_exit(), 0);
+    assert_eq!(laptop.sh("git -C project show main:NOTES"), "notes\n");
 }
 
 for_each_cli!(go_there_and_back: claude_code_moves CLAUDE, codex_moves CODEX);

@@ -176,6 +176,41 @@ fn the_tunnel_comes_back_after_a_cut_sleep_and_a_crash_but_leaves_a_node_that_wa
 
 #[test]
 #[ignore = "needs root and OpenSSH"]
+fn a_node_that_loses_its_store_logs_in_again_and_refills_over_ssh() {
+    let (laptop, build) = firewalled(&Lan::default());
+    let sshd = Sshd::start(&build);
+    sshd.introduce_to(&laptop, "");
+    laptop.add(&build);
+    build.agent("coder");
+    laptop.ok(&["down"]);
+    fs::write(laptop.home().state().join("store.db"), "no database").unwrap();
+    laptop.ok(&["up"]);
+    await_path(&laptop, &build, "ssh box");
+    laptop.await_agent("coder", AgentState::Idle);
+    assert!(laptop.status().warnings.iter().any(|it| it.contains("damaged store")));
+}
+
+#[test]
+#[ignore = "needs root and OpenSSH"]
+fn where_logging_out_ends_a_users_processes_the_node_becomes_a_service_that_lingers() {
+    let (laptop, build) = firewalled(&Lan::default());
+    let sshd = Sshd::start(&build);
+    sshd.introduce_to(&laptop, "");
+    // Stand-ins for systemd's programs.
+    build.sh(r#"mkdir -p .local/bin; cd .local/bin
+        echo 'echo b true' > busctl
+        echo 'echo "$1" >> ~/calls' > loginctl
+        echo 'echo "$2" >> ~/calls; [ "$2" != restart ] || tabmesh up' > systemctl
+        sed -i '1i #!/bin/sh' *; chmod +x *"#);
+    let added = laptop.output(&mut laptop.adding(&["box", "--yes"]));
+    assert!(added.status == Some(0) && added.stderr.contains("let it linger"), "{added}");
+    assert_eq!(build.sh("cat calls"), "enable-linger\ndaemon-reload\nenable\nrestart\n");
+    build.sh("grep -q $HOME/.local/bin/tabmesh .config/systemd/user/tabmesh*.service");
+    await_path(&laptop, &build, "ssh box");
+}
+
+#[test]
+#[ignore = "needs root and OpenSSH"]
 fn ssh_is_used_only_while_no_udp_passes() {
     let lan = Lan::default();
     let (laptop, desk) = (lan.host("laptop"), lan.host("desk"));

@@ -1,24 +1,19 @@
 //! What `add` and its tunnel run on the other machine, at the far end of `ssh`.
 
 use std::{
-    fs::File,
-    io::{self, Read, Write},
-    net::Shutdown,
-    os::fd::AsFd,
+    io::{self, Write},
     sync::mpsc::{self, RecvTimeoutError},
     thread,
     time::{Duration, Instant},
 };
 
 use serde::{Deserialize, Serialize};
-use tabmesh_node::{Service, Settings};
+use tabmesh_node::{Service, Settings, lend_standard_streams, ssh::HEARTBEAT};
 use tabmesh_protocol::{Client, Code, Error, Home, Result};
 
 use super::restart;
 use crate::{context::Context, daemon, failure::Outcome, input};
 
-/// While the node is awaited, an empty line this often tells the near end that SSH still works.
-const HEARTBEAT: Duration = Duration::from_millis(500);
 const POLL: Duration = Duration::from_millis(100);
 /// A node that has a service is given this long to be started by it.
 const SERVICE: Duration = Duration::from_secs(3);
@@ -33,7 +28,7 @@ pub struct Args {
 enum Action {
     /// Take settings from standard input, and restart the node
     Start,
-    /// Join standard input and output to the node's socket
+    /// Have the node serve standard input and output
     Tunnel,
 }
 
@@ -63,29 +58,17 @@ fn start(cx: &Context, home: &Home) -> Outcome {
 }
 
 fn tunnel(home: &Home) -> Result<()> {
-    let failed = |error| Error::cannot("carry the tunnel", error, "only a node runs this");
-    // Unbuffered, and as `dyn`: between a socket and a pipe, `copy` would otherwise use `splice`, which
-    // keeps the pipe locked while it waits.
-    let copy = |from: &mut dyn Read, to: &mut dyn Write| drop(io::copy(from, to));
-    let mut input = File::from(io::stdin().as_fd().try_clone_to_owned().map_err(failed)?);
-    let mut output = File::from(io::stdout().as_fd().try_clone_to_owned().map_err(failed)?);
-
     let ((sender, connected), home) = (mpsc::channel(), home.clone());
     thread::spawn(move || drop(sender.send(await_node(&home))));
-    let mut node = loop {
+    let node = loop {
         match connected.recv_timeout(HEARTBEAT) {
             Ok(client) => break client?.into_stream().into_inner(),
-            Err(RecvTimeoutError::Timeout) if output.write_all(b"\n").is_ok() => {}
+            Err(RecvTimeoutError::Timeout) if writeln!(io::stdout()).is_ok() => {}
             Err(_) => return Ok(()),
         }
     };
-    let mut to_node = node.try_clone().map_err(failed)?;
-    thread::spawn(move || {
-        copy(&mut input, &mut to_node);
-        to_node.shutdown(Shutdown::Both)
-    });
-    copy(&mut node, &mut output);
-    Ok(())
+    lend_standard_streams(node)
+        .map_err(|error| Error::cannot("carry the tunnel", error, "only a node runs this"))
 }
 
 /// Starts the node, as after a restart of this machine, unless its person has put it down.

@@ -255,7 +255,7 @@ impl Upkeep {
         let addresses = &lock(&self.peer.contact).addresses;
         let mut route = Route::new(self.shared.scope, addresses, Vec::new());
         route.add(lock(&self.peer.sighted).iter().copied());
-        route.add(self.shared.tunnels_to(&self.peer.key));
+        route.add_tunnels(self.shared.tunnels.to(&self.peer.key));
         route
     }
 

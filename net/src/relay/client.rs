@@ -32,7 +32,7 @@ pub(crate) async fn run(shared: Arc<Shared>) {
         }
         let proxy = shared.proxy.gateway().await;
         let map = installed.iter().map(|url| config(&shared, url)).collect();
-        match endpoint::bind(&shared.secret, shared.scope, 0, ALPNS, map, proxy).await {
+        match endpoint::bind(&shared.secret, shared.scope, 0, ALPNS, map, proxy, None).await {
             Ok((endpoint, _)) => {
                 *lock(&shared.relayed) = Some(endpoint.clone());
                 shared.all_peers().iter().for_each(|peer| peer.nudge());

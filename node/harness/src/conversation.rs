@@ -8,13 +8,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use data_encoding::HEXLOWER;
 use serde::Deserialize;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tabmesh_protocol::reply::Conversation;
 use tempfile::TempPath;
 
-use super::{Harness, file::hex};
+use super::Harness;
 
 /// Codex keeps a folder for each year, month and day.
 const DEEPEST: usize = 4;
@@ -134,7 +135,8 @@ impl Harness {
                 if new.starts_with(&bytes) {
                     fs::remove_file(old)?;
                 } else {
-                    let name = format!("before-move-{:.16}.bak", hex(&Sha256::digest(&bytes)));
+                    let name =
+                        format!("before-move-{:.16}.bak", HEXLOWER.encode(&Sha256::digest(&bytes)));
                     fs::rename(old, old.with_file_name(name))?;
                 }
             }

@@ -30,7 +30,3 @@ pub(super) fn utf8(path: &Path) -> Result<&str> {
         Error::new(Code::Invalid, message, "move it to a path that is valid UTF-8")
     })
 }
-
-pub(crate) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}

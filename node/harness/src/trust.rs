@@ -5,6 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use data_encoding::HEXLOWER;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -12,7 +13,6 @@ use tabmesh_protocol::{Code, Error, Hint, Home, Result};
 
 use super::{
     Harness, Workspace, edit,
-    file::hex,
     setup::find_program,
     workspace::{read, unreadable},
 };
@@ -146,7 +146,7 @@ fn hook_hash(event: &str, hook: &Value) -> String {
     let mut identity = json!({ "event_name": event, "hooks": [hook] });
     identity["hooks"][0]["async"] = false.into();
     identity.sort_all_objects();
-    format!("sha256:{}", hex(&Sha256::digest(identity.to_string())))
+    format!("sha256:{}", HEXLOWER.encode(&Sha256::digest(identity.to_string())))
 }
 
 fn snake_case(name: &str) -> String {
@@ -229,7 +229,7 @@ fn qwen(folder: &Path) -> Result<()> {
     server.sort_all_objects();
     let (approval, folder) = (&approvals[&*folder.to_string_lossy()]["tabmesh"], folder.display());
     if approval["status"] == "approved"
-        && approval["hash"] == hex(&Sha256::digest(server.to_string()))
+        && approval["hash"] == HEXLOWER.encode(&Sha256::digest(server.to_string()))
     {
         return Ok(());
     }

@@ -33,7 +33,6 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-pub use self::environment::read_login;
 use self::{
     clients::Server,
     code::Repositories,
@@ -46,6 +45,7 @@ use self::{
     transfers::Transfers,
     tunnels::Tunnels,
 };
+pub use self::{clients::lend_standard_streams, environment::read_login};
 use crate::{
     hub::{self, Effect, Hub, Input, Now},
     settings::Config,
@@ -174,8 +174,7 @@ impl Driver {
             peers.clone(),
             transfers.clone(),
         ));
-        let bound = config.bind.map(|bind| bind.ip());
-        let tunnels = Arc::new(Tunnels::new(home.clone(), bound, handle.clone(), peers.clone()));
+        let tunnels = Arc::new(Tunnels::new(home.clone(), handle.clone(), peers.clone()));
         let server = Arc::new(Server::new(
             (home.clone(), exe.into()),
             handle.clone(),

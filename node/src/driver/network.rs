@@ -209,23 +209,12 @@ impl Network {
         }
     }
 
-    pub fn request_join(&self, client: ClientId, mut ticket: Ticket, request: Vec<u8>) {
+    pub fn request_join(&self, client: ClientId, ticket: Ticket, request: Vec<u8>) {
         let Some((net, _)) = &self.running else { return };
-        let tunnels = self.tunnels.addresses(NodeId(ticket.node));
-        // Alone, since the inviter answers the first packet to come, and UDP may pass only one way.
-        if !tunnels.is_empty() {
-            ticket.contact.addresses = tunnels.iter().map(ToString::to_string).collect();
-        }
         let (net, hub) = (net.clone(), self.hub.clone());
         tokio::spawn(async move {
-            let answer = net.request_join(&ticket, request).await.map_err(|error| {
-                let mut failure = contact::error(Code::Unreachable, &error);
-                if matches!(error, tabmesh_net::Error::Unreachable { .. }) {
-                    failure.hint +=
-                        "; between machines of your own, `tabmesh add HOST` needs only SSH";
-                }
-                failure
-            });
+            let answer = net.request_join(&ticket, request).await;
+            let answer = answer.map_err(|error| contact::error(Code::Unreachable, &error));
             hub.tell(Input::JoinAnswered { client, answer }).await;
         });
     }

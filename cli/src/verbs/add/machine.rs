@@ -21,8 +21,8 @@ use crate::{failure::Report, progress};
 /// Prints what [`Survey::read`] reads.
 const SURVEY: &str = r#"
     echo "system=$(uname -s)"; echo "processor=$(uname -m)";
-    grep -qs "^KillUserProcesses=yes" /etc/systemd/logind.conf /etc/systemd/logind.conf.d/* &&
-        echo "ends-logins=yes";
+    busctl get-property org.freedesktop.login1 /org/freedesktop/login1 org.freedesktop.login1.Manager
+        KillUserProcesses 2>/dev/null | grep -q true && echo "ends-logins=yes";
     found=$(command -v tabmesh) || exit 0;
     echo "version=$(tabmesh --version)"; echo "status=$(tabmesh --json status 2>/dev/null)";
     echo "sha256=$({ sha256sum || shasum -a 256; } <"$found" 2>/dev/null)""#;

@@ -11,6 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use data_encoding::HEXLOWER;
 use serde::de::IgnoredAny;
 use sha2::{Digest, Sha256};
 use tabmesh_node::{Settings, ssh::Ssh};
@@ -63,9 +64,7 @@ pub fn run(cx: &Context, Args { destination, name, yes }: Args) -> Outcome {
     let binary = fs::read(exe).map_err(|e| {
         Error::cannot(format_args!("read {}", exe.display()), e, "install it again")
     })?;
-    let sha256 =
-        String::from_iter(Sha256::digest(&binary).iter().map(|byte| format!("{byte:02x}")));
-    let needs_copy = survey.needs_copy(there, &sha256)?;
+    let needs_copy = survey.needs_copy(there, &HEXLOWER.encode(&Sha256::digest(&binary)))?;
     confirm(there, &survey, needs_copy.then_some(binary.len()), yes)?;
 
     if needs_copy && let Err(why) = machine.install(&binary)? {

@@ -7,12 +7,13 @@ use std::{
     time::Duration,
 };
 
+use data_encoding::HEXLOWER;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tabmesh_protocol::{Home, TabId, request::UsageFile};
 
-use crate::file::{hex, write_whole};
+use crate::file::write_whole;
 
 /// A log that has not grown for so long is deleted.
 const KEPT: Duration = Duration::from_secs(30 * 24 * 60 * 60);
@@ -32,7 +33,8 @@ impl Missed {
     /// The first note of a file stays, since all that follows it is the agent's.
     pub fn leave(&self, home: &Home) {
         let hash = Sha256::digest(self.file.path.as_os_str().as_encoded_bytes());
-        let path = Self::folder(home).join(format!("{}-{:.16}.json", self.pid, hex(&hash)));
+        let path =
+            Self::folder(home).join(format!("{}-{:.16}.json", self.pid, HEXLOWER.encode(&hash)));
         if !path.exists()
             && home.path().is_dir()
             && fs::create_dir_all(Self::folder(home)).is_ok()

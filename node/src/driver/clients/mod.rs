@@ -3,6 +3,7 @@
 mod admission;
 mod prepare;
 mod proxy;
+mod streams;
 
 use std::{io, path::PathBuf, pin::Pin, sync::Arc, time::Duration};
 
@@ -19,6 +20,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
+pub use self::streams::lend_standard_streams;
 use self::{
     admission::{Admission, Lobby},
     prepare::{identify, locate_caller, prepare},
@@ -89,7 +91,7 @@ impl Server {
     pub async fn accept(self: Arc<Self>, listener: UnixListener, pids: Pids) {
         let (mut lobby, owner) = (Lobby::default(), rustix::process::geteuid().as_raw());
         loop {
-            let Ok((stream, _)) = listener.accept().await else {
+            let Ok((mut stream, _)) = listener.accept().await else {
                 // Out of descriptors, most likely, which only time can mend.
                 sleep(Duration::from_millis(100)).await;
                 continue;
@@ -106,7 +108,17 @@ impl Server {
                 if matches!(origin, Origin::Host(_)) {
                     admission = Admission::Exempt;
                 }
-                server.serve_caller(stream, origin, environment, admission).await
+                let lent = tokio::select! {
+                    biased;
+                    lent = streams::borrow(&stream) => lent?,
+                    error = admission.evicted() => return write_error(&mut stream, error).await,
+                };
+                match lent {
+                    Some(lent) => {
+                        Box::pin(server.serve_caller(lent, origin, environment, admission)).await
+                    }
+                    None => server.serve_caller(stream, origin, environment, admission).await,
+                }
             });
         }
     }

@@ -1,33 +1,26 @@
-//! Where a tunnel meets this node's network: a UDP socket on loopback that stands for the far node.
+//! Where a stream of bytes meets this node's network, as a path to the node at its far end.
 //!
-//! The link dials it like any other address, so what a tunnel carries is QUIC that only its two ends
-//! can read. On the tunnel, a packet is a 2-byte big-endian length and that many bytes.
+//! What a tunnel carries is QUIC that only its two ends can read. On the stream, a packet is a 2-byte
+//! big-endian length and that many bytes.
 
-use std::{
-    collections::BTreeMap,
-    io,
-    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
-    sync::Mutex,
-    time::Duration,
-};
+use std::{collections::BTreeMap, io, sync::Mutex, time::Duration};
 
-use tabmesh_net::{Net, Path};
+use bytes::Bytes;
+use tabmesh_net::{Net, Path, Tunnel};
 use tabmesh_sync::NodeId;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
-    net::UdpSocket,
+    sync::mpsc,
     time::{Instant, timeout},
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::mutex::lock;
+use crate::{mutex::lock, ssh::HEARTBEAT};
 
-/// An idle tunnel over SSH sends an empty packet this often.
-pub const HEARTBEAT: Duration = Duration::from_millis(500);
 /// More than QUIC ever sends.
 const MAX_PACKET: usize = 2_048;
-/// The most bytes in one write. Packets that are waiting already share it.
-const BATCH: usize = 32 << 10;
+/// The most packets in one write. Those that are waiting already share it.
+const BATCH: usize = 24;
 
 /// What carries a tunnel.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,57 +33,35 @@ pub enum Carrier {
     Member(NodeId),
 }
 
-/// Each entrance's address, and what ends it.
-type Open = BTreeMap<(NodeId, Carrier), (SocketAddr, CancellationToken)>;
-
-pub struct Entrances {
-    /// The address that the node is bound to, if any.
-    bound: Option<IpAddr>,
-    open: Mutex<Open>,
-}
+/// Each entrance's path, and what ends it.
+#[derive(Default)]
+pub struct Entrances(Mutex<BTreeMap<(NodeId, Carrier), (Path, CancellationToken)>>);
 
 /// It closes when dropped.
 pub struct Entrance<'a> {
     all: &'a Entrances,
-    net: Net,
     key: (NodeId, Carrier),
-    socket: UdpSocket,
-    address: SocketAddr,
+    tunnel: Tunnel,
+    outgoing: tokio::sync::Mutex<mpsc::Receiver<Bytes>>,
     replaced: CancellationToken,
     heard: Mutex<Instant>,
 }
 
 impl Entrances {
-    pub fn new(bound: Option<IpAddr>) -> Self {
-        Self { bound: bound.filter(|ip| !ip.is_unspecified()), open: Mutex::default() }
-    }
-
     /// It replaces one with the same peer and carrier, which may have died without a sign.
-    pub async fn open(&self, net: Net, peer: NodeId, by: Carrier) -> io::Result<Entrance<'_>> {
-        let loopback: IpAddr = match self.bound {
-            Some(IpAddr::V6(_)) => Ipv6Addr::LOCALHOST.into(),
-            _ => Ipv4Addr::LOCALHOST.into(),
-        };
-        let socket = UdpSocket::bind((loopback, 0)).await?;
-        let (key, address, replaced) = ((peer, by), socket.local_addr()?, CancellationToken::new());
-        let mut open = lock(&self.open);
-        if let Some((_, earlier)) = open.insert(key, (address, replaced.clone())) {
+    pub fn open(&self, net: &Net, peer: NodeId, by: Carrier) -> Entrance<'_> {
+        let ((tunnel, outgoing), replaced) = (net.tunnel(peer.0), CancellationToken::new());
+        let key = (peer, by);
+        if let Some((_, earlier)) = lock(&self.0).insert(key, (tunnel.path(), replaced.clone())) {
             earlier.cancel();
         }
-        announce(&net, &open);
         let heard = Mutex::new(Instant::now());
-        Ok(Entrance { all: self, net, key, socket, address, replaced, heard })
-    }
-
-    pub fn addresses(&self, peer: NodeId) -> Vec<SocketAddr> {
-        let open = lock(&self.open);
-        open.iter().filter(|((to, _), _)| *to == peer).map(|(_, (address, _))| *address).collect()
+        Entrance { all: self, key, tunnel, outgoing: outgoing.into(), replaced, heard }
     }
 
     /// What carries a link with this path, if that leads into a tunnel.
     pub fn carrier(&self, path: &Path) -> Option<Carrier> {
-        let open = lock(&self.open);
-        open.iter().find(|(_, (at, _))| *path == Path::Direct(*at)).map(|((_, by), _)| *by)
+        lock(&self.0).iter().find(|(_, (it, _))| it == path).map(|((_, by), _)| *by)
     }
 }
 
@@ -102,64 +73,40 @@ impl Entrance<'_> {
 
     /// Returns when the tunnel ends or is replaced.
     pub async fn carry(&self, from: impl AsyncRead + Unpin, to: impl AsyncWrite + Unpin) {
-        let node = SocketAddr::new(self.all.bound.unwrap_or(self.address.ip()), self.net.port());
-        let receiver = Mutex::new(None);
         let ended = tokio::select! {
-            ended = self.send(to, node, &receiver) => ended,
-            ended = self.deliver(from, node, &receiver) => ended,
+            ended = self.send(to) => ended,
+            ended = self.deliver(from) => ended,
             () = self.replaced.cancelled() => Ok(()),
         };
         tracing::debug!(peer = %self.key.0, ?ended, "a tunnel ended");
     }
 
-    /// A join request comes from a port of its own, so packets go back to whoever last sent one. Once
-    /// the node's own port has, no other is heard.
-    async fn send(
-        &self,
-        mut tunnel: impl AsyncWrite + Unpin,
-        node: SocketAddr,
-        receiver: &Mutex<Option<SocketAddr>>,
-    ) -> io::Result<()> {
-        let (mut packet, mut batch) = ([0; MAX_PACKET], Vec::new());
+    async fn send(&self, mut stream: impl AsyncWrite + Unpin) -> io::Result<()> {
+        let (mut outgoing, mut packets) = (self.outgoing.lock().await, Vec::new());
         // A member's links notice for themselves when they die.
         let idle = if matches!(self.key.1, Carrier::Member(_)) { Duration::MAX } else { HEARTBEAT };
         loop {
-            let mut next =
-                timeout(idle, self.socket.recv_from(&mut packet)).await.ok().transpose()?;
-            if next.is_none() {
-                batch.extend([0, 0]);
+            if timeout(idle, outgoing.recv_many(&mut packets, BATCH)).await.is_err() {
+                packets.push(Bytes::new());
             }
-            while let Some((length, sender)) = next {
-                let mut receiver = lock(receiver);
-                if sender == node || *receiver != Some(node) {
-                    *receiver = Some(sender);
-                    batch.extend((length as u16).to_be_bytes());
-                    batch.extend(&packet[..length]);
-                }
-                let more = (batch.len() < BATCH).then(|| self.socket.try_recv_from(&mut packet));
-                next = more.and_then(Result::ok);
+            let mut batch = Vec::new();
+            for packet in packets.drain(..) {
+                batch.extend((packet.len() as u16).to_be_bytes());
+                batch.extend_from_slice(&packet);
             }
-            tunnel.write_all(&batch).await?;
-            batch.clear();
+            stream.write_all(&batch).await?;
         }
     }
 
-    async fn deliver(
-        &self,
-        mut tunnel: impl AsyncRead + Unpin,
-        node: SocketAddr,
-        receiver: &Mutex<Option<SocketAddr>>,
-    ) -> io::Result<()> {
+    async fn deliver(&self, mut stream: impl AsyncRead + Unpin) -> io::Result<()> {
         let mut buffer = [0; MAX_PACKET];
         loop {
-            let length = tunnel.read_u16().await?.into();
+            let length = stream.read_u16().await?.into();
             let packet = buffer.get_mut(..length).ok_or(io::ErrorKind::InvalidData)?;
-            tunnel.read_exact(packet).await?;
+            stream.read_exact(packet).await?;
             *lock(&self.heard) = Instant::now();
-            let to = lock(receiver).unwrap_or(node);
             if length > 0 {
-                // QUIC sends again what is lost.
-                let _ = self.socket.send_to(packet, to).await;
+                self.tunnel.deliver(Bytes::copy_from_slice(packet)).await;
             }
         }
     }
@@ -167,19 +114,9 @@ impl Entrance<'_> {
 
 impl Drop for Entrance<'_> {
     fn drop(&mut self) {
-        let mut open = lock(&self.all.open);
+        let mut open = lock(&self.all.0);
         if !self.replaced.is_cancelled() {
             open.remove(&self.key);
-            announce(&self.net, &open);
-        }
-        // The link would take seconds to find out.
-        let peer = self.key.0.0;
-        if self.net.link(peer).is_some_and(|link| link.path == Path::Direct(self.address)) {
-            self.net.reset(peer);
         }
     }
-}
-
-fn announce(net: &Net, open: &Open) {
-    net.set_tunnels(open.iter().map(|((peer, _), (address, _))| (peer.0, *address)).collect());
 }

@@ -10,7 +10,6 @@ mod upkeep;
 use std::{
     collections::{BTreeMap, BTreeSet},
     io,
-    net::{IpAddr, SocketAddr},
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -64,8 +63,8 @@ struct Shared {
 }
 
 impl Tunnels {
-    pub fn new(home: Home, bound: Option<IpAddr>, hub: HubHandle, peers: Peers) -> Self {
-        let (entrances, links) = (Entrances::new(bound), watch::Sender::default());
+    pub fn new(home: Home, hub: HubHandle, peers: Peers) -> Self {
+        let (entrances, links) = (Entrances::default(), watch::Sender::default());
         let shared =
             Arc::new(Shared { home, hub, peers, entrances, added: Mutex::default(), links });
         Self { shared, upkeeps: Mutex::default() }
@@ -108,11 +107,6 @@ impl Tunnels {
         lock(&self.upkeeps).values().for_each(|(control, _)| control.hurry.notify_one());
     }
 
-    /// Where tunnels to a node begin.
-    pub fn addresses(&self, node: NodeId) -> Vec<SocketAddr> {
-        self.shared.entrances.addresses(node)
-    }
-
     /// Returns whether the connection can take another request.
     pub async fn serve(
         &self,
@@ -127,7 +121,7 @@ impl Tunnels {
             Tunnel::Accept { here, peer, via } => {
                 let net = self.shared.peers.net().ok_or(io::ErrorKind::NotConnected)?;
                 let carrier = via.map_or(Carrier::Sshd, Carrier::Member);
-                let entrance = self.shared.entrances.open(net, peer, carrier).await?;
+                let entrance = self.shared.entrances.open(&net, peer, carrier);
                 jsonl::write(socket, &Line::Ok(Tunnelled { node: here.to_string() })).await?;
                 let (from, to) = tokio::io::split(socket);
                 entrance.carry(from, to).await;
@@ -153,7 +147,7 @@ impl Tunnels {
     pub fn failures(&self) -> Vec<Error> {
         let upkeeps = lock(&self.upkeeps);
         let failures = upkeeps.values().filter_map(|(it, _)| match &*it.state.borrow() {
-            State::Failed(Failure::Outage(error) | Failure::Refusal(error)) => Some(error.clone()),
+            State::Failed(failure) => Some(failure.error.clone()),
             State::InReach(refused) => refused.clone(),
             State::Trying => None,
         });
@@ -169,16 +163,15 @@ impl Tunnels {
         });
         control.hurry.notify_one();
         let mut state = control.state.subscribe();
-        let is_settled =
-            |it: &State| matches!(it, State::InReach(_) | State::Failed(Failure::Refusal(_)));
-        let _ = timeout(PATIENCE, state.wait_for(is_settled)).await.map(drop);
-        let failure = match state.borrow().clone() {
-            State::InReach(_) => return Ok(()),
-            State::Failed(failure) => failure,
-            State::Trying => session::outage(&control.login, "it does not answer"),
+        let is_settled = |it: &State| {
+            matches!(it, State::InReach(_) | State::Failed(Failure { is_refusal: true, .. }))
         };
-        let (Failure::Outage(error) | Failure::Refusal(error)) = failure;
-        Err(error)
+        let _ = timeout(PATIENCE, state.wait_for(is_settled)).await.map(drop);
+        match state.borrow().clone() {
+            State::InReach(_) => Ok(()),
+            State::Failed(failure) => Err(failure.error),
+            State::Trying => Err(session::outage(&control.login, "it does not answer").error),
+        }
     }
 
     fn control(&self, node: NodeId) -> Option<Arc<Control>> {

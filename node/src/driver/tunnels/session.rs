@@ -2,7 +2,7 @@
 
 use std::{io, process::Stdio, time::Duration};
 
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process_group};
 use tabmesh_protocol::{
     Client, Code, Envelope, Error,
     reply::Tunnelled,
@@ -38,11 +38,10 @@ const MAX_TEXT: u64 = 16 << 10;
 const SILENCE: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Failure {
-    /// It may pass by itself.
-    Outage(Error),
-    /// It needs a person.
-    Refusal(Error),
+pub struct Failure {
+    pub error: Error,
+    /// It needs a person, where an outage may pass by itself.
+    pub is_refusal: bool,
 }
 
 pub struct Session {
@@ -56,7 +55,7 @@ pub struct Session {
 /// It ends when dropped, with any jump host's `ssh` that it has started.
 struct Process {
     child: Child,
-    id: Option<u32>,
+    group: Option<Pid>,
     complaints: JoinHandle<Vec<u8>>,
 }
 
@@ -64,16 +63,17 @@ impl Session {
     /// Returns once it has logged in.
     pub async fn start(ssh: Ssh<'_>, sharing: Sharing) -> Result<Self, Failure> {
         match Self::log_in(&ssh, sharing).await {
-            Err(Failure::Refusal(why)) if ssh.is_sharing() => {
-                Ok(Self { refused: Some(why), ..Self::log_in(&ssh, Sharing::Borrowed).await? })
+            Err(Failure { error, is_refusal: true }) if ssh.is_sharing() => {
+                Ok(Self { refused: Some(error), ..Self::log_in(&ssh, Sharing::Borrowed).await? })
             }
             outcome => outcome,
         }
     }
 
     async fn log_in(ssh: &Ssh<'_>, sharing: Sharing) -> Result<Self, Failure> {
-        let mut session = Self::spawn(ssh, sharing).map_err(|error| {
-            Failure::Refusal(Error::cannot("run `ssh`", error, "install OpenSSH's client"))
+        let mut session = Self::spawn(ssh, sharing).map_err(|error| Failure {
+            error: Error::cannot("run `ssh`", error, "install OpenSSH's client"),
+            is_refusal: true,
         })?;
         while let Some(line) = session.line().await {
             if line.trim_ascii() == MARK.as_bytes() {
@@ -101,7 +101,8 @@ impl Session {
             let _ = tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await;
             kept
         });
-        let process = Process { id: child.id(), child, complaints };
+        let group = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
+        let process = Process { group, child, complaints };
         Ok(Self { input, output: BufReader::new(output), refused: None, process })
     }
 
@@ -160,7 +161,10 @@ impl Process {
     }
 
     fn end(&mut self) {
-        self.id.take().into_iter().for_each(|id| platform::signal_session(id, Signal::KILL));
+        if let Some(group) = self.group.take() {
+            // All of it may have ended already.
+            let _ = kill_process_group(group, Signal::KILL);
+        }
     }
 }
 
@@ -173,13 +177,13 @@ impl Drop for Process {
 
 pub fn outage(login: &Login, cause: &str) -> Failure {
     let hint = format!("it is tried again; check that `ssh {}` works", login.destination);
-    Failure::Outage(error(login, cause, hint))
+    Failure { error: error(login, cause, hint), is_refusal: false }
 }
 
 /// `fix` says what `add` does about it.
 fn refusal(login: &Login, cause: &str, fix: &str) -> Failure {
     let hint = format!("`tabmesh add {}` {fix}", login.destination);
-    Failure::Refusal(error(login, cause, hint))
+    Failure { error: error(login, cause, hint), is_refusal: true }
 }
 
 fn error(login: &Login, cause: &str, hint: String) -> Error {

@@ -16,13 +16,13 @@ use tokio::{
 
 use super::{
     Shared, bridge,
-    entrance::{Carrier, Entrance, HEARTBEAT},
+    entrance::{Carrier, Entrance},
     pace::Pace,
     session::{self, Failure, Session},
 };
 use crate::{
     hub::Input,
-    ssh::{LOGIN_TIMEOUT, Sharing, Ssh},
+    ssh::{HEARTBEAT, LOGIN_TIMEOUT, Sharing, Ssh},
 };
 
 /// UDP gets this long to make a link before SSH is tried.
@@ -86,8 +86,7 @@ impl Upkeep {
     /// Returns when the tunnel has ended or is not needed, or with one that has opened in its place.
     async fn carry(&mut self, mut session: Session) -> Option<Session> {
         let (shared, there) = (self.shared.clone(), self.there);
-        let entrance =
-            shared.entrances.open(shared.peers.net()?, there, Carrier::Ssh).await.ok()?;
+        let entrance = shared.entrances.open(&shared.peers.net()?, there, Carrier::Ssh);
         let refused = session.refused.take();
         let replacement = tokio::select! {
             () = entrance.carry(&mut session.output, &mut session.input) => None,
@@ -154,9 +153,9 @@ impl Upkeep {
     }
 
     async fn fail(&mut self, failure: Failure) {
-        if let Failure::Refusal(why) = &failure {
+        if failure.is_refusal {
             self.pace.refused();
-            self.shared.hub.tell(Input::LoginRefused(self.there, why.clone())).await;
+            self.shared.hub.tell(Input::LoginRefused(self.there, failure.error.clone())).await;
         }
         self.control.state.send_replace(State::Failed(failure));
     }
