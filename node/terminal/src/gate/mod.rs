@@ -533,10 +533,10 @@ impl Gate {
         }
     }
 
-    /// Takes a prompt as the receipt for each message whose id it holds.
+    /// Takes a prompt as the receipt for each message that it holds.
     fn prompted(&mut self, prompt: &str, reader: Reader) {
         self.startup.is_early = false;
-        let named = |id: &MessageId| prompt.contains(&id.to_string());
+        let named = |id: &MessageId| render::holds(prompt, *id);
         if self.confirm_post(named) {
             return;
         }

@@ -57,6 +57,11 @@ pub fn retry(id: MessageId, unfinished: &[MessageId]) -> String {
     format!("{MARK} retry {id}: an earlier turn failed. {task}")
 }
 
+/// Whether a prompt holds this message or retry. One that only mentions the id, as a reminder does, does not.
+pub(super) fn holds(prompt: &str, id: MessageId) -> bool {
+    prompt.contains(&format!(", id {id},")) || prompt.contains(&format!(" retry {id}:"))
+}
+
 /// The ids in the headers of a prompt that is mail and nothing else.
 pub(super) fn ids(prompt: &str) -> Option<Vec<&str>> {
     let lines = prompt.lines().filter(|line| !line.starts_with(QUOTE.trim_end()));

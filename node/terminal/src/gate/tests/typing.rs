@@ -60,6 +60,15 @@ fn a_receipt_counts_after_the_node_has_forgotten_the_message() {
 }
 
 #[test]
+fn a_prompt_that_only_mentions_a_message_is_no_receipt_for_it() {
+    let mut world = World::harness();
+    world.send([message(1, "hello")]);
+    world.wait(60_000);
+    world.hook(HookEvent::Prompt { text: format!("Did you see {}?", MessageId::from_bits(1)) });
+    assert!(!world.outcomes().contains(&Outcome::Received));
+}
+
+#[test]
 fn a_harness_that_never_confirms_leaves_a_bounded_number_of_messages_open() {
     // It has no hooks. With them, a missing receipt is a failure, and holds further mail.
     let mut world = World::undeclared();
@@ -295,7 +304,7 @@ fn a_message_that_a_person_cuts_from_a_paste_is_typed_again_and_says_so() {
     world.send([message(1, "kept"), message(2, "cut")]);
     world.wait(10);
     world.input_box.clear();
-    world.hook(HookEvent::Prompt { text: MessageId::from_bits(1).to_string() });
+    world.hook(HookEvent::Prompt { text: batch(&[&message(1, "kept")], 0).0 });
     assert_eq!(world.outcomes(), [Outcome::Received]);
     world.hook(HookEvent::Stop);
     world.gate.handed_over(false);
