@@ -14,7 +14,7 @@ use tabmesh_protocol::{
 use tabmesh_sync::{Lane, work::WriteId};
 
 use super::Feature;
-use crate::world::{Call, Epoch, Observation, World, Written};
+use crate::world::{Call, Epoch, Host, Observation, World, Written};
 
 const KEY: &str = "plan";
 
@@ -48,9 +48,14 @@ fn set(world: &mut World, if_version: Option<u64>) -> StoreSet {
 }
 
 impl Store {
+    fn seen_by(&mut self, world: &World, writer: Host) {
+        let values = world.replica(writer).values();
+        self.standing.retain(|&id, _| !values.knows(id).expect("it can be read"));
+    }
+
     fn written(&mut self, world: &mut World, call: &Call, set: &StoreSet, succeeded: bool) {
         let (values, json) = (world.replica(call.host).values(), set.value.to_string());
-        self.standing.retain(|&id, _| !values.knows(id).expect("it can be read"));
+        self.seen_by(world, call.host);
         if !succeeded {
             return;
         }
@@ -105,6 +110,8 @@ impl Feature for Store {
         match (&call.request, reply) {
             (Request::Work(Work::StoreGet(_)), Ok(reply)) => {
                 let read: Stored = serde_json::from_value(reply.clone()).expect("it is a value");
+                // Its node may have left the mesh by the time that the arbiter has made the swap.
+                self.seen_by(world, call.host);
                 let (swap, delay) = (set(world, Some(read.version)), world.dice.any_scale(500));
                 let (value, epoch) = (read.value.to_string(), world.epoch(call.host));
                 self.readings

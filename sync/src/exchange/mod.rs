@@ -1,11 +1,10 @@
 //! Replication: keeping journals level with those of connected peers.
 //!
-//! A node pushes its own records as it commits them. Everything else is pulled: a peer says which
-//! tips it holds, and we ask for those that we lack, each journal from one peer at a time, so
-//! that a record crosses to a node about once. A peer is asked for nothing else until we hold all
-//! of its roster. Tips are announced when a link comes up, and later only to a journal's author
-//! and to peers that have no link to it. That is how mail is forwarded, and why a full mesh does
-//! not echo every message.
+//! A node pushes its own records as it commits them. Everything else is pulled: a peer says
+//! which tips it holds, and we ask for those that we lack, each journal from one peer at a
+//! time, so that a record crosses to a node about once. Tips are announced when a link comes
+//! up, and later only to a journal's author and to peers that have no link to it. That is
+//! how mail is forwarded, and why a full mesh does not echo every message.
 
 mod contents;
 
@@ -23,6 +22,9 @@ use crate::{Journal, Lane, NodeId, Record, Replica, Result, Tip, journal::MAX_TI
 const ANNOUNCE_DELAY: Duration = Duration::from_millis(20);
 /// A peer that takes longer to answer is asked nothing for as long again, so others get a turn.
 const FETCH_TIMEOUT: Duration = Duration::from_secs(30);
+/// The roster says who may speak for whom, and part of it can mislead, so other journals wait for it. They
+/// wait no longer than this, since it may have been asked of a peer that is slow.
+const ROSTER_FIRST: Duration = Duration::from_secs(1);
 /// An answer ends with the record that passes this many bytes.
 const BATCH_BYTES: usize = 256 << 10;
 /// Requests in flight to one peer: in one lane, and in all.
@@ -66,6 +68,10 @@ struct Peer {
     served: usize,
     /// It has been slow to answer, and is left alone until then.
     rests_until: Option<Duration>,
+    /// It offers some of the roster that we lack.
+    is_ahead_in_roster: bool,
+    /// Until then, it is asked for no other journal.
+    roster_first_until: Option<Duration>,
 }
 
 struct Fetch {
@@ -280,8 +286,11 @@ impl Exchange {
 
     /// When to poll again, if nothing happens sooner.
     pub fn poll_timeout(&self) -> Option<Duration> {
-        let rests =
-            self.peers.values().flat_map(|it| [it.rests_until, it.contents.deadline()]).flatten();
+        let rests = self
+            .peers
+            .values()
+            .flat_map(|it| [it.rests_until, it.roster_first_until, it.contents.deadline()])
+            .flatten();
         self.fetches.values().map(|fetch| fetch.deadline).chain(rests).chain(self.announce_at).min()
     }
 
@@ -292,21 +301,18 @@ impl Exchange {
         let deadline = now + FETCH_TIMEOUT;
         for (&id, peer) in &mut self.peers {
             peer.rests_until.take_if(|until| *until <= now);
+            peer.review_roster(replica, now)?;
             if peer.offers.is_empty() || peer.rests_until.is_some() {
                 continue;
             }
             let asked = self.fetches.iter().filter(|(_, fetch)| fetch.peer == id);
             let mut lanes: Vec<_> = asked.map(|(journal, _)| journal.lane).collect();
-            // The roster says who may speak for whom, and part of it can mislead. It sorts first.
-            let mut lacks_roster = false;
             for (&journal, tips) in &mut peer.offers {
                 // An offer from an author whose admission we have yet to read is kept for later.
-                if !replica.shares(journal) {
+                if self.fetches.contains_key(&journal) || !replica.shares(journal) {
                     continue;
                 }
-                let is_roster = journal.lane.is_roster();
-                lacks_roster |= is_roster && next_wanted(replica, journal, tips)?.is_some();
-                if self.fetches.contains_key(&journal) || lacks_roster && !is_roster {
+                if peer.roster_first_until.is_some() && !journal.lane.is_roster() {
                     continue;
                 }
                 let parents = peer.parents.entry(journal).or_default();
@@ -434,6 +440,19 @@ fn lacking_parent(replica: &Replica, journal: Journal, records: &[Record]) -> Re
 }
 
 impl Peer {
+    fn review_roster(&mut self, replica: &Replica, now: Duration) -> Result<()> {
+        let mut is_ahead = false;
+        for (&journal, tips) in self.offers.iter_mut().filter(|(it, _)| it.lane.is_roster()) {
+            is_ahead |= replica.shares(journal) && next_wanted(replica, journal, tips)?.is_some();
+        }
+        if is_ahead && !self.is_ahead_in_roster {
+            self.roster_first_until = Some(now + ROSTER_FIRST);
+        }
+        self.is_ahead_in_roster = is_ahead;
+        self.roster_first_until.take_if(|until| !is_ahead || *until <= now);
+        Ok(())
+    }
+
     fn offer(&mut self, journal: Journal, mut tips: Vec<Tip>) {
         tips.truncate(MAX_TIPS);
         if journal.lane < Lane::LIMIT

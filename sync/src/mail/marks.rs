@@ -82,7 +82,7 @@ pub(super) fn project_answer(
     };
     // An answer that was kept on leaving is taken on trust only if its question was kept too.
     if source.lane.is_local() && !question.is_local && !may(&question)? {
-        return Ok(());
+        return views.park(source, Some(re), true);
     }
     views.store.execute("UPDATE messages SET answers = 1 WHERE id = ?", [id.bits()])?;
     if kind == Kind::Notice { Ok(()) } else { settle(views, &question) }

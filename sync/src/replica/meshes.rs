@@ -84,7 +84,9 @@ impl Replica {
     /// Writes a message, and all that has been said of it, to the local lane.
     fn keep(&mut self, stored: &Stored) -> Result<()> {
         let content = self.pack_in_clear(&self.mail().content_of(stored)?);
-        let message = mail::Message { follows: Default::default(), ..stored.message.clone() };
+        // These place it among the mail and the moves of the mesh that is being left.
+        let (follows, term) = Default::default();
+        let message = mail::Message { follows, term, ..stored.message.clone() };
         let (id, author, stage) = (message.id, Some(stored.author), stored.stage);
         let entry = Entry::Message(Envelope::new(stored.author, None, message));
         let item =

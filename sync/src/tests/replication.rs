@@ -257,3 +257,20 @@ fn a_peer_is_asked_for_its_roster_before_any_mail() {
         answer = Frame::Records { journal, records: mesh.records(0, journal) };
     }
 }
+
+#[test]
+fn a_roster_that_does_not_come_holds_mail_up_for_a_second() {
+    let mut mesh = Mesh::of(2);
+    mesh.agent(0, "scout");
+    mesh.say(0, "hello");
+    let (peer, mut exchange) = (mesh.id(0), crate::Exchange::default());
+    exchange.handle_link_up(mesh.at(1), peer);
+    let [agents, mail] = [Lane::AGENTS, Lane::MAIL].map(|lane| mesh.journal(0, lane));
+    let tips = [agents, mail].map(|it| (it, mesh.at(0).journals().tips(it))).into();
+    exchange.handle_frame(mesh.at(1), peer, Frame::Announce { tips, links: Vec::new() }).unwrap();
+    exchange.poll_transmit(mesh.at(1), Vec::new(), Duration::ZERO).unwrap();
+    let due = exchange.poll_timeout().unwrap();
+    assert_eq!(due, Duration::from_secs(1));
+    let sent = exchange.poll_transmit(mesh.at(1), Vec::new(), due).unwrap();
+    assert!(matches!(sent[..], [(_, Frame::Want { journal, .. })] if journal == mail), "{sent:?}");
+}

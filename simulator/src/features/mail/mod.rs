@@ -170,14 +170,16 @@ impl Mail {
             check!(is_kept, "nothing accepted is lost", "n{host} has {text}, {id}, as {held:?}");
         }
         if let Party::Agent(agent) = message.to
-            && anchor.agents().get(agent).is_some_and(|agent| {
+            && let Some(agent) = anchor.agents().get(agent).filter(|agent| {
                 !agent.is_forgotten()
                     && anchor.members().contains(agent.host)
                     && Some(agent.person) == accepted.reader.map(|it| anchor.roster().person(it))
             })
             && message.kind != Kind::Fyi
         {
-            let held = stored(world, world.anchor, id);
+            // The copy that is typed. One that was kept on leaving may differ from the others.
+            let host = world.people.host_of(agent.host).expect("a member has a machine");
+            let held = stored(world, host, id);
             // Nobody can accept a person who has gone.
             let has_gone = anchor.members().machines(anchor.roster().person(author)).is_empty();
             let settled = held.is_none_or(|it| it.settled || it.is_gated && has_gone);

@@ -5,7 +5,7 @@ use tabmesh_protocol::{
     reply::AgentState,
     request::{
         Agents, ChannelCreate, ChannelList, ChannelSet, FileGet, FilePut, Invite, Join, Leave,
-        PersonaGet, PersonaSet, StoreGet, StoreSet,
+        PersonaGet, PersonaSet, Stop, StoreGet, StoreSet,
     },
 };
 use tabmesh_sync::{Lane, mail::Stage};
@@ -139,6 +139,25 @@ fn a_machine_that_comes_back_as_the_same_person_keeps_the_agents_that_it_took_al
         s.spread(1, Join { ticket, mine: true, accept: false });
         let [ann] = &s.ok(0, Agents {})[..] else { panic!() };
         assert_eq!((&*ann.node, ann.state), ("n1", AgentState::Idle));
+    });
+}
+
+#[test]
+fn mail_that_a_machine_kept_waits_for_no_move_of_the_mesh_that_it_left() {
+    story(2, |s| {
+        s.agent(1, "ann");
+        s.spread(1, Stop { name: "ann".into() });
+        for _ in 0..3 {
+            s.ok(1, Leave::default());
+            s.ok(1, Invite::default());
+        }
+        let id = s.ok(1, send("ann", "kept")).id;
+        s.ok(1, Leave { copy: true, ..Default::default() });
+        let ticket = s.ok(0, Invite { mine: true, ..Default::default() }).ticket;
+        s.spread(1, Join { ticket, mine: true, accept: false });
+        s.agent(1, "ann");
+        s.run_for(5 * SECOND);
+        assert_eq!(s.world.replica(1).mail().get(id).unwrap().unwrap().stage, Stage::Typed);
     });
 }
 
