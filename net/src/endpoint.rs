@@ -6,9 +6,7 @@ use std::time::Duration;
 
 use iroh::dns::DnsResolver;
 use iroh::endpoint::transports::CustomTransport;
-use iroh::endpoint::{
-    AckFrequencyConfig, BindOpts, Connection, QuicTransportConfig, VarInt, presets,
-};
+use iroh::endpoint::{BindOpts, Connection, QuicTransportConfig, VarInt, presets};
 use iroh::{Endpoint, NetReportConfig, RelayMap, RelayMode, SecretKey, Watcher};
 use tokio::time::timeout;
 use url::Url;
@@ -24,9 +22,6 @@ const MAX_STREAMS: u32 = 64;
 const STRANGERS_WINDOW: u32 = 128 << 10;
 /// In bytes.
 const UNREAD_DATAGRAMS: usize = 4 << 10;
-/// Packets whose acknowledgement may wait for QUIC's timer. With the usual one, a packet that holds nothing
-/// else goes ahead of every other echo or answer.
-const UNACKNOWLEDGED: u32 = 3;
 /// How long to wait for peers to confirm a close. One that is cut off never does.
 const FAREWELL: Duration = Duration::from_millis(300);
 
@@ -102,10 +97,8 @@ pub(crate) async fn close(endpoint: Endpoint) {
 fn transport(has_relays: bool) -> QuicTransportConfig {
     // Under a link that has gone direct, keep-alives are what shows that the relay still works.
     let path_keep_alive = if has_relays { BEAT / 2 } else { 2 * BEAT };
-    let mut acks = AckFrequencyConfig::default();
-    acks.ack_eliciting_threshold(UNACKNOWLEDGED.into());
+    // No `ack_frequency_config`: with one, noq 1.6 panics on a connection whose last path has been abandoned.
     QuicTransportConfig::builder()
-        .ack_frequency_config(Some(acks))
         .keep_alive_interval(BEAT)
         .default_path_keep_alive_interval(path_keep_alive)
         .default_path_max_idle_timeout(SILENCE)

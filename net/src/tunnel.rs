@@ -152,6 +152,8 @@ impl CustomEndpoint for Socket {
             // As UDP does, it cuts one that is too long.
             let length = packet.len().min(buffers[index].len());
             buffers[index][..length].copy_from_slice(&packet[..length]);
+            // It may still describe a packet that came by UDP.
+            metas[index] = RecvMeta::default();
             (metas[index].len, metas[index].stride) = (length, length);
             infos[index] = RecvInfo::new(address(*id), None);
         }

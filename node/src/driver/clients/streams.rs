@@ -10,7 +10,8 @@ use std::{
 };
 
 use rustix::{
-    io::{FdFlags, fcntl_setfd, ioctl_fionbio},
+    event::{PollFd, PollFlags, poll},
+    io::{FdFlags, fcntl_setfd, ioctl_fionbio, retry_on_intr},
     net::{
         RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
         SendAncillaryMessage, SendFlags, recv, recvmsg, sendmsg,
@@ -30,13 +31,16 @@ const FLAGS: RecvFlags = RecvFlags::CMSG_CLOEXEC;
 #[cfg(target_os = "macos")]
 const FLAGS: RecvFlags = RecvFlags::empty();
 
-/// The client's side. Returns once the node has done with them.
-pub fn lend_standard_streams(mut node: net::UnixStream) -> io::Result<()> {
+/// The client's side. Returns once the node has done with them, or nobody is at their other end.
+pub fn lend_standard_streams(node: net::UnixStream) -> io::Result<()> {
     let (streams, mut space) = ([stdin(), stdout()], [MaybeUninit::uninit(); SPACE]);
     let mut control = SendAncillaryBuffer::new(&mut space);
     control.push(SendAncillaryMessage::ScmRights(&streams));
     sendmsg(&node, &[IoSlice::new(b"\n")], &mut control, SendFlags::empty())?;
-    io::copy(&mut node, &mut io::sink()).map(drop)
+    // A hang-up is reported unasked.
+    let (output, nothing) = (stdout(), PollFlags::empty());
+    let mut ends = [PollFd::new(&node, PollFlags::IN), PollFd::new(&output, nothing)];
+    Ok(retry_on_intr(|| poll(&mut ends, None)).map(drop)?)
 }
 
 /// Waits for a client's first byte, and leaves it unless it ends an empty line.

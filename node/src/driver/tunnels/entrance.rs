@@ -21,6 +21,10 @@ use crate::{mutex::lock, ssh::HEARTBEAT};
 const MAX_PACKET: usize = 2_048;
 /// The most packets in one write. Those that are waiting already share it.
 const BATCH: usize = 24;
+/// A shorter packet holds little but an acknowledgement. QUIC sends one just ahead of every other echo or
+/// answer, and each write is dear to SSH. So it waits a moment for company.
+const SHORT_PACKET: usize = 44;
+const MOMENT: Duration = Duration::from_millis(1);
 
 /// What carries a tunnel.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -88,6 +92,9 @@ impl Entrance<'_> {
         loop {
             if timeout(idle, outgoing.recv_many(&mut packets, BATCH)).await.is_err() {
                 packets.push(Bytes::new());
+            }
+            if matches!(&packets[..], [only] if only.len() < SHORT_PACKET) {
+                let _ = timeout(MOMENT, outgoing.recv_many(&mut packets, BATCH)).await;
             }
             let mut batch = Vec::new();
             for packet in packets.drain(..) {
