@@ -226,7 +226,9 @@ fn the_map_tells_a_relayed_link_from_a_direct_one_and_from_one_that_it_cannot_se
     browser.reads(".link", &["unknown"]);
     laptop.ok(&["up"]);
     browser.sees(".link[data-state=direct]");
-    let relayed = r#""path":"relay https://relay.example.org/""#;
-    browser.step(&["alterAnswers", "status", r#""path":"[^"]*""#, relayed]);
-    browser.sees(".link[data-state=relayed]");
+    for (path, state) in [("relay https://relay.example.org/", "relayed"), ("ssh box", "ssh")] {
+        let path = format!(r#""path":"{path}""#);
+        browser.step(&["alterAnswers", "status", r#""path":"[^"]*""#, &path]);
+        browser.sees(&format!(".link[data-state={state}]"));
+    }
 }

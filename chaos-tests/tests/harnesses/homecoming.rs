@@ -11,8 +11,9 @@ use tabmesh_chaos_tests::{
     until, until_true,
 };
 use tabmesh_protocol::{
-    MessageId,
+    Client, MessageId, Remedy,
     reply::{AgentState, Approval, Inbox, Launched},
+    request::Move,
 };
 
 use crate::{AGENT, Witness, finish, tell};
@@ -258,12 +259,10 @@ fn a_conversation_that_cannot_be_carried_is_not_dropped_unasked() {
     let (turn, id) = tell(&here, "Remember the aardvark.");
     finish(&here, turn, id);
     let pid = laptop.agents()[0].pid;
-    assert!(
-        laptop
-            .refusal(&["move", AGENT, "--to", "desk"])
-            .message
-            .contains("would lose its conversation")
-    );
+    let moving = Move { name: AGENT.into(), to: "desk".into(), ..Move::default() };
+    let refusal = Client::connect(laptop.home()).unwrap().call(moving).unwrap_err();
+    assert!(refusal.message.contains("would lose its conversation"));
+    assert_eq!(refusal.remedies, [Remedy::retry("fresh")]);
     assert_eq!(laptop.await_agent(AGENT, AgentState::Idle).pid, pid);
     assert_eq!(laptop.json::<Launched>(&["move", AGENT, "--to", "desk", "--fresh"]).node, "desk");
 }

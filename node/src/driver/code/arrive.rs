@@ -8,7 +8,7 @@ use std::{
 
 use tabmesh_harness::Harness;
 use tabmesh_protocol::{
-    Code, Error, Result,
+    Code, Error, Remedy, Result, hint,
     reply::{Done, Launched},
     request::Depart,
 };
@@ -228,7 +228,7 @@ async fn take_conversation(
         return Err(Error::new(
             Code::Invalid,
             message,
-            "describe the harness alike on both, or give `--fresh`",
+            hint!("describe the harness alike on both, or give {}", Remedy::retry("fresh")),
         ));
     };
     let failed = |error| unusable(&folder, error);

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use tabmesh_harness::Harness;
 use tabmesh_protocol::{
-    Code, Error, Result,
+    Code, Error, Remedy, Result, hint,
     reply::{Conversation, Done, Origin},
 };
 use tabmesh_sync::AgentId;
@@ -155,7 +155,7 @@ fn carrier<'a>(
     Err(Error::new(
         Code::Invalid,
         message,
-        "it has not been moved; `--fresh` moves it with all the rest",
+        hint!("it has not been moved; {} moves it with all the rest", Remedy::retry("fresh")),
     ))
 }
 

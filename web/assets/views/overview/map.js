@@ -24,7 +24,8 @@ const ORDER = ["blocked", "working", "idle", "undeclared", "unreachable", "stopp
 function linkTo({ online, path }, isCut) {
   if (isCut) return "unknown";
   if (!online) return "down";
-  return path?.startsWith("relay") ? "relayed" : "direct";
+  if (path?.startsWith("ssh")) return "ssh";
+  return path && !path.startsWith("direct") ? "relayed" : "direct";
 }
 
 /** From this node's card to a link's label, and on to the peer: sideways, or down on a phone.
