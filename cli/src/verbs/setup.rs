@@ -12,7 +12,7 @@ use crate::{context::Context, daemon, failure::Outcome, output, render::inline};
 pub struct Args {
     /// The agent's name; one that exists keeps its identity and its mail
     name: String,
-    /// claude, codex, gemini, opencode, grok, copilot, qwen, pi, or one from config.toml
+    /// claude, codex, gemini, opencode, grok, copilot, qwen, pi, native, or one from config.toml
     #[arg(long, required_unless_present = "undo")]
     harness: Option<String>,
     /// The workspace

@@ -77,7 +77,7 @@ requests! {
     Leave {
         /// Leave even though no member is in reach to be told.
         pub force: bool,
-        /// This home is a copy, and the machine that it was copied from stays a member.
+        /// Give each tab a new agent and tell no member, as a copy of a home needs. Its original stays one.
         pub copy: bool,
     } -> reply::Left, action "leave the mesh";
 

@@ -183,8 +183,9 @@ fn must_be_nobody_elses(cx: &Context, agents: &[AgentId], from: NodeId, mine: bo
     let message =
         format!("this node took {name} along, which is still {person}'s agent in that mesh");
     let hint = format!(
-        "if both machines are yours, ask {person} for a ticket made with `--mine`; if not, \
-         `tabmesh leave --copy` gives each tab an agent of its own, and the same ticket then works"
+        "if {person} is your other machine, use a ticket made there with `--mine`; if it is this one, \
+         as it was before `leave --force`, have an owner `tabmesh remove` it and invite again; or else \
+         `tabmesh leave --copy` gives each tab a new agent and drops the stopped ones, and this ticket then works"
     );
     refuse(Code::Conflict, message, hint)
 }
