@@ -17,7 +17,8 @@ use crate::{Detail, run, run_many, scenarios::crowd};
 
 #[test]
 fn every_check_holds_through_every_fault() {
-    let (coverage, failures) = run_many(0..300, 1, false);
+    // Any 300 will do that hold each case below. The rarest comes in about one seed of 170.
+    let (coverage, failures) = run_many(300..600, 1, false);
     assert!(failures.is_empty(), "{:?}", failures[0]);
     // A workload that drifts into doing nothing would pass every check.
     for what in [
@@ -59,6 +60,7 @@ fn every_check_holds_through_every_fault() {
         "empty store",
         "forwarded request",
         "join",
+        "join refused for another's agent",
         "late post refused",
         "leave",
         "message given",
