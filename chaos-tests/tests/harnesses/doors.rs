@@ -1,6 +1,6 @@
 //! Claude Code's messaging socket, in a tab and outside.
 
-use std::{fs, time::Duration};
+use std::{fs, thread, time::Duration};
 
 use tabmesh_chaos_tests::{
     Host, Lan,
@@ -119,6 +119,8 @@ fn one_that_was_started_by_hand_is_woken() {
     terminal.press("\x1b");
     desk.await_agent(AGENT, AgentState::Idle);
     let (turn, _) = tell(&project, "Sent after Escape.");
+    // Its transcript is read meanwhile, and holds the interruption once more.
+    thread::sleep(Duration::from_secs(1));
     finish(&project, turn, id);
     drop(stalled);
 
