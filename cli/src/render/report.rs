@@ -112,7 +112,7 @@ fn open_tasks(report: &Report) -> String {
     text
 }
 
-fn needs(Needs { approvals, stalled, requests, mail, count }: &Needs) -> String {
+fn needs(Needs { approvals, stalled, requests, mail, count, .. }: &Needs) -> String {
     let mut lines = Vec::new();
     for Approval { id, agent, tool, .. } in approvals {
         lines.push(format!("{agent} asks to use {tool}; `tabmesh approvals` shows {id} in full"));

@@ -68,12 +68,15 @@ pub struct Presence {
     pub resets_at: Option<u64>,
     #[serde(deserialize_with = "added")]
     pub intake: Intake,
+    /// The rest stands in for a report that has yet to come.
+    #[serde(deserialize_with = "added")]
+    pub is_provisional: bool,
 }
 
 impl Presence {
     pub fn new(state: AgentState, hold: Option<String>) -> Self {
-        let (pid, trouble, is_suspended, resets_at, intake) = Default::default();
-        Self { state, hold, pid, trouble, is_suspended, resets_at, intake }
+        let (pid, trouble, is_suspended, resets_at, intake, is_provisional) = Default::default();
+        Self { state, hold, pid, trouble, is_suspended, resets_at, intake, is_provisional }
     }
 
     /// A dialog needs a person whatever else holds the agent, and so is what is said of it.

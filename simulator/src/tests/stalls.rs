@@ -5,7 +5,12 @@ use std::time::Duration;
 use tabmesh_protocol::{Code, request};
 use tabmesh_sync::mail::Party;
 
-use crate::{Detail, features::notices_to, simulation::Simulation, world::Disturbance};
+use crate::{
+    Detail,
+    features::notices_to,
+    simulation::Simulation,
+    world::{Disturbance, World},
+};
 
 const SECOND: Duration = Duration::from_secs(1);
 
@@ -81,5 +86,37 @@ fn a_stopped_agent_needs_its_person_only_while_mail_waits_for_it() {
         ask(simulation);
         simulation.run_for(62 * SECOND);
         assert_eq!(standing(simulation), [(true, true), (true, true), (true, false)]);
+    });
+}
+
+#[test]
+fn a_stall_never_seems_to_have_ended_while_a_node_or_a_link_comes_back() {
+    let faults: [fn(&mut World); 3] =
+        [|it| it.crash(0, SECOND), |it| it.crash(1, SECOND), |it| it.drop_link(0, 1)];
+    play(|simulation| {
+        let [ann, bob, _] = ["ann", "bob", "cat"].map(|it| simulation.add_agent(0, it, "harness"));
+        simulation.run_for(2 * SECOND);
+        simulation.world.disturb(ann, Disturbance::Draft, 300 * SECOND, false);
+        simulation.world.disturb(bob, Disturbance::Dialog, 300 * SECOND, false);
+        ask(simulation);
+        for fault in faults {
+            simulation.run_for(70 * SECOND);
+            let needs = simulation.ask(1, request::Needs {});
+            assert_eq!((needs.stalled.len(), needs.maybe_stalled.len()), (2, 0), "{needs:?}");
+            fault(&mut simulation.world);
+            for _ in 0..5_000 {
+                let call = simulation.world.as_operator(1, request::Needs {});
+                if let Some(Ok(needs)) = simulation.world.try_query::<request::Needs>(call) {
+                    let is_listed = |name: &str| {
+                        let stalled = needs.stalled.iter().map(|agent| &agent.name);
+                        stalled.chain(&needs.maybe_stalled).any(|it| it == name)
+                    };
+                    assert!(is_listed("ann") && is_listed("bob"), "{needs:?}");
+                }
+                simulation.run_for(Duration::from_millis(1));
+            }
+        }
+        simulation.run_for(100 * SECOND);
+        assert_eq!(simulation.ask(1, request::Needs {}).maybe_stalled, [""; 0]);
     });
 }

@@ -2,10 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use tabmesh_protocol::{
-    now,
-    reply::{Agent, AgentState},
-};
+use tabmesh_protocol::now;
 use tokio::time::Instant;
 
 use super::notices::{Notice, OPEN, STALLED, UNLISTED};
@@ -41,13 +38,8 @@ impl Ledger {
             .extend(marks.map(|it| (it.clone(), is_up.then(|| at + ASKED_AGAIN_WITHIN))));
     }
 
-    /// Whether [`Self::forget_ended`] needs the agents.
-    pub fn has_unlisted_stall(&self, notices: &[Notice]) -> bool {
-        self.sent.keys().any(|tag| tag.starts_with(STALLED) && !lasts(tag, notices))
-    }
-
     /// Forgets the needs that are over and could come again under the same tag.
-    pub fn forget_ended(&mut self, notices: &[Notice], agents: &[Agent], at: Instant) {
+    pub fn forget_ended(&mut self, notices: &[Notice], maybe_stalled: &[String], at: Instant) {
         self.stalls.retain(|tag, _| lasts(tag, notices));
         self.interrupted.retain(|_, lapses| lapses.is_none_or(|lapses| at < lapses));
         let mut ended = Vec::from_iter(self.sent.clone());
@@ -55,7 +47,7 @@ impl Ledger {
         ended.sort_by_key(|&(_, time)| u64::MAX - time);
         for (place, (tag, time)) in ended.into_iter().enumerate() {
             let is_kept = if let Some(name) = tag.strip_prefix(STALLED) {
-                agents.iter().any(|agent| agent.name == name && may_be_stalled(agent))
+                maybe_stalled.iter().any(|it| it == name)
             } else if let Some(was) = unlisted(&tag) {
                 // Only a count that has grown is news.
                 let fewer = notices.iter().find(|it| unlisted(&it.tag).is_some_and(|is| is < was));
@@ -99,13 +91,6 @@ fn lasts(entry: &str, notices: &[Notice]) -> bool {
 
 fn unlisted(tag: &str) -> Option<u64> {
     tag.strip_prefix(UNLISTED)?.parse().ok()
-}
-
-/// A stall leaves the list while its host is out of reach, and a node that restarts takes a minute
-/// to count held mail as one again.
-fn may_be_stalled(agent: &Agent) -> bool {
-    agent.state == AgentState::Unreachable
-        || agent.held.is_some() && !matches!(agent.state, AgentState::Working | AgentState::Blocked)
 }
 
 #[cfg(test)]
@@ -153,6 +138,19 @@ mod tests {
         let looks = [stall, &[], stall, stall, stall, &[], stall, stall].into_iter().zip(0..);
         let pushed = looks.map(|(tags, step)| look(ledger, tags, start + step * STALL_LASTS));
         assert_eq!(Vec::from_iter(pushed), [0, 0, 0, 1, 0, 0, 0, 1]);
+    }
+
+    #[test]
+    fn a_stall_is_not_pushed_again_after_its_node_was_unsure_of_it() {
+        let (ledger, start) = (&mut Ledger::default(), Instant::now());
+        let look_twice = |ledger: &mut Ledger| {
+            [start, start + STALL_LASTS].map(|at| look(ledger, &["stalled:builder"], at))
+        };
+        assert_eq!(look_twice(ledger), [0, 1]);
+        ledger.forget_ended(&[], &["builder".into()], start);
+        assert_eq!(look_twice(ledger), [0, 0]);
+        ledger.forget_ended(&[], &["tester".into()], start);
+        assert_eq!(look_twice(ledger), [0, 1]);
     }
 
     #[test]

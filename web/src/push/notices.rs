@@ -54,7 +54,7 @@ pub fn fingerprint(Approval { node, agent, tool, subject, input, .. }: &Approval
 }
 
 /// Most urgent first.
-pub fn of(Needs { approvals, stalled, requests, mail, count }: &Needs) -> Vec<Notice> {
+pub fn of(Needs { approvals, stalled, requests, mail, count, .. }: &Needs) -> Vec<Notice> {
     let approvals = approvals.iter().map(|approval| {
         let (Approval { id, agent, node, tool, subject, .. }, print) =
             (approval, fingerprint(approval));

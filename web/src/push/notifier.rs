@@ -52,7 +52,7 @@ impl Notifier {
 
     /// Sends a first push. The person is at the page, so what waits already needs none.
     pub async fn greet(mut self) -> Result<Self> {
-        self.notices().await?.iter().for_each(|notice| self.ledger.record(notice));
+        notices::of(&self.needs().await?).iter().for_each(|notice| self.ledger.record(notice));
         self.pusher.push(&self.subscription, &Notice::greeting()).await.map_err(|it| it.error)?;
         Ok(self)
     }
@@ -71,13 +71,9 @@ impl Notifier {
         let (mut events, _writer) = node::open(&self.home, events).await?;
         self.ledger.handle_link(None, true, Instant::now());
         loop {
-            let notices = self.notices().await?;
-            let agents = match self.ledger.has_unlisted_stall(&notices) {
-                true => node::call(&self.home, json!({ "op": "agents" })).await?,
-                false => Vec::new(),
-            };
-            let before = self.sent();
-            self.ledger.forget_ended(&notices, &agents, Instant::now());
+            let needs = self.needs().await?;
+            let (notices, before) = (notices::of(&needs), self.sent());
+            self.ledger.forget_ended(&notices, &needs.maybe_stalled, Instant::now());
             match self.push_due(&notices).await {
                 Ok(()) => {}
                 Err(Failure { is_gone: true, error, .. }) => {
@@ -98,8 +94,8 @@ impl Notifier {
         }
     }
 
-    async fn notices(&self) -> Result<Vec<Notice>> {
-        Ok(notices::of(&node::call::<Needs>(&self.home, json!({ "op": "needs" })).await?))
+    async fn needs(&self) -> Result<Needs> {
+        node::call(&self.home, json!({ "op": "needs" })).await
     }
 
     async fn push_due(&mut self, notices: &[Notice]) -> Result<(), Failure> {

@@ -155,10 +155,14 @@ pub struct Needs {
     pub approvals: Vec<super::Approval>,
     /// The person's own agents that cannot go on, but for those that have an approval above.
     pub stalled: Vec<super::Agent>,
+    /// The names of others that may have stalled: their host or tab has yet to say how they are, or
+    /// something has held them up for under a minute. A stall that moves here may not have ended.
+    #[serde(default)]
+    pub maybe_stalled: Vec<String>,
     #[serde(default)]
     pub requests: Vec<super::ConsentRequest>,
     /// The oldest questions to answer, and then unread notices.
     pub mail: Vec<Message>,
-    /// Of all four, with the questions that `mail` has no room for.
+    /// Of all but `maybe_stalled`, with the questions that `mail` has no room for.
     pub count: u64,
 }

@@ -194,7 +194,8 @@ impl Mail<'_> {
         }
         let count = (approvals.len() + stalled.len() + requests.len()) as u64 + owed + unread;
         let mail = [questions, notices].concat();
-        Ok(Needs { approvals, stalled, requests, mail, count })
+        let maybe_stalled = self.agents.maybe_stalled(self.cx)?;
+        Ok(Needs { approvals, stalled, maybe_stalled, requests, mail, count })
     }
 
     /// Without `read`, to which it adds what the owner has now seen, this is only a look.

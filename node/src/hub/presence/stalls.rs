@@ -59,6 +59,20 @@ impl View<'_> {
         })
     }
 
+    /// The person's own agents that do not count as stalled, and are not known to be well.
+    pub fn maybe_stalled(self, cx: &Context) -> sync::Result<Vec<String>> {
+        let mut names = Vec::new();
+        for agent in cx.replica.agents().current() {
+            if cx.replica.roster().is_own(agent.person)
+                && self.stall(cx, agent)?.is_none()
+                && (self.presence(cx, agent).is_provisional || self.holdup(cx, agent)?.is_some())
+            {
+                names.push(agent.label.clone());
+            }
+        }
+        Ok(names)
+    }
+
     /// Whether something has held the agent up for a whole minute.
     pub fn has_lasted(self, agent: &Agent) -> bool {
         self.monitor.stalls.get(&agent.id) == Some(&None)

@@ -46,7 +46,8 @@ impl Sources<'_> {
         };
         let trouble = tab.report.as_ref().map(|report| report.trouble.clone()).unwrap_or_default();
         let hold = self.delivery.hold(tab.id).cloned().or(hold);
-        Presence { pid: tab.pid, trouble, intake, ..Presence::new(state, hold) }
+        let is_provisional = tab.report.is_none();
+        Presence { pid: tab.pid, trouble, intake, is_provisional, ..Presence::new(state, hold) }
     }
 
     /// A usage limit needs nobody, so its error shows only while it lasts. Until the cause of a
@@ -56,7 +57,7 @@ impl Sources<'_> {
         if !self.delivery.has_fault(tab.id) && cx.suspension(tab.record.agent).is_none() {
             presence.trouble.error = None;
             if self.delivery.is_reading_failure(tab.id) {
-                presence.state = AgentState::Working;
+                (presence.state, presence.is_provisional) = (AgentState::Working, true);
             }
         }
         presence
@@ -152,7 +153,7 @@ impl View<'_> {
             }
             _ => (Stopped, format!("{name} is stopped; `tabmesh run {name}` starts it")),
         };
-        Presence::new(state, Some(hold))
+        Presence { is_provisional: state != Stopped, ..Presence::new(state, Some(hold)) }
     }
 
     /// Whether it can be stopped with no turn cut short and no message half given.
