@@ -2,8 +2,6 @@
 
 use std::net::SocketAddr;
 
-const BY_SSH: &str = "between machines of your own, `tabmesh add HOST` needs only SSH";
-
 /// `Display` gives the cause, and [`Error::hint`] the fix.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -75,26 +73,10 @@ impl Error {
             }
             Self::NewerTicket(_) => "upgrade tabmesh on this machine",
             Self::OwnTicket => "run `tabmesh join` on the other machine",
-            Self::Unreachable { outside_relays, .. } if !outside_relays.is_empty() => {
+            Self::Unreachable { outside_relays, beyond_loopback, .. } => {
+                let fix = how_to_reach(outside_relays, beyond_loopback);
                 return format!(
-                    "it uses an outside relay, which is never contacted unasked: \
-                     run `tabmesh up --relay {}`, then join again; {BY_SSH}",
-                    list(&outside_relays[..1])
-                );
-            }
-            Self::Unreachable { beyond_loopback, .. } if !beyond_loopback.is_empty() => {
-                return format!(
-                    "this node is bound to loopback, so it did not try {}; \
-                     `tabmesh up --bind 0.0.0.0:0` lets it; {BY_SSH}",
-                    list(beyond_loopback)
-                );
-            }
-            Self::Unreachable { .. } => {
-                return format!(
-                    "check that it is running and that its firewall admits that UDP port; across \
-                 networks, use `tabmesh up --advertise HOST:PORT` there or `tabmesh up \
-                 --serve-relay` on a member that both can reach, then invite again; behind a proxy, \
-                 set HTTPS_PROXY and run `tabmesh restart`; {BY_SSH}"
+                    "{fix}; between machines of your own, `tabmesh add HOST` needs only SSH"
                 );
             }
             Self::LocalNetworkDenied(_) => {
@@ -105,6 +87,28 @@ impl Error {
             Self::Join(_) => "try again; if the ticket is then refused as used, ask for a new one",
         };
         hint.to_owned()
+    }
+}
+
+fn how_to_reach(outside_relays: &[String], beyond_loopback: &[String]) -> String {
+    if !outside_relays.is_empty() {
+        format!(
+            "it uses an outside relay, which is never contacted unasked: \
+             run `tabmesh up --relay {}`, then join again",
+            list(&outside_relays[..1])
+        )
+    } else if !beyond_loopback.is_empty() {
+        format!(
+            "this node is bound to loopback, so it did not try {}; \
+             `tabmesh up --bind 0.0.0.0:0` lets it",
+            list(beyond_loopback)
+        )
+    } else {
+        "check that it is running and that its firewall admits that UDP port; across networks, \
+         use `tabmesh up --advertise HOST:PORT` there or `tabmesh up --serve-relay` on a member \
+         that both can reach, then invite again; behind a proxy, set HTTPS_PROXY and run \
+         `tabmesh restart`"
+            .into()
     }
 }
 
