@@ -90,10 +90,12 @@ pub(crate) fn is_out_of_reach(
     let readers = store.row(sql, (key.0, maker), |row| row.get::<_, Vec<u8>>(0))?;
     let readers = readers.and_then(|readers| codec::decode::<Vec<NodeId>>(&readers));
     let is_for_others = readers.is_some_and(|all| !all.into_iter().any(|it| roster.is_own(it)));
-    let sql = "SELECT node FROM wraps WHERE key = ?";
-    let holders = store.rows(sql, [key.0], |row| row.get::<_, NodeId>(0))?;
-    let is_held = holders.into_iter().any(|it| roster.is_own(it) && roster.members.contains(it));
-    Ok(is_admitted && (is_for_others || roster.trust.is_removed(maker) && !is_held))
+    let is_held = || -> Result<bool> {
+        let sql = "SELECT node FROM wraps WHERE key = ?";
+        let holders = store.rows(sql, [key.0], |row| row.get::<_, NodeId>(0))?;
+        Ok(holders.into_iter().any(|it| roster.is_own(it) && roster.members.contains(it)))
+    };
+    Ok(is_admitted && (is_for_others || roster.trust.is_removed(maker) && !is_held()?))
 }
 
 /// The machines for which this node should wrap a key that it can read: its person's own and, if
