@@ -259,9 +259,11 @@ fn a_conversation_that_cannot_be_carried_is_not_dropped_unasked() {
     let (turn, id) = tell(&here, "Remember the aardvark.");
     finish(&here, turn, id);
     let pid = laptop.agents()[0].pid;
+    let refusal = laptop.refusal(&["move", AGENT, "--to", "desk"]);
+    assert!(refusal.message.contains("would lose its conversation"));
+    // Only the node's own answer has the remedy, which a UI offers as a button.
     let moving = Move { name: AGENT.into(), to: "desk".into(), ..Move::default() };
     let refusal = Client::connect(laptop.home()).unwrap().call(moving).unwrap_err();
-    assert!(refusal.message.contains("would lose its conversation"));
     assert_eq!(refusal.remedies, [Remedy::retry("fresh")]);
     assert_eq!(laptop.await_agent(AGENT, AgentState::Idle).pid, pid);
     assert_eq!(laptop.json::<Launched>(&["move", AGENT, "--to", "desk", "--fresh"]).node, "desk");

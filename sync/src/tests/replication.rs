@@ -236,8 +236,8 @@ fn a_salvage_keeps_all_that_follows_a_damaged_record_of_this_nodes() {
     mesh.assert_level(&[0, 1]);
 }
 
-#[test]
-fn a_peer_is_asked_for_its_roster_before_any_mail() {
+/// The second node's exchange, just after the first has announced an agent and a message in these journals.
+fn offered_an_agent_and_mail() -> (Mesh, crate::Exchange, [Journal; 2]) {
     let mut mesh = Mesh::of(2);
     mesh.agent(0, "scout");
     mesh.say(0, "hello");
@@ -245,29 +245,29 @@ fn a_peer_is_asked_for_its_roster_before_any_mail() {
     exchange.handle_link_up(mesh.at(1), peer);
     let journals = [Lane::AGENTS, Lane::MAIL].map(|lane| mesh.journal(0, lane));
     let tips = journals.map(|it| (it, mesh.at(0).journals().tips(it))).into();
-    let mut answer = Frame::Announce { tips, links: Vec::new() };
+    exchange.handle_frame(mesh.at(1), peer, Frame::Announce { tips, links: Vec::new() }).unwrap();
+    (mesh, exchange, journals)
+}
+
+#[test]
+fn a_peer_is_asked_for_its_roster_before_any_mail() {
+    let (mut mesh, mut exchange, journals) = offered_an_agent_and_mail();
+    let peer = mesh.id(0);
     for journal in journals {
-        exchange.handle_frame(mesh.at(1), peer, answer).unwrap();
-        let sent = exchange.poll_transmit(mesh.at(1), Vec::new(), <_>::default()).unwrap();
+        let sent = exchange.poll_transmit(mesh.at(1), Vec::new(), Duration::ZERO).unwrap();
         let wanted = sent.into_iter().filter_map(|(_, frame)| match frame {
             Frame::Want { journal, .. } => Some(journal),
             _ => None,
         });
         assert_eq!(Vec::from_iter(wanted), [journal]);
-        answer = Frame::Records { journal, records: mesh.records(0, journal) };
+        let answer = Frame::Records { journal, records: mesh.records(0, journal) };
+        exchange.handle_frame(mesh.at(1), peer, answer).unwrap();
     }
 }
 
 #[test]
 fn a_roster_that_does_not_come_holds_mail_up_for_a_second() {
-    let mut mesh = Mesh::of(2);
-    mesh.agent(0, "scout");
-    mesh.say(0, "hello");
-    let (peer, mut exchange) = (mesh.id(0), crate::Exchange::default());
-    exchange.handle_link_up(mesh.at(1), peer);
-    let [agents, mail] = [Lane::AGENTS, Lane::MAIL].map(|lane| mesh.journal(0, lane));
-    let tips = [agents, mail].map(|it| (it, mesh.at(0).journals().tips(it))).into();
-    exchange.handle_frame(mesh.at(1), peer, Frame::Announce { tips, links: Vec::new() }).unwrap();
+    let (mut mesh, mut exchange, [_, mail]) = offered_an_agent_and_mail();
     exchange.poll_transmit(mesh.at(1), Vec::new(), Duration::ZERO).unwrap();
     let due = exchange.poll_timeout().unwrap();
     assert_eq!(due, Duration::from_secs(1));
