@@ -120,3 +120,22 @@ fn a_stall_never_seems_to_have_ended_while_a_node_or_a_link_comes_back() {
         assert_eq!(simulation.ask(1, request::Needs {}).maybe_stalled, [""; 0]);
     });
 }
+
+#[test]
+fn a_stall_is_seen_to_end_though_something_else_holds_the_agent_up_at_once() {
+    play(|simulation| {
+        let ann = simulation.add_agent(0, "ann", "harness");
+        simulation.run_for(2 * SECOND);
+        simulation.world.disturb(ann, Disturbance::Dialog, 300 * SECOND, false);
+        ask(simulation);
+        simulation.run_for(10 * SECOND);
+        assert_eq!(simulation.ask(1, request::Needs {}).stalled.len(), 1);
+        simulation.ask(0, request::Stop { name: "ann".into() });
+        simulation.run_for(10 * SECOND);
+        for host in [0, 1] {
+            assert!(simulation.ask(host, request::Agents {})[0].held.is_some());
+            let needs = simulation.ask(host, request::Needs {});
+            assert_eq!((needs.stalled.len(), needs.maybe_stalled.len()), (0, 0), "{needs:?}");
+        }
+    });
+}

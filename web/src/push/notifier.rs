@@ -18,12 +18,22 @@ use crate::{
 
 /// A run of events makes for one look at the needs.
 const GATHER: Duration = Duration::from_millis(300);
+/// How long events may trail an answer that shows their effect, since they come on another connection.
+const CATCH_UP: Duration = Duration::from_millis(100);
 /// For what changes with no event.
 const LOOK_EVERY: Duration = Duration::from_secs(60);
 const RECONNECT_EVERY: Duration = Duration::from_secs(1);
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LAST_RETRY: Duration = Duration::from_secs(300);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3_600);
+
+/// The weightiest of a run of events.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum News {
+    None,
+    Other,
+    Link,
+}
 
 pub struct Notifier {
     home: Home,
@@ -72,6 +82,11 @@ impl Notifier {
         self.ledger.handle_link(None, true, Instant::now());
         loop {
             let needs = self.needs().await?;
+            let news = self.await_news(&mut events, Instant::now() + CATCH_UP).await?;
+            // The ledger must know whether the answer is from before a node came or went, or after.
+            if news == News::Link {
+                continue;
+            }
             let (notices, before) = (notices::of(&needs), self.sent());
             self.ledger.forget_ended(&notices, &needs.maybe_stalled, Instant::now());
             match self.push_due(&notices).await {
@@ -90,7 +105,12 @@ impl Notifier {
             if self.ledger.sent != before {
                 self.save(|_| {});
             }
-            self.await_change(&mut events).await?;
+            let due = self.retry_at.or(self.ledger.next_due());
+            let next = match news {
+                News::None => due.unwrap_or_else(|| Instant::now() + LOOK_EVERY),
+                _ => Instant::now() + GATHER,
+            };
+            self.await_news(&mut events, next).await?;
         }
     }
 
@@ -111,24 +131,31 @@ impl Notifier {
         Ok(())
     }
 
-    async fn await_change(&mut self, events: &mut node::Reader) -> Result<()> {
-        let due = self.retry_at.or(self.ledger.next_due());
-        let mut deadline = due.unwrap_or_else(|| Instant::now() + LOOK_EVERY);
+    /// Takes in events until `deadline`, or until soon after one that calls for another look.
+    async fn await_news(
+        &mut self,
+        events: &mut node::Reader,
+        mut deadline: Instant,
+    ) -> Result<News> {
+        let mut news = News::None;
         while let Ok(line) = timeout_at(deadline, events.line()).await {
             let now = Instant::now();
-            match serde_json::from_str(&line?) {
-                Ok(Line::Item(Event { what: EventKind::Delivery { .. }, .. })) => {}
+            news = news.max(match serde_json::from_str(&line?) {
+                Ok(Line::Item(Event { what: EventKind::Delivery { .. }, .. })) => News::None,
                 Ok(Line::Item(Event { what: EventKind::Peer { name, online }, .. })) => {
                     self.ledger.handle_link(Some(&name), online, now);
-                    deadline = deadline.min(now + GATHER);
+                    News::Link
                 }
-                _ => deadline = deadline.min(now + GATHER),
+                _ => News::Other,
+            });
+            if news != News::None {
+                deadline = deadline.min(now + GATHER);
             }
             if deadline <= now {
                 break;
             }
         }
-        Ok(())
+        Ok(news)
     }
 
     /// Saves the ledger too. On a full disk the pushes go on, and a restart may repeat some.

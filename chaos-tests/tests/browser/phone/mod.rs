@@ -149,6 +149,9 @@ fn each_need_is_pushed_once_with_no_page_open_through_restarts_and_refusals() {
     assert_eq!(stall.notice["title"], "tester is waiting for you on laptop");
     let _hook = ask_to_run(&laptop, "deployer", "make\u{202e} deploy");
     site.await_push(201, r"make\u{202e} deploy");
+    until_true("the request to hide any stall of its agent's", || {
+        desk.json::<Value>(&["report"])["needs"]["maybe_stalled"][0] == "deployer"
+    });
     ask(&desk, &format!("long\x1b\n\n{}", "😀".repeat(5_000)));
     site.await_push(201, "long 😀");
 

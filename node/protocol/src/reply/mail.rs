@@ -155,8 +155,8 @@ pub struct Needs {
     pub approvals: Vec<super::Approval>,
     /// The person's own agents that cannot go on, but for those that have an approval above.
     pub stalled: Vec<super::Agent>,
-    /// The names of others that may have stalled: their host or tab has yet to say how they are, or
-    /// something has held them up for under a minute. A stall that moves here may not have ended.
+    /// The names of others in which a stall may go on: they have an approval above, or the node has
+    /// yet to see how they are since it started or lost touch with them.
     #[serde(default)]
     pub maybe_stalled: Vec<String>,
     #[serde(default)]

@@ -166,8 +166,11 @@ impl Mail<'_> {
     pub fn list_needs(&self, caller: &Caller) -> Result<Needs> {
         let approvals = self.agents.parts.approvals.list(self.cx);
         let mut stalled = self.agents.list(self.cx, |_, agent| Ok(agent))?;
-        stalled
-            .retain(|agent| agent.needs_you && approvals.iter().all(|it| it.agent != agent.name));
+        stalled.retain(|agent| agent.needs_you);
+        let asking =
+            stalled.extract_if(.., |agent| approvals.iter().any(|it| it.agent == agent.name));
+        let mut maybe_stalled = Vec::from_iter(asking.map(|agent| agent.name));
+        maybe_stalled.extend(self.agents.maybe_stalled(self.cx)?);
         let (questions, owed) = self.inbox_list(&caller.party, &[List::Owed], None)?;
         let (mut notices, mut unread) =
             self.inbox_list(&caller.party, &[List::Unread(Kind::Notice)], None)?;
@@ -194,7 +197,6 @@ impl Mail<'_> {
         }
         let count = (approvals.len() + stalled.len() + requests.len()) as u64 + owed + unread;
         let mail = [questions, notices].concat();
-        let maybe_stalled = self.agents.maybe_stalled(self.cx)?;
         Ok(Needs { approvals, stalled, maybe_stalled, requests, mail, count })
     }
 

@@ -7,7 +7,10 @@ mod tests;
 mod view;
 mod wait;
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use tabmesh_protocol::{
     EventKind,
@@ -41,6 +44,8 @@ pub struct Monitor {
     announced: BTreeMap<AgentId, (AgentState, EventKind)>,
     /// For each agent that something holds up, when that becomes a stall, or `None` once it has.
     stalls: BTreeMap<AgentId, Option<Duration>>,
+    /// Agents that have been seen either stalled or free, since this node was last out of touch with them.
+    judged: BTreeSet<AgentId>,
 }
 
 /// The parts that each know something of an agent.

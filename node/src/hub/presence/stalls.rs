@@ -28,10 +28,17 @@ impl Monitor {
         parts: Sources,
         agent: &Agent,
     ) -> sync::Result<()> {
-        if agent.is_forgotten() || self.view(parts).holdup(cx, agent)?.is_none() {
+        let is_free = agent.is_forgotten() || self.view(parts).holdup(cx, agent)?.is_none();
+        if is_free {
             self.stalls.remove(&agent.id);
         } else {
             self.stalls.entry(agent.id).or_insert(Some(cx.now.steady + PATIENCE));
+        }
+        // A holdup that is found on getting in touch may be an old stall, which is timed afresh.
+        if agent.is_forgotten() || self.view(parts).presence(cx, agent).is_provisional {
+            self.judged.remove(&agent.id);
+        } else if is_free || self.view(parts).stall(cx, agent)?.is_some() {
+            self.judged.insert(agent.id);
         }
         Ok(())
     }
@@ -59,13 +66,13 @@ impl View<'_> {
         })
     }
 
-    /// The person's own agents that do not count as stalled, and are not known to be well.
+    /// The person's own agents that do not count as stalled only because this node cannot tell yet.
     pub fn maybe_stalled(self, cx: &Context) -> sync::Result<Vec<String>> {
         let mut names = Vec::new();
         for agent in cx.replica.agents().current() {
             if cx.replica.roster().is_own(agent.person)
+                && !self.monitor.judged.contains(&agent.id)
                 && self.stall(cx, agent)?.is_none()
-                && (self.presence(cx, agent).is_provisional || self.holdup(cx, agent)?.is_some())
             {
                 names.push(agent.label.clone());
             }
