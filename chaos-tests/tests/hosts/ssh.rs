@@ -176,6 +176,24 @@ fn the_tunnel_comes_back_after_a_cut_sleep_and_a_crash_but_leaves_a_node_that_wa
 
 #[test]
 #[ignore = "needs root and OpenSSH"]
+fn a_silent_tunnel_is_replaced_by_one_login() {
+    let (laptop, build) = firewalled(&Lan::default());
+    let sshd = Sshd::start(&build);
+    sshd.introduce_to(&laptop, "");
+    laptop.add(&build);
+    let coder = build.agent("coder");
+    laptop.await_agent("coder", AgentState::Idle);
+    let ended = || laptop.log().matches("a tunnel over SSH has ended").count();
+    let (before, tunnel) = (ended(), processes(&laptop, "remote tunnel"));
+    let pids = tunnel.lines().map(|line| line.split(' ').next().unwrap().parse().unwrap());
+    pids.for_each(|pid| laptop.signal(pid, "STOP"));
+    laptop.send("coder", "past the silent one");
+    coder.await_letter("past the silent one");
+    assert_eq!(ended() - before, 1);
+}
+
+#[test]
+#[ignore = "needs root and OpenSSH"]
 fn a_node_that_loses_its_store_logs_in_again_and_refills_over_ssh() {
     let (laptop, build) = firewalled(&Lan::default());
     let sshd = Sshd::start(&build);

@@ -188,7 +188,8 @@ impl Shared {
         self.entrances.carrier(&self.path(peer)?)
     }
 
+    /// A link outlasts its tunnel by a moment, in which it has no carrier.
     fn is_reached_without_tunnel(&self, peer: NodeId) -> bool {
-        self.path(peer).is_some_and(|path| self.entrances.carrier(&path).is_none())
+        self.path(peer).is_some_and(|path| !matches!(path, Path::Tunnel(_)))
     }
 }
