@@ -54,9 +54,10 @@ impl Ledger {
                 self.sent.extend(fewer.map(|notice| (notice.tag.clone(), time)));
                 false
             } else {
-                !tag.starts_with(OPEN) || self.interrupted.contains_key(&tag)
+                place < REMEMBERED
+                    && (!tag.starts_with(OPEN) || self.interrupted.contains_key(&tag))
             };
-            if !is_kept || place >= REMEMBERED {
+            if !is_kept {
                 self.sent.remove(&tag);
             }
         }
@@ -151,6 +152,15 @@ mod tests {
         assert_eq!(look_twice(ledger), [0, 0]);
         ledger.forget_ended(&[], &["tester".into()], start);
         assert_eq!(look_twice(ledger), [0, 1]);
+    }
+
+    #[test]
+    fn an_old_stall_is_remembered_however_much_has_been_pushed_since() {
+        let sent = (0..=REMEMBERED).map(|it| (format!("message:{it}"), 2));
+        let sent = sent.chain([("stalled:builder".into(), 1)]).collect();
+        let mut ledger = Ledger { sent, ..Ledger::default() };
+        ledger.forget_ended(&[], &["builder".into()], Instant::now());
+        assert!(ledger.sent.contains_key("stalled:builder"));
     }
 
     #[test]

@@ -70,8 +70,11 @@ impl View<'_> {
     pub fn maybe_stalled(self, cx: &Context) -> sync::Result<Vec<String>> {
         let mut names = Vec::new();
         for agent in cx.replica.agents().current() {
+            // `judged` is brought up to date only at the end of a step.
+            let is_known =
+                self.monitor.judged.contains(&agent.id) && !self.presence(cx, agent).is_provisional;
             if cx.replica.roster().is_own(agent.person)
-                && !self.monitor.judged.contains(&agent.id)
+                && !is_known
                 && self.stall(cx, agent)?.is_none()
             {
                 names.push(agent.label.clone());
