@@ -158,7 +158,8 @@ impl Link {
     pub fn info(&self) -> Option<LinkInfo> {
         let paths = self.connection.paths();
         // iroh selects a path for a peer, which may be one of the link that this one replaced.
-        let best = paths.iter().max_by_key(|path| (path.is_selected(), !path.is_relay()))?;
+        let best =
+            paths.iter().max_by_key(|path| (path.is_selected(), path.is_ip(), !path.is_relay()))?;
         let path = match best.remote_addr() {
             TransportAddr::Ip(address) => Path::Direct(*address),
             TransportAddr::Relay(url) => Path::Relay(url.to_string()),
