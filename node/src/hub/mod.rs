@@ -191,7 +191,7 @@ impl Hub {
             self.drain()?;
         }
         self.poll_requests(Wait::comes_last)?;
-        self.parts.finish_step(&mut self.cx);
+        self.parts.finish_step(&mut self.cx)?;
         self.commit()
     }
 

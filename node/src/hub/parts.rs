@@ -295,12 +295,13 @@ impl Parts {
     }
 
     /// The last words of a step, which see all of it.
-    pub fn finish_step(&mut self, cx: &mut Context) {
+    pub fn finish_step(&mut self, cx: &mut Context) -> sync::Result<()> {
         let Self { peers, tabs, membership, approvals, recovery, .. } = self;
         approvals.share(cx, membership);
         peers.share_control(cx, |cx, peer| membership.may_control(cx, peer));
         membership.plan_network(cx, peers);
         recovery.save(cx, peers, membership, tabs);
+        self.meter.note_tasks(cx)
     }
 
     pub fn next_wake(&self, cx: &Context) -> Option<Duration> {
@@ -310,7 +311,7 @@ impl Parts {
             self.tabs.next_wake(&self.peers),
             self.membership.next_wake(cx, &self.peers),
             self.plugins.next_wake(),
-            self.meter.next_wake(cx),
+            self.meter.next_wake(),
             self.monitor.next_wake(),
             self.suspensions.next_wake(cx),
             self.overruns.next_wake(),

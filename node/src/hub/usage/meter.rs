@@ -176,6 +176,18 @@ impl Meter {
         self.may_hold_other_tasks = true;
     }
 
+    /// In the very step that changed a claim, since its agent may make a request before the next.
+    pub fn note_tasks(&mut self, cx: &Context) -> sync::Result<()> {
+        if cx.outage.is_none() && mem::take(&mut self.may_hold_other_tasks) {
+            for (&tab, metered) in &mut self.tabs {
+                if metered.account.note_task(cx)? {
+                    metered.save(cx, tab)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Only an agent that `is_capped` waits, so that its budget is spent before it is given mail.
     pub fn count(
         &mut self,
@@ -254,11 +266,7 @@ impl Meter {
     }
 
     pub fn poll(&mut self, cx: &mut Context) -> sync::Result<()> {
-        let may_hold_other_tasks = mem::take(&mut self.may_hold_other_tasks);
         for (&tab, metered) in &mut self.tabs {
-            if may_hold_other_tasks && metered.account.note_task(cx)? {
-                metered.save(cx, tab)?;
-            }
             if metered.round.is_none() && metered.due.take_if(|at| *at <= cx.now.steady).is_some() {
                 let (id, sources) = (cx.rng.random(), metered.account.sources.clone());
                 let round = Round { id, tab, sources, ending: metered.ending.take() };
@@ -270,10 +278,9 @@ impl Meter {
         self.pending.poll(cx)
     }
 
-    pub fn next_wake(&self, cx: &Context) -> Option<Duration> {
+    pub fn next_wake(&self) -> Option<Duration> {
         let rounds = self.tabs.values().filter(|it| it.round.is_none()).filter_map(|it| it.due);
-        let tasks = (self.may_hold_other_tasks && !self.tabs.is_empty()).then_some(cx.now.steady);
-        rounds.chain(tasks).chain(self.pending.next_wake()).min()
+        rounds.chain(self.pending.next_wake()).min()
     }
 }
 
