@@ -1,5 +1,7 @@
 //! `report`, and what `changed` events say.
 
+use std::{thread, time::Duration};
+
 use serde_json::{Value, json};
 
 use crate::rig::{Node, until};
@@ -73,6 +75,8 @@ fn it_covers_a_host_that_has_gone_and_is_for_its_person_alone() {
     desk.script("spy", r#""$TABMESH" ready; "$TABMESH" --json report; read -r line"#);
     desk.await_screen("spy", "denied");
 
+    // An outage of under 250 ms counts as the state that follows it.
+    thread::sleep(Duration::from_millis(300));
     laptop.ok(&["up", "--bind", "127.0.0.1:0"]);
     laptop.await_json(&["report"], |it| {
         time_of(it, 0, "blocked on bob") == time_of(&report, 0, "blocked on bob")
