@@ -16,7 +16,10 @@ use rustix::{
     io::Errno,
     process::{Signal, kill_process},
 };
-use tabmesh_protocol::{Client, Code, Error, Home, Result, TabId, request::Down};
+use tabmesh_protocol::{
+    Client, Code, Error, Home, Result, TabId, reply,
+    request::{Down, Status},
+};
 
 use crate::{
     failure::Report,
@@ -60,6 +63,18 @@ pub fn connect(home: &Home) -> Result<Client> {
             _ => Ok(Client::connect(home).ok()),
         }
     })
+}
+
+/// Returns once a node has answered. To connect is not enough: a killed node takes connections
+/// until its last thread has ended.
+pub fn bring_up(home: &Home) -> Result<reply::Status> {
+    for _ in 0..STARTS {
+        match connect(home)?.call(Status {}) {
+            Err(error) if error.code == Code::NodeDown => {}
+            answer => return answer,
+        }
+    }
+    Err(Error::cannot("start the node", "it keeps going away", see_logs(home)))
 }
 
 /// Returns once the new node is ready or gone: either closes its standard error.

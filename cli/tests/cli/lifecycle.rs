@@ -71,6 +71,22 @@ fn verbs_that_start_at_once_share_one_node() {
 }
 
 #[test]
+fn up_starts_a_node_when_a_dying_one_takes_its_connection() {
+    let node = Node::named("desk");
+    node.ok(&["down"]);
+    let home = Home::at(&node.home);
+    let lock = File::create(home.lock()).unwrap();
+    lock.lock().unwrap();
+    let dying = socket::listen(&home.node_socket()).unwrap();
+
+    let up = node.command(&["up", "--json"]).spawn().unwrap();
+    let taken = dying.accept().unwrap();
+    drop((dying, lock, taken));
+    let status: Value = serde_json::from_str(&Output::of(up).ok()).unwrap();
+    assert_eq!(status["pid"], node.pid());
+}
+
+#[test]
 fn a_started_node_keeps_none_of_its_callers_descriptors() {
     let node = Node::unstarted();
     let mut shell = Command::new("sh");

@@ -36,10 +36,11 @@ pub fn until<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
     }
 }
 
-/// A zombie counts as gone: reaping it is up to init.
+/// A zombie counts as gone, since reaping it is up to init, but not while it has threads left.
 pub fn is_running(pid: u64) -> bool {
     let state = Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap();
-    state.stdout.trim_ascii().first().is_some_and(|&state| state != b'Z')
+    let state = state.stdout.trim_ascii();
+    state.first().is_some_and(|&first| first != b'Z' || state.contains(&b'l'))
 }
 
 pub fn signal(pid: u64, signal: Signal) {
