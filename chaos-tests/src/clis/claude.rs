@@ -11,6 +11,7 @@ pub const CLAUDE: Cli = Cli {
     write: |path| ("Write", json!({ "file_path": path, "content": "new" })),
     habits: Habits {
         options: &["--permission-mode=default"],
+        input_box: "❯",
         permission: "Do you want to proceed?",
         answerable: true,
         clear: "/clear",

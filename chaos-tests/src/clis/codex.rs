@@ -18,6 +18,7 @@ pub const CODEX: Cli = Cli {
     },
     habits: Habits {
         options: &[],
+        input_box: "›",
         permission: "Yes, proceed",
         answerable: true,
         clear: "/clear",

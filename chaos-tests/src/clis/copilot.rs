@@ -11,6 +11,7 @@ pub const COPILOT: Cli = Cli {
     write: |path| ("create", json!({ "path": path, "file_text": "new" })),
     habits: Habits {
         options: &[],
+        input_box: "? help",
         permission: "enter to select",
         answerable: false,
         clear: "/clear",

@@ -11,6 +11,7 @@ pub const GEMINI: Cli = Cli {
     write: |path| ("write_file", json!({ "file_path": path, "content": "new" })),
     habits: Habits {
         options: &[],
+        input_box: "Type your message",
         permission: "Allow once",
         answerable: false,
         clear: "/clear",

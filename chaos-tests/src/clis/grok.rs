@@ -15,6 +15,7 @@ pub const GROK: Cli = Cli {
     write: |path| ("write", json!({ "file_path": path, "content": "new" })),
     habits: Habits {
         options: &[],
+        input_box: "│ ❯",
         permission: "Yes, proceed",
         answerable: false,
         clear: "/new",

@@ -58,6 +58,8 @@ pub struct Cli {
 pub struct Habits {
     /// They make it ask for permissions.
     pub options: &'static [&'static str],
+    /// Text that is drawn with its input box.
+    pub input_box: &'static str,
     /// Text of its permission dialog.
     pub permission: &'static str,
     /// A hook can answer that dialog.
@@ -191,7 +193,15 @@ impl Project<'_> {
             keys.iter().for_each(|key| terminal.press(key));
             terminal.detach();
         }
+        self.await_box(name);
+    }
+
+    /// Waits until a person would begin to type. A harness may report that it is idle before it
+    /// has drawn its input box, and drop the keys that come in between.
+    #[track_caller]
+    pub fn await_box(&self, name: &str) {
         self.host.await_agent(name, AgentState::Idle);
+        self.host.await_screen(name, self.cli.habits.input_box);
     }
 }
 

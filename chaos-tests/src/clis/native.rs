@@ -12,6 +12,7 @@ pub const NATIVE: Cli = Cli {
     write: |path| ("write", json!({ "path": path, "content": "new" })),
     habits: Habits {
         options: &[],
+        input_box: "›",
         permission: "Allow bash?",
         answerable: true,
         clear: "/clear",

@@ -11,6 +11,7 @@ pub const OPENCODE: Cli = Cli {
     write: |path| ("write", json!({ "filePath": path, "content": "new" })),
     habits: Habits {
         options: &[],
+        input_box: "┃",
         permission: "Allow once",
         answerable: true,
         clear: "/new",

@@ -11,6 +11,7 @@ pub const PI: Cli = Cli {
     write: |path| ("write", json!({ "path": path, "content": "new" })),
     habits: Habits {
         options: &[],
+        input_box: "───",
         permission: "Run this command?",
         answerable: false,
         clear: "/new",

@@ -11,6 +11,7 @@ pub const QWEN: Cli = Cli {
     write: |path| ("write_file", json!({ "file_path": path, "content": "new" })),
     habits: Habits {
         options: &["--approval-mode=default"],
+        input_box: "Type your message",
         permission: "Yes, allow once",
         answerable: true,
         clear: "/clear",

@@ -7,7 +7,7 @@ use tabmesh_chaos_tests::{
     clis::{CLAUDE, CODEX, COPILOT, Cli, GROK, OPENCODE, PI, Project, QWEN},
     until_true,
 };
-use tabmesh_protocol::reply::{AgentState, Inbox};
+use tabmesh_protocol::reply::Inbox;
 
 use crate::{AGENT, Witness, finish, tell};
 
@@ -41,7 +41,7 @@ fn play(cli: &Cli) {
 
 fn it_comes_back_in_one_that_was_only_opened(project: &Project) {
     let (desk, cli) = (project.host, project.cli);
-    desk.await_agent(AGENT, AgentState::Idle);
+    project.await_box(AGENT);
     assert!(!desk.ok(&["screen", AGENT]).contains(FIRST));
     let (command, entry) = match cli.name {
         name if name == OPENCODE.name => ("/sessions", "Untitled"),

@@ -44,7 +44,7 @@ fn take_turn(project: &Project, text: &str) -> u64 {
 fn restart(project: &Project) {
     project.host.ok(&["stop", AGENT]);
     project.host.output(&mut project.verb(&["run", AGENT, "--detach"])).ok();
-    project.host.await_agent(AGENT, AgentState::Idle);
+    project.await_box(AGENT);
 }
 
 fn clear(project: &Project, shown: &str) {

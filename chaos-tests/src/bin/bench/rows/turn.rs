@@ -21,14 +21,14 @@ const ROUNDS: usize = 40;
 const REST: Duration = Duration::from_secs(1);
 
 pub fn measure(samples: usize) -> Vec<Finding> {
-    let harnesses = [(&CLAUDE, "Claude Code", "❯"), (&CODEX, "Codex", "›")];
+    let harnesses = [(&CLAUDE, "Claude Code"), (&CODEX, "Codex")];
     let rounds = samples.min(ROUNDS);
-    harnesses.into_iter().flat_map(|(cli, name, prompt)| one(cli, name, prompt, rounds)).collect()
+    harnesses.into_iter().flat_map(|(cli, name)| one(cli, name, rounds)).collect()
 }
 
 /// A person's mail and an agent's may take different ways in. Each goes to a harness of its own,
 /// so that the three conversations grow alike.
-fn one(cli: &Cli, name: &str, prompt: &str, rounds: usize) -> [Finding; 2] {
+fn one(cli: &Cli, name: &str, rounds: usize) -> [Finding; 2] {
     let [desk, server, laptop] = Lan::mesh(["desk", "server", "laptop"]);
     laptop.ok(&["run", "colleague", "--detach", "--", "cat"]);
     let [first, second] = [(&desk, "first"), (&server, "second")].map(|(host, agent)| {
@@ -39,7 +39,7 @@ fn one(cli: &Cli, name: &str, prompt: &str, rounds: usize) -> [Finding; 2] {
     });
     let plain = laptop.project(cli);
     let tmux = Tmux::start_like(&laptop, "tmux", &plain.program());
-    until_true("the harness's prompt in tmux", || tmux.screen().contains(prompt));
+    until_true("the harness's prompt in tmux", || tmux.screen().contains(cli.habits.input_box));
     thread::sleep(DEAF_AT_FIRST);
 
     let send = |args: &[&str]| laptop.verb(&[&["send"], args].concat());
