@@ -16,10 +16,7 @@ use rustix::{
     io::Errno,
     process::{Signal, kill_process},
 };
-use tabmesh_protocol::{
-    Client, Code, Error, Home, Result, TabId, reply,
-    request::{Down, Status},
-};
+use tabmesh_protocol::{Client, Code, Error, Home, Result, TabId, request::Down};
 
 use crate::{
     failure::Report,
@@ -65,11 +62,11 @@ pub fn connect(home: &Home) -> Result<Client> {
     })
 }
 
-/// Returns once a node has answered. To connect is not enough: a killed node takes connections
-/// until its last thread has ended.
-pub fn bring_up(home: &Home) -> Result<reply::Status> {
+/// Repeats `ask`, which connects, until a node has answered it. To connect is not enough: a killed
+/// node takes connections until its last thread has ended.
+pub fn bring_up<T>(home: &Home, ask: impl Fn() -> Result<T>) -> Result<T> {
     for _ in 0..STARTS {
-        match connect(home)?.call(Status {}) {
+        match ask() {
             Err(error) if error.code == Code::NodeDown => {}
             answer => return answer,
         }

@@ -1,5 +1,5 @@
 use tabmesh_node::Service;
-use tabmesh_protocol::Home;
+use tabmesh_protocol::{Home, request::Status};
 
 use super::service;
 use crate::{context::Context, daemon, failure::Outcome, output, render};
@@ -19,5 +19,5 @@ pub fn run(cx: &Context) -> Outcome {
     {
         output::note(&format!("the browser client was not restarted: {error}"));
     }
-    cx.print(&daemon::bring_up(&home)?, render::status)
+    cx.print(&daemon::bring_up(&home, || cx.call(Status {}))?, render::status)
 }

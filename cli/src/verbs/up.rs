@@ -1,5 +1,5 @@
 use tabmesh_node::Settings;
-use tabmesh_protocol::{Code, Home};
+use tabmesh_protocol::{Code, Home, request::Status};
 
 use crate::{context::Context, daemon, failure::Outcome, output, render, upgrading};
 
@@ -65,5 +65,5 @@ pub fn run(cx: &Context, args: Args) -> Outcome {
             ended => Ok(ended?),
         };
     }
-    cx.print(&daemon::bring_up(&home)?, render::status)
+    cx.print(&daemon::bring_up(&home, || cx.call(Status {}))?, render::status)
 }

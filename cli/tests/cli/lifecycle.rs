@@ -87,6 +87,15 @@ fn up_starts_a_node_when_a_dying_one_takes_its_connection() {
 }
 
 #[test]
+fn up_and_restart_refuse_a_project_that_does_not_exist_as_status_does() {
+    let node = Node::named("desk");
+    for verb in ["status", "up", "restart"] {
+        let refused = node.run(&[verb, "--project", "nowhere"]);
+        assert!(refused.status != 0 && refused.stderr.contains("nowhere"), "{verb}");
+    }
+}
+
+#[test]
 fn a_started_node_keeps_none_of_its_callers_descriptors() {
     let node = Node::unstarted();
     let mut shell = Command::new("sh");
