@@ -130,8 +130,7 @@ impl Host {
             .filter_map(|it| it.pid)
             .map(|pid| format!("$(ps -o ppid= -p {pid}) $(ps -o pid= -s {pid})"));
         self.sh(&format!("kill -KILL {} {}", self.status().pid, Vec::from_iter(tabs).join(" ")));
-        // `kill` returns before the node has died, and a verb that reached it then would fail.
-        until_true("the next node", || self.run(&["up"]).status == Some(0));
+        self.ok(&["up"]);
     }
 
     /// Stops the node, as sleep does, for as long as `meanwhile` takes.
